@@ -1,0 +1,165 @@
+"""Working precision: reading numbers into it, and elementwise functions that keep it."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import mpmath
+import numpy as np
+from numpy.typing import NDArray
+
+from symgeo.errors import SymgeoError
+
+Array = NDArray[Any]
+Context = Any
+"""A private mpmath context, or None for float64."""
+
+GUARD_DIGITS = 15
+MAX_ARRAY_DIGITS = 200
+MAX_EXPONENT = 10_000
+EPSILON = float(np.finfo(float).eps)
+
+
+def context(dps: int | None, limit: int = MAX_ARRAY_DIGITS) -> Context:
+    """Return the context in which to work for a result of ``dps`` digits."""
+    if dps is None:
+        return None
+    if isinstance(dps, bool) or not isinstance(dps, int | np.integer) or not 1 <= dps <= limit:
+        raise SymgeoError(f"dps must be a whole number from 1 to {limit}, not {dps!r}")
+    return _context(int(dps) + GUARD_DIGITS)
+
+
+@lru_cache(maxsize=64)
+def _context(digits: int) -> Context:
+    ctx = mpmath.MPContext()
+    ctx.dps = digits
+    return ctx
+
+
+def context_of(x: Array) -> Context:
+    """Return the context of an array's entries."""
+    if x.dtype != object:
+        return None
+    return next((entry.context for entry in x.flat if hasattr(entry, "context")), mpmath.mp)
+
+
+def epsilon(x: Array) -> float:
+    """Return the rounding unit of an array."""
+    return float(context_of(x).eps) if x.dtype == object else EPSILON
+
+
+def fraction(text: str) -> Fraction:
+    """Read a decimal or a ratio of whole numbers exactly."""
+    try:
+        if "/" in text or abs(Decimal(text).adjusted()) <= MAX_EXPONENT:
+            return Fraction(text)
+    except (ArithmeticError, ValueError):
+        raise SymgeoError(f"{text!r} is not a finite number") from None
+    raise SymgeoError(f"the exponent of {text!r} is past the limit of {MAX_EXPONENT}")
+
+
+def _number(value: Any, ctx: Context) -> Any:
+    if isinstance(value, str | Decimal):
+        value = fraction(str(value))
+    elif isinstance(value, np.generic):
+        value = value.item()
+    if ctx is None:
+        return complex(value)
+    if isinstance(value, numbers.Rational):
+        return ctx.mpf(int(value.numerator)) / int(value.denominator)
+    if hasattr(value, "as_real_imag"):
+        real, imaginary = (ctx.mpf(part.evalf(ctx.dps)) for part in value.as_real_imag())
+        return ctx.mpc(real, imaginary) if imaginary else real
+    return +ctx.convert(value)
+
+
+def read(value: Any, name: str, ctx: Context = None) -> Array:
+    """Return a finite array in the working precision, complex only if it has to be."""
+    try:
+        x = np.asarray(value, dtype=None if ctx is None else object)
+        if ctx is not None or x.dtype.kind in "OU":
+            entries = [_number(entry, ctx) for entry in x.flat]
+            x = np.array(entries, dtype=complex if ctx is None else object).reshape(x.shape)
+        if x.dtype.kind not in "biufcO":
+            raise TypeError(f"its type is {x.dtype}")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SymgeoError(f"{name} is not an array of numbers: {error}") from None
+    if ctx is not None:
+        return x
+    if x.dtype.kind == "c" and x.imag.any():
+        return x.astype(complex, copy=False)
+    return x.real.astype(float, copy=False)
+
+
+def finite(x: Array) -> Array:
+    """Say of each entry whether it is finite."""
+    if x.dtype != object:
+        return np.isfinite(x)
+    return np.vectorize(mpmath.isfinite, otypes=[bool])(x)
+
+
+def constant(value: Any, like: Array) -> Array:
+    """Return exact numbers in the precision of another array."""
+    return read(value, "a parameter", context_of(like))
+
+
+def publish(x: Array) -> Any:
+    """Return a result as callers get it: scalars bare, mpmath numbers in the global context."""
+    if x.dtype != object:
+        return x if x.ndim else x.item()
+
+    def shared(entry: Any) -> Any:
+        if hasattr(entry, "_mpc_"):
+            return mpmath.mp.make_mpc(entry._mpc_)
+        return mpmath.mp.make_mpf(getattr(entry, "_mpf_", None) or mpmath.mpf(entry)._mpf_)
+
+    return np.frompyfunc(shared, 1, 1)(x)
+
+
+def rough(x: Array) -> Array:
+    """Return a real array in float64, for decisions that need no more."""
+    return x.astype(float, copy=False)
+
+
+def _elementwise(fast: Callable[..., Array], name: str) -> Callable[..., Array]:
+    def function(*arguments: Array) -> Array:
+        if arguments[0].dtype != object:
+            return fast(*arguments)
+        ctx = context_of(arguments[0])
+        return np.frompyfunc(getattr(ctx, name), len(arguments), 1)(*arguments)
+
+    return function
+
+
+real = _elementwise(np.real, "re")
+imag = _elementwise(np.imag, "im")
+sqrt = _elementwise(np.sqrt, "sqrt")
+sin = _elementwise(np.sin, "sin")
+cos = _elementwise(np.cos, "cos")
+atan2 = _elementwise(np.arctan2, "atan2")
+
+
+def angle(z: Array) -> Array:
+    """Return the argument of each entry, in (−π, π]."""
+    return atan2(imag(z), real(z))
+
+
+def phase(t: Array) -> Array:
+    """Return exp(it)."""
+    return cos(t) + 1j * sin(t)
+
+
+def pi(like: Array) -> Any:
+    """Return π in the precision of an array."""
+    return +context_of(like).pi if like.dtype == object else np.pi
+
+
+def ratio(numerator: Array, denominator: Array, limit: float = 0) -> Array:
+    """Divide, with ``limit`` wherever the denominator is zero."""
+    zero = denominator == 0
+    return np.where(zero, limit, numerator / np.where(zero, 1, denominator))

@@ -1,0 +1,99 @@
+"""Expressions as one line of mathematics, for a terminal and for LaTeX."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import sympy
+from sympy.printing.latex import LatexPrinter, latex_escape
+from sympy.printing.precedence import PRECEDENCE
+from sympy.printing.pretty.pretty_symbology import greek_unicode, pretty_symbol
+from sympy.printing.str import StrPrinter
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
+_GREEK_NAME = re.compile(r"\\([A-Za-z]+)(_[A-Za-z0-9]|_\{[A-Za-z0-9,]+\})?")
+
+
+def text(expr: sympy.Basic) -> str:
+    """Return an expression as one line of Unicode."""
+    return _Text().doprint(expr).replace("*", "·")
+
+
+def latex(expr: sympy.Basic) -> str:
+    """Return an expression as LaTeX, in which an odd symbol name stays text."""
+    return _Latex().doprint(expr)
+
+
+class _Text(StrPrinter):
+    printmethod = "_no_method"
+
+    def _print_Symbol(self, symbol: sympy.Symbol) -> str:
+        if _PLAIN_NAME.fullmatch(symbol.name):
+            return "ε" if symbol.name == "eps" else pretty_symbol(symbol.name)
+        return "".join(c if c.isprintable() else "?" for c in symbol.name).replace("*", "∗")
+
+    _print_MatrixSymbol = _print_Symbol
+
+    def _print_Pow(self, expr: sympy.Pow, rational: bool = False) -> str:
+        if not expr.exp.is_Integer:
+            return super()._print_Pow(expr).replace("**", "^").replace("sqrt(", "√(")
+        base = self.parenthesize(expr.base, PRECEDENCE["Pow"])
+        power = str(abs(expr.exp)).translate(_SUPERSCRIPTS) if abs(expr.exp) > 1 else ""
+        return f"1/{base}{power}" if expr.exp < 0 else base + power
+
+    def _print_Pi(self, expr: Any) -> str:
+        return "π"
+
+    def _print_ImaginaryUnit(self, expr: Any) -> str:
+        return "i"
+
+    def _print_Transpose(self, expr: sympy.Transpose) -> str:
+        return self._print(expr.arg) + "ᵀ"
+
+    def _print_Adjoint(self, expr: sympy.Adjoint) -> str:
+        return self._print(expr.arg) + "ᴴ"
+
+    def _print_Trace(self, expr: sympy.Trace) -> str:
+        return f"tr({self._print(expr.arg)})"
+
+    def _print_re(self, expr: sympy.re) -> str:
+        (argument,) = expr.args
+        return f"Re {self._print(argument)}" if argument.is_Trace else f"Re({self._print(argument)})"
+
+    def _print_MatMul(self, expr: sympy.MatMul) -> str:
+        coefficient, matrices = expr.as_coeff_matrices()
+        product = "*".join(self.parenthesize(m, PRECEDENCE["Add"]) for m in matrices)
+        top, bottom = sympy.fraction(coefficient)
+        sign, top = ("-", -top) if top.could_extract_minus_sign() else ("", top)
+        before = "" if top == 1 else self.parenthesize(top, PRECEDENCE["Add"]) + "*"
+        after = "" if bottom == 1 else "/" + self.parenthesize(bottom, PRECEDENCE["Mul"])
+        return sign + before + product + after
+
+    def _print_MatAdd(self, expr: sympy.MatAdd) -> str:
+        return signed_sum(list(map(self._print, expr.args)))
+
+    def _print_NDimArray(self, expr: Any) -> str:
+        return self._print(expr.tolist())
+
+
+class _Latex(LatexPrinter):
+    def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
+        greek = _GREEK_NAME.fullmatch(symbol.name)
+        if _PLAIN_NAME.fullmatch(symbol.name) or (greek and greek[1] in {*greek_unicode, "lambda"}):
+            name = "varepsilon" if symbol.name == "eps" else symbol.name
+            return super()._print_Symbol(sympy.Symbol(name), style)
+        return rf"\text{{{latex_escape(' '.join(symbol.name.split()))}}}"
+
+    def _print_Adjoint(self, expr: sympy.Adjoint) -> str:
+        return self._print(expr.arg) + "^{*}"
+
+    def _print_MatAdd(self, expr: sympy.MatAdd) -> str:
+        return signed_sum(list(map(self._print, expr.args)))
+
+
+def signed_sum(terms: list[str]) -> str:
+    """Join printed terms, turning a leading minus into a subtraction."""
+    first, *rest = terms or ["0"]
+    return first + "".join(f" - {t[1:].lstrip()}" if t[0] == "-" else f" + {t}" for t in rest)

@@ -1,0 +1,78 @@
+"""`Expansion`: a truncated power series in the noise level."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sympy
+
+from symgeo.errors import SymgeoError
+from symgeo.formula import display
+from symgeo.formula.evaluate import Condition
+from symgeo.formula.formula import Formula
+
+eps = sympy.Symbol("eps", positive=True)
+"""The standard deviation of the noise in each ambient coordinate."""
+
+
+class Expansion(Formula):
+    """A Formula in `eps` that is known through the power ``order``.
+
+    It is built from its coefficients by power, or from a polynomial. ``expr`` has no O-term.
+
+    >>> series = Expansion(2 * eps**2 + eps**4 / 3, order=4)
+    >>> series
+    2·ε² + 1/3·ε⁴ + o(ε⁴)
+    >>> series.coefficient(4), series(0.5)
+    (1/3, 0.5208333333333334)
+    """
+
+    _positional = (eps,)
+
+    def __init__(
+        self,
+        terms: Mapping[int, Any] | sympy.Expr,
+        order: int,
+        name: str = "expansion",
+        *,
+        conditions: Iterable[Condition] = (),
+        symbols: Iterable[sympy.Symbol] = (),
+    ) -> None:
+        if not isinstance(terms, Mapping):
+            terms = powers_of_eps(Formula(terms).expr)
+        self.order = order
+        self._terms = {power: Formula(terms[power]).expr for power in sorted(terms)}
+        if any(not 0 <= power <= order for power in self._terms):
+            raise SymgeoError(f"an expansion of order {order} has powers from 0 to {order} only")
+        expr = sympy.Add(*(c * eps**power for power, c in self._terms.items()))
+        super().__init__(expr, name, conditions=conditions, symbols=symbols)
+
+    def coefficient(self, power: int) -> sympy.Expr:
+        """Return the coefficient of ``eps**power``, which must not be past the order."""
+        if power not in range(self.order + 1):
+            raise SymgeoError(
+                f"power must be a whole number up to the order, {self.order}, not {power!r}"
+            )
+        return self._terms.get(power, sympy.S.Zero)
+
+    def _typeset(self, printer: Any, separator: str) -> str:
+        latex = printer is display.latex
+        left, right, times = (r"\left(", r"\right)", r" \, ") if latex else ("(", ")", "·")
+        terms = []
+        for power, c in self._terms.items():
+            if not power or abs(c) == 1:
+                terms.append(printer(c * eps**power))
+            elif c != 0:
+                factor = left + printer(c) + right if c.is_Add else printer(c)
+                terms.append(factor + times + printer(eps**power))
+        return display.signed_sum([*terms, f"o{left}{printer(eps**self.order)}{right}"])
+
+
+def powers_of_eps(expr: sympy.Expr) -> dict[int, sympy.Expr]:
+    """Return the coefficients of a polynomial in `eps`, or in any symbol of that name."""
+    expr = expr.xreplace({symbol: eps for symbol in expr.free_symbols if symbol.name == eps.name})
+    expr = expr.removeO()
+    if not expr.is_polynomial(eps):
+        raise SymgeoError(f"{expr} is not a polynomial in eps")
+    return {power: c for (power,), c in sympy.Poly(expr, eps).terms() if c != 0}

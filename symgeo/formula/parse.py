@@ -1,0 +1,139 @@
+"""Exact expressions from callers' numbers and text. Text is never evaluated as Python."""
+
+from __future__ import annotations
+
+import ast
+import numbers
+import operator
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any
+
+import mpmath
+import numpy as np
+import sympy
+
+from symgeo._algebra.precision import fraction
+from symgeo.errors import SymgeoError
+
+MAX_LENGTH = 10_000
+MAX_POWER = 100
+MAX_BITS = 40_000
+MAX_ROOT_BITS = 256
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+}
+
+
+def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
+    """Return a finite number or expression with no floats left in it.
+
+    A float means the decimal that it prints as or, if ``binary``, its exact binary value.
+    """
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, str | Decimal):
+        result = parse(str(value))
+    elif isinstance(value, numbers.Rational) and not isinstance(value, bool):
+        result = sympy.Rational(int(value.numerator), int(value.denominator))
+    elif isinstance(value, complex | mpmath.mpc):
+        result = exact(value.real, name, binary) + sympy.I * exact(value.imag, name, binary)
+    elif isinstance(value, float | mpmath.mpf):
+        if not mpmath.isfinite(value):
+            raise SymgeoError(f"{name} must be finite, not {value}")
+        if isinstance(value, float):
+            return sympy.Rational(value if binary else fraction(repr(value)))
+        result = (-1 if value < 0 else 1) * sympy.Integer(value.man) * sympy.S(2) ** value.exp
+    elif isinstance(value, sympy.Expr) and not value.is_Matrix:
+        floats = {
+            f: exact(float(f), name, binary) if f._prec <= 53 else sympy.Rational(f)
+            for f in value.atoms(sympy.Float)
+        }
+        result = value.xreplace(floats)
+    else:
+        result = None
+    if not isinstance(result, sympy.Expr):
+        raise SymgeoError(f"{name} must be a number or a SymPy expression, not {value!r}")
+    if result.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
+        raise SymgeoError(f"{name} must be finite, not {value}")
+    return result
+
+
+def parse(text: str, names: Mapping[str, Any] | None = None, new: Any = None) -> Any:
+    """Read arithmetic on numbers, ``pi``, ``sqrt`` and the given names, or lists of the same.
+
+    ``new`` makes a symbol of any other name; without it such a name is an error.
+
+    >>> parse("0.1 + sqrt(8)/2^2")
+    1/10 + sqrt(2)/2
+    """
+    if len(text) > MAX_LENGTH:
+        raise SymgeoError(f"an expression may have at most {MAX_LENGTH} characters")
+    source = " ".join(text.replace("^", "**").replace("−", "-").split())
+    known = {"pi": sympy.pi, **(names or {})}
+
+    def refuse(reason: str) -> SymgeoError:
+        return SymgeoError(f"cannot read {text[:80]!r}: {reason}")
+
+    def power(base: Any, exponent: Any) -> Any:
+        if not exponent.is_Rational or max(abs(exponent.p), exponent.q) > MAX_POWER:
+            raise refuse(f"an exponent must be a fraction of whole numbers up to {MAX_POWER}")
+        bits, degree = _weight(base)
+        limit = MAX_BITS if exponent.is_Integer else MAX_ROOT_BITS
+        if bits * abs(exponent.p) > limit or degree * abs(exponent) > MAX_POWER:
+            raise refuse("a power is too large")
+        return base**exponent
+
+    def scalar(node: ast.expr) -> Any:
+        match node:
+            case ast.Constant(value=int() | float() | complex() as value) if value is not True:
+                digits = ast.get_source_segment(source, node) or ""
+                unit = sympy.I if isinstance(value, complex) else 1
+                return sympy.Rational(fraction(digits.rstrip("jJ"))) * unit
+            case ast.Name(id=name) if name in known or new:
+                return known[name] if name in known else new(name)
+            case ast.Name(id=name):
+                raise refuse(f"{name} is not one of the names {', '.join(known)}")
+            case ast.BinOp(left, ast.Pow(), right):
+                return power(scalar(left), scalar(right))
+            case ast.BinOp(left, op, right) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](scalar(left), scalar(right))
+            case ast.UnaryOp(op, operand) if type(op) in _OPERATORS:
+                return _OPERATORS[type(op)](scalar(operand))
+            case ast.Call(ast.Name(id="sqrt"), [argument], []):
+                return power(scalar(argument), sympy.S.Half)
+        raise refuse("only numbers, names, + - * / **, brackets and sqrt are allowed")
+
+    def nested(node: ast.expr) -> Any:
+        if isinstance(node, ast.List | ast.Tuple):
+            return [nested(item) for item in node.elts]
+        result = scalar(node)
+        if result.has(sympy.nan, sympy.zoo):
+            raise refuse("it divides by zero")
+        return result
+
+    try:
+        return nested(ast.parse(source, mode="eval").body)
+    except SyntaxError as error:
+        raise refuse(error.msg) from None
+    except (RecursionError, MemoryError):
+        raise refuse("it is nested too deeply") from None
+
+
+def _weight(expr: sympy.Expr) -> tuple[int, Any]:
+    """Return the bits in an expression's numbers, and the degree that expanding it reaches."""
+    if expr.is_Rational:
+        return max(abs(expr.p), expr.q).bit_length(), 0
+    if expr.is_Pow:
+        bits, degree = _weight(expr.base)
+        return bits * abs(expr.exp.p), max(degree, 1) * abs(expr.exp)
+    if not expr.args:
+        return 0, 1
+    bits_each, degrees = zip(*map(_weight, expr.args), strict=True)
+    return sum(bits_each), (max if expr.is_Add else sum)(degrees)

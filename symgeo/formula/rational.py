@@ -1,0 +1,163 @@
+"""Fast exact arithmetic on SymPy expressions, as ratios of FLINT polynomials."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import add
+from typing import Any
+
+import flint
+import sympy
+
+Number = Any
+"""An element of a `RationalFunctions` field: a FLINT rational or a `Ratio`."""
+
+
+class RationalFunctions:
+    """The field that some expressions generate over the rationals.
+
+    Whatever is not a sum, product or whole power is an indeterminate. The square roots of
+    primes also know their squares, and never stay in a denominator.
+
+    >>> a = sympy.Symbol("a")
+    >>> field = RationalFunctions([a, sympy.sqrt(6)])
+    >>> field.to_sympy(field(a**2 - 1) / field(a + 1) * field(sympy.sqrt(6)) ** 2)
+    6*(a - 1)
+    """
+
+    def __init__(self, expressions: Iterable[sympy.Expr]) -> None:
+        found = {atom for expr in expressions for atom in _indeterminates(sympy.S(expr))}
+        self.atoms = sorted(found, key=sympy.default_sort_key)
+        self.ring = flint.fmpq_mpoly_ctx.get(("x", len(self.atoms) or 1), "lex")
+        self.one = self.ring.constant(1)
+        self._generators = dict(zip(self.atoms, self.ring.gens(), strict=False))
+        self.roots = [
+            (i, self.ring.gen(i) ** 2 - int(atom.base))
+            for i, atom in enumerate(self.atoms)
+            if _is_root(atom)
+        ]
+
+    def __call__(self, expr: Any) -> Number:
+        """Return an expression as an element of the field."""
+        expr = sympy.S(expr)
+        if expr.is_Rational:
+            return flint.fmpq(expr.p, expr.q)
+        if expr in self._generators:
+            return Ratio(self, self._generators[expr], self.one)
+        if expr.is_Add:
+            return reduce(add, map(self, expr.args))
+        if expr.is_Mul:
+            return math.prod(map(self, expr.args))
+        if _is_root(expr):
+            return math.prod(map(self, _prime_roots(expr)))
+        return self(expr.base) ** int(expr.exp)
+
+    def to_sympy(self, value: Number) -> sympy.Expr:
+        """Return an element as a factored expression."""
+        if not isinstance(value, Ratio):
+            value = flint.fmpq(value)
+            return sympy.Rational(int(value.p), int(value.q))
+        content, factors = sympy.S.One, []
+        for polynomial, sign in ((value.top, 1), (value.bottom, -1)):
+            number, irreducibles = polynomial.factor()
+            content *= self.to_sympy(number) ** sign
+            factors += [self._expanded(base) ** (sign * power) for base, power in irreducibles]
+        return with_coefficient(content, sympy.Mul(*factors))
+
+    def _expanded(self, polynomial: Any) -> sympy.Expr:
+        return sympy.Add(
+            *(
+                sympy.Mul(self.to_sympy(number), *map(pow, self.atoms, map(int, powers)))
+                for powers, number in polynomial.terms()
+            )
+        )
+
+
+def with_coefficient(number: sympy.Expr, expr: sympy.Expr) -> sympy.Expr:
+    """Multiply without letting SymPy spread the number over a sum."""
+    if expr.is_Add and number.is_Rational and abs(number) not in (0, 1):
+        return sympy.Mul(number, expr, evaluate=False)
+    return number * expr
+
+
+def _is_root(expr: sympy.Expr) -> bool:
+    return expr.is_Pow and expr.base.is_Integer and expr.exp == sympy.S.Half
+
+
+def _prime_roots(root: sympy.Expr) -> list[sympy.Expr]:
+    factors = sympy.factorint(root.base, limit=10_000, multiple=True)
+    return [sympy.sqrt(factor) for factor in factors]
+
+
+def _indeterminates(expr: sympy.Expr) -> Iterator[sympy.Expr]:
+    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+        for argument in expr.args:
+            yield from _indeterminates(argument)
+    elif _is_root(expr):
+        yield from _prime_roots(expr)
+    elif not expr.is_Rational:
+        yield expr
+
+
+class Ratio:
+    """A ratio of polynomials in lowest terms."""
+
+    __slots__ = ("bottom", "field", "top")
+
+    def __init__(self, field: RationalFunctions, top: Any, bottom: Any) -> None:
+        self.field, self.top, self.bottom = field, top, bottom
+
+    def _reduced(self, top: Any, bottom: Any) -> Ratio:
+        for _, relation in self.field.roots:
+            top, bottom = top % relation, bottom % relation
+        if not bottom.is_one():
+            common = top.gcd(bottom) * bottom.leading_coefficient()
+            top, bottom = top / common, bottom / common
+        return Ratio(self.field, top, bottom)
+
+    def __bool__(self) -> bool:
+        return not self.top.is_zero()
+
+    def __neg__(self) -> Ratio:
+        return Ratio(self.field, -self.top, self.bottom)
+
+    def __add__(self, other: Number) -> Ratio:
+        if not isinstance(other, Ratio):
+            return Ratio(self.field, self.top + self.bottom * other, self.bottom)
+        if self.bottom == other.bottom:
+            return self._reduced(self.top + other.top, self.bottom)
+        top = self.top * other.bottom + other.top * self.bottom
+        return self._reduced(top, self.bottom * other.bottom)
+
+    def __mul__(self, other: Number) -> Ratio:
+        if not isinstance(other, Ratio):
+            return Ratio(self.field, self.top * other, self.bottom)
+        return self._reduced(self.top * other.top, self.bottom * other.bottom)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __sub__(self, other: Number) -> Ratio:
+        return self + -other
+
+    def __rsub__(self, other: Number) -> Ratio:
+        return -self + other
+
+    def __truediv__(self, other: Number) -> Ratio:
+        return self * (1 / other if isinstance(other, Ratio) else 1 / flint.fmpq(other))
+
+    def __rtruediv__(self, other: Number) -> Ratio:
+        if not self:
+            raise ZeroDivisionError
+        result = self._reduced(self.bottom * other, self.top)
+        for i, _ in self.field.roots:
+            if result.bottom.degrees()[i] > 0:
+                conjugate = 2 * result.bottom.subs({i: 0}) - result.bottom
+                result = self._reduced(result.top * conjugate, result.bottom * conjugate)
+        return result
+
+    def __pow__(self, exponent: int) -> Ratio:
+        if exponent < 0:
+            return (1 / self) ** -exponent
+        return self._reduced(self.top**exponent, self.bottom**exponent)

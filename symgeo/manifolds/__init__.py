@@ -1,0 +1,1 @@
+"""Manifolds: their closed forms, and their numerical geometry."""

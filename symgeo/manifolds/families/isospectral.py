@@ -1,0 +1,67 @@
+"""Grassmannians and flag manifolds (Butler and Levit, §2.3.3 and Remark 2.4)."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+
+from symgeo._algebra.precision import Context
+from symgeo._algebra.space import Field, Space
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.exact.blocks import Blocks
+from symgeo.manifolds.families.base_points import base_point, spectrum
+from symgeo.manifolds.numeric.spectra import EigenModel
+from symgeo.manifolds.orbit import Homogeneous, checked_field, listed
+
+
+class _Hermitian(Homogeneous):
+    _blocks: Blocks
+
+    def _declare(self, values: list[Any], counts: list[Any], field: Field) -> dict[str, Any]:
+        n = sympy.expand(sum(counts))
+        n = int(n) if n.is_Integer else n
+        self._space = Space(n, n, checked_field(field), "hermitian")
+        self._blocks = Blocks.diagonal(self._space, values, counts)
+        self._diagonal = values, counts
+        return {} if field == "real" else {"field": field}
+
+    def _build_model(self, ctx: Context) -> EigenModel:
+        base = base_point(self._space, *self._diagonal, ctx)
+        return EigenModel(self._space, base, spectrum(base, self._blocks))
+
+
+class Isospectral(_Hermitian):
+    """The Hermitian matrices with given eigenvalues: a flag manifold.
+
+    Eigenvalues and multiplicities may both be symbols. Distinct symbols mean distinct values.
+
+    >>> a, b, m = sympy.symbols("a b m")
+    >>> Isospectral([a, b], [m, 1]).scalar_curvature
+    m·(m - 1)/(2·(a - b)²)
+    """
+
+    def __init__(self, eigenvalues: Any, multiplicities: Any = None, field: Field = "real") -> None:
+        values = [self._real(value, "each eigenvalue") for value in listed(eigenvalues, "eigenvalues")]
+        self._distinct(values, "eigenvalues")
+        counts = [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")
+        counts = [self._size(count, "each multiplicity") for count in counts]
+        if len(counts) != len(values):
+            raise SymgeoError(f"there are {len(values)} eigenvalues but {len(counts)} multiplicities")
+        given = [values] if multiplicities is None else [values, counts]
+        self._record(*map(tuple, given), **self._declare(values, counts, field))
+
+
+class Grassmannian(_Hermitian):
+    """The k-planes in n-space, as the n×n orthogonal projectors of rank k.
+
+    Distance is √2 times the norm of the principal angles.
+
+    >>> n, k = sympy.symbols("n k", positive=True, integer=True)
+    >>> Grassmannian(n, k).ricci
+    (n - 2)·tr(U·V)/2
+    """
+
+    def __init__(self, n: Any, k: Any, field: Field = "real") -> None:
+        n, k = self._sizes(n, k, least=0)
+        self._record(n, k, **self._declare([1, 0], [k, n - k], field))

@@ -1,0 +1,255 @@
+"""`Manifold`: the numerical operations that callers see, with all checks of their input."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.space import Shape, Space, broadcast
+from symgeo.errors import SymgeoError, require
+from symgeo.manifolds.numeric.geodesics import Outcome, Shortest
+from symgeo.manifolds.numeric.mean import frechet_mean
+from symgeo.manifolds.numeric.model import Model
+
+MAX_ENTRIES = 4_000_000
+MAX_SAMPLED_ENTRIES = 1_000_000_000
+ROUNDING = 5.5e-4
+"""The root-mean-square error per entry that a point may have: three decimals."""
+
+Size = int | tuple[int, ...] | None
+Seed = np.random.Generator | int | None
+
+
+class Manifold(ABC):
+    """A submanifold of a space of vectors or matrices, with the induced metric.
+
+    Batch axes lead and broadcast. With ``dps``, an operation reads strings and fractions exactly
+    and returns mpmath numbers. Points that were rounded, to float32 or to three decimals, are
+    projected before use.
+    """
+
+    _space: Space
+
+    @property
+    @abstractmethod
+    def free_symbols(self) -> set[sympy.Symbol]:
+        """The symbols in the manifold's sizes and parameters."""
+
+    @abstractmethod
+    def _build_model(self, ctx: Context) -> Model:
+        """Return the numerical model in a working precision."""
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """The shape of one point."""
+        return self._space.shape
+
+    @cached_property
+    def _models(self) -> dict[Context, Model]:
+        return {}
+
+    def _model(self, dps: int | None = None) -> Model:
+        ctx = precision.context(dps)
+        if ctx not in self._models:
+            if symbols := sorted(map(str, self.free_symbols)):
+                raise SymgeoError(f"{self!r} needs a number for {', '.join(symbols)} to do this")
+            if self._space.entries > MAX_ENTRIES:
+                raise SymgeoError(
+                    f"a point of {self!r} has more real entries than the limit of {MAX_ENTRIES}"
+                )
+            model = self._build_model(ctx)
+            model.coarse = model if ctx is None else self._model()
+            self._models[ctx] = model
+        return self._models[ctx]
+
+    @property
+    def base_point(self) -> Array:
+        """The point at which the manifold is declared."""
+        return self._space.unpack(self._model().base, ()).copy()
+
+    def project(self, x: Any, *, dps: int | None = None) -> Array:
+        """Return the nearest point to x, or raise if there are several.
+
+        >>> from symgeo import SO
+        >>> SO(2).project([[2, 0], [0, -1]])
+        array([[1., 0.],
+               [0., 1.]])
+        """
+        model = self._model(dps)
+        if type(x) is np.ndarray and x.shape == model.base.shape[1:] == self._space.shape:
+            # One ordinary matrix needs no conversion, and its norm shows that it is finite.
+            if x.dtype == model.base.dtype != object and 1e-100 < abs(np.vdot(x, x)) < 1e100:
+                point, outcome = model.nearest(x[None])
+                if outcome[0]:
+                    if outcome.dtype == bool or outcome[0] == Outcome.FOUND:
+                        return self._space.symmetrise(point[0])
+        x, batch = self._space.read(x, "x", precision.context(dps))
+        point, outcome = model.project(x)
+        self._settle(outcome, batch, "the nearest point to x")
+        return self._result(point, batch)
+
+    def tangent_project(self, p: Any, z: Any, *, dps: int | None = None) -> Array:
+        """Return the part of z that is tangent at p."""
+        ambient = self._space.read(z, "z", precision.context(dps))
+        (p, z), batch = broadcast(self._points(p, "p", dps), ambient)
+        return self._result(self._model(dps).tangent(p, z) if len(p) else z, batch)
+
+    def exp(self, p: Any, v: Any, *, dps: int | None = None) -> Array:
+        """Return the end of the geodesic that leaves p with velocity v."""
+        (p, v), batch = self._with_tangents(p, {"v": v}, dps)
+        self._limit_length(v, batch, dps)
+        return self._result(self._model(dps).geodesics.exp(p, v) if len(p) else p, batch)
+
+    def transport(self, p: Any, v: Any, w: Any, *, dps: int | None = None) -> Array:
+        """Return the parallel transport of w along exp(p, tv), from t = 0 to 1."""
+        (p, v, w), batch = self._with_tangents(p, {"v": v, "w": w}, dps)
+        self._limit_length(v, batch, dps)
+        return self._result(self._model(dps).geodesics.transport(p, v, w) if len(p) else w, batch)
+
+    def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
+        """Return the velocity of the shortest geodesic from p to q, or raise if there are several."""
+        shortest, batch = self._shortest(p, q, dps)
+        self._settle(shortest.outcome, batch, "the shortest geodesic from p to q", "the cut locus")
+        return self._result(shortest.velocity, batch)
+
+    def dist(self, p: Any, q: Any, *, dps: int | None = None) -> Any:
+        """Return the geodesic distance, which is infinite between components."""
+        (_, length, outcome), batch = self._shortest(p, q, dps)
+        known = np.where(outcome == Outcome.UNKNOWN, outcome, Outcome.FOUND)
+        self._settle(known, batch, "the shortest geodesic from p to q")
+        return precision.publish(length.reshape(batch))
+
+    def frechet_mean(self, points: Any, weights: Any = None, *, dps: int | None = None) -> Array:
+        """Return the point that minimises the weighted sum of squared distances to the points.
+
+        The mean is over the last batch axis. It raises if several points tie.
+        """
+        data, batch = self._points(points, "points", dps)
+        if not batch or not batch[-1]:
+            raise SymgeoError("points must have a batch axis with at least one point on it")
+        given = precision.read(1 if weights is None else weights, "weights", precision.context(dps))
+        try:
+            given = np.broadcast_to(given, batch).reshape(-1, batch[-1])
+        except ValueError:
+            raise SymgeoError(f"weights of shape {given.shape} do not fit {batch} points") from None
+        usable = precision.finite(given) & (precision.imag(given) == 0)
+        require(usable, batch, "weights must be real and finite")
+        require(given >= 0, batch, "weights must not be negative")
+        require((given > 0).any(axis=1), batch[:-1], "weights must not all be zero")
+        if not len(data):
+            return self._result(data, batch[:-1])
+        given = given / given.max(axis=1, keepdims=True)
+        data = data.reshape(*given.shape, *data.shape[1:])
+        means, outcome = frechet_mean(self._model(dps), data, given / given.sum(1, keepdims=True))
+        self._settle(outcome, batch[:-1], "the Fréchet mean of the points")
+        return self._result(means, batch[:-1])
+
+    def random_point(self, size: Size = None, *, rng: Seed = None) -> Array:
+        """Return points that are uniform in volume."""
+        model, (count, batch, rng) = self._model(), self._sampling(size, rng)
+        return self._result(model.random(count, rng), batch)
+
+    def random_noise(self, size: Size = None, *, rng: Seed = None) -> Array:
+        """Return vectors that are standard normal in an orthonormal basis of the ambient space."""
+        model, (count, batch, rng) = self._model(), self._sampling(size, rng)
+        return self._result(model.space.noise(count, rng), batch)
+
+    def _sampling(self, size: Any, rng: Seed) -> tuple[int, Shape, np.random.Generator]:
+        batch = () if size is None else tuple(size) if isinstance(size, tuple | list) else (size,)
+        if not all(isinstance(length, int | np.integer) and length >= 0 for length in batch):
+            raise SymgeoError(f"size must be a whole number or a tuple of them, not {size!r}")
+        count = math.prod(map(int, batch))
+        if count * self._space.entries > MAX_SAMPLED_ENTRIES:
+            raise SymgeoError(f"size is past the limit of {MAX_SAMPLED_ENTRIES} real entries")
+        try:
+            return count, batch, np.random.default_rng(rng)
+        except (TypeError, ValueError):
+            raise SymgeoError(f"rng must be a numpy Generator or a seed, not {rng!r}") from None
+
+    def _result(self, x: Array, batch: Shape) -> Array:
+        return precision.publish(self._space.unpack(self._space.symmetrise(x), batch))
+
+    def _settle(self, outcome: Array, batch: Shape, subject: str, tie: str = "") -> None:
+        """Raise for the first item whose search did not end with one certain answer."""
+        reasons = {
+            Outcome.TIED: "is not unique" + (f": q is on {tie} of p" if tie else ""),
+            Outcome.APART: "does not exist: they lie in different components",
+            Outcome.UNKNOWN: "could not be established: the input is beyond the radius within "
+            "which an answer is known to be right, and the bounded search did not settle it",
+        }
+        good = outcome if outcome.dtype == bool else outcome == Outcome.FOUND
+        require(good, batch, lambda i: f"{subject} {reasons[Outcome(int(outcome[i]))]}")
+
+    def _tolerance(self) -> float:
+        """Return how far from the manifold rounding may have moved a point."""
+        model = self._model()
+        return min(ROUNDING * self._space.entries**0.5, model.reach / 20) + 2e-7 * model.size
+
+    def _points(self, value: Any, name: str, dps: int | None) -> tuple[Array, Shape]:
+        """Read points, and project those that rounding has moved."""
+        model = self._model(dps)
+        p, batch = self._space.read(value, name, precision.context(dps))
+        with np.errstate(all="ignore"):
+            if not len(p) or not len(doubtful := np.flatnonzero(~model.plainly_on(p))):
+                return p, batch
+            nearest, defect = model.project(p[doubtful])[0], np.zeros(len(p))
+            defect[doubtful] = rough(self._space.norm(nearest - p[doubtful]))
+        if (moved := ~(defect <= 4096 * model.epsilon * model.size)).any():
+            tolerance = self._tolerance()
+            require(
+                defect <= tolerance,
+                batch,
+                lambda i: f"{name} is not on {self!r}: it lies {defect[i]:.3g} from the manifold, "
+                f"and the tolerance is {tolerance:.3g}",
+            )
+            p = p.copy()
+            p[moved] = nearest[moved[doubtful]]
+        return p, batch
+
+    def _with_tangents(
+        self, p: Any, vectors: Mapping[str, Any], dps: int | None, name: str = "p"
+    ) -> tuple[list[Array], Shape]:
+        """Read points and tangent vectors at them, as batches of one length."""
+        model, ctx = self._model(dps), precision.context(dps)
+        points = self._points(p, name, dps)
+        (p, *given), batch = broadcast(points, *(self._space.read(v, n, ctx) for n, v in vectors.items()))
+        if not len(p):
+            return [p, *given], batch
+        checked = [p]
+        for label, v in zip(vectors, given, strict=True):
+            with np.errstate(all="ignore"):
+                length = rough(self._space.norm(v))
+            require(length < 1e150, batch, f"{label} is longer than the limit of 1e150")
+            checked.append(model.tangent(p, v))
+            defect = rough(self._space.norm(v - checked[-1]))
+            if (defect > 1e-9 * length).any():
+                tolerance = self._tolerance() * (1 + 2 * length * model.curvature)
+                require(
+                    defect <= tolerance,
+                    batch,
+                    lambda i, label=label, defect=defect, tolerance=tolerance: (  # type: ignore[misc]
+                        f"{label} is not tangent at {name}: its normal part has norm "
+                        f"{defect[i]:.3g}, and the tolerance is {tolerance[i]:.3g}"
+                    ),
+                )
+        return checked, batch
+
+    def _limit_length(self, v: Array, batch: Shape, dps: int | None) -> None:
+        model = self._model(dps)
+        limit = model.geodesics.max_turn / model.curvature
+        message = f"v is longer than {limit:.3g}, the limit for a geodesic of {self!r}"
+        require(rough(self._space.norm(v)) <= limit, batch, message)
+
+    def _shortest(self, p: Any, q: Any, dps: int | None) -> tuple[Shortest, Shape]:
+        (p, q), batch = broadcast(self._points(p, "p", dps), self._points(q, "q", dps))
+        if not len(p):
+            return Shortest(p, np.zeros(0), np.zeros(0, dtype=bool)), batch
+        return self._model(dps).geodesics.shortest(p, q), batch

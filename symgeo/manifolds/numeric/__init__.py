@@ -1,0 +1,1 @@
+"""Numerical models of manifolds, on batches that are already checked and packed."""

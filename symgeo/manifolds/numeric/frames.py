@@ -1,0 +1,121 @@
+"""Frames x with x*x = τ², on which the unitary group acts from the left."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.linalg import adjoint, times
+from symgeo._algebra.precision import Array, ratio
+from symgeo._algebra.space import Space
+from symgeo.manifolds.numeric import kernels
+from symgeo.manifolds.numeric.model import OrbitModel
+from symgeo.manifolds.numeric.spectra import TIE_WIDTH, Diagonalised
+
+
+class FrameModel(OrbitModel):
+    """The orbit of [τ; 0]. The nearest point to x is polar(xτ)·τ."""
+
+    def __init__(self, space: Space, base: Array) -> None:
+        super().__init__(space, base)
+        rows, columns = base.shape[1:]
+        self.tau = base[0, :columns]
+        self.radius = precision.real(self.tau)[0, 0]
+        self.even = bool((self.tau == linalg.identity(base) * self.radius).all())
+        if self.even:
+            self.scales, self.axes = np.full(columns, self.radius), linalg.identity(base)
+        else:
+            self.scales, self.axes = (factor[0] for factor in linalg.eigh(self.tau[None]))
+        self.curvature = 1 / float(self.scales[0])
+        if self.even and rows == columns:
+            self.unitary = 0, self.radius
+
+    def nearest(self, x: Array) -> tuple[Array, Array]:
+        if not self.even:
+            frame, unique = self.polar(x @ (self.tau / self.scales[-1]))
+            return frame @ self.tau, unique
+        frame, unique = self.polar(x)
+        return frame if self.radius == 1 else frame * self.radius, unique
+
+    def polar(self, x: Array) -> tuple[Array, Array]:
+        """Return the nearest orthonormal frames, and which are unique."""
+        kernel = kernels.polar_kernel(x)
+        if kernel is None:
+            return self.stable_polar(x)
+        return kernels.with_fallback(kernel, self.stable_polar, x)
+
+    def stable_polar(self, x: Array) -> tuple[Array, Array]:
+        """Return the same from the singular value decomposition."""
+        u, s, vh = linalg.svd(x)
+        return u @ vh, s[:, -1] > TIE_WIDTH * self.epsilon * s[:, 0]
+
+    def at(self, p: Array) -> Diagonalised:
+        u = p @ (self.axes / self.scales)
+        return Diagonalised(self.space, p, u, self.scales, adjoint(self.axes), two_sided=False)
+
+    def tangent(self, p: Array, z: Array) -> Array:
+        if not self.even:
+            return super().tangent(p, z)
+        overlap = adjoint(p) @ z
+        return z - p @ ((overlap + adjoint(overlap)) / (2 * self.radius**2))
+
+    def plainly_on(self, p: Array) -> Array:
+        unit = p / self.radius if self.even else p @ linalg.inverse(self.tau[None])
+        defect = linalg.norm(adjoint(unit) @ unit - linalg.identity(p))
+        return defect < 64 * self.epsilon * p.shape[2]
+
+    def component(self, p: Array) -> Array:
+        if self.space.field != "real" or p.shape[1] != p.shape[2]:
+            return super().component(p)
+        return linalg.det(p @ (self.axes / self.scales)) > 0
+
+    def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
+        if self.even and w is None:
+            return self._geodesic(p, v)
+        vectors = [p, v] if w is None else [p, v, w]
+        if p.dtype == object or p.shape[1] <= len(vectors) * p.shape[2]:
+            return super().flow(p, v, w)
+        # Nothing leaves the span of the columns, so a tall problem is solved there.
+        span, small = np.linalg.qr(np.concatenate(vectors, axis=2))
+        point, moved = super().flow(*np.split(small, len(vectors), axis=2))
+        return span @ point, span @ moved
+
+    def _geodesic(self, p: Array, v: Array) -> tuple[Array, Array]:
+        """Return the end point and velocity, by (2.7) of Edelman, Arias and Smith (1998)."""
+        k = p.shape[2]
+        speed = linalg.norm(v) / self.radius
+        frame = np.concatenate([p, times(ratio(1, speed), v)], axis=2)
+        overlaps = adjoint(frame) @ v / self.radius**2
+        generator = np.empty((len(p), 2 * k, 2 * k), dtype=overlaps.dtype)
+        generator[:, :k, :k] = generator[:, k:, k:] = overlaps[:, :k]
+        generator[:, :k, k:] = -overlaps[:, k:]
+        generator[:, k:, :k] = times(speed, linalg.identity(p))
+        moved, spin = frame @ linalg.expm(generator), linalg.expm(-overlaps[:, :k])
+        return moved[..., :k] @ spin, times(speed, moved[..., k:] @ spin)
+
+
+class RotationModel(FrameModel):
+    """SO(n). If det x < 0, the nearest rotation reverses the weakest singular direction."""
+
+    def polar(self, x: Array) -> tuple[Array, Array]:
+        if x.shape[1] == 3 and kernels.worthwhile(x):
+            return kernels.with_fallback(kernels.nearest_rotation, self.stable_polar, x)
+        return self.stable_polar(x)
+
+    def stable_polar(self, x: Array) -> tuple[Array, Array]:
+        u, s, vh = linalg.svd(x)
+        frame = u @ vh
+        if (mirrored := linalg.det(frame) < 0).any():
+            signs = np.where(mirrored, -1, 1)
+            s[:, -1] *= signs
+            u[:, :, -1] *= signs[:, None]
+            frame = u @ vh
+        if s.shape[1] == 1:
+            return frame, np.ones(len(x), dtype=bool)
+        return frame, s[:, -2] + s[:, -1] > TIE_WIDTH * self.epsilon * s[:, 0]
+
+    def plainly_on(self, p: Array) -> Array:
+        return super().plainly_on(p) & (linalg.det(p) > 0)
+
+    def component(self, p: Array) -> Array:
+        return np.ones(len(p), dtype=bool)

@@ -1,0 +1,190 @@
+"""The numerical model of an orbit that is known only by its generators."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.linalg import adjoint
+from symgeo._algebra.precision import Array, Context, rough
+from symgeo.manifolds.action import Action, reals
+from symgeo.manifolds.curvature import Generator
+from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.manifolds.numeric.model import OrbitArrays, OrbitModel
+from symgeo.manifolds.numeric.nearest import NearestSearch
+
+MIXING = 32
+"""A product of this many wide random exponentials is within 1e-15 of Haar measure."""
+
+
+class Spanned(OrbitArrays):
+    """The geometry at p, in an orthonormal basis of the velocities that the generators give."""
+
+    def __init__(self, model: GeneratedModel, p: Array) -> None:
+        self.space, self.point, self.mirrored = model.space, p, model.action.mirrored
+        velocities = model.action.apply(model.algebra, p[:, None])
+        u, s, _ = linalg.svd(reals(velocities))
+        self.speeds = s[:, : model.dim]
+        weights = (u[..., : model.dim] / self.speeds[:, None]).mT
+        self.vectors = (weights @ velocities.reshape(len(p), len(model.algebra), p[0].size)).reshape(
+            len(p), model.dim, *p.shape[1:]
+        )
+        self.generators = np.tensordot(weights, model.algebra, 1)
+
+    def components(self, z: Array) -> Array:
+        """Return the tangential components, under the Frobenius product."""
+        return linalg.dot(self.vectors, z[:, None])
+
+    def lift(self, z: Array) -> Generator:
+        left = combine(self.components(z), self.generators)
+        return left, -left if self.mirrored else None
+
+    def tangent(self, z: Array) -> Array:
+        return combine(self.components(z), self.vectors)
+
+
+def combine(weights: Array, matrices: Array) -> Array:
+    """Return, for each item, a weighted sum of its matrices."""
+    items, count, rows, columns = matrices.shape
+    flat = weights[:, None] @ matrices.reshape(items, count, rows * columns)
+    return flat.reshape(items, rows, columns)
+
+
+class GeneratedModel(OrbitModel):
+    """The orbit of the connected group that an `Action` generates."""
+
+    coarse: GeneratedModel
+
+    def __init__(self, action: Action, ctx: Context) -> None:
+        action.check_digits(action.inexact, ctx)
+        base = precision.read(action.point, "point", ctx)[None]
+        if ctx is None and action.space.field != "real":
+            base = base.astype(complex)
+        super().__init__(action.space, base)
+        self.action, self.dim = action, len(action.moving)
+        self.algebra = action.basis(ctx) if action.spanning else 0 * (base @ adjoint(base))
+        weights = np.linalg.norm(action.weights, axis=1)
+        self.frequency = float(weights.max()) * (2 if action.mirrored else 1)
+        """The most that a generator of unit norm stretches a vector."""
+
+    def at(self, p: Array) -> Spanned:
+        return Spanned(self, p)
+
+    def move(self, generator: Array, p: Array) -> Array:
+        """Return exp(generator)·p."""
+        g = linalg.expm(generator)
+        return g @ p @ adjoint(g) if self.action.mirrored else g @ p
+
+    @cached_property
+    def curvature(self) -> float:  # type: ignore[override]
+        """The root of the largest Σᵢ|B(u, eᵢ)|² over unit u, which bounds |B(u, u)|."""
+        if not self.dim:
+            return 1 / (self.size or 1)
+        here = self.coarse.at(self.coarse.base)
+        pushed = reals(self.action.apply(here.generators[0, :, None], here.vectors))
+        basis = reals(here.vectors[0] + 0 * here.generators.flat[0])
+        normal = (pushed - pushed @ basis.T @ basis).reshape(self.dim, -1)
+        return float(np.linalg.norm(normal, 2)) * self.space.block**0.5
+
+    @cached_property
+    def search(self) -> NearestSearch:
+        """The global search for nearest points, in float64."""
+        return NearestSearch(self.coarse)
+
+    @property
+    def reach(self) -> float:
+        return self.coarse.search.reach / self.space.block**0.5
+
+    def random(self, count: int, rng: np.random.Generator) -> Array:
+        p = np.repeat(self.base, count, axis=0)
+        for _ in range(MIXING):
+            weights = rng.normal(0, self.action.diameter, (count, len(self.algebra)))
+            p = self.move(np.tensordot(weights, self.algebra, 1), p)
+        return p
+
+    def nearest(self, x: Array) -> tuple[Array, Array]:
+        if not self.dim or not len(x):
+            return np.repeat(self.base, len(x), axis=0), np.ones(len(x), dtype=bool)
+        if x.dtype != object:
+            return self.search.nearest(x)
+        search = self.coarse.search
+        lowered = precision.ratio(x, abs(x).max(axis=(1, 2), keepdims=True))
+        estimate, outcome = search.nearest(lowered.astype(self.coarse.base.dtype))
+        # The estimate is off the orbit by its rounding, so retrace the way to it from the base.
+        generators = precision.constant(search.route(estimate), x)
+        weights = linalg.dot(generators[:, None], self.algebra)
+        start = self.move(np.tensordot(weights, self.algebra, 1), self.base)
+        point, margin = self.climb(self.climb(start, precision.constant(estimate, x))[0], x)
+        stayed = (margin > 0) & (linalg.norm(point - estimate) < 1e-3 * search.reach)
+        return point, np.where(stayed | (outcome != Outcome.FOUND), outcome, Outcome.UNKNOWN)
+
+    def toward(self, p: Array, x: Array) -> Array:
+        return self.climb(p, x, steps=2)[0]
+
+    def climb(self, p: Array, x: Array, steps: int = 60) -> tuple[Array, Array]:
+        """Climb to a local maximum of ⟨x, ·⟩, by Newton's method with a limit on each step.
+
+        Also return the weakest curvature of the maximum relative to the strongest, or −1 for an
+        item that did not arrive.
+        """
+        p, margin, active = p.copy(), np.full(len(p), -1.0), np.arange(len(p))
+        for _ in range(steps):
+            here, target = self.at(p[active]), x[active]
+            # Scaled by the speeds, the basis is orthonormal in the algebra.
+            generators = here.generators * here.speeds[..., None, None]
+            velocities = reals(here.vectors) * here.speeds[..., None]
+            pushed = reals(self.action.apply(generators, target[:, None]))
+            hessian = pushed @ velocities.mT
+            values, axes = linalg.eigh((hessian + hessian.mT) / 2)
+            slope = ((here.components(target) * here.speeds)[:, None] @ axes)[:, 0]
+            strongest = linalg.norm(pushed) * here.speeds[:, 0]
+            damped = abs(values) + abs(slope) * self.frequency + strongest[:, None] * self.epsilon
+            step = (axes @ precision.ratio(slope, damped)[..., None])[..., 0]
+            p[active] = self.move(combine(step, generators), p[active])
+            noise = 16 * self.epsilon * rough(linalg.norm(target) * here.speeds[:, 0])
+            arrived = rough(abs(slope).max(axis=1)) <= noise
+            margin[active[arrived]] = rough(precision.ratio(values[:, 0], strongest))[arrived]
+            if not len(active := active[~arrived]):
+                break
+        return p, margin
+
+
+class ReflectedModel(GeneratedModel):
+    """A conjugation orbit of O(n): that of SO(n), with its image under one reflection."""
+
+    def _reflect(self, x: Array) -> Array:
+        signs = np.where(np.arange(x.shape[1]) < self.space.block, -1, 1)
+        return x * np.outer(signs, signs)
+
+    @cached_property
+    def connected(self) -> bool:
+        """Whether the image is the same set."""
+        image = self._reflect(self.coarse.base)
+        nearest = GeneratedModel.nearest(self.coarse, image)[0]
+        return bool(linalg.norm(nearest - image)[0] <= 1e-10 * self.size)
+
+    def _nearest_sheet(self, x: Array) -> tuple[Array, Array, Array]:
+        """Return the nearest points, their outcomes, and which lie on the image."""
+        point, outcome = super().nearest(x)
+        if self.connected:
+            return point, outcome, np.zeros(len(x), dtype=bool)
+        other, other_outcome = super().nearest(self._reflect(x))
+        other = self._reflect(other)
+        gain = linalg.dot(other - point, x)
+        image = gain > 0
+        unknown = (outcome == Outcome.UNKNOWN) | (other_outcome == Outcome.UNKNOWN)
+        outcome = np.where(unknown, Outcome.UNKNOWN, np.where(image, other_outcome, outcome))
+        outcome[abs(gain) <= 64 * self.epsilon * self.size * linalg.norm(x)] = Outcome.TIED
+        return np.where(image[:, None, None], other, point), outcome, image
+
+    def nearest(self, x: Array) -> tuple[Array, Array]:
+        return self._nearest_sheet(x)[:2]
+
+    def component(self, p: Array) -> Array:
+        return super().component(p) if self.connected else self._nearest_sheet(p)[2]
+
+    def random(self, count: int, rng: np.random.Generator) -> Array:
+        p = super().random(count, rng)
+        return np.where(rng.random((count, 1, 1)) < 0.5, self._reflect(p), p)

@@ -1,0 +1,64 @@
+"""The interface of geodesics, and the ways in which a search can end."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from enum import IntEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+
+if TYPE_CHECKING:
+    from symgeo.manifolds.numeric.model import Model
+
+
+class Outcome(IntEnum):
+    """How the search for a nearest point, a shortest geodesic or a mean ended."""
+
+    TIED = 0
+    FOUND = 1
+    UNKNOWN = 2
+    APART = 3
+
+
+class Shortest(NamedTuple):
+    """Shortest geodesics. The length also holds where the outcome is TIED or APART."""
+
+    velocity: Array
+    length: Array
+    outcome: Array
+
+
+class Geodesics(ABC):
+    """The geodesics of the induced metric."""
+
+    max_turn = 1e6
+    """The limit on κ times the length of a geodesic."""
+    cheap = True
+    """Whether a logarithm costs the same at any distance."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.space = model, model.space
+
+    @abstractmethod
+    def exp(self, p: Array, v: Array) -> Array:
+        """Return the end of the geodesic from p with velocity v."""
+
+    @abstractmethod
+    def transport(self, p: Array, v: Array, w: Array) -> Array:
+        """Carry w along that geodesic."""
+
+    @abstractmethod
+    def connect(self, p: Array, q: Array) -> Shortest:
+        """Return the shortest geodesics between points of one component."""
+
+    def shortest(self, p: Array, q: Array) -> Shortest:
+        """Return the shortest geodesics between any points."""
+        apart = self.model.component(p) != self.model.component(q)
+        if not apart.any():
+            return self.connect(p, q)
+        velocity, length, outcome = self.connect(p, np.where(apart[:, None, None], p, q))
+        outcome = np.where(apart, Outcome.APART, outcome)
+        return Shortest(velocity, np.where(apart, np.inf, length), outcome)

@@ -1,0 +1,135 @@
+"""What a manifold supplies to the numerical code that all manifolds share."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.precision import Array
+from symgeo._algebra.space import Space
+from symgeo.manifolds.curvature import Geometry, OrbitGeometry
+from symgeo.manifolds.numeric import closed, taylor
+from symgeo.manifolds.numeric.geodesics import Geodesics
+from symgeo.manifolds.numeric.shooting import Shooting
+
+
+class ArrayGeometry(Geometry):
+    """A `Geometry` at each point of a batch."""
+
+    space: Space
+    point: Array
+
+    def inner(self, y: Array, z: Array) -> Array:
+        return self.space.inner(y, z)
+
+    def trace(self, quadratic: Callable[[Array], Any]) -> Any:
+        # The tangential parts of an orthonormal ambient basis sum like a tangent basis.
+        basis = self.space.basis(precision.context_of(self.point))
+        return sum(quadratic(self.tangent(unit[None])) for unit in basis)
+
+
+class Model(ABC):
+    """A manifold with concrete sizes, in one precision."""
+
+    curvature: float
+    """An upper bound κ on |B(u, u)| over unit vectors u."""
+
+    def __init__(self, space: Space, base: Array) -> None:
+        self.space, self.base = space, base
+        self.coarse: Model = self
+        """The same manifold in float64, for searches."""
+        self.epsilon = precision.epsilon(base)
+        self.size = float(space.norm(base)[0])
+
+    @property
+    def reach(self) -> float:
+        """The length on which the manifold bends."""
+        return 1 / self.curvature
+
+    @abstractmethod
+    def nearest(self, x: Array) -> tuple[Array, Array]:
+        """Return the nearest points, and an `Outcome` for each (True counts as FOUND)."""
+
+    @abstractmethod
+    def at(self, p: Array) -> Any:
+        """Return the `ArrayGeometry` at points."""
+
+    @abstractmethod
+    def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
+        """Return exp(p, v) and the transport of w, or of v itself, by integration."""
+
+    @abstractmethod
+    def random(self, count: int, rng: np.random.Generator) -> Array:
+        """Return points that are uniform in volume."""
+
+    def project(self, x: Array) -> tuple[Array, Array]:
+        """Like `nearest`, for input of any magnitude."""
+        return self.nearest(x)
+
+    def tangent(self, p: Array, z: Array) -> Array:
+        """Return the tangential part of z."""
+        return self.at(p).tangent(z)
+
+    def toward(self, p: Array, x: Array) -> Array:
+        """Return a point near x, cheaply and with no guarantee. The point p is a hint."""
+        return self.nearest(x)[0]
+
+    def plainly_on(self, p: Array) -> Array:
+        """Say which points a quick test shows to be on the manifold, to rounding."""
+        return np.zeros(len(p), dtype=bool)
+
+    def component(self, p: Array) -> Array:
+        """Return a label for the connected component of each point."""
+        return np.zeros(len(p), dtype=bool)
+
+    @cached_property
+    def geodesics(self) -> Geodesics:
+        """The way in which this manifold's geodesics are found."""
+        return Shooting(self)
+
+
+class OrbitModel(Model):
+    """An orbit of a group of linear isometries."""
+
+    unitary: tuple[Any, Any] | None = None
+    """(a, s) if (p − aI)/s sweeps a totally geodesic set of unitary matrices."""
+    special = False
+    """Whether those unitary matrices all have the same determinant."""
+
+    def project(self, x: Array) -> tuple[Array, Array]:
+        # All points of an orbit have one norm, so the nearest does not depend on the scale of x.
+        if x.dtype != object:
+            with np.errstate(all="ignore"):
+                squares = linalg.dot(x, x)
+            if not 1e-100 < squares.min(initial=1) <= squares.max(initial=1) < 1e100:
+                x = precision.ratio(x, np.maximum(abs(x.real), abs(x.imag)).max((1, 2), keepdims=True))
+        return self.nearest(x)
+
+    def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
+        return taylor.integrate(self.at, p, v, w)
+
+    def random(self, count: int, rng: np.random.Generator) -> Array:
+        # The noise is invariant under the group, and the projection commutes with it.
+        return self.nearest(self.space.noise(count, rng))[0]
+
+    @cached_property
+    def geodesics(self) -> Geodesics:
+        coarse = self.coarse
+        probe = self.space.noise(1, np.random.default_rng(0))
+        tangential = coarse.tangent(coarse.base, probe)
+        if linalg.norm(tangential)[0] < 1e-12:
+            return closed.Discrete(self)
+        radial = precision.ratio(coarse.base, linalg.norm(coarse.base)[:, None, None])
+        rest = probe - tangential - linalg.times(linalg.dot(probe, radial), radial)
+        if linalg.norm(rest)[0] < 1e-12:
+            return closed.Round(self)
+        return Shooting(self) if self.unitary is None else closed.Unitary(self, *self.unitary)
+
+
+class OrbitArrays(ArrayGeometry, OrbitGeometry):
+    """The geometry of an orbit at each point of a batch."""

@@ -1,0 +1,121 @@
+"""The bounded global search for a shortest geodesic between distant points.
+
+Polygons through random waypoints are pulled tight, which leads them to local minima of length
+only. Shooting then turns the shortest of them into exact geodesics.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symgeo._algebra import linalg
+from symgeo._algebra.precision import Array, ratio
+from symgeo.manifolds.numeric.geodesics import Outcome
+
+if TYPE_CHECKING:
+    from symgeo.manifolds.numeric.model import Model
+    from symgeo.manifolds.numeric.shooting import Shooting
+
+ROUNDS = (24, 96)
+"""How many paths are tried at first, and how many more if those do not settle the matter."""
+WITNESSES = 3
+MAX_SEGMENTS = 128
+MAX_ENTRIES = 2_000
+
+
+def search(solver: Shooting, ends: Array) -> tuple[Array, Outcome]:
+    """Return the velocity of the shortest geodesic between two points, and how sure that is."""
+    space, rng = solver.space, np.random.default_rng(0)
+    found = np.empty((0, *ends.shape[1:]), dtype=ends.dtype)
+    bound = np.inf
+    for count in ROUNDS if space.entries <= MAX_ENTRIES else ():
+        paths, estimates = _tight_paths(solver.model, ends, count, rng)
+        if not len(paths):
+            continue
+        bound = min(bound, estimates.min())
+        tips, neighbours = paths[:, [0, -1]], paths[:, [1, -2]]
+        halves = solver.aim(tips, neighbours) * (paths.shape[1] - 1) / 2
+        velocities, met = solver.shoot(tips, halves, 2 * bound, depth=16)
+        found = np.concatenate([found, velocities[met]])
+        lengths = space.norm(found)
+        if not len(found) or lengths.min() > bound * (1 + 1e-3):
+            continue
+        best, shortest = found[lengths.argmin()], found[lengths < lengths.min() * (1 + 1e-10)]
+        if len(shortest) >= WITNESSES:
+            unique = space.norm(shortest - best).max() < 1e-6 * lengths.min()
+            return best, Outcome.FOUND if unique else Outcome.TIED
+    return 0 * ends[0], Outcome.UNKNOWN
+
+
+def _tight_paths(
+    model: Model, ends: Array, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return the paths that are nearly the shortest found, and estimates of their lengths."""
+    waypoints = model.random(3 * count, rng)
+    waypoints = waypoints[model.component(waypoints) == model.component(ends[:1])][:count]
+    paths = np.stack(np.broadcast_arrays(ends[0], waypoints, ends[1]), axis=1)
+    paths = _refined(model, _refined(model, paths))
+    while True:
+        paths = _tightened(model, paths)
+        sides = model.space.norm(np.diff(paths, axis=1))
+        # A chord falls short of its arc by the square of its length: extrapolate that away.
+        halved = model.space.norm(np.diff(paths[:, ::2], axis=1))
+        lengths = (4 * sides.sum(axis=1) - halved.sum(axis=1)) / 3
+        resolved = sides.max(axis=1) * model.curvature < 0.5
+        best = lengths[resolved].min(initial=np.inf)
+        waiting = ~resolved & (lengths < 1.1 * best)
+        if not waiting.any() or sides.shape[1] >= MAX_SEGMENTS:
+            # A side that never shrinks has jumped a gap; the others would have been too long.
+            jumps = sides.max(axis=1) > 2 * sides.mean(axis=1)
+            chosen = resolved & (lengths < 1.03 * best) & ~(waiting & ~jumps).any()
+            return paths[chosen], lengths[chosen]
+        paths = _refined(model, paths[lengths < 1.1 * best])
+
+
+def _moved(model: Model, points: Array, targets: Array) -> Array:
+    shape = (-1, *points.shape[2:])
+    return model.toward(points.reshape(shape), targets.reshape(shape)).reshape(points.shape)
+
+
+def _refined(model: Model, paths: Array) -> Array:
+    """Halve every side."""
+    result = np.repeat(paths, 2, axis=1)[:, :-1]
+    result[:, 1::2] = _moved(model, paths[:, :-1], (paths[:, :-1] + paths[:, 1:]) / 2)
+    return result
+
+
+def _tightened(model: Model, paths: Array) -> Array:
+    """Lower the sum of the squared sides, by gradient steps smoothed along the path."""
+    inner = paths.shape[1] - 2
+    smoothing = np.linalg.inv(2 * np.eye(inner) - np.eye(inner, k=1) - np.eye(inner, k=-1))
+
+    def energy(x: Array) -> Array:
+        sides = np.diff(x, axis=1)
+        return linalg.dot(sides, sides).sum(axis=1)
+
+    def dot(x: Array, y: Array) -> Array:
+        return linalg.dot(x, y).sum(axis=1)
+
+    paths = paths.copy()
+    rates, energies, active = np.ones(len(paths)), energy(paths), np.arange(len(paths))
+    for _ in range(60):
+        trial = paths[active]
+        points = trial[:, 1:-1].copy()
+        flat = points.reshape(-1, *points.shape[2:])
+        pull = np.diff(trial, n=2, axis=1).reshape(flat.shape)
+        pull = model.tangent(flat, pull).reshape(points.shape)
+        step = np.einsum("ij,bjrc->birc", smoothing, pull) * rates[active, None, None, None]
+        step = model.tangent(flat, step.reshape(flat.shape)).reshape(points.shape)
+        trial[:, 1:-1] = _moved(model, points, points + step)
+        slope, gain = 2 * dot(pull, step), energies[active] - energy(trial)
+        # The next rate is the one that a parabola through this trial would have chosen.
+        rates[active] *= np.clip(ratio(slope, 2 * np.maximum(slope - gain, 0), 3), 0.2, 3)
+        better = gain > 0
+        paths[active[better]] = trial[better]
+        energies[active[better]] -= gain[better]
+        active = active[slope > 1e-6 * energies[active] * rates[active]]
+        if not len(active):
+            break
+    return paths

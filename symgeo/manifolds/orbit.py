@@ -1,0 +1,225 @@
+"""`Homogeneous`: what every orbit derives from the few things that its family declares."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.space import UNITS, Field
+from symgeo.errors import SymgeoError
+from symgeo.formula import Formula
+from symgeo.formula.evaluate import Condition, whole
+from symgeo.formula.parse import exact
+from symgeo.manifolds.action import Action
+from symgeo.manifolds.curvature import Geometry
+from symgeo.manifolds.exact.blocks import BlockGeometry, Blocks
+from symgeo.manifolds.exact.components import ComponentGeometry
+from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.tensors import Invariant, Tensor
+
+MAX_SIZE = 10**9
+MAX_DISTINCT_VALUES = 40
+MAX_COMPONENT_DIM = 64
+MAGNITUDES = (1e-100, 1e100)
+
+
+class Homogeneous(Manifold):
+    """The orbit of a point under a compact group of linear isometries.
+
+    A family records its arguments with `_record`, and declares ``_space``, a numerical model,
+    and its base point: as `Blocks` if the group is the full unitary one, else as an `Action`.
+    """
+
+    _blocks: Blocks | None = None
+    _action: Action
+    _two_sided = False
+    _special = False
+
+    def _record(self, *arguments: Any, **options: Any) -> None:
+        """Keep the checked arguments, from which the orbit prints, compares and pickles."""
+        self._arguments, self._options = arguments, options
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        return []
+
+    def _require(self, relation: Any, message: str) -> None:
+        """Check a relation now if it is decided, and otherwise when a formula is evaluated."""
+        if relation == sympy.false:
+            raise SymgeoError(f"{type(self).__name__}: {message}")
+        if relation != sympy.true:
+            self._conditions.append(Condition(relation, f"{type(self).__name__}: {message}"))
+
+    def _real(self, value: Any, name: str) -> sympy.Expr:
+        number = exact(value, name)
+        if number.is_extended_real is False or (number.is_number and not number.is_real):
+            raise SymgeoError(f"{name} must be real, not {value}")
+        if number.is_number and number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:
+            raise SymgeoError(f"{name} is {number:.3g}, outside the limits of 1e-100 to 1e100")
+        return number
+
+    def _size(self, value: Any, name: str, least: int = 1) -> Any:
+        size = exact(value, name)
+        message = f"{name} must be a whole number from {least} to {MAX_SIZE}"
+        if size.is_number:
+            self._require(size.is_Integer and least <= size <= MAX_SIZE, f"{message}, not {value}")
+            return int(size)
+        self._require(size.is_integer is not False and size >= least, f"{name} must be at least {least}")
+        self._conditions.append(whole(size, f"{name} must be a whole number"))
+        return size
+
+    def _sizes(self, n: Any, k: Any, least: int = 1) -> tuple[Any, Any]:
+        n, k = self._size(n, "n"), self._size(k, "k", least)
+        self._require(sympy.expand(n - k) >= 0, f"k must not exceed n, but k = {k} and n = {n}")
+        return n, k
+
+    def _positive(self, value: Any, name: str) -> sympy.Expr:
+        number = self._real(value, name)
+        self._require(number > 0, f"{name} must be positive, not {value}")
+        if number.free_symbols:
+            self._conditions.append(Condition(sympy.Gt(number, 0, evaluate=False), f"{name} must be positive"))
+        return number
+
+    def _distinct(self, values: Sequence[sympy.Expr], name: str) -> None:
+        """Note that values written differently must not coincide, as the dimension would drop."""
+        distinct = list(dict.fromkeys(map(sympy.expand, values)))
+        for i, a in enumerate(distinct):
+            for b in distinct[:i] if a.free_symbols else (b for b in distinct[:i] if b.free_symbols):
+                self._require(sympy.Ne(a, b), f"the {name} {b} and {a} must differ")
+
+    def __repr__(self) -> str:
+        shown = [*map(_shown, self._arguments)]
+        shown += [f"{name}={_shown(value)}" for name, value in self._options.items()]
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._options), self._arguments
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Homogeneous) or type(self) is not type(other):
+            return NotImplemented
+        return (self._arguments, self._options) == (other._arguments, other._options)
+
+    def __hash__(self) -> int:
+        return hash((type(self), self._arguments))
+
+    @cached_property
+    def free_symbols(self) -> set[sympy.Symbol]:
+        leaves = sympy.flatten([self._arguments, tuple(self._options.values())])
+        return set().union(*(getattr(leaf, "free_symbols", ()) for leaf in leaves))
+
+    def subs(self, **values: Any) -> Self:
+        """Return the orbit with symbols replaced, by name.
+
+        >>> from symgeo import Stiefel
+        >>> Stiefel(sympy.Symbol("n"), 2).subs(n=5)
+        Stiefel(5, 2)
+        """
+        if unknown := values.keys() - {symbol.name for symbol in self.free_symbols}:
+            raise SymgeoError(f"{self!r} has no symbol {min(unknown)}")
+        known = {s: exact(values[s.name], s.name) for s in self.free_symbols if s.name in values}
+        options = {name: _replaced(value, known) for name, value in self._options.items()}
+        return type(self)(*_replaced(self._arguments, known), **options)
+
+    @cached_property
+    def _geometry(self) -> BlockGeometry | ComponentGeometry:
+        if self._blocks is None:
+            if len(self._action.moving) > MAX_COMPONENT_DIM:
+                raise SymgeoError(
+                    f"{type(self).__name__} has dimension {self.dim}, past the limit of "
+                    f"{MAX_COMPONENT_DIM} for closed forms from generators"
+                )
+            return ComponentGeometry(self._action)
+        if len(self._blocks.entries) > MAX_DISTINCT_VALUES:
+            raise SymgeoError(
+                f"{type(self).__name__} has {len(self._blocks.entries)} distinct values, past the "
+                f"limit of {MAX_DISTINCT_VALUES} for closed forms"
+            )
+        return BlockGeometry(self._space, self._blocks, self._two_sided, self._special)
+
+    def _derive(self, scalar: Callable[[Geometry], Any]) -> sympy.Expr:
+        """Return a scalar function of the geometry in closed form."""
+        return self._geometry.to_sympy(scalar(self._geometry))
+
+    @cached_property
+    def dim(self) -> Any:
+        """The dimension: an int, or an expression in the symbolic sizes."""
+        if self._blocks is None:
+            return len(self._action.moving)
+        dim = sympy.factor(self._derive(Geometry.dim))
+        return int(dim) if dim.is_Integer else dim
+
+    @cached_property
+    def second_fundamental_form(self) -> Formula:
+        """B(u, v) at p, the normal part of the derivative of v along u. Call it as (p, u, v)."""
+        return Tensor(self, "second_fundamental_form", "UV", scalar=False)
+
+    @cached_property
+    def tension(self) -> Formula:
+        """H = tr B at p, the tension field of the inclusion. Call it as (p)."""
+        return Tensor(self, "tension", "", scalar=False)
+
+    @cached_property
+    def riemann(self) -> Formula:
+        """R(u, v)w at p, with ⟨R(u, v)v, u⟩ > 0 on a sphere. Call it as (p, u, v, w)."""
+        return Tensor(self, "riemann", "UVW", scalar=False)
+
+    @cached_property
+    def sectional_curvature(self) -> Formula:
+        """The curvature of the plane that u and v span at p. Call it as (p, u, v)."""
+        return Tensor(self, "sectional_curvature", "UV", scalar=True)
+
+    @cached_property
+    def ricci(self) -> Formula:
+        """Ric(u, v) at p. Call it as (p, u, v)."""
+        return Tensor(self, "ricci", "UV", scalar=True)
+
+    @cached_property
+    def second_fundamental_form_norm2(self) -> Formula:
+        """|B|², the same at every point."""
+        return Invariant(self, "second_fundamental_form_norm2")
+
+    @cached_property
+    def tension_norm2(self) -> Formula:
+        """|H|², the same at every point."""
+        return Invariant(self, "tension_norm2")
+
+    @cached_property
+    def scalar_curvature(self) -> Formula:
+        """|H|² − |B|², the same at every point."""
+        return Invariant(self, "scalar_curvature")
+
+
+def checked_field(field: Any, allowed: Sequence[Field] = tuple(UNITS)) -> Field:
+    """Return the name of a field, or raise."""
+    if not isinstance(field, str) or field not in allowed:
+        raise SymgeoError(f"field must be one of {', '.join(allowed)}, not {field!r}")
+    return field  # type: ignore[return-value]
+
+
+def listed(values: Any, name: str) -> list[Any]:
+    """Return a flat, non-empty sequence as a list, or raise."""
+    if isinstance(values, sympy.MatrixBase) and 1 in values.shape:
+        values = list(values)
+    array = np.array(values, dtype=object)
+    if array.ndim != 1 or not len(array):
+        raise SymgeoError(f"{name} must be a list of at least one number, not {values!r}")
+    return list(array)
+
+
+def _shown(value: Any) -> str:
+    if not isinstance(value, tuple):
+        return repr(value)
+    if len(sympy.flatten(value)) > 40:
+        return f"<array of shape {np.shape(value)}>"
+    return f"[{', '.join(map(_shown, value))}]"
+
+
+def _replaced(value: Any, known: Mapping[sympy.Symbol, sympy.Expr]) -> Any:
+    if isinstance(value, tuple):
+        return tuple(_replaced(item, known) for item in value)
+    return value.xreplace(known) if isinstance(value, sympy.Basic) else value

@@ -1,0 +1,1 @@
+"""Risk expansions, and their verification."""

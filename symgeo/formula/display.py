@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from typing import Any
 
+import mpmath
 import sympy
 from sympy.printing.latex import LatexPrinter, latex_escape
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pretty.pretty_symbology import greek_unicode, pretty_symbol
+from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -26,7 +28,21 @@ def latex(expr: sympy.Basic) -> str:
     return _Latex().doprint(expr)
 
 
-class _Text(StrPrinter):
+def number(value: Any, digits: int) -> str:
+    """Return a float or an mpmath number with that many significant digits."""
+    return mpmath.nstr(mpmath.mpmathify(value), digits, strip_zeros=False)
+
+
+class _PositiveFirst(Printer):
+    """Writes n - k rather than -k + n."""
+
+    def _as_ordered_terms(self, expr: sympy.Add, order: Any = None) -> list[sympy.Expr]:
+        terms = super()._as_ordered_terms(expr, order)
+        first = next((t for t in terms if not t.could_extract_minus_sign()), terms[0])
+        return [first, *(term for term in terms if term is not first)]
+
+
+class _Text(_PositiveFirst, StrPrinter):
     printmethod = "_no_method"
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
@@ -60,7 +76,8 @@ class _Text(StrPrinter):
 
     def _print_re(self, expr: sympy.re) -> str:
         (argument,) = expr.args
-        return f"Re {self._print(argument)}" if argument.is_Trace else f"Re({self._print(argument)})"
+        printed = self._print(argument)
+        return f"Re {printed}" if isinstance(argument, sympy.Trace) else f"Re({printed})"
 
     def _print_MatMul(self, expr: sympy.MatMul) -> str:
         coefficient, matrices = expr.as_coeff_matrices()
@@ -78,7 +95,7 @@ class _Text(StrPrinter):
         return self._print(expr.tolist())
 
 
-class _Latex(LatexPrinter):
+class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         greek = _GREEK_NAME.fullmatch(symbol.name)
         if _PLAIN_NAME.fullmatch(symbol.name) or (greek and greek[1] in {*greek_unicode, "lambda"}):

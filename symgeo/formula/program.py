@@ -93,7 +93,7 @@ class Walker(ABC):
         for atom in sorted(found, key=str):
             symbols[atom] = symbol = sympy.Symbol(f"trace of {atom}")
             if symbol not in self.values:
-                traces = sympy.Mul.make_args(atom if atom.is_Trace else atom.args[0])
+                traces = sympy.Mul.make_args(atom if self.space.field == "real" else atom.args[0])
                 powers = (trace.as_base_exp() for trace in traces)
                 matrices = [self.matrix(trace.arg) for trace, times in powers for _ in range(times)]
                 self.values[symbol] = self.real_trace(matrices)

@@ -19,7 +19,8 @@ class RationalFunctions:
     """The field that some expressions generate over the rationals.
 
     Whatever is not a sum, product or whole power is an indeterminate. The square roots of
-    primes also know their squares, and never stay in a denominator.
+    primes also know their squares, and never stay in a denominator. In a factor, the
+    indeterminate that was met first leads with a positive sign.
 
     >>> a = sympy.Symbol("a")
     >>> field = RationalFunctions([a, sympy.sqrt(6)])
@@ -28,8 +29,8 @@ class RationalFunctions:
     """
 
     def __init__(self, expressions: Iterable[sympy.Expr]) -> None:
-        found = {atom for expr in expressions for atom in _indeterminates(sympy.S(expr))}
-        self.atoms = sorted(found, key=sympy.default_sort_key)
+        found = (atom for expr in expressions for atom in _indeterminates(sympy.S(expr)))
+        self.atoms = list(dict.fromkeys(found))
         self.ring = flint.fmpq_mpoly_ctx.get(("x", len(self.atoms) or 1), "lex")
         self.one = self.ring.constant(1)
         self._generators = dict(zip(self.atoms, self.ring.gens(), strict=False))

@@ -150,7 +150,7 @@ class Homogeneous(Manifold):
         """The dimension: an int, or an expression in the symbolic sizes."""
         if self._blocks is None:
             return len(self._action.moving)
-        dim = sympy.factor(self._derive(Geometry.dim))
+        dim = self._derive(Geometry.dim)
         return int(dim) if dim.is_Integer else dim
 
     @cached_property

@@ -102,34 +102,28 @@ class Tensor(_OrbitFormula):
     @cached_property
     def _derived(self) -> Program:
         orbit, geometry = self._orbit, self._orbit._geometry
-        arrays, entries, note = ("X", *self._vectors), None, ""
+        if self._planar and orbit.dim in (0, 1):
+            raise SymgeoError(f"there are no tangent planes, as the dimension is {orbit.dim}")
+        arrays, entries, note, pairs = ("X", *self._vectors), None, "", ("UU", "VV", "UV")
+        derive = getattr(geometry, self._method)
         if isinstance(geometry, ComponentGeometry):
             count = orbit.dim ** (4 if self._planar else len(self._vectors))
             self._refuse_past(count, MAX_COMPONENTS, "components")
-            arrays, entries, definitions = arrays[1:], {}, []
-            note = "At the base point only."
-            for name in self._vectors:
-                symbols, forms = geometry.components(name)
+            arrays, entries, definitions, note = arrays[1:], {}, [], "At the base point only."
+            for symbols, forms in map(geometry.components, self._vectors):
                 entries |= symbols
                 definitions += forms
-            vector, scalar = geometry.to_array, geometry.to_sympy
+            value = derive(*map(geometry.vector, self._vectors))
+            expr = geometry.to_sympy(value) if self._scalar else geometry.to_array(value)
+            products = (geometry.to_sympy(geometry.inner(*map(geometry.vector, p))) for p in pairs)
         else:
             self._refuse_past(len(geometry.blocks.entries), MAX_PARTS, "distinct values")
             definitions = readable.definitions(geometry)
-
-            def vector(value: Any) -> Any:
-                return readable.matrix_formula(geometry, value, scalar=False)
-
-            def scalar(value: Any) -> Any:
-                return readable.matrix_formula(geometry, value, scalar=True)
-
-        vectors = list(map(geometry.vector, self._vectors))
-        expr = (scalar if self._scalar else vector)(getattr(geometry, self._method)(*vectors))
+            value = derive(*map(geometry.vector, self._vectors))
+            expr = readable.matrix_formula(geometry, value, self._scalar)
+            products = (readable.inner_product(geometry, p[0], p[1]) for p in pairs)
         if self._planar:
-            if orbit.dim in (0, 1):
-                raise SymgeoError(f"{orbit!r} has no tangent planes, as its dimension is {orbit.dim}")
-            u, v = vectors
-            uu, vv, uv = (scalar(geometry.inner(*pair)) for pair in ((u, u), (v, v), (u, v)))
+            uu, vv, uv = products
             expr = _quotient(expr, uu * vv - uv**2)
         used, needed = set(expr.free_symbols), []
         for symbol, meaning in reversed(definitions):

@@ -26,8 +26,8 @@ from symgeo.risk.cubature import gaussian_rule
 from symgeo.risk.verdict import Verdict
 
 MAX_AMBIENT = 150
-LEVELS = 6
-WIDEST = 0.06
+LEVELS = 7
+WIDEST = 0.07
 """The largest noise level, as a part of the length on which the manifold bends."""
 RESOLUTION = 2.5e-5
 """A claim is not said to hold if its uncertainty exceeds this, relative to max(1, |value|)."""

@@ -8,8 +8,7 @@ import sympy
 from sympy.printing.c import C99CodePrinter, known_functions_C99, reserved_words
 
 from symgeo.errors import SymgeoError
-from symgeo.formula.display import signed_sum
-from symgeo.formula.export.source import Source
+from symgeo.formula.export.source import Source, bare
 from symgeo.formula.program import Entry, Program
 
 MAX_STACK_BYTES = 200_000
@@ -127,7 +126,7 @@ class C(Source):
         return result
 
     def combine(self, terms: list[tuple[sympy.Expr, _Matrix]]) -> _Matrix:
-        total = signed_sum([f"({self.scalar(c)}) * {x.at('i', 'j')}" for c, x in terms])
+        total = bare(super().combine([(c, x.at("i", "j")) for c, x in terms]))
         return self._filled(terms[0][1].rows, terms[0][1].columns, total)
 
     def real_trace(self, matrices: list[_Matrix]) -> str:

@@ -29,7 +29,7 @@ class Python(Source):
     """The writer of numpy code."""
 
     reserved = frozenset(
-        [*keyword.kwlist, "numpy", "scipy", "functools", "abs", "float", "complex", "batch"]
+        [*keyword.kwlist, "numpy", "scipy", "functools", "abs", "float", "complex"]
     ) | {"to_complex", "to_quaternion"}
 
     def __init__(self, program: Program) -> None:
@@ -39,12 +39,11 @@ class Python(Source):
             self.lines.append(f"{self.values[symbol]} = numpy.asarray({self.values[symbol]}) * 1.0")
         if program.arrays:
             kind = "complex" if self.space.field == "complex" else "float"
-            converted = ", ".join(f"numpy.asarray({name}, {kind})" for name in program.arrays)
-            self.lines += [
-                f"[{', '.join(program.arrays)}] = numpy.broadcast_arrays({converted})",
-                f"batch = {program.arrays[0]}.shape[:-{len(self.space.shape)}]",
-            ]
+            names = ", ".join(program.arrays)
+            arrays = f"numpy.broadcast_arrays({names})" if program.arrays[1:] else names
+            self.lines.append(f"{names} = numpy.asarray({arrays}, dtype={kind})")
         self.first = program.arrays[0] if program.arrays else ""
+        self.zeros = f"numpy.zeros({self.first}.shape[:-{len(self.space.shape)}])"
 
     def length(self, axis: int) -> str:
         return f"{self.first}.shape[{axis - len(self.space.shape)}]"
@@ -78,11 +77,11 @@ class Python(Source):
         return f"{entry.array}[..., {', '.join(map(str, entry.index))}]{part}"
 
     def number(self, code: str) -> str:
-        return f"numpy.zeros(batch) + ({code})" if self.program.arrays else code
+        return f"{code} + {self.zeros}" if self.first else code
 
     def assemble(self, items: list[str], shape: tuple[int, ...]) -> str:
         listed = "".join(f"\n        {item}," for item in items)
-        zeros = "numpy.zeros(batch)" if self.program.arrays else "0.0"
+        zeros = self.zeros if self.first else "0.0"
         name = self.bind("items", f"numpy.broadcast_arrays(\n        {zeros},{listed}\n    )[1:]")
         return f"numpy.stack({name}, axis=-1).reshape({name}[0].shape + {shape})"
 

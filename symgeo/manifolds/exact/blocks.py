@@ -61,7 +61,7 @@ class BlockGeometry(OrbitGeometry):
 
     def __init__(self, space: Space, blocks: Blocks, two_sided: bool, special: bool) -> None:
         self.space, self.blocks, self.two_sided, self.special = space, blocks, two_sided, special
-        self.numbers = RationalFunctions([*blocks.sizes, *blocks.entries.values()])
+        self.numbers = RationalFunctions([*space.sizes, *blocks.sizes, *blocks.entries.values()])
         self.alphabet = Alphabet(space.field)
         self.point = self.matrix(blocks.entries)
         self._mirror = ADJOINT if space.conjugates else TRANSPOSE

@@ -28,7 +28,7 @@ class ComponentGeometry(OrbitGeometry):
         self.space = action.space
         self.inexact = action.inexact and not sympy.Tuple(*action.point.flat).free_symbols
         matrices = [self._real_form(x) for x in (action.point, *action.generators)]
-        self.numbers = RationalFunctions({entry for x in matrices for entry in x.flat})
+        self.numbers = RationalFunctions(dict.fromkeys(entry for x in matrices for entry in x.flat))
         self.alphabet = Alphabet("real")
         self.variables: list[sympy.Symbol] = []
         self.point, *given = map(self._sparse, matrices)

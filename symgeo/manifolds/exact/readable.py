@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache, reduce
 from itertools import product
-from operator import mul
+from operator import itemgetter, mul
 from typing import Any
 
 import sympy
@@ -45,6 +45,14 @@ def matrix_formula(geometry: BlockGeometry, value: Words, scalar: bool) -> sympy
     if scalar:
         return sums.get(None, sympy.S.Zero).xreplace(notation.traces)
     return notation.nested({word: c for word, c in sums.items() if c != 0 and word is not None})
+
+
+def inner_product(geometry: BlockGeometry, a: str, b: str) -> sympy.Expr:
+    """Return the inner product of two named vectors, as `matrix_formula` would spell it."""
+    if is_short(geometry.space, geometry.blocks):
+        return matrix_formula(geometry, geometry.inner(*map(geometry.vector, (a, b))), scalar=True)
+    notation = _Notation(geometry)
+    return notation.traces[notation.trace(((a, not geometry.space.conjugates), (b, False)))]
 
 
 def definitions(geometry: BlockGeometry) -> list[tuple[sympy.Expr, sympy.Expr]]:
@@ -253,7 +261,7 @@ class _Notation:
         if not terms:
             return sympy.ZeroMatrix(*self.space.sizes)
         branches: dict[Product, dict[Product, sympy.Expr]] = defaultdict(dict)
-        for word, c in terms.items():
+        for word, c in sorted(terms.items(), key=itemgetter(0)):
             branches[word[:1] if len(word) > 1 else word + word][word] = c
         summands = []
         for branch in branches.values():

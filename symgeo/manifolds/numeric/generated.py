@@ -28,9 +28,7 @@ class Spanned(OrbitArrays):
         u, s, _ = linalg.svd(reals(velocities))
         self.speeds = s[:, : model.dim]
         weights = (u[..., : model.dim] / self.speeds[:, None]).mT
-        self.vectors = (weights @ velocities.reshape(len(p), len(model.algebra), p[0].size)).reshape(
-            len(p), model.dim, *p.shape[1:]
-        )
+        self.vectors = combine(weights.swapaxes(0, 1), velocities).swapaxes(0, 1)
         self.generators = np.tensordot(weights, model.algebra, 1)
 
     def components(self, z: Array) -> Array:
@@ -48,8 +46,8 @@ class Spanned(OrbitArrays):
 def combine(weights: Array, matrices: Array) -> Array:
     """Return, for each item, a weighted sum of its matrices."""
     items, count, rows, columns = matrices.shape
-    flat = weights[:, None] @ matrices.reshape(items, count, rows * columns)
-    return flat.reshape(items, rows, columns)
+    flat = weights[..., None, :] @ matrices.reshape(items, count, rows * columns)
+    return flat.reshape(*flat.shape[:-2], rows, columns)
 
 
 class GeneratedModel(OrbitModel):

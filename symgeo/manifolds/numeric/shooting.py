@@ -91,20 +91,19 @@ class Shooting(Geodesics):
         velocities, met = 2 * halves[:, 0], np.zeros(len(ends), dtype=bool)
         active = np.arange(len(ends))
         anderson = _Anderson(depth)
-        previous = np.full(len(ends), np.inf)
-        for _ in range(depth * math.ceil(-0.2 * math.log(model.epsilon))):
+        rounds = depth * math.ceil(-0.2 * math.log(model.epsilon))
+        for count in range(rounds):
             step, miss = self._correction(ends, halves)
-            floor = 30 * model.epsilon * model.size
-            done = (miss < floor) | ((miss < 100 * floor) & (miss > previous / 2))
+            # Long geodesics gather more rounding, so the bar is lowered slowly, to 4000 units.
+            done = miss < 20 * 200 ** (count / rounds) * model.epsilon * model.size
             velocities[active[done]], met[active[done]] = 2 * (halves + step)[done, 0], True
             halves = anderson.advance(halves, step)
             going = ~done & (2 * rough(self.space.norm(halves)).max(axis=1) < longest)
             if not going.any():
                 break
             if not going.all():
-                active, ends, halves, miss = (x[going] for x in (active, ends, halves, miss))
+                active, ends, halves = active[going], ends[going], halves[going]
                 anderson.keep(going)
-            previous = miss
         return velocities, met
 
     def _correction(self, ends: Array, halves: Array) -> tuple[Array, Array]:

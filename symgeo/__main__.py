@@ -1,0 +1,6 @@
+"""``python -m symgeo``."""
+
+from symgeo.cli import app
+
+if __name__ == "__main__":
+    app(prog_name="symgeo")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, constant, context_of, epsilon, real, rough, sqrt
+from symgeo._algebra.precision import Array, constant, context_of, epsilon, imag, real, rough, sqrt
 
 
 def adjoint(x: Array) -> Array:
@@ -27,6 +27,14 @@ def dot(x: Array, y: Array) -> Array:
 def norm(x: Array) -> Array:
     """Return the Frobenius norm."""
     return sqrt(dot(x, x))
+
+
+def reals(x: Array) -> Array:
+    """Flatten each matrix into real numbers, keeping Re tr(x*y). Imaginary parts come last."""
+    flat = x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1])
+    if x.dtype == float:
+        return flat
+    return np.concatenate([real(flat), imag(flat)], axis=-1)
 
 
 def trace(x: Array) -> Array:

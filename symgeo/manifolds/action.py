@@ -13,6 +13,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra import linalg, precision
+from symgeo._algebra.linalg import reals
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Space
 from symgeo.errors import SymgeoError
@@ -30,14 +31,6 @@ def close(generators: Sequence[Any], brackets: Sequence[tuple[int, int]]) -> lis
     for i, j in brackets:
         algebra.append(algebra[i] @ algebra[j] - algebra[j] @ algebra[i])
     return algebra
-
-
-def reals(x: Array) -> Array:
-    """Flatten each matrix into real numbers, keeping Re tr(x*y)."""
-    flat = x.reshape(*x.shape[:-2], x.shape[-2] * x.shape[-1])
-    if x.dtype == float:
-        return flat
-    return np.concatenate([precision.real(flat), precision.imag(flat)], axis=-1)
 
 
 def real_and_imaginary(entry: Any) -> tuple[sympy.Expr, sympy.Expr]:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from symgeo._algebra import linalg, precision
-from symgeo._algebra.linalg import adjoint
+from symgeo._algebra.linalg import adjoint, reals
 from symgeo._algebra.precision import Array, Context, rough
-from symgeo.manifolds.action import Action, reals
+from symgeo.manifolds.action import Action
 from symgeo.manifolds.curvature import Generator
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.manifolds.numeric.model import OrbitArrays, OrbitModel

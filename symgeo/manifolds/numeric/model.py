@@ -75,6 +75,13 @@ class Model(ABC):
         """Return the tangential part of z."""
         return self.at(p).tangent(z)
 
+    def tangent_basis(self, p: Array) -> Array:
+        """Return a tangent basis at one point, orthonormal under the Frobenius product."""
+        units = self.space.basis() / self.space.block**0.5
+        projector = linalg.reals(self.tangent(p, units)) @ linalg.reals(units).T
+        values, vectors = np.linalg.eigh(projector)
+        return np.tensordot(vectors[:, values > 0.5].T, units, 1)
+
     def toward(self, p: Array, x: Array) -> Array:
         """Return a point near x, cheaply and with no guarantee. The point p is a hint."""
         return self.nearest(x)[0]

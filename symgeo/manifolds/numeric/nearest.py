@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symgeo._algebra import linalg
-from symgeo._algebra.linalg import adjoint, times
+from symgeo._algebra.linalg import adjoint, reals, times
 from symgeo._algebra.precision import Array, ratio
-from symgeo.manifolds.action import reals
 from symgeo.manifolds.numeric.geodesics import Outcome
 
 if TYPE_CHECKING:

@@ -21,32 +21,44 @@ if TYPE_CHECKING:
 ROUNDS = (24, 96)
 """How many paths are tried at first, and how many more if those do not settle the matter."""
 WITNESSES = 3
+"""How many paths must lead to the shortest geodesic."""
+MAX_POLISHED = 8
 MAX_SEGMENTS = 128
-MAX_ENTRIES = 2_000
+MAX_ENTRIES = 1_000
 
 
 def search(solver: Shooting, ends: Array) -> tuple[Array, Outcome]:
-    """Return the velocity of the shortest geodesic between two points, and how sure that is."""
-    space, rng = solver.space, np.random.default_rng(0)
-    found = np.empty((0, *ends.shape[1:]), dtype=ends.dtype)
-    bound = np.inf
-    for count in ROUNDS if space.entries <= MAX_ENTRIES else ():
-        paths, estimates = _tight_paths(solver.model, ends, count, rng)
+    """Return the two halves of the shortest geodesic between two points, and how sure that is."""
+    model, rng = solver.model, np.random.default_rng(0)
+    found, votes, bound = np.empty((0, *ends.shape), dtype=ends.dtype), np.empty(0), np.inf
+    for count in ROUNDS if model.space.entries <= MAX_ENTRIES else ():
+        paths, estimates = _tight_paths(model, ends, count, rng)
         if not len(paths):
             continue
         bound = min(bound, estimates.min())
+        paths, copies = _distinct(model, paths[estimates.argsort()])
         tips, neighbours = paths[:, [0, -1]], paths[:, [1, -2]]
-        halves = solver.aim(tips, neighbours) * (paths.shape[1] - 1) / 2
-        velocities, met = solver.shoot(tips, halves, 2 * bound, depth=16)
-        found = np.concatenate([found, velocities[met]])
-        lengths = space.norm(found)
+        halves, met = solver.polish(tips, solver.aim(tips, neighbours) * (paths.shape[1] - 1) / 2)
+        found, votes = np.concatenate([found, halves[met]]), np.concatenate([votes, copies[met]])
+        lengths = 2 * model.space.norm(found[:, 0])
         if not len(found) or lengths.min() > bound * (1 + 1e-3):
             continue
-        best, shortest = found[lengths.argmin()], found[lengths < lengths.min() * (1 + 1e-10)]
-        if len(shortest) >= WITNESSES:
-            unique = space.norm(shortest - best).max() < 1e-6 * lengths.min()
+        best, shortest = found[lengths.argmin()], lengths < lengths.min() * (1 + 1e-11)
+        if votes[shortest].sum() >= WITNESSES:
+            unique = model.space.norm(found[shortest] - best).max() < 1e-7 * lengths.min()
             return best, Outcome.FOUND if unique else Outcome.TIED
-    return 0 * ends[0], Outcome.UNKNOWN
+    return 0 * ends, Outcome.UNKNOWN
+
+
+def _distinct(model: Model, paths: Array) -> tuple[Array, Array]:
+    """Return the first few paths that differ, and how many copies of each there are."""
+    leaders, copies = [], []
+    while len(paths) and len(leaders) < MAX_POLISHED:
+        alike = model.space.norm(paths - paths[0]).max(axis=1) * model.curvature < 0.05
+        leaders.append(paths[0])
+        copies.append(alike.sum())
+        paths = paths[~alike]
+    return np.array(leaders), np.array(copies)
 
 
 def _tight_paths(

@@ -17,7 +17,9 @@ from symgeo._algebra.precision import Array, ratio, rough
 from symgeo.manifolds.numeric import paths
 from symgeo.manifolds.numeric.geodesics import Geodesics, Outcome, Shortest
 
-BLOCK_ENTRIES = 20_000
+BLOCK_ENTRIES = 10_000
+MAX_STEPS = 40
+DEPTH = 6
 
 
 class Shooting(Geodesics):
@@ -34,34 +36,37 @@ class Shooting(Geodesics):
 
     def connect(self, p: Array, q: Array) -> Shortest:
         model, space = self.model, self.space
-        radius = np.pi / model.curvature
         chord = rough(space.norm(q - p))
         velocity = model.tangent(p, q - p)
         outcome = np.full(len(p), Outcome.FOUND.value)
         # Between very near points the chord's tangential part is better than any iterate.
-        pending = chord * (chord * model.curvature) ** 2 > model.epsilon * model.size
-        if (near := pending & (chord < radius)).any():
-            ends = np.stack([p[near], q[near]], axis=1)
-            velocity[near], met = self.shoot(ends, self.aim(ends, ends[:, ::-1]) / 2, 2 * radius)
-            pending[near] = ~met | (rough(space.norm(velocity[near])) > radius * (1 - 1e-6))
-        for i in np.flatnonzero(pending):
-            ends = np.stack([p[i], q[i]])
-            velocity[i], outcome[i] = self._search(ends)
-            if outcome[i] == Outcome.UNKNOWN:
-                outcome[i:][pending[i:]] = Outcome.UNKNOWN
-                break
+        if (apart := chord * (chord * model.curvature) ** 2 > model.epsilon * model.size).any():
+            ends = np.stack([p[apart], q[apart]], axis=1)
+            halves, found = Shooting(model.coarse)._halves(ends.astype(model.coarse.base.dtype))
+            if ends.dtype == object:
+                halves, met = self.polish(ends, halves)
+                found[~met] = Outcome.UNKNOWN
+            velocity[apart], outcome[apart] = 2 * halves[:, 0], found
         return Shortest(velocity, space.norm(velocity), outcome)
 
-    def _search(self, ends: Array) -> tuple[Array, Outcome]:
-        coarse = Shooting(self.model.coarse)
-        lowered = ends.astype(coarse.model.base.dtype) if ends.dtype == object else ends
-        velocity, outcome = paths.search(coarse, lowered)
-        if ends.dtype != object or outcome == Outcome.UNKNOWN:
-            return velocity, outcome
-        arrival = coarse.model.flow(lowered[:1], velocity[None])[1][0]
-        halves = self.model.tangent(ends, precision.constant([velocity / 2, -arrival / 2], ends))
-        velocities, met = self.shoot(ends[None], halves[None], np.inf)
-        return velocities[0], outcome if met[0] else Outcome.UNKNOWN
+    def _halves(self, ends: Array) -> tuple[Array, Array]:
+        """Return the velocities with which the two ends reach the middle, and the outcomes.
+
+        Like the result, ``ends`` has shape (items, 2, rows, columns).
+        """
+        radius = np.pi / self.model.curvature
+        halves, met = self.aim(ends, ends[:, ::-1]) / 2, np.zeros(len(ends), dtype=bool)
+        near = np.flatnonzero(self.space.norm(ends[:, 1] - ends[:, 0]) < radius)
+        count = max(16, BLOCK_ENTRIES // ends[0, 0].size)
+        for block in (near[i : i + count] for i in range(0, len(near), count)):
+            halves[block], met[block] = self._shoot(ends[block], halves[block], radius)
+        certain = met & (2 * self.space.norm(halves[:, 0]) < radius * (1 - 1e-6))
+        outcome = np.where(certain, Outcome.FOUND, Outcome.UNKNOWN)
+        for i in np.flatnonzero(~certain):
+            halves[i], outcome[i] = paths.search(self, ends[i])
+            if outcome[i] == Outcome.UNKNOWN:
+                break
+        return halves, outcome
 
     def aim(self, starts: Array, targets: Array) -> Array:
         """Return the velocity of the circular arc that leaves tangentially towards a target."""
@@ -72,75 +77,104 @@ class Shooting(Geodesics):
         length = linalg.norm(chords) * ratio(angle, precision.sin(angle), limit=1)
         return times(ratio(length, linalg.norm(along)), along).reshape(shape)
 
-    def shoot(self, ends: Array, halves: Array, longest: float, depth: int = 6) -> tuple[Array, Array]:
-        """Adjust two half-geodesics until they meet smoothly. Return log(p, q), and which met.
+    def _flow(self, ends: Array, halves: Array) -> tuple[Array, Array]:
+        flat = (-1, *ends.shape[-2:])
+        points, velocities = self.model.flow(ends.reshape(flat), halves.reshape(flat))
+        return points.reshape(ends.shape), velocities.reshape(ends.shape)
 
-        ``ends`` and ``halves`` have shape (items, 2, rows, columns). Meeting in the middle
-        quarters the effect of curvature, and Anderson's method of that ``depth`` removes the rest.
+    def _shoot(self, ends: Array, halves: Array, longest: float) -> tuple[Array, Array]:
+        """Adjust two half-geodesics until they meet smoothly. Return them, and which met.
+
+        Each step would close the gap in flat space. Meeting in the middle quarters the effect of
+        curvature, and Anderson's method removes the rest.
         """
-        count = max(16, BLOCK_ENTRIES // ends[0, 0].size)
-        blocks = [
-            self._shoot(ends[i : i + count], halves[i : i + count], longest, depth)
-            for i in range(0, len(ends), count)
-        ]
-        velocities, met = zip(*blocks, strict=True)
-        return np.concatenate(velocities), np.concatenate(met)
-
-    def _shoot(self, ends: Array, halves: Array, longest: float, depth: int) -> tuple[Array, Array]:
-        model = self.model
-        velocities, met = 2 * halves[:, 0], np.zeros(len(ends), dtype=bool)
-        active = np.arange(len(ends))
-        anderson = _Anderson(depth)
-        rounds = depth * math.ceil(-0.2 * math.log(model.epsilon))
-        for count in range(rounds):
-            step, miss = self._correction(ends, halves)
-            # Long geodesics gather more rounding, so the bar is lowered slowly, to 4000 units.
-            done = miss < 20 * 200 ** (count / rounds) * model.epsilon * model.size
-            velocities[active[done]], met[active[done]] = 2 * (halves + step)[done, 0], True
+        model, flat = self.model, (-1, *ends.shape[2:])
+        results, met = halves.copy(), np.zeros(len(ends), dtype=bool)
+        active, anderson = np.arange(len(ends)), _Anderson()
+        for _ in range(MAX_STEPS):
+            points, velocities = self._flow(ends, halves)
+            gap, kink = points[:, 1] - points[:, 0], velocities[:, 1] + velocities[:, 0]
+            wish = np.stack([gap - kink, -gap - kink], axis=1) / 2
+            # Turning the part along the geodesic carries a vector back, exactly so on a sphere.
+            along = ratio(linalg.dot(wish, velocities), linalg.dot(velocities, velocities))
+            wish += times(along, halves - velocities)
+            step = model.tangent(ends.reshape(flat), wish.reshape(flat)).reshape(ends.shape)
+            done = linalg.norm(gap) + linalg.norm(kink) < 32 * model.epsilon * model.size
+            results[active[done]], met[active[done]] = halves[done] + step[done], True
             halves = anderson.advance(halves, step)
-            going = ~done & (2 * rough(self.space.norm(halves)).max(axis=1) < longest)
+            going = ~done & (self.space.norm(halves).max(axis=1) < longest)
             if not going.any():
                 break
             if not going.all():
                 active, ends, halves = active[going], ends[going], halves[going]
                 anderson.keep(going)
-        return velocities, met
+        return results, met
 
-    def _correction(self, ends: Array, halves: Array) -> tuple[Array, Array]:
-        """Return the change that would close the gap in flat space, and the size of the gap."""
-        starts = ends.reshape(-1, *ends.shape[2:])
-        points, velocities = self.model.flow(starts, halves.reshape(starts.shape))
-        gap, kink = points[1::2] - points[::2], velocities[1::2] + velocities[::2]
-        wish = np.stack([gap - kink, -gap - kink], axis=1).reshape(starts.shape) / 2
-        # Reflection in the chord's bisector carries vectors back, exactly so on a sphere.
-        chords = points - starts
-        wish = wish - times(2 * ratio(linalg.dot(wish, chords), linalg.dot(chords, chords)), chords)
-        miss = rough(linalg.norm(gap) + linalg.norm(kink))
-        return self.model.tangent(starts, wish).reshape(ends.shape), miss
+    def polish(self, ends: Array, halves: Array) -> tuple[Array, Array]:
+        """Do the same from a good float64 guess, by Newton's method, in the precision of the ends.
+
+        This also converges near conjugate points. The Jacobian is always taken in float64.
+        """
+        model, flat = self.model, (-1, *ends.shape[2:])
+        coarse, lowered = Shooting(model.coarse), ends.astype(halves.dtype)
+        halves, met = precision.constant(halves, ends) + 0 * ends, np.zeros(len(ends), dtype=bool)
+        active = np.arange(len(ends))
+        for count in range(math.ceil(-0.7 * math.log(model.epsilon))):
+            here = ends[active]
+            trial = model.tangent(here.reshape(flat), halves[active].reshape(flat)).reshape(here.shape)
+            misses = self._mismatch(here, trial).sum(axis=1)
+            sizes = rough(abs(misses).max(axis=1))
+            for i, guess, miss, size in zip(active, trial, misses, sizes, strict=True):
+                basis, jacobian = coarse._jacobian(lowered[i], guess.astype(lowered.dtype))
+                weights = np.linalg.lstsq(jacobian, -rough(miss / (size or 1)), rcond=1e-8)[0] * size
+                weights /= max(1, 4 * np.linalg.norm(weights) * model.curvature)
+                halves[i] = guess + (weights.reshape(2, -1, 1, 1) * basis).sum(axis=1)
+            # Long geodesics gather more rounding, so the bar is lowered step by step.
+            met[active] = sizes < 16 * (1 + count) ** 2 * model.epsilon * model.size
+            if not len(active := active[~met[active]]):
+                break
+        return halves, met
+
+    def _jacobian(self, ends: Array, halves: Array) -> tuple[Array, Array]:
+        """Return tangent bases at both ends, and the mismatch's derivatives along them."""
+        basis = np.stack([self.model.tangent_basis(end[None]) for end in ends])
+        step = 1e-5 / self.model.curvature
+        trials = halves + step * np.stack([basis, -basis]).swapaxes(1, 2)
+        ahead, behind = self._mismatch(np.broadcast_to(ends, trials.shape), trials)
+        return basis, np.concatenate((ahead - behind).swapaxes(0, 1)).T / (2 * step)
+
+    def _mismatch(self, ends: Array, halves: Array) -> Array:
+        """Return each half's share in the gap and the kink at the middle, as real vectors."""
+        points, velocities = self._flow(ends, halves)
+        shares = np.concatenate([np.array([-1, 1])[:, None, None] * points, velocities], axis=-1)
+        return linalg.reals(shares + 0j)
 
 
 class _Anderson:
     """Anderson's acceleration of the iteration x ← x + step, for each item of a batch."""
 
-    def __init__(self, depth: int) -> None:
-        self.depth = depth
-        self.history: list[tuple[Array, Array]] = []
-        self.last: tuple[Array, Array] | None = None
+    def __init__(self) -> None:
+        self.count = 0
+        self.state: list[Array] = []
 
     def keep(self, items: Array) -> None:
-        self.history = [(a[items], b[items]) for a, b in self.history]
-        self.last = self.last and (self.last[0][items], self.last[1][items])
+        self.state = [x[items] for x in self.state]
 
     def advance(self, x: Array, step: Array) -> Array:
-        image, residual = (x + step).reshape(len(x), -1), step.reshape(len(x), -1)
-        last, self.last = self.last, (image, residual)
-        if last is None:
-            return image.reshape(x.shape)
-        change = residual - last[1]
-        scale = ratio(1, linalg.norm(change[:, None]))[:, None]
-        self.history = [*self.history[1 - self.depth :], ((image - last[0]) * scale, change * scale)]
-        images, changes = (np.stack(part, axis=1) for part in zip(*self.history, strict=True))
-        gram = rough(precision.real(changes @ linalg.adjoint(changes)))
-        overlap = rough(precision.real(changes.conj() @ residual[..., None]))
-        weights = np.linalg.solve(gram + 1e-13 * linalg.identity(gram), overlap)
-        return (image - (weights.mT @ images)[:, 0]).reshape(x.shape)
+        image, residual = (z.reshape(len(x), 1, -1).view(float) for z in (x + step, step))
+        result = image
+        if not self.state:
+            images, changes = np.zeros((2, len(x), DEPTH, image.shape[2]))
+            gram = np.zeros((len(x), DEPTH, DEPTH))
+        else:
+            last_image, last_residual, images, changes, gram = self.state
+            slot, used = self.count % DEPTH, min(self.count + 1, DEPTH)
+            images[:, slot], changes[:, slot] = (image - last_image)[:, 0], (residual - last_residual)[:, 0]
+            products = np.einsum("bki,bi->bk", changes[:, :used], changes[:, slot])
+            gram[:, slot, :used] = gram[:, :used, slot] = products
+            gram[:, slot, slot] = products[:, slot] * (1 + 1e-12) + 1e-300
+            overlap = np.einsum("bki,bji->bkj", changes[:, :used], residual)
+            result = image - np.linalg.solve(gram[:, :used, :used], overlap).mT @ images[:, :used]
+            self.count += 1
+        self.state = [image, residual, images, changes, gram]
+        return result.view(x.dtype).reshape(x.shape)

@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from numpy.typing import NDArray
+from typing import Any
 
 
 class SymgeoError(ValueError):
     """The input is bad, or the answer is not unique or cannot be vouched for."""
 
 
-def require(
-    good: NDArray[Any], batch: tuple[int, ...], message: str | Callable[[int], str]
-) -> None:
+def require(good: Any, batch: tuple[int, ...], message: str | Callable[[int], str]) -> None:
     """Raise for the first item of a batch that is not good.
 
     A callable message receives that item's flat index.

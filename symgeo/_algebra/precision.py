@@ -159,7 +159,7 @@ def pi(like: Array) -> Any:
     return +context_of(like).pi if like.dtype == object else np.pi
 
 
-def ratio(numerator: Array, denominator: Array, limit: float = 0) -> Array:
+def ratio(numerator: Array | float, denominator: Array, limit: float = 0) -> Array:
     """Divide, with ``limit`` wherever the denominator is zero."""
     zero = denominator == 0
     return np.where(zero, limit, numerator / np.where(zero, 1, denominator))

@@ -39,7 +39,9 @@ FAMILIES = {
     "scaled-stiefel": Family("ScaledStiefel", "n a,b", "3 2,1", "frames with xᵀx = τ²"),
     "grassmannian": Family("Grassmannian", "n k", "5 2", "projectors of rank k"),
     "isospectral": Family("Isospectral", "a,b,c", "3,1,0", "fixed eigenvalues"),
-    "singular-value-orbit": Family("SingularValueOrbit", "n k a,b", "2 3 2,1", "fixed singular values"),
+    "singular-value-orbit": Family(
+        "SingularValueOrbit", "n k a,b", "2 3 2,1", "fixed singular values"
+    ),
     "takagi-orbit": Family("TakagiOrbit", "a,b", "2,1", "the same, complex symmetric"),
     "lagrangian-grassmannian": Family("LagrangianGrassmannian", "n", "3", "U(n)/O(n), Sp(n)/U(n)"),
     "isotropic-grassmannian": Family("IsotropicGrassmannian", "n k", "3 2", "real k-planes in ℂⁿ"),
@@ -50,8 +52,18 @@ FAMILIES = {
     "u": Family("U", "n", "3", "unitary matrices"),
     "su": Family("SU", "n", "3", "the same, of determinant 1"),
     "sp": Family("Sp", "n", "2", "quaternion unitary matrices"),
-    "adjoint-orbit": Family("AdjointOrbit", "so3 [[0,-a,0],[a,0,0],[0,0,0]]", f"so3 {_TURN}", "conjugates of a skew matrix"),
-    "orbit": Family("Orbit", "[[[0,-1,0,0],[1,0,0,0],[0,0,0,-2],[0,0,2,0]]] a,0,b,0", "", "any compact group's orbit"),
+    "adjoint-orbit": Family(
+        "AdjointOrbit",
+        "so3 [[0,-a,0],[a,0,0],[0,0,0]]",
+        f"so3 {_TURN}",
+        "conjugates of a skew matrix",
+    ),
+    "orbit": Family(
+        "Orbit",
+        "[[[0,-1,0,0],[1,0,0,0],[0,0,0,-2],[0,0,2,0]]] a,0,b,0",
+        "",
+        "any compact group's orbit",
+    ),
 }
 _LISTS = ("scales", "eigenvalues", "values", "point")
 _GROUPS = ("o", "so", "u", "su", "sp")
@@ -66,7 +78,11 @@ class Request:
     """A family with its arguments. ``symbols`` maps their names to what the user gave for them."""
 
     def __init__(
-        self, name: str, words: list[str], field: str | None = None, multiplicities: str | None = None
+        self,
+        name: str,
+        words: list[str],
+        field: str | None = None,
+        multiplicities: str | None = None,
     ) -> None:
         for word in (name, *words):
             if word.startswith("--"):
@@ -84,7 +100,9 @@ class Request:
         self.family = FAMILIES[self.name]
         self.manifold, self.symbols = self._build(words, multiplicities)
 
-    def _build(self, words: list[str], multiplicities: str | None) -> tuple[Homogeneous, dict[str, Any]]:
+    def _build(
+        self, words: list[str], multiplicities: str | None
+    ) -> tuple[Homogeneous, dict[str, Any]]:
         names, constructor = self.family.parameters, getattr(sg, self.family.constructor)
         if names[-1] in _LISTS and len(words) > len(names):
             last = ",".join(word.strip(",") for word in words[len(names) - 1 :])
@@ -109,7 +127,7 @@ class Request:
         manifold = self.manifold
         names = sorted(symbol.name for symbol in manifold.free_symbols)
         usual = dict(zip(self.family.symbolic.split(), self.family.small.split(), strict=False))
-        trials = [
+        trials: list[dict[str, Any]] = [
             {name: usual.get(name, len(names) - i) for i, name in enumerate(names)},
             {name: i + 1 for i, name in enumerate(names)},
             {name: len(names) + 2 - i for i, name in enumerate(names)},

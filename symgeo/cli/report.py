@@ -31,7 +31,13 @@ _LABELS = {
     "scalar_curvature": ("scal", r"\operatorname{scal}"),
     "bayes_risk": ("Bayes risk", r"\operatorname{risk}"),
 }
-_COMMENTS = {"latex": "% {}", "python": "# {}", "julia": "# {}", "c": "/* {} */", "mathematica": "(* {} *)"}
+_COMMENTS = {
+    "latex": "% {}",
+    "python": "# {}",
+    "julia": "# {}",
+    "c": "/* {} */",
+    "mathematica": "(* {} *)",
+}
 _LONGEST_TEXT = 1200
 
 
@@ -43,7 +49,9 @@ def overview(form: str) -> None:
     for name, family in FAMILIES.items():
         manifold = Request(name, []).manifold
         listed = any(isinstance(argument, tuple) for argument in manifold._arguments)
-        forms = None if listed else (Formula(manifold.dim).expr, sg.bayes_risk(manifold).coefficient(4))
+        forms = (
+            None if listed else (Formula(manifold.dim).expr, sg.bayes_risk(manifold).coefficient(4))
+        )
         rows.append((name, family, forms))
     if form == "json":
         typer.echo(json.dumps({
@@ -56,8 +64,13 @@ def overview(form: str) -> None:
     table.add_column("family and arguments", no_wrap=True)
     table.add_column("Bayes risk = dimension·ε² + a₄·ε⁴ + …", overflow="fold")
     for name, family, forms in rows:
-        usage = Text.assemble((name, "bold"), f" {' '.join(family.parameters).upper()}\n{family.points}")
-        lines = [f"{label} = {display.text(x)}" for label, x in zip(("dimension", "a₄"), forms or (), strict=False)]
+        usage = Text.assemble(
+            (name, "bold"), f" {' '.join(family.parameters).upper()}\n{family.points}"
+        )
+        lines = [
+            f"{label} = {display.text(x)}"
+            for label, x in zip(("dimension", "a₄"), forms or (), strict=False)
+        ]
         table.add_row(usage, Text("\n".join(lines) or f"see: symgeo derive {name}"))
     Console().print(table)
 
@@ -126,13 +139,19 @@ def _print_code(manifold: Homogeneous, formulas: dict[str, Formula | str], form:
             parts.append(rf"\[ {_LABELS[name][1]} = {formula.code(form)} \]")
         else:
             lines = formula.code(form).splitlines()
-            headers |= dict.fromkeys(x for x in lines if x.startswith(("import ", "#include", "using ")))
+            headers |= dict.fromkeys(
+                x for x in lines if x.startswith(("import ", "#include", "using "))
+            )
             parts.append("\n".join(line for line in lines if line not in headers).strip())
     gap = "\n" * {"latex": 1, "python": 3}.get(form, 2)
-    typer.echo(gap.join(["\n".join([comment(repr(manifold)), *sorted(headers)]), *parts, ""]), nl=False)
+    typer.echo(
+        gap.join(["\n".join([comment(repr(manifold)), *sorted(headers)]), *parts, ""]), nl=False
+    )
 
 
-def _print_verdict(manifold: Homogeneous, verdict: Verdict, source: str, digits: int | None = None) -> None:
+def _print_verdict(
+    manifold: Homogeneous, verdict: Verdict, source: str, digits: int | None = None
+) -> None:
     console = Console()
     title = f"{manifold!r}, measured by projection and distance alone"
     console.print(Text(title, "bold"), soft_wrap=True)
@@ -140,7 +159,9 @@ def _print_verdict(manifold: Homogeneous, verdict: Verdict, source: str, digits:
     for column in table.columns:
         column.overflow = "fold"
     for power in verdict.measured:
-        numbers = (display.number(x[power], digits or 10) for x in (verdict.claimed, verdict.measured))
+        numbers = (
+            display.number(x[power], digits or 10) for x in (verdict.claimed, verdict.measured)
+        )
         mark = Text("agrees", "green") if verdict.agrees(power) else Text("differs", "red")
         table.add_row(display.text(sg.eps**power), *numbers, f"{verdict.error[power]:.1e}", mark)
     console.print(table)
@@ -152,7 +173,7 @@ def _as_data(
     manifold: Homogeneous, formulas: dict[str, Formula | str], small: Homogeneous, verdict: Verdict
 ) -> dict[str, Any]:
     data: dict[str, Any] = {"manifold": repr(manifold)}
-    definitions = {}
+    definitions: dict[str, str] = {}
     for name, formula in formulas.items():
         data[name] = None if isinstance(formula, str) else str(formula.expr)
         if not isinstance(formula, str):

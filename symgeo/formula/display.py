@@ -7,13 +7,17 @@ from typing import Any
 
 import mpmath
 import sympy
-from sympy.printing.latex import LatexPrinter, latex_escape
+from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.pretty.pretty_symbology import greek_unicode, pretty_symbol
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_ESCAPES = str.maketrans(
+    {c: "\\" + c for c in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+)
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
 _GREEK_NAME = re.compile(r"\\([A-Za-z]+)(_[A-Za-z0-9]|_\{[A-Za-z0-9,]+\})?")
 
@@ -101,7 +105,7 @@ class _Latex(_PositiveFirst, LatexPrinter):
         if _PLAIN_NAME.fullmatch(symbol.name) or (greek and greek[1] in {*greek_unicode, "lambda"}):
             name = "varepsilon" if symbol.name == "eps" else symbol.name
             return super()._print_Symbol(sympy.Symbol(name), style)
-        return rf"\text{{{latex_escape(' '.join(symbol.name.split()))}}}"
+        return r"\text{" + " ".join(symbol.name.split()).translate(_ESCAPES) + "}"
 
     def _print_Adjoint(self, expr: sympy.Adjoint) -> str:
         return self._print(expr.arg) + "^{*}"

@@ -13,7 +13,6 @@ from sympy.core.evalf import PrecisionExhausted
 from sympy.printing.numpy import SciPyPrinter
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError, require
 from symgeo.formula.parse import exact
 
@@ -106,7 +105,10 @@ def evaluate(
     or cancel.
     """
     ctx = precision.context(dps, MAX_DIGITS)
-    raw = {symbol: np.asarray(value, dtype=None if ctx is None else object) for symbol, value in given.items()}
+    raw = {
+        symbol: np.asarray(value, dtype=None if ctx is None else object)
+        for symbol, value in given.items()
+    }
     floats = {symbol: precision.read(value, str(symbol)) for symbol, value in raw.items()}
     try:
         batch = np.broadcast_shapes(*(value.shape for value in floats.values()))
@@ -128,7 +130,10 @@ def evaluate(
         if relation.free_symbols <= floats.keys():
             good = np.broadcast_to(in_float64(relation, floats), batch).copy()
             # Exact values that round to one float may still meet a condition.
-            while not good.all() and relation.xreplace(exact_item(i := int(good.argmin()))) == sympy.true:
+            while (
+                not good.all()
+                and relation.xreplace(exact_item(i := int(good.argmin()))) == sympy.true
+            ):
                 good.flat[i] = True
             require(good, batch, message)
 
@@ -138,7 +143,7 @@ def evaluate(
         doubtful = ~(error <= TOLERANCE * abs(result)) | ~np.isfinite(result)
     else:
         result, doubtful = np.empty(batch, dtype=object), np.ones(batch, dtype=bool)
-    for index in np.flatnonzero(doubtful):
+    for index in map(int, np.flatnonzero(doubtful)):
         number = to_digits(expr, exact_item(index), ctx.dps if ctx else 17)
         if isinstance(number, mpmath.mpc) and result.dtype == float:
             result = result.astype(complex)

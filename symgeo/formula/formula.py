@@ -73,7 +73,9 @@ class Formula:
     def _require_digits(self, dps: int) -> None:
         for number in self.expr.atoms(sympy.Float):
             if isinstance(dps, int) and dps > 0.302 * number._prec:
-                raise SymgeoError(f"the formula holds the float {number}, so it has no {dps} digits")
+                raise SymgeoError(
+                    f"the formula holds the float {number}, so it has no {dps} digits"
+                )
 
     def _bind(self, given: Mapping[str, Any], needed: set[sympy.Symbol]) -> dict[sympy.Symbol, Any]:
         """Match names to symbols. A symbol that has dropped out of the formula may be given."""
@@ -88,7 +90,7 @@ class Formula:
         return {symbol: given[symbol.name] for symbol in ordered if symbol.name in given}
 
     def code(self, language: str) -> str:
-        """Return the formula as "latex", or as a function in "numpy", "c", "julia" or "mathematica".
+        """Return "latex", or a function in "numpy", "c", "julia" or "mathematica".
 
         The function stands alone and checks nothing. It takes its positional arguments first,
         then the other symbols in alphabetical order.

@@ -34,6 +34,7 @@ class RationalFunctions:
         self.ring = flint.fmpq_mpoly_ctx.get(("x", len(self.atoms) or 1), "lex")
         self.one = self.ring.constant(1)
         self._generators = dict(zip(self.atoms, self.ring.gens(), strict=False))
+        self._converted: dict[tuple[str, str], sympy.Expr] = {}
         self.roots = [
             (i, self.ring.gen(i) ** 2 - int(atom.base))
             for i, atom in enumerate(self.atoms)
@@ -55,11 +56,24 @@ class RationalFunctions:
             return math.prod(map(self, _prime_roots(expr)))
         return self(expr.base) ** int(expr.exp)
 
+    def atoms_of(self, value: Number) -> list[sympy.Expr]:
+        """Return the indeterminates on which an element depends."""
+        if not isinstance(value, Ratio):
+            return []
+        degrees = map(max, value.top.degrees(), value.bottom.degrees())
+        return [atom for atom, degree in zip(self.atoms, degrees, strict=False) if degree > 0]
+
     def to_sympy(self, value: Number) -> sympy.Expr:
         """Return an element as a factored expression."""
         if not isinstance(value, Ratio):
             value = flint.fmpq(value)
             return sympy.Rational(int(value.p), int(value.q))
+        key = str(value.top), str(value.bottom)
+        if key not in self._converted:
+            self._converted[key] = self._factored(value)
+        return self._converted[key]
+
+    def _factored(self, value: Ratio) -> sympy.Expr:
         content, factors = sympy.S.One, []
         for polynomial, sign in ((value.top, 1), (value.bottom, -1)):
             number, irreducibles = polynomial.factor()

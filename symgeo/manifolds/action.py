@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -25,7 +25,7 @@ MAX_DENOMINATOR = 1000
 RANK_TOLERANCE = 1e-9
 
 
-def close(generators: Sequence[Any], brackets: Sequence[tuple[int, int]]) -> list[Any]:
+def close(generators: Iterable[Any], brackets: Sequence[tuple[int, int]]) -> list[Any]:
     """Extend generators by the listed brackets, in any arithmetic."""
     algebra = list(generators)
     for i, j in brackets:
@@ -45,7 +45,9 @@ def at_random_values(entries: Array) -> Array:
     symbols = sorted(sympy.Tuple(*set(entries.flat)).free_symbols, key=str)
     numbers = map(sympy.Float, np.random.default_rng(0).uniform(1, 2, len(symbols)))
     values = dict(zip(symbols, numbers, strict=True))
-    return np.frompyfunc(lambda x: sympy.S(x).xreplace(values), 1, 1)(entries) if values else entries
+    return (
+        np.frompyfunc(lambda x: sympy.S(x).xreplace(values), 1, 1)(entries) if values else entries
+    )
 
 
 class _Span:
@@ -82,7 +84,7 @@ class Action:
     def __init__(
         self,
         space: Space,
-        generators: Sequence[Array],
+        generators: Iterable[Array],
         point: Array,
         mirrored: bool = False,
         inexact: bool = False,
@@ -101,7 +103,9 @@ class Action:
                 self.spanning.append(len(algebra))
                 algebra.append(products[found] / linalg.norm(products[found]))
             if len(self.spanning) > MAX_ALGEBRA:
-                raise SymgeoError(f"generators span more than the limit of {MAX_ALGEBRA} dimensions")
+                raise SymgeoError(
+                    f"generators span more than the limit of {MAX_ALGEBRA} dimensions"
+                )
 
     @staticmethod
     def check_size(space: Space) -> None:
@@ -156,7 +160,7 @@ class Action:
 
     @cached_property
     def weights(self) -> Array:
-        """The frequencies of a maximal torus: a row for each eigenvector, a column for each axis."""
+        """The frequencies of a maximal torus, by eigenvector (rows) and by axis (columns)."""
         basis = self.basis()
         if not len(basis):
             return np.zeros((1, 0))

@@ -57,7 +57,7 @@ class Manifold(ABC):
         return {}
 
     def _model(self, dps: int | None = None) -> Model:
-        ctx = precision.context(dps)
+        ctx = None if dps is None else precision.context(dps)
         if ctx not in self._models:
             if symbols := sorted(map(str, self.free_symbols)):
                 raise SymgeoError(f"{self!r} needs a number for {', '.join(symbols)} to do this")
@@ -84,13 +84,15 @@ class Manifold(ABC):
                [0., 1.]])
         """
         model = self._model(dps)
-        if type(x) is np.ndarray and x.shape == model.base.shape[1:] == self._space.shape:
-            # One ordinary matrix needs no conversion, and its norm shows that it is finite.
-            if x.dtype == model.base.dtype != object and 1e-100 < abs(np.vdot(x, x)) < 1e100:
-                point, outcome = model.nearest(x[None])
-                if outcome[0]:
-                    if outcome.dtype == bool or outcome[0] == Outcome.FOUND:
-                        return self._space.symmetrise(point[0])
+        # One ordinary matrix needs no conversion, and its norm shows that it is finite.
+        if (
+            type(x) is np.ndarray
+            and (x.shape, x.dtype) == model.plain
+            and 1e-100 < abs(np.vdot(x, x)) < 1e100
+        ):
+            point, outcome = model.nearest(x[None])
+            if outcome.item() == Outcome.FOUND:
+                return point[0]
         x, batch = self._space.read(x, "x", precision.context(dps))
         point, outcome = model.project(x)
         self._settle(outcome, batch, "the nearest point to x")
@@ -115,7 +117,7 @@ class Manifold(ABC):
         return self._result(self._model(dps).geodesics.transport(p, v, w) if len(p) else w, batch)
 
     def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
-        """Return the velocity of the shortest geodesic from p to q, or raise if there are several."""
+        """Return the velocity of the shortest geodesic from p to q. A tie raises."""
         shortest, batch = self._shortest(p, q, dps)
         self._settle(shortest.outcome, batch, "the shortest geodesic from p to q", "the cut locus")
         return self._result(shortest.velocity, batch)
@@ -207,8 +209,10 @@ class Manifold(ABC):
             require(
                 defect <= tolerance,
                 batch,
-                lambda i: f"{name} is not on {self!r}: it lies {defect[i]:.3g} from the manifold, "
-                f"and the tolerance is {tolerance:.3g}",
+                lambda i: (
+                    f"{name} is not on {self!r}: it lies {defect[i]:.3g} from the manifold, "
+                    f"and the tolerance is {tolerance:.3g}"
+                ),
             )
             p = p.copy()
             p[moved] = nearest[moved[doubtful]]
@@ -220,7 +224,9 @@ class Manifold(ABC):
         """Read points and tangent vectors at them, as batches of one length."""
         model, ctx = self._model(dps), precision.context(dps)
         points = self._points(p, name, dps)
-        (p, *given), batch = broadcast(points, *(self._space.read(v, n, ctx) for n, v in vectors.items()))
+        (p, *given), batch = broadcast(
+            points, *(self._space.read(v, n, ctx) for n, v in vectors.items())
+        )
         if not len(p):
             return [p, *given], batch
         checked = [p]

@@ -59,7 +59,7 @@ class Homogeneous(Manifold):
         if number.is_extended_real is False or (number.is_number and not number.is_real):
             raise SymgeoError(f"{name} must be real, not {value}")
         if number.is_number and number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:
-            raise SymgeoError(f"{name} is {number:.3g}, outside the limits of 1e-100 to 1e100")
+            raise SymgeoError(f"{name} is {number.evalf(3)}, outside the limits of 1e-100 to 1e100")
         return number
 
     def _size(self, value: Any, name: str, least: int = 1) -> Any:
@@ -68,7 +68,9 @@ class Homogeneous(Manifold):
         if size.is_number:
             self._require(size.is_Integer and least <= size <= MAX_SIZE, f"{message}, not {value}")
             return int(size)
-        self._require(size.is_integer is not False and size >= least, f"{name} must be at least {least}")
+        self._require(
+            size.is_integer is not False and size >= least, f"{name} must be at least {least}"
+        )
         self._conditions.append(whole(size, f"{name} must be a whole number"))
         return size
 
@@ -81,14 +83,18 @@ class Homogeneous(Manifold):
         number = self._real(value, name)
         self._require(number > 0, f"{name} must be positive, not {value}")
         if number.free_symbols:
-            self._conditions.append(Condition(sympy.Gt(number, 0, evaluate=False), f"{name} must be positive"))
+            self._conditions.append(
+                Condition(sympy.Gt(number, 0, evaluate=False), f"{name} must be positive")
+            )
         return number
 
     def _distinct(self, values: Sequence[sympy.Expr], name: str) -> None:
         """Note that values written differently must not coincide, as the dimension would drop."""
         distinct = list(dict.fromkeys(map(sympy.expand, values)))
         for i, a in enumerate(distinct):
-            for b in distinct[:i] if a.free_symbols else (b for b in distinct[:i] if b.free_symbols):
+            for b in (
+                distinct[:i] if a.free_symbols else (b for b in distinct[:i] if b.free_symbols)
+            ):
                 self._require(sympy.Ne(a, b), f"the {name} {b} and {a} must differ")
 
     def __repr__(self) -> str:

@@ -16,13 +16,14 @@ from symgeo.errors import SymgeoError, require
 from symgeo.formula import Formula
 from symgeo.formula.parse import exact
 from symgeo.formula.program import Evaluator, Program, sizes_from_shape
+from symgeo.formula.rational import RationalFunctions
 from symgeo.manifolds.exact import readable
 from symgeo.manifolds.exact.components import ComponentGeometry
 
 if TYPE_CHECKING:
     from symgeo.manifolds.orbit import Homogeneous
 
-MAX_PARTS = 6
+MAX_PARTS = 5
 MAX_COMPONENTS = 10_000
 
 
@@ -104,7 +105,8 @@ class Tensor(_OrbitFormula):
         orbit, geometry = self._orbit, self._orbit._geometry
         if self._planar and orbit.dim in (0, 1):
             raise SymgeoError(f"there are no tangent planes, as the dimension is {orbit.dim}")
-        arrays, entries, note, pairs = ("X", *self._vectors), None, "", ("UU", "VV", "UV")
+        arrays, note, pairs = ("X", *self._vectors), "", ("UU", "VV", "UV")
+        entries: dict[Any, Any] | None = None
         derive = getattr(geometry, self._method)
         if isinstance(geometry, ComponentGeometry):
             count = orbit.dim ** (4 if self._planar else len(self._vectors))
@@ -124,8 +126,9 @@ class Tensor(_OrbitFormula):
             products = (readable.inner_product(geometry, p[0], p[1]) for p in pairs)
         if self._planar:
             uu, vv, uv = products
-            expr = _quotient(expr, uu * vv - uv**2)
-        used, needed = set(expr.free_symbols), []
+            expr = _quotient(expr, uu * vv - uv**2, orbit.free_symbols)
+        used = set(expr.free_symbols)
+        needed: list[tuple[Any, Any]] = []
         for symbol, meaning in reversed(definitions):
             if symbol in used:
                 needed.insert(0, (symbol, meaning))
@@ -148,14 +151,20 @@ class Tensor(_OrbitFormula):
         if len(arguments) != 1 + len(names):
             raise SymgeoError(f"{self.name} takes ({', '.join('p' + names)}) by position")
         orbit, values = self._concrete(arguments[0], symbols)
-        arrays, batch = orbit._with_tangents(arguments[0], dict(zip(names, arguments[1:], strict=True)), dps)
+        arrays, batch = orbit._with_tangents(
+            arguments[0], dict(zip(names, arguments[1:], strict=True)), dps
+        )
         with np.errstate(all="ignore"):
             if self._planar:
-                arrays[1:] = _orthonormal(orbit, *arrays[1:], batch)
+                arrays[1:] = _orthonormal(orbit, arrays[1], arrays[2], batch)
             result = self._evaluate(orbit, arrays, values, dps)
         finite = precision.finite(result).all(axis=tuple(range(1, result.ndim)))
         require(finite, batch, f"{self.name} overflows float64")
-        return precision.publish(result.reshape(batch)) if self._scalar else orbit._result(result, batch)
+        return (
+            precision.publish(result.reshape(batch))
+            if self._scalar
+            else orbit._result(result, batch)
+        )
 
     def _evaluate(
         self, orbit: Homogeneous, arrays: list[Array], values: dict[Any, Any], dps: int | None
@@ -173,15 +182,14 @@ class Tensor(_OrbitFormula):
         return super().__repr__() + (f"\n  {note}" if note else "")
 
 
-def _quotient(top: sympy.Expr, bottom: sympy.Expr) -> sympy.Expr:
+def _quotient(top: sympy.Expr, bottom: sympy.Expr, constants: set[sympy.Symbol]) -> sympy.Expr:
     """Divide, and cancel where the curvature is constant."""
-    atoms = bottom.atoms(sympy.re) or bottom.atoms(sympy.Trace) or bottom.free_symbols
-    if len(sympy.Add.make_args(top)) <= 40:
-        plain = {atom: sympy.Dummy() for atom in atoms}
-        constant = sympy.factor(top.xreplace(plain) / bottom.xreplace(plain))
-        if not constant.has(*plain.values(), sympy.Trace):
-            return constant
-    return top / bottom
+    if top.has(sympy.Float) or not top.atoms(sympy.Trace) <= bottom.atoms(sympy.Trace):
+        return top / bottom
+    field = RationalFunctions([top, bottom])
+    quotient = field(top) / field(bottom)
+    constant = all(atom.free_symbols <= constants for atom in field.atoms_of(quotient))
+    return field.to_sympy(quotient) if constant else top / bottom
 
 
 def _orthonormal(orbit: Homogeneous, u: Array, v: Array, batch: Shape) -> list[Array]:

@@ -26,7 +26,9 @@ def bayes_risk(what: Homogeneous, prior: Any = None, order: int = 4) -> Expansio
         terms[4] = what._derive(
             lambda g: g.second_fundamental_form_norm2() - g.scalar_curvature() * 2 / 3
         )
-    return Expansion(terms, order, "bayes_risk", conditions=what._conditions, symbols=what.free_symbols)
+    return Expansion(
+        terms, order, "bayes_risk", conditions=what._conditions, symbols=what.free_symbols
+    )
 
 
 def check_problem(what: Any, prior: Any, order: Any) -> None:

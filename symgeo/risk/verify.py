@@ -63,7 +63,7 @@ def verify_risk(
         if error[power] > RESOLUTION * max(1, abs(measured[power])):
             raise SymgeoError(
                 f"the check is inconclusive: the coefficient of eps**{power} measures "
-                f"{float(measured[power]):.6g} ± {float(error[power]):.2g}; pass dps for more digits"
+                f"{float(measured[power]):.6g} ± {float(error[power]):.2g}; pass dps"
             )
     return verdict
 
@@ -76,7 +76,9 @@ def _coefficients(claim: Any, order: int, dps: int | None) -> dict[int, Any]:
         expr = parse(claim, {"eps": eps, "ε": eps}) if isinstance(claim, str) else claim
         terms = powers_of_eps(Formula(expr).expr)
     if (highest := max(terms, default=0)) > order:
-        raise SymgeoError(f"claim has a term in eps**{highest}, past the order {order} of the check")
+        raise SymgeoError(
+            f"claim has a term in eps**{highest}, past the order {order} of the check"
+        )
     if symbols := sorted(map(str, sympy.Tuple(*terms.values()).free_symbols)):
         raise SymgeoError(f"claim needs a number for {', '.join(symbols)}")
     if not all(c.is_real for c in terms.values()):

@@ -31,7 +31,9 @@ def top_projector(x, k):
 
 def top_projectors(batch, k):
     n = batch.shape[-1]
-    frames = np.array([scipy.linalg.eigh(x + x.T, subset_by_index=(n - k, n - 1))[1] for x in batch])
+    frames = np.array(
+        [scipy.linalg.eigh(x + x.T, subset_by_index=(n - k, n - 1))[1] for x in batch]
+    )
     return frames @ frames.mT
 
 
@@ -50,7 +52,9 @@ def projections():
     ]
     for M, items, peer, theirs, target in cases:
         x = M.random_noise(items, rng=0)
-        race(f"{M} × {items}", partial(M.project, x), peer, partial(theirs, x), items, target=target)
+        race(
+            f"{M} × {items}", partial(M.project, x), peer, partial(theirs, x), items, target=target
+        )
 
 
 def single_projections():
@@ -74,21 +78,24 @@ def rotation_exp(p, v):
     return p @ Rotation.from_rotvec(skew[:, [2, 0, 1], [1, 2, 0]]).as_matrix()
 
 
-def rotation_log(p, q):
-    return Rotation.from_matrix(p.mT @ q, assume_valid=True).as_rotvec()
+def rotation_log(p, q, checked):
+    x, y, z = Rotation.from_matrix(p.mT @ q, assume_valid=not checked).as_rotvec().T
+    return p @ np.stack([0 * x, -z, y, z, 0 * x, -x, -y, x, 0 * x], axis=-1).reshape(-1, 3, 3)
 
 
-def rotation_dist(p, q):
-    return Rotation.from_matrix(p.mT @ q, assume_valid=True).magnitude()
+def rotation_dist(p, q, checked):
+    return 2**0.5 * Rotation.from_matrix(p.mT @ q, assume_valid=not checked).magnitude()
 
 
 def geodesics():
     heading("Geodesics in closed form, µs an item", *COLUMNS)
     M, items = sg.SO(3), 100_000
     (p, v), q = sample(M, items), M.random_point(items, rng=1)
-    for name, theirs, second in (("exp", rotation_exp, v), ("log", rotation_log, q), ("dist", rotation_dist, q)):
-        ours = partial(getattr(M, name), p, second)
-        race(f"SO(3) {name}", ours, "scipy", partial(theirs, p, second), items, target=2)
+    race("SO(3) exp", partial(M.exp, p, v), "scipy", partial(rotation_exp, p, v), items, target=2)
+    for name, theirs in (("log", rotation_log), ("dist", rotation_dist)):
+        for checked, peer, target in ((True, "scipy", 2), (False, "scipy, input unchecked", None)):
+            ours, other = partial(getattr(M, name), p, q), partial(theirs, p, q, checked)
+            race(f"SO(3) {name}", ours, peer, other, items, target=target)
     for n, k, items in ((5, 2, 5_000), (40, 4, 100)):
         M = sg.Grassmannian(n, k)
         (p, v), q = sample(M, items), M.random_point(items, rng=1)
@@ -99,7 +106,13 @@ def geodesics():
             metric, few = Grassmannian(n, k).metric, 20
             peers += [
                 ("exp", "geomstats", partial(metric.exp, v, p), items, None),
-                ("log", "geomstats", partial(metric.log, q[:few], p[:few]), few, 100 if n == 5 else None),
+                (
+                    "log",
+                    "geomstats",
+                    partial(metric.log, q[:few], p[:few]),
+                    few,
+                    100 if n == 5 else None,
+                ),
                 ("dist", "geomstats", partial(metric.dist, p[:few], q[:few]), few, None),
             ]
         if installed("pymanopt"):

@@ -50,7 +50,10 @@ def heading(title, *columns):
 
 
 def row(*cells):
-    print(f"| {' | '.join(f'{c:.3g}' if isinstance(c, float) else str(c) for c in cells)} |", flush=True)
+    print(
+        f"| {' | '.join(f'{c:.3g}' if isinstance(c, float) else str(c) for c in cells)} |",
+        flush=True,
+    )
 
 
 def race(work, ours, peer, theirs, items=1, their_items=None, target=None):

@@ -71,7 +71,9 @@ class C(Source):
         return _Matrix(name, rows, columns)
 
     def _loop(self, rows: int, columns: int, *statements: str) -> None:
-        self.lines.append(f"for (int i = 0; i < {rows}; i++) for (int j = 0; j < {columns}; j++) {{")
+        self.lines.append(
+            f"for (int i = 0; i < {rows}; i++) for (int j = 0; j < {columns}; j++) {{"
+        )
         self.lines += [*(f"    {statement};" for statement in statements), "}"]
 
     def _filled(self, rows: int, columns: int, element: str) -> _Matrix:
@@ -116,7 +118,9 @@ class C(Source):
 
     def adjoint(self, matrix: _Matrix) -> _Matrix:
         element = matrix.at("j", "i")
-        return self._filled(matrix.columns, matrix.rows, element if self.real else f"conj({element})")
+        return self._filled(
+            matrix.columns, matrix.rows, element if self.real else f"conj({element})"
+        )
 
     def product(self, left: _Matrix, right: _Matrix) -> _Matrix:
         result = self._declare(left.rows, right.columns)

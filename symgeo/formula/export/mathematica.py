@@ -39,8 +39,8 @@ class Mathematica(Source):
             return name if self.space.columns is not None else f"Transpose[{{{name}}}]"
         a = self.bind("a", f"{name}[[All, All, 1]] + I*{name}[[All, All, 2]]")
         b = self.bind("b", f"{name}[[All, All, 3]] + I*{name}[[All, All, 4]]")
-        upper, lower = f"Join[{a}, {b}, 2]", f"Join[-Conjugate[{b}], Conjugate[{a}], 2]"
-        return self.bind(f"{name}c", f"Join[{upper}, {lower}]")
+        left, right = f"Join[{a}, -Conjugate[{b}]]", f"Join[{b}, Conjugate[{a}]]"
+        return self.bind(f"{name}c", f"MapThread[Join, {{{left}, {right}}}]")
 
     def store(self, matrix: str) -> str:
         if self.space.field != "quaternion":

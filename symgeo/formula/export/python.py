@@ -51,7 +51,9 @@ class Python(Source):
     def load(self, name: str) -> str:
         if self.space.field == "quaternion":
             return self.bind(f"{name}c", f"to_complex({name})")
-        return name if self.space.columns is not None else self.bind(f"{name}c", f"{name}[..., None]")
+        return (
+            name if self.space.columns is not None else self.bind(f"{name}c", f"{name}[..., None]")
+        )
 
     def store(self, matrix: str) -> str:
         if self.space.field == "quaternion":
@@ -83,7 +85,7 @@ class Python(Source):
         listed = "".join(f"\n        {item}," for item in items)
         zeros = self.zeros if self.first else "0.0"
         name = self.bind("items", f"numpy.broadcast_arrays(\n        {zeros},{listed}\n    )[1:]")
-        return f"numpy.stack({name}, axis=-1).reshape({name}[0].shape + {shape})"
+        return f"numpy.stack({name}, axis=-1).reshape({name}[0].shape + {shape}) * 1.0"
 
     def function(self, result: str) -> str:
         program = self.program
@@ -93,4 +95,6 @@ class Python(Source):
             lines += ["", *_QUATERNIONS.splitlines(), ""]
         body = "".join(f"    {line}".rstrip() + "\n" for line in [*lines, *self.lines])
         imports = "".join(f"import {m}\n" for m in sorted({"numpy", *self.printer.module_imports}))
-        return f"{imports}\n\ndef {self.name}({', '.join(parameters)}):\n{body}    return {result}\n"
+        return (
+            f"{imports}\n\ndef {self.name}({', '.join(parameters)}):\n{body}    return {result}\n"
+        )

@@ -36,7 +36,9 @@ class Source(Walker):
 
     def identifier(self, wanted: str) -> str:
         """Return a fresh name that is safe in the language, as near the wanted one as may be."""
-        letters = (c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in wanted)
+        letters = (
+            c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in wanted
+        )
         stem = self.respell("_".join(re.findall("[A-Za-z0-9]+", "".join(letters))) or "x")
         stem = name = stem if stem[0].isalpha() else "x" + stem
         count = 0
@@ -86,7 +88,11 @@ class Source(Walker):
             return self.function(self.number(self.scalar(program.expr)))
         if program.entries is None:
             return self.function(self.store(self.matrix(program.expr)))
-        shared, items = sympy.cse(sympy.flatten(program.expr), sympy.numbered_symbols(cls=sympy.Dummy))
+        # Shared parts are bound as real numbers, so i is kept out of them.
+        i, names = sympy.Dummy(), sympy.numbered_symbols(cls=sympy.Dummy)
+        items = [item.xreplace({sympy.I: i}) for item in sympy.flatten(program.expr)]
+        shared, items = sympy.cse(items, names, ignore=[i])
+        items = [item.xreplace({i: sympy.I}) for item in items]
         for symbol, expr in shared:
             self.values[symbol] = self.bind("t", self.scalar(expr))
         return self.function(self.assemble(list(map(self.scalar, items)), program.result.shape))

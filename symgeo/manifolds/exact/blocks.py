@@ -108,7 +108,11 @@ class BlockGeometry(OrbitGeometry):
             direction = residual + direction * (size / previous)
             image = act(self._moment(direction), self.point)
             step = size / image.dot(image)
-            solution, residual, previous = solution + direction * step, residual - image * step, size
+            solution, residual, previous = (
+                solution + direction * step,
+                residual - image * step,
+                size,
+            )
         return self._moment(solution)
 
     def _apply(self, template: Template, z: Words) -> Words:

@@ -112,7 +112,7 @@ def _shortest(geometry: BlockGeometry, target: Words) -> list[tuple[Monomial, Nu
         (None if i == SCALAR else names(word), tuple(map(names, traces)))
         for i, _, word, traces in target.terms
     }
-    candidates = {
+    candidates: set[Any] = {
         (word, tuple(traces))
         for opened, closed in skeletons
         for word, *traces in product(
@@ -253,7 +253,9 @@ class _Notation:
         names = [name for strand in (word[1:] if word else (), *traces) for name, _ in strand]
         factor = sympy.S.One
         for a, b in map(sorted, zip(names[::2], names[1::2], strict=True)):
-            factor *= self.trace(((a, True), (b, False))) if b != "X" else self._radius2 * int(a == b)
+            factor *= (
+                self.trace(((a, True), (b, False))) if b != "X" else self._radius2 * int(a == b)
+            )
         return word and word[:1], factor
 
     def nested(self, terms: dict[Product, sympy.Expr]) -> sympy.Expr:

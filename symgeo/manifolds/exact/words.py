@@ -214,8 +214,8 @@ class Words:
 
     def __matmul__(self, other: Words) -> Words:
         rows = defaultdict(list)
-        for (i, *rest), c in other.terms.items():
-            rows[i].append((*rest, c))
+        for (j, k, ending, more), d in other.terms.items():
+            rows[j].append((k, ending, more, d))
         return Words(
             self.alphabet,
             (
@@ -237,8 +237,8 @@ class Words:
     def trace_with(self, other: Words) -> Words:
         """Return tr(self·other), without forming the product."""
         blocks = defaultdict(list)
-        for (i, j, *rest), c in other.terms.items():
-            blocks[j, i].append((*rest, c))
+        for (j, i, ending, more), d in other.terms.items():
+            blocks[i, j].append((ending, more, d))
         terms = []
         for (i, j, word, traces), c in self.terms.items():
             for ending, more, d in blocks.get((i, j), ()):

@@ -39,8 +39,15 @@ class AdjointOrbit(Homogeneous):
             raise SymgeoError(f"group must be O, SO, U, SU or Sp of a concrete size, not {group!r}")
         entries, self._rounded = exact_array(point, "point")
         self._record(group, frozen(entries, self._rounded))
-        n, imaginary = len(entries) if entries.ndim else 0, any(x.has(sympy.I) for x in entries.flat)
-        if entries.shape not in ((n, n), (n, n, 4)) or n < group.shape[0] or (entries.ndim == 3 and imaginary):
+        n, imaginary = (
+            len(entries) if entries.ndim else 0,
+            any(x.has(sympy.I) for x in entries.flat),
+        )
+        if (
+            entries.shape not in ((n, n), (n, n, 4))
+            or n < group.shape[0]
+            or (entries.ndim == 3 and imaginary)
+        ):
             raise SymgeoError(
                 f"point must be a square matrix with at least {group.shape[0]} rows, and a last "
                 f"axis of 4 real numbers if it holds quaternions, not of shape {entries.shape}"
@@ -63,7 +70,9 @@ class AdjointOrbit(Homogeneous):
         Action.check_size(self._space)
         size, field = self._group.shape[0], self._group._field
         extra = (self._space.rows - size) * self._group._space.block
-        generators = [np.pad(x, (0, extra)) for x in unitary_algebra(size, field, self._group._special)]
+        generators = [
+            np.pad(x, (0, extra)) for x in unitary_algebra(size, field, self._group._special)
+        ]
         if field != "quaternion":
             generators = [self._widened(x, field) for x in generators]
         return Action(self._space, generators, self._point, mirrored=True, inexact=self._rounded)

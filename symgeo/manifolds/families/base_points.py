@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +12,7 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import Space
+from symgeo._algebra.space import Field, Space
 from symgeo.errors import SymgeoError
 from symgeo.formula.parse import exact
 from symgeo.manifolds.exact.blocks import Blocks
@@ -78,16 +80,19 @@ def packed(space: Space, entries: Array) -> Array:
         return entries.reshape(space.sizes)
     i = sympy.I
     units = [[[1, 0], [0, 1]], [[i, 0], [0, -i]], [[0, 1], [-1, 0]], [[0, i], [i, 0]]]
-    return sum(np.kron(entries[..., part], np.array(unit, dtype=object)) for part, unit in enumerate(units))
+    parts = (np.kron(entries[..., i], np.array(unit, dtype=object)) for i, unit in enumerate(units))
+    return reduce(np.add, parts)
 
 
-def unitary_algebra(size: int, field: str, special: bool = False) -> list[Array]:
+def unitary_algebra(size: int, field: Field, special: bool = False) -> list[Array]:
     """Return the elementary skew-Hermitian matrices over a field, packed."""
-    space = Space(size, size, field, "skew-hermitian")  # type: ignore[arg-type]
-    signs = (np.sign(x.real).astype(int) + sympy.I * np.sign(x.imag).astype(int) for x in space.basis())
+    space = Space(size, size, field, "skew-hermitian")
+    signs = (
+        np.sign(x.real).astype(int) + sympy.I * np.sign(x.imag).astype(int) for x in space.basis()
+    )
     generators = [np.array(x, dtype=object) for x in signs]
     if not special:
         return generators
     diagonal = [x for x in generators if x.trace() != 0]
     traceless = [x for x in generators if x.trace() == 0]
-    return traceless + [a - b for a, b in zip(diagonal, diagonal[1:], strict=False)]
+    return traceless + [a - b for a, b in pairwise(diagonal)]

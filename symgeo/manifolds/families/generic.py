@@ -8,7 +8,7 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import Space
+from symgeo._algebra.space import Field, Space
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds.action import Action, at_random_values
 from symgeo.manifolds.families.base_points import exact_array, frozen
@@ -30,9 +30,14 @@ class Orbit(Homogeneous):
     """
 
     def __init__(self, generators: Any, point: Any) -> None:
-        (given, rounded), (start, also) = exact_array(generators, "generators"), exact_array(point, "point")
+        (given, rounded), (start, also) = (
+            exact_array(generators, "generators"),
+            exact_array(point, "point"),
+        )
         if given.ndim != 3 or given.shape[1] != given.shape[2]:
-            raise SymgeoError(f"generators must be a list of square matrices, not of shape {given.shape}")
+            raise SymgeoError(
+                f"generators must be a list of square matrices, not of shape {given.shape}"
+            )
         if start.ndim not in (1, 2) or len(start) != given.shape[1]:
             raise SymgeoError(
                 f"point must be a vector or a matrix with {given.shape[1]} rows, as the generators "
@@ -41,7 +46,9 @@ class Orbit(Homogeneous):
         if sympy.Tuple(*set(given.flat)).free_symbols:
             raise SymgeoError("generators must hold numbers; only the point may hold symbols")
         self._record(frozen(given, rounded), frozen(start, also))
-        field = "complex" if any(entry.has(sympy.I) for entry in {*given.flat, *start.flat}) else "real"
+        field: Field = (
+            "complex" if any(entry.has(sympy.I) for entry in {*given.flat, *start.flat}) else "real"
+        )
         self._space = Space(len(start), start.shape[1] if start.ndim == 2 else None, field)
         Action.check_size(self._space)
         require_skew(given, "generators are not skew", rounded, batch=(len(given),))
@@ -54,9 +61,15 @@ class Orbit(Homogeneous):
         return GeneratedModel(self._action, ctx)
 
 
-def require_skew(matrices: Array, complaint: str, rounded: bool, batch: tuple[int, ...] = ()) -> None:
+def require_skew(
+    matrices: Array, complaint: str, rounded: bool, batch: tuple[int, ...] = ()
+) -> None:
     """Raise unless exact matrices are skew-Hermitian, to rounding if they came from floats."""
     numbers = precision.read(at_random_values(matrices), "the matrices")
     defect = abs(numbers + numbers.mT.conj()).max(axis=(1, 2))
     tolerance = (1e-12 if rounded else 1e-15) * abs(numbers).max(axis=(1, 2))
-    require(defect <= tolerance, batch, lambda i: f"{complaint}: a + a* has an entry of size {defect[i]:.3g}")
+    require(
+        defect <= tolerance,
+        batch,
+        lambda i: f"{complaint}: a + a* has an entry of size {defect[i]:.3g}",
+    )

@@ -11,7 +11,7 @@ from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field, Space
 from symgeo.manifolds.exact.blocks import Blocks
 from symgeo.manifolds.families.base_points import base_point
-from symgeo.manifolds.numeric import kernels
+from symgeo.manifolds.numeric import kernels, rodrigues
 from symgeo.manifolds.numeric.frames import FrameModel, RotationModel
 from symgeo.manifolds.numeric.model import Model
 from symgeo.manifolds.numeric.oriented import SpecialModel
@@ -60,22 +60,24 @@ class SO(Group):
 
     def exp(self, p: Any, v: Any, *, dps: int | None = None) -> Array:
         """Return p·expm(pᵀv)."""
-        return self._accelerated(kernels.rotation_exp, super().exp, p, v, dps)
+        return self._accelerated(rodrigues.exp, super().exp, p, v, dps)
 
     def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
         """Return p·logm(pᵀq), or raise if q is a half turn from p."""
-        return self._accelerated(kernels.rotation_log, super().log, p, q, dps)
+        return self._accelerated(rodrigues.log, super().log, p, q, dps)
 
     def dist(self, p: Any, q: Any, *, dps: int | None = None) -> Any:
         """Return the Frobenius norm of logm(pᵀq)."""
-        return self._accelerated(kernels.rotation_dist, super().dist, p, q, dps)
+        return self._accelerated(rodrigues.dist, super().dist, p, q, dps)
 
     def _accelerated(
         self, kernel: kernels.Kernel, general: Callable[..., Any], a: Any, b: Any, dps: int | None
     ) -> Any:
         """Run a 3×3 kernel, which checks its input, and give what it declines to ``general``."""
-        plain = all(type(x) is np.ndarray and x.dtype == float and x.shape[-2:] == (3, 3) for x in (a, b))
-        if plain and dps is None and self.shape == (3, 3) and max(a.size, b.size) > 9:
+        plain = all(
+            type(x) is np.ndarray and x.dtype == float and x.shape[-2:] == (3, 3) for x in (a, b)
+        )
+        if plain and dps is None and self.shape == (3, 3) and max(a.size, b.size) > 9 * 20:
             try:
                 pair = np.broadcast_arrays(a, b)
                 first, second = (x.reshape(-1, 3, 3) for x in pair)

@@ -42,12 +42,20 @@ class Isospectral(_Hermitian):
     """
 
     def __init__(self, eigenvalues: Any, multiplicities: Any = None, field: Field = "real") -> None:
-        values = [self._real(value, "each eigenvalue") for value in listed(eigenvalues, "eigenvalues")]
+        values = [
+            self._real(value, "each eigenvalue") for value in listed(eigenvalues, "eigenvalues")
+        ]
         self._distinct(values, "eigenvalues")
-        counts = [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")
+        counts = (
+            [1] * len(values)
+            if multiplicities is None
+            else listed(multiplicities, "multiplicities")
+        )
         counts = [self._size(count, "each multiplicity") for count in counts]
         if len(counts) != len(values):
-            raise SymgeoError(f"there are {len(values)} eigenvalues but {len(counts)} multiplicities")
+            raise SymgeoError(
+                f"there are {len(values)} eigenvalues but {len(counts)} multiplicities"
+            )
         given = [values] if multiplicities is None else [values, counts]
         self._record(*map(tuple, given), **self._declare(values, counts, field))
 

@@ -1,4 +1,4 @@
-"""Matrices with fixed singular values (Butler and Levit, §2.3.4 to §2.3.6 and Remarks 2.5 to 2.7)."""
+"""Fixed singular values (Butler and Levit, §2.3.4 to §2.3.6 and Remarks 2.5 to 2.7)."""
 
 from __future__ import annotations
 
@@ -27,7 +27,9 @@ class _Singular(Homogeneous):
             if value.free_symbols:
                 self._positive(value, f"the singular value {value}")
             else:
-                self._require(value >= 0, f"singular values must not be negative, but one is {value}")
+                self._require(
+                    value >= 0, f"singular values must not be negative, but one is {value}"
+                )
         self._distinct(checked, "singular values")
         return checked
 
@@ -129,4 +131,6 @@ class LagrangianGrassmannian(_Singular):
         if self._space.field == "complex":
             return super()._build_model(ctx)
         ones = precision.read(np.ones(2 * self._space.rows), "1", ctx)
-        return SingularModel(self._space, np.diag(ones * np.tile([1j, -1j], len(ones) // 2))[None], ones)
+        return SingularModel(
+            self._space, np.diag(ones * np.tile([1j, -1j], len(ones) // 2))[None], ones
+        )

@@ -34,7 +34,9 @@ class Sphere(Homogeneous):
         self._blocks = Blocks.diagonal(self._space, [radius], [1])
 
     def _build_model(self, ctx: Context) -> FrameModel:
-        return FrameModel(self._space, base_point(self._space, [self._options.get("radius", 1)], [1], ctx))
+        return FrameModel(
+            self._space, base_point(self._space, [self._options.get("radius", 1)], [1], ctx)
+        )
 
     @cached_property
     def _radius(self) -> float:

@@ -1,4 +1,4 @@
-"""Geodesics in closed form: on spheres, and on totally geodesic sets of unitary matrices."""
+"""Geodesics in closed form: on spheres, on Grassmannians and among unitary matrices."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symgeo._algebra import linalg, precision
-from symgeo._algebra.linalg import adjoint, times
+from symgeo._algebra.linalg import adjoint, compose, times
 from symgeo._algebra.precision import Array, ratio, rough
 from symgeo.manifolds.numeric.geodesics import Geodesics, Shortest
 
@@ -60,17 +60,15 @@ class Round(Geodesics):
 
 
 class Unitary(Geodesics):
-    """Points p for which (p − shift·I)/scale is unitary, with the geodesics of U(n)."""
+    """Points p for which p/scale is unitary, with the geodesics of U(n)."""
 
     model: OrbitModel
 
-    def __init__(self, model: OrbitModel, shift: Any, scale: Any) -> None:
+    def __init__(self, model: OrbitModel, scale: Any) -> None:
         super().__init__(model)
-        self.shift, self.scale = shift, scale
+        self.scale = scale
 
     def _unitary(self, p: Array) -> Array:
-        if self.shift != 0:
-            p = p - linalg.identity(p) * self.shift
         return p if self.scale == 1 else p / self.scale
 
     def exp(self, p: Array, v: Array) -> Array:
@@ -92,20 +90,16 @@ class Unitary(Geodesics):
         sines, cosines = precision.sqrt(squares), precision.sqrt(1 - squares)
         angles = 2 * precision.atan2(sines, cosines)
         stretch = ratio(angles, 4 * sines * cosines, limit=0.5)
-        logarithm = (change - reverse) @ linalg.compose(vectors, stretch, adjoint(vectors))
+        logarithm = (change - reverse) @ compose(vectors, stretch, adjoint(vectors))
         hard = angles[:, -1] > 3
         if self.model.special:
             hard |= abs(linalg.trace(logarithm)) > 1
-        unique = ~hard
+        unique, length = ~hard, self.space.norm(logarithm) * self.scale
         if hard.any():
             rotation = change[hard] + linalg.identity(p)
             exact, unique[hard] = self._signed(rotation, rough(angles[hard]))
-            lengths = linalg.norm(logarithm)
-            lengths[hard] = linalg.norm(exact)
             logarithm[hard] = precision.real(exact) if self.space.field == "real" else exact
-        else:
-            lengths = linalg.norm(logarithm)
-        length = lengths * self.scale / precision.sqrt(0 * lengths + self.space.block)
+            length[hard] = self.space.norm(exact) * self.scale
         return Shortest(g @ logarithm * self.scale, length, unique)
 
     def _signed(self, rotation: Array, unsigned: Array) -> tuple[Array, Array]:
@@ -131,4 +125,65 @@ class Unitary(Geodesics):
         else:
             widest_angle = abs(angles).max(axis=1)
         unique = -(widest_angle - pi) > CUT_WIDTH * self.model.epsilon
-        return linalg.compose(vectors, 1j * angles, adjoint(vectors)), unique
+        return compose(vectors, 1j * angles, adjoint(vectors)), unique
+
+
+class Planes(Geodesics):
+    """A Grassmannian, whose points are low·I + gap·P for projectors P of one rank.
+
+    The work is done on orthonormal frames of the planes, so it grows as n²·rank rather than n³.
+    """
+
+    def __init__(self, model: OrbitModel, low: Any, gap: Any, rank: int) -> None:
+        super().__init__(model)
+        self.low, self.gap, self.rank = low, gap, rank
+
+    def _frame(self, p: Array) -> Array:
+        """Return Y with YY* = P. For a projector, Cholesky's factor is orthonormal."""
+        items, size = np.arange(len(p)), p.shape[1]
+        frame = np.zeros((len(p), size, self.rank), dtype=p.dtype)
+        rest = precision.real((p.diagonal(axis1=1, axis2=2) - self.low) / self.gap)
+        for j in range(self.rank):
+            pivot = rough(rest).argmax(axis=1)
+            column = p[items, :, pivot]
+            column[items, pivot] -= self.low
+            column = column / self.gap
+            if j:
+                column -= np.einsum("bij,bj->bi", frame[..., :j], frame[items, pivot, :j].conj())
+            frame[..., j] = column = column / precision.sqrt(rest[items, pivot])[:, None]
+            rest = rest - precision.real(column * column.conj())
+        return frame
+
+    def _rotation(self, p: Array, v: Array) -> tuple[Array, Array]:
+        """Return (a, b) such that the rotation along the geodesic is I + ab*."""
+        frame = self._frame(p)
+        pull = v @ frame / self.gap
+        squares, axes = linalg.eigh(adjoint(pull) @ pull)
+        angles, frame, pull = precision.sqrt(abs(squares))[:, None], frame @ axes, pull @ axes
+        half = ratio(precision.sin(angles / 2), angles, limit=0.5)
+        sinc, sag = 2 * half * precision.cos(angles / 2), -2 * half * half
+        moved = [frame * (sag * squares[:, None]) + pull * sinc, pull * sag - frame * sinc]
+        return np.concatenate(moved, axis=2), np.concatenate([frame, pull], axis=2)
+
+    def _rotated(self, p: Array, v: Array, z: Array) -> Array:
+        a, b = self._rotation(p, v)
+        z = z + a @ (adjoint(b) @ z)
+        return z + z @ b @ adjoint(a)
+
+    def exp(self, p: Array, v: Array) -> Array:
+        return self._rotated(p, v, p)
+
+    def transport(self, p: Array, v: Array, w: Array) -> Array:
+        return self._rotated(p, v, w)
+
+    def connect(self, p: Array, q: Array) -> Shortest:
+        start, end = self._frame(p), self._frame(q)
+        u, cosines, vh = linalg.svd(adjoint(end) @ start)
+        # The sines come from the difference of the points, so near points keep their digits.
+        offsets = (q - p) @ (end @ u) / self.gap
+        sines = precision.sqrt(precision.real(np.einsum("bij,bij->bj", offsets, offsets.conj())))
+        stretch = ratio(precision.atan2(sines, cosines), sines, limit=1)
+        velocity = compose(offsets, stretch, vh @ adjoint(start))
+        velocity = (velocity + velocity.mT.conj()) * self.gap
+        unique = cosines[:, -1] > CUT_WIDTH * self.model.epsilon
+        return Shortest(velocity, self.space.norm(velocity), unique)

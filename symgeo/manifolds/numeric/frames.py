@@ -28,7 +28,7 @@ class FrameModel(OrbitModel):
             self.scales, self.axes = (factor[0] for factor in linalg.eigh(self.tau[None]))
         self.curvature = 1 / float(self.scales[0])
         if self.even and rows == columns:
-            self.unitary = 0, self.radius
+            self.unitary_scale = self.radius
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         if not self.even:

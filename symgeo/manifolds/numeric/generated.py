@@ -93,7 +93,7 @@ class GeneratedModel(OrbitModel):
 
     @property
     def reach(self) -> float:
-        return self.coarse.search.reach / self.space.block**0.5
+        return self.coarse.search.reach / self.space.block**0.5 if self.dim else super().reach
 
     def random(self, count: int, rng: np.random.Generator) -> Array:
         p = np.repeat(self.base, count, axis=0)

@@ -43,7 +43,11 @@ def frechet_mean(model: Model, data: Array, weights: Array) -> tuple[Array, Arra
 def _logs(model: Model, means: Array, data: Array) -> tuple[Array, Array, Array]:
     starts = np.repeat(means, data.shape[1], axis=0)
     velocity, length, outcome = model.geodesics.connect(starts, data.reshape(starts.shape))
-    return velocity.reshape(data.shape), *(x.reshape(data.shape[:2]) for x in (length, outcome))
+    return (
+        velocity.reshape(data.shape),
+        length.reshape(len(data), -1),
+        outcome.reshape(len(data), -1),
+    )
 
 
 def _descend(model: Model, means: Array, data: Array, weights: Array) -> tuple[Array, Array, Array]:
@@ -60,7 +64,9 @@ def _descend(model: Model, means: Array, data: Array, weights: Array) -> tuple[A
         step = linalg.times(1 / np.clip(rough(stiffness), 0.02, 20), pull)
         length = rough(model.space.norm(step))
         step = linalg.times(1 / np.maximum(2 * length * model.curvature, 1), step)
-        still = rough(linalg.norm(pull)) <= floor * (1 + rough(distances[active]).max(axis=1) * model.curvature)
+        still = rough(linalg.norm(pull)) <= floor * (
+            1 + rough(distances[active]).max(axis=1) * model.curvature
+        )
         settled[active] = still & (outcome == Outcome.FOUND).all(axis=1)
         means[active] = model.geodesics.exp(means[active], model.tangent(means[active], step))
         last_step[active], last_pull[active] = step, pull

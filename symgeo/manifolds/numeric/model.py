@@ -45,6 +45,10 @@ class Model(ABC):
         """The same manifold in float64, for searches."""
         self.epsilon = precision.epsilon(base)
         self.size = float(space.norm(base)[0])
+        self.plain = (
+            (space.shape, base.dtype) if base.dtype != object and len(space.shape) == 2 else None
+        )
+        """The shape and type of a caller's matrix that is already in the model's form."""
 
     @property
     def reach(self) -> float:
@@ -103,8 +107,8 @@ class Model(ABC):
 class OrbitModel(Model):
     """An orbit of a group of linear isometries."""
 
-    unitary: tuple[Any, Any] | None = None
-    """(a, s) if (p − aI)/s sweeps a totally geodesic set of unitary matrices."""
+    unitary_scale: Any = None
+    """The number s, if p/s sweeps a totally geodesic set of unitary matrices."""
     special = False
     """Whether those unitary matrices all have the same determinant."""
 
@@ -114,7 +118,9 @@ class OrbitModel(Model):
             with np.errstate(all="ignore"):
                 squares = linalg.dot(x, x)
             if not 1e-100 < squares.min(initial=1) <= squares.max(initial=1) < 1e100:
-                x = precision.ratio(x, np.maximum(abs(x.real), abs(x.imag)).max((1, 2), keepdims=True))
+                x = precision.ratio(
+                    x, np.maximum(abs(x.real), abs(x.imag)).max((1, 2), keepdims=True)
+                )
         return self.nearest(x)
 
     def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
@@ -135,7 +141,11 @@ class OrbitModel(Model):
         rest = probe - tangential - linalg.times(linalg.dot(probe, radial), radial)
         if linalg.norm(rest)[0] < 1e-12:
             return closed.Round(self)
-        return Shooting(self) if self.unitary is None else closed.Unitary(self, *self.unitary)
+        return self._family_geodesics()
+
+    def _family_geodesics(self) -> Geodesics:
+        scale = self.unitary_scale
+        return Shooting(self) if scale is None else closed.Unitary(self, scale)
 
 
 class OrbitArrays(ArrayGeometry, OrbitGeometry):

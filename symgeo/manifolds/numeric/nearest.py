@@ -41,7 +41,8 @@ class NearestSearch:
         self.exponents = directions * (radii / np.linalg.norm(directions, axis=1))[:, None]
         self.samples = self._points(self.exponents)
         units = model.space.basis() / model.space.block**0.5
-        casimir = sum(model.action.apply(g, model.action.apply(g, units)) for g in model.algebra)
+        act = model.action.apply
+        casimir = sum((act(g, act(g, units)) for g in model.algebra), start=0 * units)
         values, vectors = np.linalg.eigh(-reals(casimir) @ reals(units).T)
         self.fixed = np.tensordot(vectors[:, values < 1e-13 * values[-1]].T, units, 1)
         self.centre = self._fixed_part(model.base)
@@ -50,7 +51,9 @@ class NearestSearch:
     def _points(self, exponents: Array) -> Array:
         blocks = np.array_split(exponents, 1 + len(exponents) // BLOCK)
         model = self.model
-        return np.concatenate([model.move(np.tensordot(w, self.axes, 1), model.base) for w in blocks])
+        return np.concatenate(
+            [model.move(np.tensordot(w, self.axes, 1), model.base) for w in blocks]
+        )
 
     def _fixed_part(self, x: Array) -> Array:
         return np.tensordot(linalg.dot(x[:, None], self.fixed), self.fixed, 1)
@@ -79,12 +82,14 @@ class NearestSearch:
         return CAUTION * least
 
     def _best_climb(self, x: Array, starts: int) -> tuple[Array, Array, Array]:
-        """Climb from the samples nearest to each x. Return the best summit, its margin and start."""
+        """Climb from the samples nearest to x. Return the best summit, its margin and start."""
         overlaps = reals(x) @ reals(self.samples).T
         index = np.argpartition(-overlaps, starts, axis=1)[:, :starts].ravel()
         targets = np.repeat(x, starts, axis=0)
         p, margin = self.model.climb(self.samples[index], targets)
-        best = linalg.dot(p, targets).reshape(-1, starts).argmax(axis=1) + starts * np.arange(len(x))
+        best = linalg.dot(p, targets).reshape(-1, starts).argmax(axis=1) + starts * np.arange(
+            len(x)
+        )
         return p[best], margin[best], index[best]
 
     def route(self, points: Array) -> Array:
@@ -130,13 +135,18 @@ class NearestSearch:
         """Halve boxes along their longest side, and drop those beyond the group's diameter."""
         shift = np.where(np.arange(len(half)) == half.argmax(), half / 2, 0)
         cells, half = np.concatenate([cells - shift, cells + shift]), half - shift
-        inside = np.linalg.norm(np.maximum(abs(cells) - half, 0), axis=1) <= self.model.action.diameter
+        inside = (
+            np.linalg.norm(np.maximum(abs(cells) - half, 0), axis=1) <= self.model.action.diameter
+        )
         return cells[inside], half
 
     @cached_property
     def _cover(self) -> tuple[Array, Array, Array] | None:
-        """Boxes of exponents that reach every point, their half-widths, and their central points."""
-        cells, half = np.zeros((1, self.model.dim)), np.full(self.model.dim, self.model.action.diameter)
+        """Boxes of exponents that reach every point, their half-widths, and their centres."""
+        cells, half = (
+            np.zeros((1, self.model.dim)),
+            np.full(self.model.dim, self.model.action.diameter),
+        )
         while np.linalg.norm(half) * self.model.frequency > 1:
             cells, half = self._split(cells, half)
             if len(cells) > self.budget:
@@ -167,7 +177,9 @@ class NearestSearch:
                 return best[0], Outcome.FOUND
             if not spent or len(set(half)) == 1:
                 starts = points[alive][[heights[alive].argmax(), chords[alive].argmax()]]
-                for summit, its_margin in zip(*model.climb(starts, x.repeat(2, axis=0)), strict=True):
+                for summit, its_margin in zip(
+                    *model.climb(starts, x.repeat(2, axis=0)), strict=True
+                ):
                     gain = linalg.dot(summit - best, x)[0]
                     if gain > slack:
                         best, margin = summit[None], its_margin

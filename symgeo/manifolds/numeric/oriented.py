@@ -9,7 +9,7 @@ from symgeo._algebra.linalg import adjoint, compose, times
 from symgeo._algebra.precision import Array, ratio, rough
 from symgeo.manifolds.curvature import Generator
 from symgeo.manifolds.numeric.model import OrbitArrays
-from symgeo.manifolds.numeric.spectra import TIE_WIDTH, SingularModel
+from symgeo.manifolds.numeric.spectra import TIE_WIDTH, SingularModel, separated
 
 
 def _skew_factors(x: Array) -> tuple[Array, Array, Array]:
@@ -45,11 +45,12 @@ class PfaffianModel(SingularModel):
             vh[still, -2:] *= -1
             point = compose(u, self.values, vh)
         s[wrong, -2:] *= -1
-        floor = TIE_WIDTH * self.epsilon * abs(s[:, :1])
-        unique = (s.take(self.steps, 1) - s.take(self.steps + 1, 1) > floor).all(axis=1)
-        if s.shape[1] > 2:
-            unique &= s[:, -3] + s[:, -1] > floor[:, 0]
-        return point, unique
+        return point, separated(s, self.margins)
+
+    def _gaps(self) -> Array:
+        # The last value carries a sign, so it need not be positive: its sum with the next must.
+        units = np.eye(len(self.values))
+        return np.vstack([super()._gaps()[:-1], units[-3:-2] + units[-1]])
 
     def component(self, p: Array) -> Array:
         return np.ones(len(p), dtype=bool)
@@ -114,5 +115,7 @@ def _phases(s: Array, total: Array) -> tuple[Array, Array]:
     # When the total is π, the phases −φ do as well, unless they are the same point.
     mirror_gap = -(abs(total) - precision.pi(s)) * s[:, -1]
     same = abs(precision.sin(t[:, 0])) * s[:, -1] <= floor * s[:, 0]
-    unique = ((mirror_gap > floor * s[:, 0]) | same | (abs(total) < 3)) & (s[:, -2] > floor * s[:, 0])
+    unique = ((mirror_gap > floor * s[:, 0]) | same | (abs(total) < 3)) & (
+        s[:, -2] > floor * s[:, 0]
+    )
     return phases * np.where(total < 0, -1, 1)[:, None], unique

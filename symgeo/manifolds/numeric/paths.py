@@ -52,7 +52,8 @@ def search(solver: Shooting, ends: Array) -> tuple[Array, Outcome]:
 
 def _distinct(model: Model, paths: Array) -> tuple[Array, Array]:
     """Return the first few paths that differ, and how many copies of each there are."""
-    leaders, copies = [], []
+    leaders: list[Array] = []
+    copies = []
     while len(paths) and len(leaders) < MAX_POLISHED:
         alike = model.space.norm(paths - paths[0]).max(axis=1) * model.curvature < 0.05
         leaders.append(paths[0])

@@ -18,7 +18,7 @@ from symgeo.manifolds.numeric import paths
 from symgeo.manifolds.numeric.geodesics import Geodesics, Outcome, Shortest
 
 BLOCK_ENTRIES = 10_000
-MAX_STEPS = 40
+MAX_STEPS = 30
 DEPTH = 6
 
 
@@ -55,12 +55,17 @@ class Shooting(Geodesics):
         Like the result, ``ends`` has shape (items, 2, rows, columns).
         """
         radius = np.pi / self.model.curvature
-        halves, met = self.aim(ends, ends[:, ::-1]) / 2, np.zeros(len(ends), dtype=bool)
-        near = np.flatnonzero(self.space.norm(ends[:, 1] - ends[:, 0]) < radius)
+        halves, certain = self.aim(ends, ends[:, ::-1]) / 2, np.zeros(len(ends), dtype=bool)
+        near = self.space.norm(ends[:, 1] - ends[:, 0]) < radius
         count = max(16, BLOCK_ENTRIES // ends[0, 0].size)
-        for block in (near[i : i + count] for i in range(0, len(near), count)):
-            halves[block], met[block] = self._shoot(ends[block], halves[block], radius)
-        certain = met & (2 * self.space.norm(halves[:, 0]) < radius * (1 - 1e-6))
+        for second_try in (False, True):
+            pending = np.flatnonzero(near & ~certain)
+            for block in (pending[i : i + count] for i in range(0, len(pending), count)):
+                if second_try:
+                    middles = self.model.toward(ends[block, 0], ends[block].mean(axis=1))
+                    halves[block] = self.aim(ends[block], middles[:, None])
+                halves[block], met = self._shoot(ends[block], halves[block], radius)
+                certain[block] = met & (2 * self.space.norm(halves[block, 0]) < radius * (1 - 1e-6))
         outcome = np.where(certain, Outcome.FOUND, Outcome.UNKNOWN)
         for i in np.flatnonzero(~certain):
             halves[i], outcome[i] = paths.search(self, ends[i])
@@ -70,12 +75,18 @@ class Shooting(Geodesics):
 
     def aim(self, starts: Array, targets: Array) -> Array:
         """Return the velocity of the circular arc that leaves tangentially towards a target."""
-        shape = starts.shape
-        starts, chords = starts.reshape(-1, *shape[-2:]), (targets - starts).reshape(-1, *shape[-2:])
-        along = self.model.tangent(starts, chords)
+        chords = targets - starts
+        along = self._tangent(starts, chords)
         angle = precision.atan2(linalg.norm(chords - along), linalg.norm(along))
         length = linalg.norm(chords) * ratio(angle, precision.sin(angle), limit=1)
-        return times(ratio(length, linalg.norm(along)), along).reshape(shape)
+        return times(ratio(length, linalg.norm(along)), along)
+
+    def _tangent(self, points: Array, vectors: Array) -> Array:
+        flat = (-1, *points.shape[-2:])
+        vectors = vectors.reshape(flat)
+        if self.space.field == "quaternion":  # Rounding must not lead out of the field.
+            vectors = self.space.clean(vectors)
+        return self.model.tangent(points.reshape(flat), vectors).reshape(points.shape)
 
     def _flow(self, ends: Array, halves: Array) -> tuple[Array, Array]:
         flat = (-1, *ends.shape[-2:])
@@ -88,25 +99,29 @@ class Shooting(Geodesics):
         Each step would close the gap in flat space. Meeting in the middle quarters the effect of
         curvature, and Anderson's method removes the rest.
         """
-        model, flat = self.model, (-1, *ends.shape[2:])
+        model = self.model
         results, met = halves.copy(), np.zeros(len(ends), dtype=bool)
-        active, anderson = np.arange(len(ends)), _Anderson()
+        active, previous, anderson = np.arange(len(ends)), np.zeros(len(ends)), _Anderson()
         for _ in range(MAX_STEPS):
             points, velocities = self._flow(ends, halves)
             gap, kink = points[:, 1] - points[:, 0], velocities[:, 1] + velocities[:, 0]
-            wish = np.stack([gap - kink, -gap - kink], axis=1) / 2
+            wish = self._tangent(points, np.stack([gap - kink, -gap - kink], axis=1) / 2)
             # Turning the part along the geodesic carries a vector back, exactly so on a sphere.
             along = ratio(linalg.dot(wish, velocities), linalg.dot(velocities, velocities))
             wish += times(along, halves - velocities)
-            step = model.tangent(ends.reshape(flat), wish.reshape(flat)).reshape(ends.shape)
-            done = linalg.norm(gap) + linalg.norm(kink) < 32 * model.epsilon * model.size
-            results[active[done]], met[active[done]] = halves[done] + step[done], True
-            halves = anderson.advance(halves, step)
+            image = self._tangent(ends, halves + wish)
+            miss = np.sqrt(linalg.dot(gap, gap) + linalg.dot(kink, kink)) / (
+                model.epsilon * model.size
+            )
+            # The step that is taken now gains as much again as the last one did.
+            done = (miss < 32) | ((miss < 1e4) & (miss * miss < previous))
+            halves = anderson.advance(halves, image)
+            results[active[done]], met[active[done]], previous = halves[done], True, miss
             going = ~done & (self.space.norm(halves).max(axis=1) < longest)
             if not going.any():
                 break
             if not going.all():
-                active, ends, halves = active[going], ends[going], halves[going]
+                active, ends, halves, previous = (x[going] for x in (active, ends, halves, miss))
                 anderson.keep(going)
         return results, met
 
@@ -115,18 +130,20 @@ class Shooting(Geodesics):
 
         This also converges near conjugate points. The Jacobian is always taken in float64.
         """
-        model, flat = self.model, (-1, *ends.shape[2:])
+        model = self.model
         coarse, lowered = Shooting(model.coarse), ends.astype(halves.dtype)
         halves, met = precision.constant(halves, ends) + 0 * ends, np.zeros(len(ends), dtype=bool)
         active = np.arange(len(ends))
         for count in range(math.ceil(-0.7 * math.log(model.epsilon))):
             here = ends[active]
-            trial = model.tangent(here.reshape(flat), halves[active].reshape(flat)).reshape(here.shape)
+            trial = self._tangent(here, halves[active])
             misses = self._mismatch(here, trial).sum(axis=1)
             sizes = rough(abs(misses).max(axis=1))
             for i, guess, miss, size in zip(active, trial, misses, sizes, strict=True):
                 basis, jacobian = coarse._jacobian(lowered[i], guess.astype(lowered.dtype))
-                weights = np.linalg.lstsq(jacobian, -rough(miss / (size or 1)), rcond=1e-8)[0] * size
+                weights = (
+                    np.linalg.lstsq(jacobian, -rough(miss / (size or 1)), rcond=1e-8)[0] * size
+                )
                 weights /= max(1, 4 * np.linalg.norm(weights) * model.curvature)
                 halves[i] = guess + (weights.reshape(2, -1, 1, 1) * basis).sum(axis=1)
             # Long geodesics gather more rounding, so the bar is lowered step by step.
@@ -151,7 +168,7 @@ class Shooting(Geodesics):
 
 
 class _Anderson:
-    """Anderson's acceleration of the iteration x ← x + step, for each item of a batch."""
+    """Anderson's acceleration of the iteration x ← its image, for each item of a batch."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -160,8 +177,8 @@ class _Anderson:
     def keep(self, items: Array) -> None:
         self.state = [x[items] for x in self.state]
 
-    def advance(self, x: Array, step: Array) -> Array:
-        image, residual = (z.reshape(len(x), 1, -1).view(float) for z in (x + step, step))
+    def advance(self, x: Array, image: Array) -> Array:
+        image, residual = (z.reshape(len(x), 1, -1).view(float) for z in (image, image - x))
         result = image
         if not self.state:
             images, changes = np.zeros((2, len(x), DEPTH, image.shape[2]))
@@ -169,7 +186,10 @@ class _Anderson:
         else:
             last_image, last_residual, images, changes, gram = self.state
             slot, used = self.count % DEPTH, min(self.count + 1, DEPTH)
-            images[:, slot], changes[:, slot] = (image - last_image)[:, 0], (residual - last_residual)[:, 0]
+            images[:, slot], changes[:, slot] = (
+                (image - last_image)[:, 0],
+                (residual - last_residual)[:, 0],
+            )
             products = np.einsum("bki,bi->bk", changes[:, :used], changes[:, slot])
             gram[:, slot, :used] = gram[:, :used, slot] = products
             gram[:, slot, slot] = products[:, slot] * (1 + 1e-12) + 1e-300

@@ -9,6 +9,8 @@ from symgeo._algebra.linalg import adjoint, compose
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.space import Space
 from symgeo.manifolds.curvature import Generator
+from symgeo.manifolds.numeric.closed import Planes
+from symgeo.manifolds.numeric.geodesics import Geodesics
 from symgeo.manifolds.numeric.model import OrbitArrays, OrbitModel
 
 TIE_WIDTH = 32
@@ -73,55 +75,71 @@ class EigenModel(OrbitModel):
 
     def __init__(self, space: Space, base: Array, ascending: Array) -> None:
         super().__init__(space, base)
-        self.values = ascending
-        self.steps = np.flatnonzero(np.diff(ascending) != 0)
-        # The values are measured from the most frequent one, so that few eigenvectors are needed.
-        groups = np.split(np.arange(len(ascending)), self.steps + 1)
+        self.values, self.unit = ascending, 1 if space.sign > 0 else 1j
+        steps = np.flatnonzero(np.diff(ascending) != 0)
+        gaps = precision.rough(np.diff(ascending)[steps])
+        self.curvature = 2**0.5 / (gaps.min() if len(gaps) else self.size or 1)
+        self.planes = len(steps) == 1
+        self.margins = margins(np.diff(np.eye(len(ascending)), axis=0)[steps], base)
+        # Values are measured from the more frequent end, so that few eigenvectors are needed.
+        groups = np.split(np.arange(len(ascending)), steps + 1)
         bulk = max(groups[0], groups[-1], key=len)
         self.rest = slice(len(bulk), None) if bulk[0] == 0 else slice(bulk[0])
-        self.unit = 1 if space.sign > 0 else 1j
-        self.weights = (ascending[self.rest] - ascending[bulk[0]]) * self.unit
-        self.offset = linalg.identity(base) * ascending[bulk[0]] * self.unit
-        gaps = precision.rough(np.diff(ascending)[self.steps])
-        self.curvature = 2**0.5 / (gaps.min() if len(gaps) else self.size or 1)
-        if len(gaps) == 1:
-            low, high = ascending[[0, -1]]
-            self.unitary = (high + low) / 2 * self.unit, (high - low) / 2
+        self.low = ascending[bulk[0]] * self.unit
+        self.heights = (ascending[self.rest] - ascending[bulk[0]]) * self.unit
 
     def _eigh(self, x: Array) -> tuple[Array, Array]:
-        total = x + x.mT.conj() if self.unit == 1 else (x - x.mT.conj()) * -1j
-        return linalg.eigh(total)
+        return linalg.eigh(x + x.mT.conj() if self.unit == 1 else (x - x.mT.conj()) * -1j)
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         values, vectors = self._eigh(x)
         vectors = vectors[..., self.rest]
-        floor = TIE_WIDTH * self.epsilon * abs(values).max(axis=1, keepdims=True)
-        unique = (values.take(self.steps + 1, 1) - values.take(self.steps, 1) > floor).all(axis=1)
-        return compose(vectors, self.weights, adjoint(vectors)) + self.offset, unique
+        point = (vectors * self.heights) @ vectors.mT.conj()
+        if self.low:
+            point += linalg.identity(x) * self.low
+        return point, separated(values, self.margins)
 
     def at(self, p: Array) -> Diagonalised:
         vectors = self._eigh(p)[1]
         return Diagonalised(self.space, p, vectors, self.values, adjoint(vectors) * self.unit)
 
-    def _reflection(self, p: Array) -> Array:
-        assert self.unitary
-        shift, scale = self.unitary
-        return (p - linalg.identity(p) * shift) / (scale * self.unit)
+    def _projector(self, p: Array) -> Array:
+        p = p - linalg.identity(p) * self.low if self.low else p
+        return p if self.heights[0] == 1 else p / self.heights[0]
+
+    def _family_geodesics(self) -> Geodesics:
+        if not self.planes:
+            return super()._family_geodesics()
+        return Planes(self, self.low, self.heights[0], len(self.heights))
 
     def tangent(self, p: Array, z: Array) -> Array:
-        if not self.unitary:
+        if not self.planes:
             return super().tangent(p, z)
-        reflection, z = self._reflection(p), self.space.symmetrise(z)
-        return (z - reflection @ z @ reflection) / 2
+        projector = self._projector(p)
+        half = projector @ self.space.symmetrise(z)
+        return self.space.symmetrise(2 * (half - half @ projector))
 
     def plainly_on(self, p: Array) -> Array:
-        if not self.unitary:
+        if not self.planes:
             return super().plainly_on(p)
-        reflection = self._reflection(p)
-        defect = linalg.norm(reflection @ reflection - linalg.identity(p))
-        defect += linalg.norm(reflection - reflection.mT.conj())
-        defect += abs(linalg.trace(reflection - self._reflection(self.base)))
+        projector = self._projector(p)
+        defect = linalg.norm(projector @ adjoint(projector) - projector)
+        defect += abs(linalg.trace(projector) - len(self.heights))
         return defect < 64 * self.epsilon * p.shape[1]
+
+
+def separated(values: Array, margins: Array) -> Array:
+    """Say where sorted values are positive under all of the linear forms in ``margins``."""
+    return np.minimum.reduce(values.dot(margins), axis=1, initial=1) > 0
+
+
+def margins(gaps: Array, like: Array) -> Array:
+    """Return forms that ask each gap, itself a linear form, to exceed the values' rounding."""
+    ends = np.eye(gaps.shape[1])[[0, -1]]
+    floors = precision.constant(
+        TIE_WIDTH * precision.epsilon(like) * np.vstack([ends, -ends]), like
+    )
+    return (gaps[:, None] - floors).reshape(-1, gaps.shape[1]).T
 
 
 class SingularModel(OrbitModel):
@@ -134,22 +152,22 @@ class SingularModel(OrbitModel):
     def __init__(self, space: Space, base: Array, descending: Array) -> None:
         super().__init__(space, base)
         self.values = descending
-        self.steps = np.flatnonzero(np.diff(descending) != 0)
-        self.rank = int((descending != 0).sum())
-        gaps = precision.rough(-np.diff(descending)[self.steps]) / 2**0.5
-        self.curvature = 1 / min([*gaps, float(descending[self.rank - 1]) or 1])
-        self.invertible = self.rank == base.shape[1] == base.shape[2]
-        if self.invertible and not len(self.steps):
-            self.unitary = 0, descending[0]
+        self.margins = margins(self._gaps(), base)
+        rank = int((descending != 0).sum())
+        gaps = [float(gap) / 2**0.5 for gap in -np.diff(descending) if gap]
+        self.curvature = 1 / min([*gaps, float(descending[rank - 1]) or 1])
+        self.invertible = rank == base.shape[1] == base.shape[2]
+        if self.invertible and not gaps:
+            self.unitary_scale = descending[0]
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         u, s, vh = linalg.svd(self.space.symmetrise(x))
-        floor = TIE_WIDTH * self.epsilon * s[:, :1]
-        gaps = s.take(self.steps, 1) - s.take(self.steps + 1, 1)
-        unique = (gaps > floor).all(axis=1)
-        if self.rank == len(self.values):
-            unique &= s[:, -1] > floor[:, 0]
-        return compose(u, self.values, vh), unique
+        return (u * self.values) @ vh, separated(s, self.margins)
+
+    def _gaps(self) -> Array:
+        """Return the differences of singular values that must be positive, as linear forms."""
+        drops = np.eye(len(self.values)) - np.eye(len(self.values), k=1)
+        return drops[np.diff(self.values, append=0) != 0]
 
     def at(self, p: Array) -> Diagonalised:
         u, _, vh = linalg.svd(p)

@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo.manifolds.curvature import OrbitGeometry
 
-BLOCK_ENTRIES = 40_000
+BLOCK_ENTRIES = 3_000
 
 
 def integrate(
@@ -39,51 +40,90 @@ def integrate(
 
 def _integrate(geometry: OrbitGeometry, carried: Array) -> tuple[Array, Array]:
     p = geometry.point
-    tolerance = precision.epsilon(p)
-    order = math.ceil(-0.55 * math.log(tolerance))
     left, right = linalg.identity(p.mT), linalg.identity(p)
     remaining = precision.constant(1, p).item()
     while remaining > 0:
-        series, sizes = _coefficients(geometry, carried, remaining, order, tolerance)
-        step = min((tolerance / size) ** (1 / m) if size else 1 for m, size in sizes)
-        step = precision.constant(min(step, 1), p).item()
-        carried, left_step, right_step = (_horner(terms, step) for terms in series)
+        step, carried, left_step, right_step = _step(geometry, carried, remaining)
         left, right = left @ left_step, right_step @ right
         remaining *= 1 - step
     return left @ p @ right, left @ carried[-1] @ right
 
 
-def _coefficients(
-    geometry: OrbitGeometry, carried: Array, time: float, order: int, tolerance: float
-) -> tuple[list[Array], list[tuple[int, float]]]:
-    """Return the series of the vectors and of g in units of ``time``, and the last terms' sizes."""
-    p = geometry.point
-    items, rows, columns = p.shape
-    vectors = np.empty((order + 1, *carried.shape), dtype=carried.dtype)
-    a, left = np.empty((2, order + 1, items, rows, rows), dtype=carried.dtype)
-    b, right = np.zeros((2, order + 1, items, columns, columns), dtype=carried.dtype)
-    vectors[0], left[0], right[0] = carried, linalg.identity(left), linalg.identity(right)
+class _Series:
+    """The series of one side's generator a, of its group element g′ = ag, and of the vectors.
+
+    They are laid out so that each Cauchy product is one matrix product.
+    """
+
+    def __init__(self, vectors: Array, order: int) -> None:
+        count, items, self.size, self.width = vectors.shape
+        self.order, self.used = order, 0
+        self.generator = np.zeros((items, self.size, order * self.size), dtype=vectors.dtype)
+        self.terms = np.empty(
+            (items, order + 1, self.size, self.size + count * self.width), dtype=vectors.dtype
+        )
+        self.add(np.eye(self.size, dtype=int), vectors)
+
+    def add(self, element: Array, vectors: Array) -> None:
+        """Append a term to the series of g and of the vectors. Later terms come first."""
+        self.terms[:, self.order - self.used, :, : self.size] = element
+        self.terms[:, self.order - self.used, :, self.size :] = np.concatenate(vectors, axis=-1)
+        self.used += 1
+
+    def product(self, generator: Array) -> tuple[Array, Array]:
+        """Append a term to the generator. Return the next term of its products with the others."""
+        length = self.used * self.size
+        self.generator[..., length - self.size : length] = generator
+        known = self.terms[:, -self.used :].reshape(len(self.terms), length, -1)
+        return self._split(self.generator[..., :length] @ known)
+
+    def at(self, step: float) -> tuple[Array, Array]:
+        """Return g and the vectors after a step."""
+        total = self.terms[:, -self.used]
+        for m in range(1, self.used):
+            total = total * step + self.terms[:, m - self.used]
+        return self._split(total)
+
+    def _split(self, block: Array) -> tuple[Array, Array]:
+        vectors = block[..., self.size :].reshape(len(block), self.size, -1, self.width)
+        return block[..., : self.size], vectors.transpose(2, 0, 1, 3)
+
+
+def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Any, Array, Array, Array]:
+    """Advance as far into ``time`` as the series allow.
+
+    Return the part of it that was used, the vectors, and the step's left and right factors.
+    """
+    tolerance = precision.epsilon(carried)
+    order = math.ceil(-0.55 * math.log(tolerance))
+    left, right = _Series(carried, order), _Series(carried.mT.conj(), order)
     scales = precision.ratio(1, precision.rough(abs(carried).max(axis=(2, 3), keepdims=True)))
-    sizes: list[tuple[int, float]] = []
+    term, sizes, b = carried, [], None
     for m in range(1, order + 1):
-        a[m - 1], mirror = geometry.lift(vectors[m - 1, 0] * time)
-        earlier = vectors[m - 1 :: -1]
-        pushed = (a[:m, None] @ earlier).sum(axis=0)
-        left[m] = (left[m - 1 :: -1] @ a[:m]).sum(axis=0) / m
-        if mirror is not None:
-            b[m - 1] = mirror
-            pushed += (earlier @ b[:m, None]).sum(axis=0)
-            right[m] = (b[:m] @ right[m - 1 :: -1]).sum(axis=0) / m
-        vectors[m] = [geometry.tangent(z) / -m for z in pushed]
-        terms = (vectors[m] * scales, left[m], right[m])
-        sizes = [*sizes[-1:], (m, max(float(abs(term).max()) for term in terms))]
-        if max(size for _, size in sizes) < tolerance:
+        a, b = geometry.lift(term[0] * time)
+        # As a and b are skew, the left factor's inverse obeys g′ = −ag, and zb = −(bz*)*.
+        inverse, pushed = left.product(a)
+        if b is not None:
+            element, mirrored = right.product(b)
+            pushed = pushed - mirrored.mT.conj()
+        term = np.stack([geometry.tangent(z) / -m for z in pushed])
+        left.add(inverse / -m, term)
+        if b is not None:
+            right.add(element / m, term.mT.conj())
+        sizes.append(
+            float(
+                max(
+                    abs(term * scales).max(),
+                    abs(inverse).max() / m,
+                    0 if b is None else abs(element).max() / m,
+                )
+            )
+        )
+        if m > 1 and max(sizes[-2:]) < tolerance:
             break
-    return [series[: m + 1] for series in (vectors, left, right)], sizes
-
-
-def _horner(terms: Array, step: float) -> Array:
-    total = terms[-1]
-    for term in terms[-2::-1]:
-        total = total * step + term
-    return total
+    reach = min(
+        (tolerance / size) ** (1 / i) if size else 1 for i, size in enumerate(sizes[-2:], m - 1)
+    )
+    step = precision.constant(min(reach, 1), carried).item()
+    inverse, carried = left.at(step)
+    return step, carried, linalg.adjoint(inverse), right.at(step)[0]

@@ -144,9 +144,7 @@ def test_mathematica_tensors(M, values, tmp_path):
             f"Print[Max[Abs[{call} - {wolfram_literal(expected)}]] < 10^-11];",
         ]
     (tmp_path / "code.m").write_text("\n".join([*lines, "Quit[]"]))
-    output = subprocess.check_output(
-        ["mathics3", "-q", "-f", tmp_path / "code.m"], timeout=60
-    )
+    output = subprocess.check_output(["mathics3", "-q", "-f", tmp_path / "code.m"], timeout=60)
     assert output.split().count(b"True") == 3
 
 

@@ -180,3 +180,14 @@ def test_mean_of_wide_data_without_closed_forms():
 def test_a_tied_mean_is_an_error(points):
     with pytest.raises(sg.SymgeoError, match="not unique"):
         sg.Sphere(3).frechet_mean(points)
+
+
+def test_near_sheets_are_not_taken_for_near_points():
+    M = sg.Orbit([turns(1, 2)], [1e-7, 0, 1, 0])
+    with pytest.raises(sg.SymgeoError, match="could not be established"):
+        M.dist(M.base_point, [-1e-7, 0, 1, 0])
+
+
+def test_a_point_drawn_from_seed_zero_is_nothing_special():
+    x = np.random.default_rng(0).standard_normal((5, 5))
+    assert sg.verify_risk(sg.AdjointOrbit(sg.SO(5), x - x.T)).holds

@@ -175,9 +175,9 @@ def _as_data(
     data: dict[str, Any] = {"manifold": repr(manifold)}
     definitions: dict[str, str] = {}
     for name, formula in formulas.items():
-        data[name] = None if isinstance(formula, str) else str(formula.expr)
+        data[name] = None if isinstance(formula, str) else display.source(formula.expr)
         if not isinstance(formula, str):
-            definitions |= {str(a): str(b) for a, b in formula.definitions.items()}
+            definitions |= {str(a): display.source(b) for a, b in formula.definitions.items()}
     risk = formulas["bayes_risk"]
     assert isinstance(risk, sg.Expansion)
     return data | {

@@ -9,11 +9,13 @@ import mpmath
 import sympy
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
-from sympy.printing.pretty.pretty_symbology import greek_unicode, pretty_symbol
+from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_GREEK = greek_unicode | {"eps": "ε", "lambda": "λ"}
 _ESCAPES = str.maketrans(
     {c: "\\" + c for c in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
@@ -32,13 +34,21 @@ def latex(expr: sympy.Basic) -> str:
     return _Latex().doprint(expr)
 
 
+def source(expr: sympy.Basic) -> str:
+    """Return an expression in SymPy's own syntax."""
+    return _Source().doprint(expr)
+
+
 def number(value: Any, digits: int) -> str:
     """Return a float or an mpmath number with that many significant digits."""
     return mpmath.nstr(mpmath.mpmathify(value), digits, strip_zeros=False)
 
 
 class _PositiveFirst(Printer):
-    """Writes n - k rather than -k + n."""
+    """Writes n - k rather than -k + n, and keeps a sum of matrices in its order."""
+
+    def _print_MatAdd(self, expr: sympy.MatAdd) -> str:
+        return signed_sum(list(map(self._print, expr.args)))
 
     def _as_ordered_terms(self, expr: sympy.Add, order: Any = None) -> list[sympy.Expr]:
         terms = super()._as_ordered_terms(expr, order)
@@ -46,12 +56,26 @@ class _PositiveFirst(Printer):
         return [first, *(term for term in terms if term is not first)]
 
 
-class _Text(_PositiveFirst, StrPrinter):
+class _Source(_PositiveFirst, StrPrinter):
+    def _print_MatMul(self, expr: sympy.MatMul) -> str:
+        coefficient, matrices = expr.as_coeff_matrices()
+        product = "*".join(self.parenthesize(m, PRECEDENCE["Add"]) for m in matrices)
+        top, bottom = sympy.fraction(coefficient)
+        sign, top = ("-", -top) if top.could_extract_minus_sign() else ("", top)
+        before = "" if top == 1 else self.parenthesize(top, PRECEDENCE["Add"]) + "*"
+        after = "" if bottom == 1 else "/" + self.parenthesize(bottom, PRECEDENCE["Mul"])
+        return sign + before + product + after
+
+
+class _Text(_Source):
     printmethod = "_no_method"
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         if _PLAIN_NAME.fullmatch(symbol.name):
-            return "ε" if symbol.name == "eps" else pretty_symbol(symbol.name)
+            stem, index = symbol.name, ""
+            if indexed := re.fullmatch(r"([A-Za-z]+)_?(\d+)", stem):
+                stem, index = indexed.groups()
+            return _GREEK.get(stem, stem) + index.translate(_SUBSCRIPTS)
         return "".join(c if c.isprintable() else "?" for c in symbol.name).replace("*", "∗")
 
     _print_MatrixSymbol = _print_Symbol
@@ -83,18 +107,6 @@ class _Text(_PositiveFirst, StrPrinter):
         printed = self._print(argument)
         return f"Re {printed}" if isinstance(argument, sympy.Trace) else f"Re({printed})"
 
-    def _print_MatMul(self, expr: sympy.MatMul) -> str:
-        coefficient, matrices = expr.as_coeff_matrices()
-        product = "*".join(self.parenthesize(m, PRECEDENCE["Add"]) for m in matrices)
-        top, bottom = sympy.fraction(coefficient)
-        sign, top = ("-", -top) if top.could_extract_minus_sign() else ("", top)
-        before = "" if top == 1 else self.parenthesize(top, PRECEDENCE["Add"]) + "*"
-        after = "" if bottom == 1 else "/" + self.parenthesize(bottom, PRECEDENCE["Mul"])
-        return sign + before + product + after
-
-    def _print_MatAdd(self, expr: sympy.MatAdd) -> str:
-        return signed_sum(list(map(self._print, expr.args)))
-
     def _print_NDimArray(self, expr: Any) -> str:
         return self._print(expr.tolist())
 
@@ -102,16 +114,13 @@ class _Text(_PositiveFirst, StrPrinter):
 class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
         greek = _GREEK_NAME.fullmatch(symbol.name)
-        if _PLAIN_NAME.fullmatch(symbol.name) or (greek and greek[1] in {*greek_unicode, "lambda"}):
+        if _PLAIN_NAME.fullmatch(symbol.name) or (greek and greek[1] in _GREEK):
             name = "varepsilon" if symbol.name == "eps" else symbol.name
             return super()._print_Symbol(sympy.Symbol(name), style)
         return r"\text{" + " ".join(symbol.name.split()).translate(_ESCAPES) + "}"
 
     def _print_Adjoint(self, expr: sympy.Adjoint) -> str:
         return self._print(expr.arg) + "^{*}"
-
-    def _print_MatAdd(self, expr: sympy.MatAdd) -> str:
-        return signed_sum(list(map(self._print, expr.args)))
 
 
 def signed_sum(terms: list[str]) -> str:

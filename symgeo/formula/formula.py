@@ -113,5 +113,8 @@ class Formula:
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.code('latex')}$"
 
+    def _latex(self, printer: Any) -> str:
+        return self.code("latex")
+
     def _sympy_(self) -> Any:
         return self.expr

@@ -22,7 +22,8 @@ from symgeo.manifolds.manifold import Manifold
 from symgeo.manifolds.tensors import Invariant, Tensor
 
 MAX_SIZE = 10**9
-MAX_DISTINCT_VALUES = 40
+MAX_DISTINCT_VALUES = 128
+MAX_CURVED_VALUES = 40
 MAX_COMPONENT_DIM = 64
 MAGNITUDES = (1e-100, 1e100)
 
@@ -76,7 +77,8 @@ class Homogeneous(Manifold):
 
     def _sizes(self, n: Any, k: Any, least: int = 1) -> tuple[Any, Any]:
         n, k = self._size(n, "n"), self._size(k, "k", least)
-        self._require(sympy.expand(n - k) >= 0, f"k must not exceed n, but k = {k} and n = {n}")
+        given = f", but k = {k} and n = {n}" if isinstance(n - k, int) else ""
+        self._require(sympy.expand(n - k) >= 0, f"k must not exceed n{given}")
         return n, k
 
     def _positive(self, value: Any, name: str) -> sympy.Expr:
@@ -140,15 +142,19 @@ class Homogeneous(Manifold):
                     f"{MAX_COMPONENT_DIM} for closed forms from generators"
                 )
             return ComponentGeometry(self._action)
-        if len(self._blocks.entries) > MAX_DISTINCT_VALUES:
+        self._limit_values(MAX_DISTINCT_VALUES)
+        return BlockGeometry(self._space, self._blocks, self._two_sided, self._special)
+
+    def _limit_values(self, limit: int) -> None:
+        if self._blocks and len(self._blocks.entries) > limit:
             raise SymgeoError(
                 f"{type(self).__name__} has {len(self._blocks.entries)} distinct values, past the "
-                f"limit of {MAX_DISTINCT_VALUES} for closed forms"
+                f"limit of {limit} for this closed form"
             )
-        return BlockGeometry(self._space, self._blocks, self._two_sided, self._special)
 
     def _derive(self, scalar: Callable[[Geometry], Any]) -> sympy.Expr:
         """Return a scalar function of the geometry in closed form."""
+        self._limit_values(MAX_CURVED_VALUES)
         return self._geometry.to_sympy(scalar(self._geometry))
 
     @cached_property
@@ -156,7 +162,7 @@ class Homogeneous(Manifold):
         """The dimension: an int, or an expression in the symbolic sizes."""
         if self._blocks is None:
             return len(self._action.moving)
-        dim = self._derive(Geometry.dim)
+        dim = self._geometry.to_sympy(self._geometry.dim())
         return int(dim) if dim.is_Integer else dim
 
     @cached_property

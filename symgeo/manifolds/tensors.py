@@ -83,8 +83,8 @@ class Invariant(_OrbitFormula):
 class Tensor(_OrbitFormula):
     """A function of a point X and the tangent vectors named in ``vectors``.
 
-    A short matrix formula is evaluated as it stands. One in spectral parts or in components is
-    evaluated in a frame at the point, which is stable and holds away from the base point too.
+    A short matrix formula is evaluated as it stands. The others use a frame at the point, which
+    gives the spectral parts stably and carries components away from the base point.
     """
 
     def __init__(self, orbit: Homogeneous, name: str, vectors: str, scalar: bool) -> None:
@@ -169,13 +169,26 @@ class Tensor(_OrbitFormula):
     def _evaluate(
         self, orbit: Homogeneous, arrays: list[Array], values: dict[Any, Any], dps: int | None
     ) -> Array:
-        blocks = self._orbit._blocks
         if not len(arrays[0]):
             return np.zeros(0) if self._scalar else arrays[0]
-        if blocks is None or not readable.is_short(self._orbit._space, blocks):
-            return getattr(orbit._model(dps).at(arrays[0]), self._method)(*arrays[1:])
         named = dict(zip("X" + self._vectors, arrays, strict=True))
-        return Evaluator(self._orbit._space, named, values).run(self.expr)
+        if self._orbit._blocks and readable.is_short(self._orbit._space, self._orbit._blocks):
+            return Evaluator(self._orbit._space, named, values).run(self.expr)
+        frame, blocks = orbit._model(dps).at(arrays[0]), orbit._blocks
+        # In a frame, a trace costs one pass for each ambient dimension.
+        if self.name not in ("tension", "ricci") or not blocks or len(blocks.entries) > MAX_PARTS:
+            return getattr(frame, self._method)(*arrays[1:])
+        evaluator, formula = Evaluator(orbit._space, named, {}), getattr(orbit, self.name)
+        spectrum = precision.constant(list(blocks.entries.values()), frame.s)
+        for symbol, meaning in formula.definitions.items():
+            letter, index = symbol.name.split("_")
+            if letter == ("P" if orbit._space.conjugates else "X"):
+                chosen = abs(frame.s[:, None] - spectrum).argmin(axis=1) == int(index) - 1
+                weights = (chosen & ((frame.s != 0) | orbit._space.conjugates)).astype(int)
+                evaluator.values[symbol] = linalg.compose(frame.u, weights, frame.vh)
+            else:
+                evaluator.values[symbol] = evaluator.matrix(meaning)
+        return evaluator.run(formula.expr)
 
     def __repr__(self) -> str:
         note = self._derived.note

@@ -60,7 +60,8 @@ class Mathematica(Source):
         return f"({left} . {right})"
 
     def real_trace(self, matrices: list[str]) -> str:
-        traces = "*".join(f"Tr[{bare(matrix)}]" for matrix in matrices)
+        form = "Tr[{}]" if self.space.columns is not None else "First[Flatten[{{{}}}]]"
+        traces = "*".join(form.format(bare(matrix)) for matrix in matrices)
         return self.halved(traces if self.space.field == "real" else f"Re[{traces}]")
 
     def entry(self, entry: Entry) -> str:
@@ -70,7 +71,10 @@ class Mathematica(Source):
         return f"Im[{element}]" if entry.imaginary else f"Re[{element}]"
 
     def assemble(self, items: list[str], shape: tuple[int, ...]) -> str:
-        return f"ArrayReshape[{{{', '.join(items)}}}, {{{', '.join(map(str, shape))}}}]"
+        for length in reversed(shape):
+            groups = (items[i : i + length] for i in range(0, len(items), length))
+            items = ["{" + ", ".join(group) + "}" for group in groups]
+        return items[0]
 
     def function(self, result: str) -> str:
         names = [*self.program.arrays, *(self.values[symbol] for symbol in self.scalars)]

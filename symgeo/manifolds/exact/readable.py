@@ -67,11 +67,13 @@ def definitions(geometry: BlockGeometry) -> list[tuple[sympy.Expr, sympy.Expr]]:
         others = [other for other in values if other != value]
         if geometry.space.conjugates:
             scale = math.prod(value - other for other in others)
-            factors = [x - other * rows for other in others]
+            factors = [sympy.MatAdd(x, -other * rows) if other != 0 else x for other in others]
             found.append((f"P_{i}", sympy.MatMul(1 / scale, *factors)))
             continue
         scale = value * math.prod(value**2 - other**2 for other in others)
-        factors = [notation.matrix(X_STAR) * x - other**2 * columns for other in others]
+        factors = [
+            sympy.MatAdd(notation.matrix(X_STAR) * x, -(other**2) * columns) for other in others
+        ]
         part, star = (notation.matrix((f"X_{i}", flag)) for flag in (False, True))
         found.append((f"X_{i}", sympy.MatMul(1 / scale, x, *factors)))
         found += [(f"P_{i}", part * star), (f"Q_{i}", star * part)]

@@ -49,6 +49,8 @@ class ScaledStiefel(Homogeneous):
 
     def __init__(self, n: Any, scales: Any) -> None:
         tau = exact_array(scales, "scales")[0]
+        if isinstance(scales, sympy.MatrixBase) and 1 in tau.shape:
+            tau = tau.ravel()
         if tau.ndim == 2 and tau.shape[0] == tau.shape[1] and sympy.Matrix(tau).is_diagonal():
             tau = tau.diagonal()
         if tau.shape not in (tau.shape[:1], tau.shape[:1] * 2) or not tau.ndim:

@@ -12,10 +12,13 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Space
+from symgeo.errors import SymgeoError
 from symgeo.manifolds.curvature import Geometry, OrbitGeometry
 from symgeo.manifolds.numeric import closed, taylor
 from symgeo.manifolds.numeric.geodesics import Geodesics
 from symgeo.manifolds.numeric.shooting import Shooting
+
+MAX_TRACED_ENTRIES = 5000
 
 
 class ArrayGeometry(Geometry):
@@ -28,6 +31,10 @@ class ArrayGeometry(Geometry):
         return self.space.inner(y, z)
 
     def trace(self, quadratic: Callable[[Array], Any]) -> Any:
+        if self.space.entries > MAX_TRACED_ENTRIES:
+            raise SymgeoError(
+                f"a point has more real entries than the limit of {MAX_TRACED_ENTRIES} for this"
+            )
         # The tangential parts of an orthonormal ambient basis sum like a tangent basis.
         basis = self.space.basis(precision.context_of(self.point))
         return sum(quadratic(self.tangent(unit[None])) for unit in basis)
@@ -133,13 +140,14 @@ class OrbitModel(Model):
     @cached_property
     def geodesics(self) -> Geodesics:
         coarse = self.coarse
-        probe = self.space.noise(1, np.random.default_rng(0))
+        # One probe could be the caller's own point, drawn from the same seed.
+        probe = self.space.noise(2, np.random.default_rng(0))
         tangential = coarse.tangent(coarse.base, probe)
-        if linalg.norm(tangential)[0] < 1e-12:
+        if linalg.norm(tangential).max() < 1e-12:
             return closed.Discrete(self)
         radial = precision.ratio(coarse.base, linalg.norm(coarse.base)[:, None, None])
         rest = probe - tangential - linalg.times(linalg.dot(probe, radial), radial)
-        if linalg.norm(rest)[0] < 1e-12:
+        if linalg.norm(rest).max() < 1e-12:
             return closed.Round(self)
         return self._family_geodesics()
 

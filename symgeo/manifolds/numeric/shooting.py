@@ -39,8 +39,12 @@ class Shooting(Geodesics):
         chord = rough(space.norm(q - p))
         velocity = model.tangent(p, q - p)
         outcome = np.full(len(p), Outcome.FOUND.value)
-        # Between very near points the chord's tangential part is better than any iterate.
-        if (apart := chord * (chord * model.curvature) ** 2 > model.epsilon * model.size).any():
+        # Between very near points the chord's tangential part is better than any iterate,
+        # unless the chord leaves the surface for another sheet.
+        rounding, height = model.epsilon * model.size, rough(space.norm(q - p - velocity))
+        apart = chord * (chord * model.curvature) ** 2 > rounding
+        apart |= height > chord * (chord * model.curvature) + 1e4 * rounding
+        if apart.any():
             ends = np.stack([p[apart], q[apart]], axis=1)
             halves, found = Shooting(model.coarse)._halves(ends.astype(model.coarse.base.dtype))
             if ends.dtype == object:

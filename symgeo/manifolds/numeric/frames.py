@@ -30,6 +30,10 @@ class FrameModel(OrbitModel):
         if self.even and rows == columns:
             self.unitary_scale = self.radius
 
+    def project(self, x: Array) -> tuple[Array, Array]:
+        # The kernels decline extreme scales, and the SVD copes with them.
+        return self.nearest(x) if self.even else super().project(x)
+
     def nearest(self, x: Array) -> tuple[Array, Array]:
         if not self.even:
             frame, unique = self.polar(x @ (self.tau / self.scales[-1]))

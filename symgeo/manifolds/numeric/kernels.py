@@ -106,7 +106,7 @@ def polar_kernel(x: Array) -> Kernel | None:
 
 def _normalised(x: Array) -> tuple[Array, Array]:
     norms = linalg.norm(x)
-    return x / norms[:, None, None], norms > 1e-140
+    return x / norms[:, None, None], (norms > 1e-140) & (norms < 1e140)
 
 
 def _polar_from_gram(x: Array) -> tuple[Array, Array]:
@@ -156,6 +156,23 @@ def nearest_rotation(x: Matrix) -> tuple[Matrix, Array]:
     return _foam(x, proper=True)
 
 
+def _newton(total: Array, det: Array, minors: Array, count: int) -> Array:
+    """Move ``total`` towards a root of (t² − 1)²/4 − 2·det·t − minors. Return the last step."""
+    constant, linear, offset = 4 * minors, 8 * det, 2 * det
+    for _ in range(count):
+        step = total * total
+        step -= 1
+        slope = step * total
+        slope -= offset
+        step *= step
+        step -= constant
+        step -= linear * total
+        step /= slope
+        step *= 0.25
+        total -= step
+    return step
+
+
 def _foam(x: Matrix, proper: bool) -> tuple[Matrix, Array]:
     """Return the nearest rotation or, if not ``proper``, the nearest orthogonal matrix.
 
@@ -171,11 +188,10 @@ def _foam(x: Matrix, proper: bool) -> tuple[Matrix, Array]:
     det *= sign
     # From this upper bound, Newton's method descends to the root.
     total = np.sqrt(1 + 2 * np.sqrt(minors + 12**0.5 * np.maximum(det, 0)))
-    twice_det = 2 * det
-    for _ in range(10):
-        pairs = 0.5 * (total * total) - 0.5
-        step = (pairs * pairs - total * twice_det - minors) / (pairs * total - det)
-        total -= 0.5 * step
+    step = _newton(total, det, minors, 5)
+    slow = np.flatnonzero(abs(step) > 1e-8)
+    rest = total[slow]
+    step[slow], total[slow] = _newton(rest, det[slow], minors[slow], 7), rest
     pairs = 0.5 * (total * total) - 0.5
     volume = pairs * total - det
     scale_back = -1 / volume

@@ -40,23 +40,29 @@ def _turned(p: Matrix, axis: Vector) -> Matrix:
 @by_entries
 def exp(p: Matrix, v: Matrix) -> tuple[Matrix, Array]:
     """Return exp(p, v), by Rodrigues's formula."""
-    # Where p is a rotation and v is tangent, three products give the whole axis.
-    axis = [dot(p[k], v[j]) for j, k in ((1, 2), (2, 0), (0, 1))]
-    errors = entries(_turned(p, axis))
-    for error, entry in zip(errors, entries(v), strict=True):
-        error -= entry
-    half = 0.5 * np.sqrt(dot(axis, axis)) + 1e-300
-    good = (half < 100) & _is_rotation(p) & _small(errors)
-    tangent = np.tan(half)
-    slope = tangent / half
-    sinc = slope / (1 + tangent * tangent)
-    slope *= 0.5
-    result = _turned(v, [entry * slope for entry in axis])
-    for total, velocity, start in zip(entries(result), entries(v), entries(p), strict=True):
-        total += velocity
-        total *= sinc
-        total += start
-    return result, good
+    # The vector is tangent if pᵀv is skew.
+    pairs = (1, 2), (2, 0), (0, 1)
+    axis = [dot(p[k], v[j]) for j, k in pairs]
+    errors = [dot(p[j], v[k]) for j, k in pairs]
+    for error, entry in zip(errors, axis, strict=True):
+        error += entry
+    angle = np.sqrt(dot(axis, axis))
+    angle += 1e-300
+    good = (angle < 200) & _is_rotation(p) & _small([*errors, *map(dot, p, v)])
+    tangent = np.tan(0.5 * angle)
+    slope = tangent / angle
+    sinc = slope / (0.5 + 0.5 * tangent * tangent)
+    for entry in axis:
+        entry *= slope
+    result = []
+    for i, (j, k) in enumerate(pairs[:2]):
+        result.append([a * axis[k] for a in v[j]])
+        for total, other, velocity, start in zip(result[i], v[k], v[i], p[i], strict=True):
+            total -= other * axis[j]
+            total += velocity
+            total *= sinc
+            total += start
+    return [*result, cross(*result)], good
 
 
 def _chord(p: Matrix, q: Matrix) -> tuple[Array, Any]:

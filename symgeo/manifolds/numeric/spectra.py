@@ -86,7 +86,9 @@ class EigenModel(OrbitModel):
         bulk = max(groups[0], groups[-1], key=len)
         self.rest = slice(len(bulk), None) if bulk[0] == 0 else slice(bulk[0])
         self.low = ascending[bulk[0]] * self.unit
+        self.shifted = bool(self.low)
         self.heights = (ascending[self.rest] - ascending[bulk[0]]) * self.unit
+        self.flat = bool((self.heights == 1).all())
 
     def _eigh(self, x: Array) -> tuple[Array, Array]:
         return linalg.eigh(x + x.mT.conj() if self.unit == 1 else (x - x.mT.conj()) * -1j)
@@ -94,8 +96,8 @@ class EigenModel(OrbitModel):
     def nearest(self, x: Array) -> tuple[Array, Array]:
         values, vectors = self._eigh(x)
         vectors = vectors[..., self.rest]
-        point = (vectors * self.heights) @ vectors.mT.conj()
-        if self.low:
+        point = (vectors if self.flat else vectors * self.heights) @ vectors.mT.conj()
+        if self.shifted:
             point += linalg.identity(x) * self.low
         return point, separated(values, self.margins)
 

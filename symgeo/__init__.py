@@ -22,7 +22,8 @@ _HOMES = {
     "manifolds.families.stiefel": ["ScaledStiefel", "Stiefel"],
     "manifolds.families.structures": ["ComplexStructures", "QuaternionicStructures"],
     "manifolds.manifold": ["Manifold"],
-    "risk.bayes": ["bayes_risk"],
+    "risk.asymptotics": ["verify_expansion"],
+    "risk.bayes": ["bayes_risk", "projection_risk"],
     "risk.verdict": ["Verdict"],
     "risk.verify": ["verify_risk"],
 }

@@ -221,3 +221,25 @@ def test_single_points_have_no_curvature(M):
     assert M.dist(p, M.project(p + M.random_noise(rng=0) / 100)) == 0
     assert_allclose(M.exp(p, 0 * p), p)
     assert_allclose(M.tension(p), 0, atol=1e-15)
+
+
+SMALL = [
+    *(sg.Stiefel(n, k, field) for n in (1, 2, 3) for k in range(1, n + 1) for field in FIELDS),
+    *(sg.Grassmannian(n, 1, field) for n in (2, 3) for field in FIELDS),
+    *(sg.IsotropicGrassmannian(n, k) for n in (1, 2, 3) for k in range(1, n + 1)),
+    *(sg.SingularValueOrbit(n, k, [2]) for n in (1, 2, 3) for k in (1, 2, 3)),
+    *(sg.LagrangianGrassmannian(n, "quaternion") for n in (1, 2)),
+]
+
+
+@pytest.mark.parametrize("M", [M for M in SMALL if M.dim], ids=repr)
+def test_formulas_hold_where_blocks_have_size_one(M):
+    """A numerical frame knows nothing of the blocks, some of which vanish at these sizes."""
+    p, *vectors = sample(M, vectors=3)
+    point, *packed = (M._space.read(x, "x")[0] for x in (p, *vectors))
+    frame = M._model().at(point)
+    assert_allclose(M.ricci(p, *vectors[:2]), frame.ricci(*packed[:2]), atol=1e-12)
+    expected = M._space.unpack(frame.riemann(*packed), (len(p),))
+    assert_allclose(M.riemann(p, *vectors), expected, atol=1e-12)
+    if M.dim > 1:
+        assert np.isfinite(M.sectional_curvature(p, *vectors[:2])).all()

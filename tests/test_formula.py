@@ -54,6 +54,7 @@ def test_cancellation_and_overflow_are_mended():
     assert sg.Formula((x**4 + 1) / (x**4 + 2))(x=1e200) == 1
     assert sg.Formula(n**5)(n=np.array([10**6])) == 1e30
     assert sg.Formula(sympy.sqrt(x))(x=-4) == 2j
+    assert sg.Formula(x**x)(x=0.1, dps=30) == pytest.approx(0.1**0.1, rel=1e-15)
 
 
 @pytest.mark.parametrize(

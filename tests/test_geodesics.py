@@ -191,3 +191,11 @@ def test_near_sheets_are_not_taken_for_near_points():
 def test_a_point_drawn_from_seed_zero_is_nothing_special():
     x = np.random.default_rng(0).standard_normal((5, 5))
     assert sg.verify_risk(sg.AdjointOrbit(sg.SO(5), x - x.T)).holds
+
+
+def test_distant_tall_frames_are_joined_in_their_span():
+    M = sg.Stiefel(400, 6)
+    p, q = M.random_point(2, rng=0)
+    v = M.log(p, q)
+    assert norm(M, v) > np.pi
+    assert_allclose(M.exp(p, v), q, atol=1e-12)

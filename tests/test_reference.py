@@ -33,3 +33,14 @@ def test_a_slightly_wrong_claim_is_refuted(row):
     verdict = sg.verify_risk(row.manifold, claim=claim)
     assert verdict.agrees(2)
     assert not verdict.holds
+
+
+def test_projection_risk_is_exact_to_every_listed_order(row):
+    risk = sg.projection_risk(row.manifold, order=max(row.projection_risk))
+    assert {power: risk.coefficient(power) for power in row.projection_risk} == row.projection_risk
+
+
+def test_sixth_order_is_measured_to_five_digits(row):
+    verdict = sg.verify_risk(row.manifold, order=6)
+    assert verdict.holds
+    assert verdict.measured[6] == pytest.approx(verdict.claimed[6], rel=1e-5, abs=1e-5)

@@ -46,7 +46,7 @@ FAMILIES = {
     "lagrangian-grassmannian": Family("LagrangianGrassmannian", "n", "3", "U(n)/O(n), Sp(n)/U(n)"),
     "isotropic-grassmannian": Family("IsotropicGrassmannian", "n k", "3 2", "real k-planes in ℂⁿ"),
     "complex-structures": Family("ComplexStructures", "n", "3", "SO(2n)/U(n)"),
-    "quaternionic-structures": Family("QuaternionicStructures", "n", "3", "SU(2n)/Sp(n)"),
+    "quaternionic-structures": Family("QuaternionicStructures", "n", "2", "SU(2n)/Sp(n)"),
     "o": Family("O", "n", "3", "orthogonal matrices"),
     "so": Family("SO", "n", "3", "rotations"),
     "u": Family("U", "n", "3", "unitary matrices"),
@@ -67,7 +67,6 @@ FAMILIES = {
 }
 _LISTS = ("scales", "eigenvalues", "values", "point")
 _GROUPS = ("o", "so", "u", "su", "sp")
-_CHECKED_DIMENSION = 40
 
 
 def _key(name: str) -> str:
@@ -122,7 +121,7 @@ class Request:
         scalars = {name: x for name, x in arguments.items() if isinstance(x, sympy.Expr)}
         return constructor(**arguments, **options), scalars
 
-    def small_case(self) -> Homogeneous:
+    def small_case(self, order: int) -> Homogeneous:
         """Return this manifold if it is quick to check, and otherwise a small one of its family."""
         manifold = self.manifold
         names = sorted(symbol.name for symbol in manifold.free_symbols)
@@ -137,7 +136,7 @@ class Request:
                 candidate = manifold.subs(**values) if values else manifold
             except SymgeoError:
                 continue
-            if candidate._space.dim <= _CHECKED_DIMENSION or not self.family.small:
+            if candidate._space.dim <= (40 if order <= 4 else 18) or not self.family.small:
                 return candidate
         return self._build(self.family.small.split(), None)[0]
 

@@ -17,6 +17,7 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Formula, display
 from symgeo.formula.parse import parse
 from symgeo.manifolds.orbit import Homogeneous
+from symgeo.risk.bayes import best_known_risk
 from symgeo.risk.verdict import Verdict
 
 _LABELS = {
@@ -30,6 +31,7 @@ _LABELS = {
     "tension_norm2": ("|H|²", "|H|^2"),
     "scalar_curvature": ("scal", r"\operatorname{scal}"),
     "bayes_risk": ("Bayes risk", r"\operatorname{risk}"),
+    "projection_risk": ("proj. risk", r"\operatorname{risk}_\pi"),
 }
 _COMMENTS = {
     "latex": "% {}",
@@ -78,17 +80,18 @@ def overview(form: str) -> None:
 def derivation(request: Request, order: int, form: str) -> bool:
     """Print a manifold's formulas and the check of its risk. Return whether the check holds."""
     manifold = request.manifold
-    risk = sg.bayes_risk(manifold, order=order)
+    risk = best_known_risk(manifold, order)
     formulas: dict[str, Formula | str] = {"dim": Formula(manifold.dim, "dim")}
-    for name in list(_LABELS)[1:-1]:
+    for name in list(_LABELS)[1:-2]:
         try:
             formulas[name] = formula = getattr(manifold, name)
             formula.code("c") if form == "c" else formula.expr
         except SymgeoError as error:
             formulas[name] = str(error)
-    formulas["bayes_risk"] = risk
-    small = request.small_case()
-    verdict = sg.verify_risk(small, order=order)
+    formulas[risk.name] = risk
+    small = request.small_case(order)
+    # Beyond ε⁶ float64 has no digits to spare, so the check stops there.
+    verdict = sg.verify_risk(small, order=min(order, 6))
     if form == "json":
         typer.echo(json.dumps(_as_data(manifold, formulas, small, verdict), indent=2))
     elif form == "text":
@@ -178,11 +181,12 @@ def _as_data(
         data[name] = None if isinstance(formula, str) else display.source(formula.expr)
         if not isinstance(formula, str):
             definitions |= {str(a): display.source(b) for a, b in formula.definitions.items()}
-    risk = formulas["bayes_risk"]
+    *_, risk = formulas.values()
     assert isinstance(risk, sg.Expansion)
+    measurements = {name: getattr(verdict, name) for name in ("claimed", "measured", "error")}
     return data | {
         "risk_coefficients": {p: str(risk.coefficient(p)) for p in range(2, risk.order + 1, 2)},
         "definitions": definitions,
         "left_out": {name: reason for name, reason in formulas.items() if isinstance(reason, str)},
-        "check": {"manifold": repr(small), "holds": verdict.holds, **vars(verdict)},
+        "check": {"manifold": repr(small), "holds": verdict.holds, **measurements},
     }

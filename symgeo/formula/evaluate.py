@@ -71,11 +71,16 @@ def in_float64(expr: sympy.Basic, values: Values) -> Any:
 
 def to_digits(expr: sympy.Expr, values: Values, digits: int) -> Any:
     """Return an expression at exact values, as an mpmath number with every digit right."""
-    substituted = expr.xreplace(values)
+    # Putting exact numbers into x**y would set SymPy looking for exact roots, perhaps for hours.
+    powers = (power.exp for power in expr.atoms(sympy.Pow))
+    tame = all(power.is_Rational and power.q <= 2 for power in powers)
+    target, pending = (expr.xreplace(values), None) if tame else (expr, dict(values))
     try:
-        number = substituted.evalf(digits, maxn=2 * digits + 400, strict=True)
+        number = target.evalf(digits, subs=pending, maxn=2 * digits + 400, strict=True)
+    except ZeroDivisionError:
+        return mpmath.nan
     except PrecisionExhausted:
-        if not substituted.equals(0):
+        if not (tame and target.equals(0)):
             raise SymgeoError("the formula cancels too much to be evaluated here") from None
         number = sympy.S.Zero
     parts = number.as_real_imag()

@@ -113,3 +113,8 @@ class OrbitGeometry(Geometry):
 
     def shape_operator(self, normal: Vector, u: Vector) -> Vector:
         return -self.tangent(act(self.lift(u), normal))
+
+    def tension_derivative(self, u: Vector) -> Vector:
+        """Return the normal derivative of H along u. The group carries H with the point."""
+        moved = act(self.lift(u), self.tension())
+        return moved - self.tangent(moved)

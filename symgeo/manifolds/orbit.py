@@ -15,7 +15,7 @@ from symgeo.formula import Formula
 from symgeo.formula.evaluate import Condition, whole
 from symgeo.formula.parse import exact
 from symgeo.manifolds.action import Action
-from symgeo.manifolds.curvature import Geometry
+from symgeo.manifolds.curvature import OrbitGeometry
 from symgeo.manifolds.exact.blocks import BlockGeometry, Blocks
 from symgeo.manifolds.exact.components import ComponentGeometry
 from symgeo.manifolds.manifold import Manifold
@@ -152,7 +152,7 @@ class Homogeneous(Manifold):
                 f"limit of {limit} for this closed form"
             )
 
-    def _derive(self, scalar: Callable[[Geometry], Any]) -> sympy.Expr:
+    def _derive(self, scalar: Callable[[OrbitGeometry], Any]) -> sympy.Expr:
         """Return a scalar function of the geometry in closed form."""
         self._limit_values(MAX_CURVED_VALUES)
         return self._geometry.to_sympy(scalar(self._geometry))

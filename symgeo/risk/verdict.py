@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from symgeo.formula.display import number
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -13,18 +15,25 @@ class Verdict:
     ``error`` is the estimated uncertainty of each measurement. A verdict is true if it holds.
     """
 
-    claimed: dict[int, Any]
-    measured: dict[int, Any]
-    error: dict[int, Any]
+    claimed: dict[Any, Any]
+    measured: dict[Any, Any]
+    error: dict[Any, Any]
+    remainder_order: Any = None
+    """From `verify_expansion`: the leading power of function − claim, if one was seen."""
 
-    def agrees(self, power: int) -> bool:
+    def agrees(self, power: Any) -> bool:
         """Say whether one coefficient is within the uncertainty of its measurement."""
         return bool(abs(self.claimed[power] - self.measured[power]) <= self.error[power])
 
     @property
     def holds(self) -> bool:
         """Whether every coefficient agrees."""
-        return all(map(self.agrees, self.measured))
+        return self.first_wrong is None
+
+    @property
+    def first_wrong(self) -> Any:
+        """The most significant power whose coefficient does not agree, or None."""
+        return next((power for power in self.measured if not self.agrees(power)), None)
 
     def __bool__(self) -> bool:
         return self.holds
@@ -32,9 +41,11 @@ class Verdict:
     def __repr__(self) -> str:
         lines = [f"The claim {'holds' if self.holds else 'is refuted'}."]
         lines += [
-            f"  power {power}: claimed {float(self.claimed[power]):.10g}, measured "
-            f"{float(self.measured[power]):.10g} ± {float(self.error[power]):.1e}"
+            f"  power {power}: claimed {number(self.claimed[power], 10)}, measured "
+            f"{number(self.measured[power], 10)} ± {float(self.error[power]):.1e}"
             + ("" if self.agrees(power) else "  ✗")
             for power in self.measured
         ]
+        if self.remainder_order is not None:
+            lines.append(f"  The remainder begins at the power {self.remainder_order}.")
         return "\n".join(lines)

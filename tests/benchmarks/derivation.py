@@ -33,11 +33,20 @@ TENSORS = "M.second_fundamental_form, M.tension, M.ricci, M.riemann, M.sectional
 
 def closed_forms():
     heading(
-        "Closed forms, seconds in a new process", "orbit", "scalars and risk", "all five tensors"
+        "Closed forms, seconds in a new process",
+        "orbit",
+        "scalars and risk",
+        "all five tensors",
+        "risk to ε⁶",
     )
     for family in FAMILIES:
         scalars = cold(f"M = sg.{family}; M.scalar_curvature.expr, sg.bayes_risk(M)")
-        row(family, scalars, cold(f"M = sg.{family}; [f.expr for f in ({TENSORS})]"))
+        row(
+            family,
+            scalars,
+            cold(f"M = sg.{family}; [f.expr for f in ({TENSORS})]"),
+            cold(f"sg.bayes_risk(sg.{family}, order=6)"),
+        )
 
 
 def verification():

@@ -155,6 +155,8 @@ class BlockGeometry(OrbitGeometry):
         known: dict[frozenset[int], list[int]] = defaultdict(list)
         terms = []
         for place, spelling in sorted(spellings.items(), key=lambda item: item[0][::-1]):
+            if not self._survives(place, spelling):
+                continue
             variants = known[frozenset(free >> 2 for free in spelling)]
             for letter in variants:
                 if factor := proportion(spelling, self.alphabet.spelling(letter)):
@@ -165,11 +167,34 @@ class BlockGeometry(OrbitGeometry):
             terms.append(((*place, (letter,), ()), factor))
         return Words(self.alphabet, terms)
 
+    def _survives(self, place: tuple[int, int], spelling: dict[int, Number]) -> bool:
+        """Say whether a block is non-zero. A skew one of size 1×1 is zero, except over ℍ."""
+        if self.alphabet.units == 4 or any(self.blocks.sizes[i] != 1 for i in place):
+            return True
+        return any(c + spelling.get(free ^ TRANSPOSE, 0) for free, c in spelling.items())
+
+    def normal_vector(self, name: str) -> Words:
+        """Return a generic normal vector, which is standard normal when averaged over."""
+        free = self._free("", self._places)
+        normal = self._respell(name, free - self._apply(self._projector, free))
+        if not self.special:
+            return normal
+        tangent = self._respell(name, self._apply(self._projector, free))
+        return normal + tangent - self._uncentred(tangent)
+
+    def average(self, value: Words, name: str) -> Words:
+        """Return the mean over a standard normal vector."""
+        return value.average(name)
+
     def trace(self, quadratic: Callable[[Words], Words]) -> Words:
+        return self.traces(lambda e: [quadratic(e)])[0]
+
+    def traces(self, quadratics: Callable[[Words], list[Words]]) -> list[Words]:
+        """Return the traces of several quadratic functions that share their work."""
         name = f"e{self._depth}"
         self._depth += 1
         try:
-            return quadratic(self.vector(name)).average(name)
+            return [value.average(name) for value in quadratics(self.vector(name))]
         finally:
             self._depth -= 1
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,7 @@ class ComponentGeometry(OrbitGeometry):
         self.numbers = RationalFunctions(dict.fromkeys(entry for x in matrices for entry in x.flat))
         self.alphabet = Alphabet("real")
         self.variables: list[sympy.Symbol] = []
+        self._variances: list[tuple[str, Number]] = []
         self.point, *given = map(self._sparse, matrices)
         self._repeats = len(matrices[0]) // self.space.rows
         self._mirrored = action.mirrored
@@ -87,18 +90,48 @@ class ComponentGeometry(OrbitGeometry):
     def trace(self, quadratic: Callable[[Words], Words]) -> Words:
         return self._sum(quadratic(vector) / norm2 for vector, _, norm2 in self.basis)
 
+    def traces(self, quadratics: Callable[[Words], list[Words]]) -> list[Words]:
+        """Return the traces of several quadratic functions that share their work."""
+        rows = [[x / norm2 for x in quadratics(vector)] for vector, _, norm2 in self.basis]
+        return list(map(self._sum, zip(*rows or [quadratics(self.point * 0)], strict=True)))
+
     def vector(self, name: str) -> Words:
         """Return the tangent vector whose components are the variables of `components`."""
+        return self._generic(name, [vector for vector, _, _ in self.basis])
+
+    def normal_vector(self, name: str) -> Words:
+        """Return a generic normal vector, in the span of all values of B."""
+        vectors = [vector for vector, _, _ in self.basis]
+        found: list[Words] = []
+        for u, v in combinations_with_replacement(vectors, 2):
+            whole = act(self.lift(u), v)
+            rest = whole - self.tangent(whole)
+            for earlier in found:
+                rest -= earlier * (rest.dot(earlier) / earlier.dot(earlier))
+            if rest and not (self.inexact and rest.dot(rest) < 1e-20 * whole.dot(whole)):
+                found.append(rest)
+        return self._generic(name, found)
+
+    def _generic(self, name: str, orthogonal: list[Words]) -> Words:
         parts = []
-        for (vector, _, _), symbol in zip(self.basis, self._symbols(name), strict=True):
-            if symbol not in self.variables:
+        for i, vector in enumerate(orthogonal):
+            if (symbol := _component(name, i)) not in self.variables:
                 self.variables.append(symbol)
+                self._variances.append((name, self._repeats / vector.dot(vector)))
             key = (SCALAR, SCALAR, (), ((self.variables.index(symbol),),))
             parts.append(vector * Words(self.alphabet, [(key, 1)]))
         return self._sum(parts)
 
-    def _symbols(self, name: str) -> list[sympy.Symbol]:
-        return [sympy.Symbol(f"{name}_{a + 1}", real=True) for a in range(len(self.basis))]
+    def average(self, value: Words, name: str) -> Words:
+        """Return the mean over a standard normal vector."""
+        terms = []
+        for (i, j, word, variables), c in value.terms.items():
+            powers = Counter(v for v in variables if self._variances[v[0]][0] == name)
+            if not any(power % 2 for power in powers.values()):
+                for (v,), power in powers.items():
+                    c = c * self._variances[v][1] ** (power // 2) * math.prod(range(1, power, 2))
+                terms.append(((i, j, word, tuple(v for v in variables if v not in powers)), c))
+        return Words(self.alphabet, terms)
 
     def components(self, name: str) -> tuple[dict[sympy.Symbol, Entry], list[tuple[Any, Any]]]:
         """Return symbols for an argument's entries, and its components in those symbols."""
@@ -111,7 +144,7 @@ class ComponentGeometry(OrbitGeometry):
             sympy.Add(*map(sympy.Mul, self._reals(vector / norm2), entries))
             for vector, _, norm2 in self.basis
         ]
-        return entries, list(zip(self._symbols(name), forms, strict=True))
+        return entries, [(_component(name, i), form) for i, form in enumerate(forms)]
 
     def _reals(self, vector: Words) -> list[sympy.Expr]:
         """Return the real numbers that spell a vector, in the order of a caller's array."""
@@ -149,3 +182,7 @@ class ComponentGeometry(OrbitGeometry):
         if self.space.field == "complex":
             numbers = [a + sympy.I * b for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
         return sympy.Array(numbers, self.space.shape)
+
+
+def _component(name: str, index: int) -> sympy.Symbol:
+    return sympy.Symbol(f"{name}_{index + 1}", real=True)

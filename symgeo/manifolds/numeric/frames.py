@@ -9,7 +9,9 @@ from symgeo._algebra.linalg import adjoint, times
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.space import Space
 from symgeo.manifolds.numeric import kernels
+from symgeo.manifolds.numeric.geodesics import Geodesics
 from symgeo.manifolds.numeric.model import OrbitModel
+from symgeo.manifolds.numeric.shooting import Shooting
 from symgeo.manifolds.numeric.spectra import TIE_WIDTH, Diagonalised
 
 
@@ -73,6 +75,13 @@ class FrameModel(OrbitModel):
             return super().component(p)
         return linalg.det(p @ (self.axes / self.scales)) > 0
 
+    def _family_geodesics(self) -> Geodesics:
+        rows, columns = self.space.sizes
+        if rows < 3 * columns or self.space.field == "quaternion":
+            return super()._family_geodesics()
+        space = Space(2 * columns, columns, self.space.field)
+        return _TallShooting(self, FrameModel(space, self.coarse.base[:, : 2 * columns]))
+
     def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
         if self.even and w is None:
             return self._geodesic(p, v)
@@ -96,6 +105,19 @@ class FrameModel(OrbitModel):
         generator[:, k:, :k] = times(speed, linalg.identity(p))
         moved, spin = frame @ linalg.expm(generator), linalg.expm(-overlaps[:, :k])
         return moved[..., :k] @ spin, times(speed, moved[..., k:] @ spin)
+
+
+class _TallShooting(Shooting):
+    """A geodesic between n×k frames stays in 2k dimensions, so it is sought there."""
+
+    def __init__(self, model: FrameModel, small: FrameModel) -> None:
+        super().__init__(model)
+        self.small = Shooting(small)
+
+    def halves(self, ends: Array) -> tuple[Array, Array]:
+        span = np.linalg.qr(np.concatenate([ends[:, 0], ends[:, 1]], axis=2))[0][:, None]
+        halves, outcome = self.small.halves(adjoint(span) @ ends)
+        return span @ halves, outcome
 
 
 class RotationModel(FrameModel):

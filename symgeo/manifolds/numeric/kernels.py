@@ -44,24 +44,15 @@ def by_entries(kernel: Callable[..., tuple[Any, Any]]) -> Kernel:
 
     @wraps(kernel)
     def blocked(*batches: Array) -> tuple[Array, Array]:
-        count, rows, columns = batches[0].shape
+        count = len(batches[0])
         results: Array = np.empty(0)
         good = np.empty(count, dtype=bool)
         for start in range(0, count, BLOCK):
             block = slice(start, start + BLOCK)
-            result, good[block] = kernel(
-                *(
-                    [[x[block, i, j].copy() for i in range(rows)] for j in range(columns)]
-                    for x in batches
-                )
-            )
+            result, good[block] = kernel(*(list(map(list, x[block].T.copy())) for x in batches))
             if not start:
                 results = np.empty(batches[0].shape if isinstance(result, list) else count)
-            if results.ndim == 1:
-                results[block] = result
-                continue
-            for i, j in np.ndindex(rows, columns):
-                results[block, i, j] = result[j][i]
+            results[block] = np.transpose(result)
         return results, good
 
     return blocked
@@ -142,7 +133,7 @@ def _polar_of_pairs(x: Matrix) -> tuple[Matrix, Array]:
     scale = 1 / (area * np.sqrt(a + c + 2 * area))
     root = [[(c + area) * scale, -b * scale], [-b * scale, (a + area) * scale]]
     result = [[dot(row, column) for row in zip(*x, strict=True)] for column in root]
-    return result, area > 0.025 * (a + c) + 1e-140
+    return result, (area > 0.025 * (a + c) + 1e-140) & (area < 1e140)
 
 
 @by_entries

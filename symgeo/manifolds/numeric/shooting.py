@@ -8,6 +8,7 @@ are at least 2π/κ long (Fenchel). So a geodesic shorter than π/κ is the one 
 from __future__ import annotations
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -46,14 +47,16 @@ class Shooting(Geodesics):
         apart |= height > chord * (chord * model.curvature) + 1e4 * rounding
         if apart.any():
             ends = np.stack([p[apart], q[apart]], axis=1)
-            halves, found = Shooting(model.coarse)._halves(ends.astype(model.coarse.base.dtype))
+            halves, found = cast(Shooting, model.coarse.geodesics).halves(
+                ends.astype(model.coarse.base.dtype)
+            )
             if ends.dtype == object:
                 halves, met = self.polish(ends, halves)
                 found[~met] = Outcome.UNKNOWN
             velocity[apart], outcome[apart] = 2 * halves[:, 0], found
         return Shortest(velocity, space.norm(velocity), outcome)
 
-    def _halves(self, ends: Array) -> tuple[Array, Array]:
+    def halves(self, ends: Array) -> tuple[Array, Array]:
         """Return the velocities with which the two ends reach the middle, and the outcomes.
 
         Like the result, ``ends`` has shape (items, 2, rows, columns).

@@ -1,6 +1,7 @@
 """The command line, as a user types it."""
 
 import json
+import re
 import shlex
 import subprocess
 import sys
@@ -71,8 +72,7 @@ def test_code_formats_are_whole_files(tmp_path):
 def test_verify_exit_codes():
     refuted = run('verify sphere 4 --claim "3*eps**2 + 2*eps**4"')
     assert refuted.exit_code == 1
-    assert "2.000000000" in refuted.output
-    assert "-1.00000000" in refuted.output
+    assert re.search(r"ε⁴ +2\.000000+ +-1\.000000+ .* differs", refuted.output)
     assert run('verify sphere 4 --claim "(n-1)*eps^2 - eps^4"').exit_code == 0
     assert run('verify sphere 4 --claim "eps + 3*eps^2 - eps^4"').exit_code == 1
     assert run("verify so 3").exit_code == 0

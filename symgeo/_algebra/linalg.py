@@ -8,7 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, constant, context_of, epsilon, imag, real, rough, sqrt
+from symgeo._algebra.precision import (
+    Array,
+    constant,
+    context_of,
+    epsilon,
+    imag,
+    ratio,
+    real,
+    rough,
+    sqrt,
+)
 
 
 def adjoint(x: Array) -> Array:
@@ -45,6 +55,12 @@ def trace(x: Array) -> Array:
 def times(factor: Array, x: Array) -> Array:
     """Multiply each matrix by its own number."""
     return factor[..., None, None] * x
+
+
+def rescaled(x: Array) -> Array:
+    """Divide each matrix by its largest entry, so that squares neither overflow nor vanish."""
+    largest = abs(x).max(axis=(-2, -1), keepdims=True)
+    return ratio(x, largest) if x.dtype == object else x / np.maximum(largest, 1e-290)
 
 
 def compose(left: Array, values: Array, right: Array) -> Array:

@@ -19,6 +19,7 @@ Shape = tuple[int, ...]
 
 UNITS: dict[Field, int] = {"real": 1, "complex": 2, "quaternion": 4}
 """The real dimension of each field."""
+LARGEST = 1e303
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,10 @@ class Space:
         batch = self.batch_of(x.shape, name)
         x = x.reshape(-1, *self.shape)
         entries = tuple(range(1, x.ndim))
-        if not (good := finite(x)).all():
-            require(good.all(axis=entries), batch, f"{name} holds NaN or infinity")
+        if x.dtype == object or not abs(np.vdot(x, x)) < np.inf:
+            require(finite(x).all(axis=entries), batch, f"{name} holds NaN or infinity")
+            moderate = (abs(x / 2) < LARGEST / 2).all(axis=entries)
+            require(moderate, batch, f"{name} has an entry past the limit of {LARGEST}")
         if self.field != "complex" and x.dtype != float:
             message = f"{name} must hold real numbers, as the field is {self.field}"
             require((imag(x) == 0).all(axis=entries), batch, message)

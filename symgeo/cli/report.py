@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from typing import Any
 
 import typer
@@ -155,16 +156,15 @@ def _print_code(manifold: Homogeneous, formulas: dict[str, Formula | str], form:
 def _print_verdict(
     manifold: Homogeneous, verdict: Verdict, source: str, digits: int | None = None
 ) -> None:
-    console = Console()
+    console = Console(width=1000)  # Digits are never folded or cut.
     title = f"{manifold!r}, measured by projection and distance alone"
-    console.print(Text(title, "bold"), soft_wrap=True)
+    console.print(Text(title, "bold"))
     table = Table("term", source, "measured", "error", "", box=box.SIMPLE_HEAD, pad_edge=False)
-    for column in table.columns:
-        column.overflow = "fold"
     for power in verdict.measured:
-        numbers = (
-            display.number(x[power], digits or 10) for x in (verdict.claimed, verdict.measured)
-        )
+        # Only the digits that the error leaves certain are shown.
+        certainty = abs(float(verdict.measured[power])) / (verdict.error[power] or 1)
+        shown = min(max(int(math.log10(1 + certainty)), 3), digits or 10)
+        numbers = (display.number(x[power], shown) for x in (verdict.claimed, verdict.measured))
         mark = Text("agrees", "green") if verdict.agrees(power) else Text("differs", "red")
         table.add_row(display.text(sg.eps**power), *numbers, f"{verdict.error[power]:.1e}", mark)
     console.print(table)

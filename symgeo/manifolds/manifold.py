@@ -94,6 +94,8 @@ class Manifold(ABC):
             if outcome.item() == Outcome.FOUND:
                 return point[0]
         x, batch = self._space.read(x, "x", precision.context(dps))
+        if not len(x):
+            return self._result(x, batch)
         point, outcome = model.project(x)
         self._settle(outcome, batch, "the nearest point to x")
         return self._result(point, batch)

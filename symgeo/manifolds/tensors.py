@@ -210,7 +210,7 @@ def _orthonormal(orbit: Homogeneous, u: Array, v: Array, batch: Shape) -> list[A
     space = orbit._space
 
     def unit(z: Array) -> Array:
-        z = ratio(z, abs(z).max(axis=(1, 2), keepdims=True))
+        z = linalg.rescaled(z)
         return linalg.times(ratio(1, space.norm(z)), z)
 
     u, v = unit(u), unit(v)

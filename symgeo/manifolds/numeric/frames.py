@@ -34,7 +34,7 @@ class FrameModel(OrbitModel):
 
     def project(self, x: Array) -> tuple[Array, Array]:
         # The kernels decline extreme scales, and the SVD copes with them.
-        return self.nearest(x) if self.even else super().project(x)
+        return self.nearest(x) if self.even and x.dtype != object else super().project(x)
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         if not self.even:

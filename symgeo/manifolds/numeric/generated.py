@@ -108,8 +108,7 @@ class GeneratedModel(OrbitModel):
         if x.dtype != object:
             return self.search.nearest(x)
         search = self.coarse.search
-        lowered = precision.ratio(x, abs(x).max(axis=(1, 2), keepdims=True))
-        estimate, outcome = search.nearest(lowered.astype(self.coarse.base.dtype))
+        estimate, outcome = search.nearest(x.astype(self.coarse.base.dtype))
         # The estimate is off the orbit by its rounding, so retrace the way to it from the base.
         generators = precision.constant(search.route(estimate), x)
         weights = linalg.dot(generators[:, None], self.algebra)

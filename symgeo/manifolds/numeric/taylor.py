@@ -97,7 +97,7 @@ def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Any, Ar
     tolerance = precision.epsilon(carried)
     order = math.ceil(-0.55 * math.log(tolerance))
     left, right = _Series(carried, order), _Series(carried.mT.conj(), order)
-    scales = precision.ratio(1, precision.rough(abs(carried).max(axis=(2, 3), keepdims=True)))
+    scales = 1 / (precision.rough(abs(carried).max(axis=(2, 3), keepdims=True)) + 1e-290)
     term, sizes, b = carried, [], None
     for m in range(1, order + 1):
         a, b = geometry.lift(term[0] * time)

@@ -41,6 +41,8 @@ S, E = sg.Sphere(3), np.eye(3)
         (lambda: sg.Orbit([turns(1), turns(1, 1)], [1, 0]), "rectangular"),
         (lambda: sg.Orbit([turns(n)], [1, 0]), "only the point"),
         (lambda: sg.Orbit([np.zeros((99, 99))], np.ones(99)), "limit"),
+        (lambda: sg.Orbit([turns(1, 0), turns(0, 1)], [1, 0, 1e-10, 0]).dim, "smaller orbit"),
+        (lambda: sg.Orbit([turns(1, 0), turns(0, 1)], [1, 0, 1e-30, 0]).dim, "smaller orbit"),
         (lambda: sg.AdjointOrbit(sg.SO(3), E), "not skew-Hermitian"),
         (lambda: sg.AdjointOrbit(sg.SO(3), turns(1)), "at least 3 rows"),
         (lambda: sg.AdjointOrbit(S, turns(1)), "group must be"),

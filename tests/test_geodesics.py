@@ -55,6 +55,12 @@ def test_rotations_keep_their_digits_at_every_angle(count):
         assert_allclose(M.dist(p, q), 2**0.5 * angles, atol=1e-12)
 
 
+def test_rotation_kernels_keep_six_digits_of_a_tiny_step():
+    M = sg.SO(3)
+    p, v = sample(M, 500)
+    assert_allclose(M.dist(p, M.exp(p, 1e-9 * v)), 1e-9, rtol=1e-6)
+
+
 def test_rotation_kernels_report_the_right_item():
     M = sg.SO(3)
     p, v = sample(M, (10, 30))

@@ -110,11 +110,10 @@ def evaluate(
     or cancel.
     """
     ctx = precision.context(dps, MAX_DIGITS)
+    floats = {symbol: precision.read(value, str(symbol)) for symbol, value in given.items()}
     raw = {
-        symbol: np.asarray(value, dtype=None if ctx is None else object)
-        for symbol, value in given.items()
+        symbol: np.asarray(value, dtype=object if ctx else None) for symbol, value in given.items()
     }
-    floats = {symbol: precision.read(value, str(symbol)) for symbol, value in raw.items()}
     try:
         batch = np.broadcast_shapes(*(value.shape for value in floats.values()))
     except ValueError:

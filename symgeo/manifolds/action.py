@@ -155,8 +155,16 @@ class Action:
         point = precision.read(at_random_values(self.point), "point")
         point = point / (abs(point).max() or 1)
         velocities = reals(self.apply(self._spanning_set(None), point))
-        floor = max(RANK_TOLERANCE * abs(velocities).max(initial=0), 1e-14)
-        return [self.spanning[i] for i in _Span(velocities.shape[1]).take(velocities, floor)]
+        span, fastest = _Span(velocities.shape[1]), abs(velocities).max(initial=0)
+        moving = span.take(velocities, max(RANK_TOLERANCE * fastest, 1e-14))
+        leftover = abs(span.remainder(velocities)).max(initial=0)
+        rounded = len(set(point.round(13).flat) | {0})
+        merged = not self.inexact and rounded < len(set(map(sympy.expand, self.point.flat)) | {0})
+        if merged or leftover > max(1e-12 * fastest, 1e-14):
+            raise SymgeoError(
+                "point is within 1e-9 of a smaller orbit, so its dimension cannot be decided"
+            )
+        return [self.spanning[i] for i in moving]
 
     @cached_property
     def weights(self) -> Array:

@@ -221,34 +221,36 @@ class Manifold(ABC):
         return p, batch
 
     def _with_tangents(
-        self, p: Any, vectors: Mapping[str, Any], dps: int | None, name: str = "p"
+        self, p: Any, vectors: Mapping[str, Any], dps: int | None
     ) -> tuple[list[Array], Shape]:
-        """Read points and tangent vectors at them, as batches of one length."""
-        model, ctx = self._model(dps), precision.context(dps)
-        points = self._points(p, name, dps)
-        (p, *given), batch = broadcast(
-            points, *(self._space.read(v, n, ctx) for n, v in vectors.items())
-        )
-        if not len(p):
-            return [p, *given], batch
-        checked = [p]
-        for label, v in zip(vectors, given, strict=True):
-            with np.errstate(all="ignore"):
-                length = rough(self._space.norm(v))
-            require(length < 1e150, batch, f"{label} is longer than the limit of 1e150")
-            checked.append(model.tangent(p, v))
-            defect = rough(self._space.norm(v - checked[-1]))
-            if (defect > 1e-9 * length).any():
-                tolerance = self._tolerance() * (1 + 2 * length * model.curvature)
-                require(
-                    defect <= tolerance,
-                    batch,
-                    lambda i, label=label, defect=defect, tolerance=tolerance: (  # type: ignore[misc]
-                        f"{label} is not tangent at {name}: its normal part has norm "
-                        f"{defect[i]:.3g}, and the tolerance is {tolerance[i]:.3g}"
-                    ),
-                )
-        return checked, batch
+        """Read points and named tangent vectors at them, as batches of one length."""
+        points, ctx = self._points(p, "p", dps), precision.context(dps)
+        given = (self._space.read(v, name, ctx) for name, v in vectors.items())
+        (p, *arrays), batch = broadcast(points, *given)
+        if len(p):
+            named = zip(arrays, vectors, strict=True)
+            arrays = [self._tangents(p, v, name, batch, dps) for v, name in named]
+        return [p, *arrays], batch
+
+    def _tangents(self, p: Array, v: Array, name: str, batch: Shape, dps: int | None) -> Array:
+        """Check that vectors are tangent, and remove the normal part that rounding has left."""
+        model = self._model(dps)
+        with np.errstate(all="ignore"):
+            length = rough(self._space.norm(v))
+        require(length < 1e150, batch, f"{name} is longer than the limit of 1e150")
+        tangent = model.tangent(p, v)
+        defect = rough(self._space.norm(v - tangent))
+        if (defect > 1e-9 * length).any():
+            tolerance = self._tolerance() * (1 + 2 * length * model.curvature)
+            require(
+                defect <= tolerance,
+                batch,
+                lambda i: (
+                    f"{name} is not tangent at p: its normal part has norm {defect[i]:.3g}, "
+                    f"and the tolerance is {tolerance[i]:.3g}"
+                ),
+            )
+        return tangent
 
     def _limit_length(self, v: Array, batch: Shape, dps: int | None) -> None:
         model = self._model(dps)

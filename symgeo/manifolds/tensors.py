@@ -179,15 +179,16 @@ class Tensor(_OrbitFormula):
         if self.name not in ("tension", "ricci") or not blocks or len(blocks.entries) > MAX_PARTS:
             return getattr(frame, self._method)(*arrays[1:])
         evaluator, formula = Evaluator(orbit._space, named, {}), getattr(orbit, self.name)
-        spectrum = precision.constant(list(blocks.entries.values()), frame.s)
+        # Lagrange's polynomials define the parts, but the frame gives them without cancellation.
+        parts = dict(
+            zip(readable.part_names(orbit._space, blocks), blocks.entries.values(), strict=True)
+        )
         for symbol, meaning in formula.definitions.items():
-            letter, index = symbol.name.split("_")
-            if letter == ("P" if orbit._space.conjugates else "X"):
-                chosen = abs(frame.s[:, None] - spectrum).argmin(axis=1) == int(index) - 1
-                weights = (chosen & ((frame.s != 0) | orbit._space.conjugates)).astype(int)
-                evaluator.values[symbol] = linalg.compose(frame.u, weights, frame.vh)
-            else:
-                evaluator.values[symbol] = evaluator.matrix(meaning)
+            evaluator.values[symbol] = (
+                frame.part(precision.constant(parts[symbol.name], frame.s))
+                if symbol.name in parts
+                else evaluator.matrix(meaning)
+            )
         return evaluator.run(formula.expr)
 
     def __repr__(self) -> str:

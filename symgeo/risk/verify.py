@@ -60,17 +60,18 @@ def verify_risk(
             f"{what!r} lies in {what._space.dim} dimensions, past the limit of {MAX_AMBIENT} for "
             "a numerical check"
         )
-    what._model(dps)
-    # A fit to higher order loses more digits, so it is given more.
-    model = what._model(dps and min(dps + order * (1 + dps // 10) // 3, precision.MAX_ARRAY_DIGITS))
+    model = what._model(dps)
+    if dps is not None:
+        # A fit to higher order loses more digits, so it is given more.
+        extra = order * (1 + dps // 10) // 3
+        model = what._model(min(dps + extra, precision.MAX_ARRAY_DIGITS))
     limit = MAX_EVALUATIONS if dps is None else MAX_PRECISE_EVALUATIONS
     if order > 20 or node_count(model.space.dim, order + 1) * _levels(order) > limit:
         raise SymgeoError(f"order {order} on {what!r} is past the limit of {limit} evaluations")
     claim = best_known_risk(what, order) if claim is None else claim
     claimed = _coefficients(claim, order, dps)
-    measured, error = _measure(
-        model, order, order == 6 and getattr(claim, "name", "") != "projection_risk"
-    )
+    bayes = order == 6 and getattr(claim, "name", "") != "projection_risk"
+    measured, error = _measure(model, order, bayes)
     powers = sorted(claimed.keys() | measured.keys())
     verdict = Verdict(*({p: d.get(p, 0.0) for p in powers} for d in (claimed, measured, error)))
     for power in measured if verdict.holds else ():

@@ -47,6 +47,11 @@ def matrix_formula(geometry: BlockGeometry, value: Words, scalar: bool) -> sympy
     return notation.nested({word: c for word, c in sums.items() if c != 0 and word is not None})
 
 
+def part_names(space: Space, blocks: Blocks) -> list[str]:
+    """Return the names of the matrices that the distinct values multiply in X."""
+    return [f"{'P' if space.conjugates else 'X'}_{i + 1}" for i in range(len(blocks.entries))]
+
+
 def inner_product(geometry: BlockGeometry, a: str, b: str) -> sympy.Expr:
     """Return the inner product of two named vectors, as `matrix_formula` would spell it."""
     if is_short(geometry.space, geometry.blocks):

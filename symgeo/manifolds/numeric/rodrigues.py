@@ -55,14 +55,14 @@ def exp(p: Matrix, v: Matrix) -> tuple[Matrix, Array]:
     for entry in axis:
         entry *= slope
     result = []
-    for i, (j, k) in enumerate(pairs[:2]):
+    for i, (j, k) in enumerate(pairs):
         result.append([a * axis[k] for a in v[j]])
         for total, other, velocity, start in zip(result[i], v[k], v[i], p[i], strict=True):
             total -= other * axis[j]
             total += velocity
             total *= sinc
             total += start
-    return [*result, cross(*result)], good
+    return result, good
 
 
 def _chord(p: Matrix, q: Matrix) -> tuple[Array, Any]:

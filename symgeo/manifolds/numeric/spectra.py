@@ -33,7 +33,12 @@ class Diagonalised(OrbitArrays):
             self.stretching = (column - row) / (2 * (column**2 + row**2))
             self.turning = (column + row) / (2 * (column**2 + row**2))
 
-    def _parts(self, z: Array) -> tuple[Array, Array, Array]:
+    def part(self, value: Array) -> Array:
+        """Return the partial isometry that one of the values multiplies in p."""
+        distances = abs(self.s - value)
+        return compose(self.u, (distances == distances.min()).astype(int), self.vh)
+
+    def _split(self, z: Array) -> tuple[Array, Array, Array]:
         """Return z in the frame, and the lift of that block on the left and on the right."""
         core = self.uh @ z @ self.v
         mirrored = core.mT.conj()
@@ -42,7 +47,7 @@ class Diagonalised(OrbitArrays):
 
     def lift(self, z: Array) -> Generator:
         z = self.space.symmetrise(z)
-        core, left, right = self._parts(z)
+        core, left, right = self._split(z)
         left, inverse = self.u @ left @ self.uh, ratio(1, self.s)
         if z.shape[1] > len(self.s):
             outside = compose(z @ self.v - self.u @ core, inverse, self.uh)
@@ -57,7 +62,7 @@ class Diagonalised(OrbitArrays):
 
     def tangent(self, z: Array) -> Array:
         z = self.space.symmetrise(z)
-        core, left, right = self._parts(z)
+        core, left, right = self._split(z)
         result = self.u @ (left * self.s + self.s[:, None] * right) @ self.vh
         moving = (self.s != 0).astype(int)
         if z.shape[1] > len(self.s):

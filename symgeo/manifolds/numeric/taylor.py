@@ -98,11 +98,12 @@ def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Any, Ar
     order = math.ceil(-0.55 * math.log(tolerance))
     left, right = _Series(carried, order), _Series(carried.mT.conj(), order)
     scales = 1 / (precision.rough(abs(carried).max(axis=(2, 3), keepdims=True)) + 1e-290)
-    term, sizes, b = carried, [], None
+    term, reaches = carried, []
     for m in range(1, order + 1):
         a, b = geometry.lift(term[0] * time)
         # As a and b are skew, the left factor's inverse obeys g′ = −ag, and zb = −(bz*)*.
         inverse, pushed = left.product(a)
+        element = inverse
         if b is not None:
             element, mirrored = right.product(b)
             pushed = pushed - mirrored.mT.conj()
@@ -110,20 +111,11 @@ def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Any, Ar
         left.add(inverse / -m, term)
         if b is not None:
             right.add(element / m, term.mT.conj())
-        sizes.append(
-            float(
-                max(
-                    abs(term * scales).max(),
-                    abs(inverse).max() / m,
-                    0 if b is None else abs(element).max() / m,
-                )
-            )
-        )
-        if m > 1 and max(sizes[-2:]) < tolerance:
+        size = float(max(abs(term * scales).max(), abs(inverse).max() / m, abs(element).max() / m))
+        reaches.append((tolerance / size) ** (1 / m) if size else 1)
+        # A series may lack every other term, so the last two decide how far it holds.
+        if (reach := min(reaches[-2:])) >= 1 and m > 1:
             break
-    reach = min(
-        (tolerance / size) ** (1 / i) if size else 1 for i, size in enumerate(sizes[-2:], m - 1)
-    )
     step = precision.constant(min(reach, 1), carried).item()
     inverse, carried = left.at(step)
     return step, carried, linalg.adjoint(inverse), right.at(step)[0]

@@ -175,6 +175,7 @@ def test_a_tie_is_an_error(M, x):
         sg.O(3),
         sg.Sphere(3),
         sg.Stiefel(5, 2),
+        sg.Stiefel(9, 3),
         sg.Stiefel(40, 6),
         sg.Stiefel(13, 3, "complex"),
     ],

@@ -87,11 +87,8 @@ def polar_kernel(x: Array) -> Kernel | None:
         return None
     if columns == 1:
         return _normalised
-    if x.dtype == float and worthwhile(x) and rows <= 12:
-        if columns == 2:
-            return _polar_of_pairs
-        if rows == columns == 3:
-            return _polar_of_triples
+    if x.dtype == float and worthwhile(x) and rows <= 12 and columns <= 3:
+        return _polar_of_pairs if columns == 2 else _polar_of_triples
     return _polar_from_gram if rows >= 4 * columns and x.size >= 5000 else None
 
 
@@ -132,19 +129,35 @@ def _polar_of_pairs(x: Matrix) -> tuple[Matrix, Array]:
     area = np.sqrt(a * c - b * b)
     scale = 1 / (area * np.sqrt(a + c + 2 * area))
     root = [[(c + area) * scale, -b * scale], [-b * scale, (a + area) * scale]]
-    result = [[dot(row, column) for row in zip(*x, strict=True)] for column in root]
-    return result, (area > 0.025 * (a + c) + 1e-140) & (area < 1e140)
+    return _product(x, root), (area > 0.025 * (a + c) + 1e-140) & (area < 1e140)
 
 
 @by_entries
 def _polar_of_triples(x: Matrix) -> tuple[Matrix, Array]:
-    return _foam(x, proper=False)
+    """Return the same for three columns: x = QR by Gram and Schmidt, and polar(x) = Q·polar(R)."""
+    r = [[np.zeros_like(x[0][0]) for _ in x] for _ in x]
+    for j, column in enumerate(x):
+        for i in range(j):
+            r[j][i] = dot(x[i], column)
+            for entry, earlier in zip(column, x[i], strict=True):
+                entry -= r[j][i] * earlier
+        r[j][j] = np.sqrt(dot(column, column))
+        for entry in column:
+            entry /= r[j][j]
+    rotation, good = _foam(r)
+    # The determinant over the cube of the norm bounds the condition number.
+    size = dot(entries(r), entries(r))
+    return _product(x, rotation), good & (r[0][0] * r[1][1] * r[2][2] > 1e-3 * size * np.sqrt(size))
+
+
+def _product(a: Matrix, b: Matrix) -> Matrix:
+    return [[dot(row, column) for row in zip(*a, strict=True)] for column in b]
 
 
 @by_entries
 def nearest_rotation(x: Matrix) -> tuple[Matrix, Array]:
     """Return the nearest 3×3 rotation."""
-    return _foam(x, proper=True)
+    return _foam(x)
 
 
 def _newton(total: Array, det: Array, minors: Array, count: int) -> Array:
@@ -164,40 +177,33 @@ def _newton(total: Array, det: Array, minors: Array, count: int) -> Array:
     return step
 
 
-def _foam(x: Matrix, proper: bool) -> tuple[Matrix, Array]:
-    """Return the nearest rotation or, if not ``proper``, the nearest orthogonal matrix.
+def _foam(x: Matrix) -> tuple[Matrix, Array]:
+    """Return the nearest rotation, and where it is well conditioned.
 
     The sum of the signed singular values is the largest root of a quartic, and the rotation is
-    then a polynomial in x (Markley's FOAM algorithm).
+    then a polynomial in x (Markley's FOAM algorithm). The scalars are those of x/|x|.
     """
-    scale = 1 / np.sqrt(dot(entries(x), entries(x)))
-    for entry in entries(x):
-        entry *= scale
+    a, b, c = x
+    aa, bb, ab = dot(a, a), dot(b, b), dot(a, b)
+    square = aa + bb + dot(c, c)
+    inverse = 1 / square
+    scale = np.sqrt(inverse)
+    cube = inverse * scale
     cofactors = [cross(x[j], x[k]) for j, k in _CYCLE]
-    det, minors = dot(x[0], cofactors[0]), dot(entries(cofactors), entries(cofactors))
-    sign = 1 if proper else np.sign(det)
-    det *= sign
+    det = dot(a, cofactors[0]) * cube
+    minors = dot(entries(cofactors), entries(cofactors)) * (inverse * inverse)
     # From this upper bound, Newton's method descends to the root.
     total = np.sqrt(1 + 2 * np.sqrt(minors + 12**0.5 * np.maximum(det, 0)))
     step = _newton(total, det, minors, 5)
     slow = np.flatnonzero(abs(step) > 1e-8)
     rest = total[slow]
-    step[slow], total[slow] = _newton(rest, det[slow], minors[slow], 7), rest
+    step[slow], total[slow] = _newton(rest, det[slow], minors[slow], 6), rest
     pairs = 0.5 * (total * total) - 0.5
     volume = pairs * total - det
-    scale_back = -1 / volume
-    gram = {(i, j): dot(x[i], x[j]) for i in range(3) for j in range(i + 1)}
-    for (i, j), entry in gram.items():
-        if i == j:
-            entry -= pairs + 1
-        entry *= scale_back
-    weight = total * sign / volume
-    result = [
-        [
-            dot([*row, cofactor], [*(gram[max(j, k), min(j, k)] for k in range(3)), weight])
-            for *row, cofactor in zip(*x, cofactors[j], strict=True)
-        ]
-        for j in range(3)
-    ]
-    good = (volume > 0.025) & (abs(step) < 1e-8) & (scale < 1e140)
-    return result, good if proper else good & (det > 1e-12)
+    shift, factor, weight = (pairs + 1) * square, cube / -volume, total * inverse / volume
+    result = []
+    for gram, column in (([aa - shift, ab, dot(a, c)], 0), ([ab, bb - shift, dot(b, c)], 1)):
+        weights = [*(entry * factor for entry in gram), weight]
+        result.append([dot(row, weights) for row in zip(*x, cofactors[column], strict=True)])
+    good = (volume > 0.025) & (abs(step) < 1e-8) & (square > 1e-100) & (square < 1e100)
+    return [*result, cross(*result)], good

@@ -84,7 +84,7 @@ class Homogeneous(Manifold):
     def _positive(self, value: Any, name: str) -> sympy.Expr:
         number = self._real(value, name)
         self._require(number > 0, f"{name} must be positive, not {value}")
-        if number.free_symbols:
+        if number.free_symbols and number.is_positive:  # Its symbols may still be given zero.
             self._conditions.append(
                 Condition(sympy.Gt(number, 0, evaluate=False), f"{name} must be positive")
             )

@@ -121,10 +121,12 @@ class OrbitModel(Model):
 
     def project(self, x: Array) -> tuple[Array, Array]:
         # All points of an orbit have one norm, so the nearest does not depend on the scale of x.
-        with np.errstate(all="ignore"):
-            squares = linalg.dot(x, x)
-        moderate = x.dtype != object and 1e-100 < squares.min() <= squares.max() < 1e100
-        return self.nearest(x if moderate else linalg.rescaled(x))
+        if x.dtype != object:
+            with np.errstate(all="ignore"):
+                squares = linalg.dot(x, x)
+            if 1e-100 < squares.min() <= squares.max() < 1e100:
+                return self.nearest(x)
+        return self.nearest(linalg.rescaled(x))
 
     def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
         return taylor.integrate(self.at, p, v, w)

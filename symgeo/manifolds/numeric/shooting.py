@@ -37,12 +37,12 @@ class Shooting(Geodesics):
 
     def connect(self, p: Array, q: Array) -> Shortest:
         model, space = self.model, self.space
-        chord = rough(space.norm(q - p))
-        velocity = model.tangent(p, q - p)
+        difference = q - p
+        chord, velocity = rough(space.norm(difference)), model.tangent(p, difference)
         outcome = np.full(len(p), Outcome.FOUND.value)
         # Between very near points the chord's tangential part is better than any iterate,
         # unless the chord leaves the surface for another sheet.
-        rounding, height = model.epsilon * model.size, rough(space.norm(q - p - velocity))
+        rounding, height = model.epsilon * model.size, rough(space.norm(difference - velocity))
         apart = chord * (chord * model.curvature) ** 2 > rounding
         apart |= height > chord * (chord * model.curvature) + 1e4 * rounding
         if apart.any():

@@ -111,8 +111,8 @@ class EigenModel(OrbitModel):
         return Diagonalised(self.space, p, vectors, self.values, adjoint(vectors) * self.unit)
 
     def _projector(self, p: Array) -> Array:
-        p = p - linalg.identity(p) * self.low if self.low else p
-        return p if self.heights[0] == 1 else p / self.heights[0]
+        p = p - linalg.identity(p) * self.low if self.shifted else p
+        return p if self.flat else p / self.heights[0]
 
     def _family_geodesics(self) -> Geodesics:
         if not self.planes:
@@ -169,7 +169,7 @@ class SingularModel(OrbitModel):
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         u, s, vh = linalg.svd(self.space.symmetrise(x))
-        return (u * self.values) @ vh, separated(s, self.margins)
+        return compose(u, self.values, vh), separated(s, self.margins)
 
     def _gaps(self) -> Array:
         """Return the differences of singular values that must be positive, as linear forms."""

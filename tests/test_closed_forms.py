@@ -1,6 +1,7 @@
 """Closed forms in symbols, against known formulas and against the engine that uses generators."""
 
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -243,3 +244,17 @@ def test_formulas_hold_where_blocks_have_size_one(M):
     assert_allclose(M.riemann(p, *vectors), expected, atol=1e-12)
     if M.dim > 1:
         assert np.isfinite(M.sectional_curvature(p, *vectors[:2])).all()
+
+
+def test_formulas_refuse_values_at_which_a_generated_orbit_shrinks():
+    frames = sg.Orbit(rotations(3), [[a, 0], [0, b], [0, 0]])
+    risk = pickle.loads(pickle.dumps(sg.bayes_risk(frames)))
+    for formula, arguments in ((risk, [0.1]), (frames.scalar_curvature, [])):
+        with pytest.raises(sg.SymgeoError, match=r"fewer than 3 dimensions.*index 1"):
+            formula(*arguments, a=1, b=[2, 0])
+    torus = sg.Orbit([turns(1, 0), turns(0, 1)], [1, 0, a - b, 0])
+    with pytest.raises(sg.SymgeoError, match="fewer than 2 dimensions"):
+        torus.scalar_curvature(a=2, b=2)
+    # Here a basis vector vanishes on each axis, but the orbit stays a sphere.
+    sphere = sg.Orbit(rotations(3), [a, b, c])
+    assert sphere.scalar_curvature(a=[1, 0, 0], b=[0, 1, 0], c=[0, 0, 1]).tolist() == [2, 2, 2]

@@ -28,6 +28,22 @@ class Condition(NamedTuple):
 
     relation: sympy.Basic
     message: str
+    otherwise: Callable[[Values], bool] | None = None
+    """A slower test that may still admit values which fail the relation."""
+
+    def admits(self, values: Values) -> bool:
+        """Decide the condition at exact values."""
+        if self.relation.xreplace(values).doit() == sympy.true:
+            return True
+        return self.otherwise is not None and self.otherwise(values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Unpickled as it is, x > 0 would turn into True for a positive symbol x.
+        return _unevaluated, (self.relation.func, self.relation.args, self.message, self.otherwise)
+
+
+def _unevaluated(kind: Any, sides: tuple[Any, ...], message: str, otherwise: Any) -> Condition:
+    return Condition(kind(*sides, evaluate=False), message, otherwise)
 
 
 def assumptions(symbols: Iterable[sympy.Symbol]) -> list[Condition]:
@@ -130,16 +146,13 @@ def evaluate(
             for symbol, value in raw.items()
         }
 
-    for relation, message in conditions:
-        if relation.free_symbols <= floats.keys():
-            good = np.broadcast_to(in_float64(relation, floats), batch).copy()
+    for condition in conditions:
+        if condition.relation.free_symbols <= floats.keys():
+            good = np.broadcast_to(in_float64(condition.relation, floats), batch).copy()
             # Exact values that round to one float may still meet a condition.
-            while (
-                not good.all()
-                and relation.xreplace(exact_item(i := int(good.argmin()))) == sympy.true
-            ):
+            while not good.all() and condition.admits(exact_item(i := int(good.argmin()))):
                 good.flat[i] = True
-            require(good, batch, message)
+            require(good, batch, condition.message)
 
     if ctx is None:
         result = np.array(np.broadcast_to(in_float64(expr, floats), batch) * 1.0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import sympy
@@ -47,6 +47,26 @@ class Homogeneous(Manifold):
     @cached_property
     def _conditions(self) -> list[Condition]:
         return []
+
+    @cached_property
+    def _domain(self) -> tuple[Condition, ...]:
+        """The conditions under which the closed forms hold."""
+        if self._blocks is not None or not self.free_symbols:
+            return tuple(self._conditions)
+        # The dimension can drop only where a vector of the tangent basis vanishes.
+        geometry = cast(ComponentGeometry, self._geometry)
+        volume = sympy.Mul(*(geometry.numbers.to_sympy(norm2) for *_, norm2 in geometry.basis))
+        message = f"the orbit has fewer than {self.dim} dimensions at these values"
+        factors = sympy.Mul.make_args(sympy.numer(volume))
+        bases = dict.fromkeys(factor.as_base_exp()[0] for factor in factors if factor.free_symbols)
+        vanishing = (sympy.Ne(base, 0, evaluate=False) for base in bases)
+        return *self._conditions, *(Condition(r, message, self._keeps_dim) for r in vanishing)
+
+    def _keeps_dim(self, values: Mapping[sympy.Symbol, Any]) -> bool:
+        return (
+            self.subs(**{s.name: values[s] for s in self.free_symbols & values.keys()}).dim
+            == self.dim
+        )
 
     def _require(self, relation: Any, message: str) -> None:
         """Check a relation now if it is decided, and otherwise when a formula is evaluated."""

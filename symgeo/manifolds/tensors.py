@@ -32,7 +32,7 @@ class _OrbitFormula(Formula):
 
     def __init__(self, orbit: Homogeneous, name: str) -> None:
         self._orbit, self.name = orbit, name
-        self._conditions, self._symbols = tuple(orbit._conditions), frozenset(orbit.free_symbols)
+        self._conditions, self._symbols = orbit._domain, frozenset(orbit.free_symbols)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self._orbit, self.name)
@@ -51,9 +51,9 @@ class _OrbitFormula(Formula):
         values = {symbol: exact(value, symbol.name, binary=True) for symbol, value in bound.items()}
         if any(value.free_symbols for value in values.values()):
             raise SymgeoError(f"{self.name} needs numbers for its symbols")
-        for relation, message in self._conditions:
-            if relation.xreplace(values).doit() == sympy.false:
-                raise SymgeoError(message)
+        for condition in self._conditions:
+            if not condition.admits(values):
+                raise SymgeoError(condition.message)
         return _substituted(orbit, tuple(values.items())), values
 
 

@@ -57,7 +57,7 @@ def projection_risk(M: Homogeneous, order: int = 4) -> Expansion:
 
 
 def _expansion(M: Homogeneous, terms: dict[int, sympy.Expr], name: str) -> Expansion:
-    return Expansion(terms, max(terms), name, conditions=M._conditions, symbols=M.free_symbols)
+    return Expansion(terms, max(terms), name, conditions=M._domain, symbols=M.free_symbols)
 
 
 def _projection_terms(M: Homogeneous, order: int) -> dict[int, Any]:

@@ -67,3 +67,6 @@ def commands():
     for words in ("--help", "derive", "derive stiefel", "derive stiefel 1000 50", "verify so 3"):
         command = [sys.executable, "-m", "symgeo", *words.split()]
         row(f"symgeo {words}", *best(partial(subprocess.check_output, command)))
+
+
+SECTIONS = {"closed-forms": closed_forms, "verify": verification, "commands": commands}

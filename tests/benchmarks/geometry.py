@@ -139,3 +139,11 @@ def iterative():
         q = M.exp(p, length * v)
         times = best(partial(M.exp, p, length * v), partial(M.log, p, q))
         row(M, items, length, *(f"{1e6 * t / items:.1f}" for t in times))
+
+
+SECTIONS = {
+    "project": projections,
+    "single": single_projections,
+    "geodesics": geodesics,
+    "iterative": iterative,
+}

@@ -4,25 +4,35 @@ import importlib.util
 import subprocess
 import sys
 import time
+import tracemalloc
 
 
 def best(*functions, seconds=0.6):
-    """Return the least time of each function. The calls alternate, so all see the same load."""
+    """Return the least CPU time of each function. Calls alternate, so all see the same load."""
     counts = []
     for function in functions:
         function()
-        start = time.perf_counter()
+        start = time.process_time()
         function()
-        counts.append(max(1, int(0.01 / (time.perf_counter() - start))))
+        counts.append(max(1, int(0.01 / (time.process_time() - start))))
     times, end, rounds = [float("inf")] * len(functions), time.perf_counter() + seconds, 0
     while rounds < 3 or time.perf_counter() < end:
         rounds += 1
         for i, (function, count) in enumerate(zip(functions, counts, strict=True)):
-            start = time.perf_counter()
+            start = time.process_time()
             for _ in range(count):
                 function()
-            times[i] = min(times[i], (time.perf_counter() - start) / count)
+            times[i] = min(times[i], (time.process_time() - start) / count)
     return times
+
+
+def peak(function):
+    """Return the most memory, in MB, that a call holds at once."""
+    tracemalloc.start()
+    function()
+    most = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return most / 1e6
 
 
 def cold(statement):
@@ -32,7 +42,7 @@ def cold(statement):
         "[getattr(sg, name) for name in sg.__all__]\n"
         "n, k, m = sympy.symbols('n k m', positive=True, integer=True)\n"
         "a, b, c = sympy.symbols('a b c', positive=True)\n"
-        f"start = time.perf_counter()\n{statement}\nprint(time.perf_counter() - start)"
+        f"start = time.process_time()\n{statement}\nprint(time.process_time() - start)"
     )
     return float(subprocess.check_output([sys.executable, "-c", script]))
 

@@ -1,0 +1,1 @@
+"""Pictures of results. They need matplotlib, which the extra ``plot`` installs."""

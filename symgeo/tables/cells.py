@@ -1,0 +1,130 @@
+"""What the text of a cell means: a number, a gap, or the name of a column."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+
+GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-"])
+"""The spellings of a missing value, in lower case."""
+
+_NUMBER = re.compile(r"[-+−]?(?:\d[\d.,'\xa0\u202f]*|[.,]\d+)(?:[eE][-+−]?\d+)?")
+_SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
+_GROUPED = {
+    ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
+    ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
+}
+"""For each decimal mark, the numbers in which the other mark separates thousands."""
+
+
+def is_number(cell: str) -> bool:
+    """Say whether a stripped cell looks like a number, in any of the spellings that are read."""
+    return bool(_NUMBER.fullmatch(cell) or _SPACED.fullmatch(cell))
+
+
+def is_word(cell: str) -> bool:
+    """Say whether a stripped cell is neither a number nor a gap."""
+    return cell.lower() not in GAPS and not is_number(cell)
+
+
+def plain_name(name: str) -> str:
+    """Return a column's name without case, spaces, punctuation, or a unit in brackets.
+
+    >>> plain_name(" Specimen_ID"), plain_name("X.1 (mm)")
+    ('specimenid', 'x1')
+    """
+    folded = unicodedata.normalize("NFKC", name).casefold().strip()
+    return re.sub(r"(?<=.)[(\[][^\d()\[\]]*[)\]]$|[\W_]", "", folded)
+
+
+def quoted(cell: str) -> str:
+    """Return a user's text as a message shows it: short, and with no control characters."""
+    return repr(cell if len(cell) <= 40 else cell[:39] + "…")
+
+
+def parse_numbers(
+    cells: Sequence[str] | Array,
+    place: Callable[[int], str],
+    *,
+    missing: bool = False,
+    mark: str | None = None,
+) -> Array:
+    """Return the numbers that a flat sequence of cells spells, each correctly rounded.
+
+    The cells share one decimal mark. ``mark`` settles it where they cannot, as when each comma is
+    followed by three digits. With ``missing``, a gap such as ``NA`` is NaN and not an error.
+    ``place(i)`` says where cell i is, for messages.
+
+    >>> parse_numbers(["1.234,5", "−0,25", "NA"], str, missing=True).tolist()
+    [1234.5, -0.25, nan]
+    """
+    text = np.asarray(cells, dtype="T")
+    values = None
+    # Python reads 1_2 as twelve.
+    if not (np.strings.find(text, "_") >= 0).any():
+        with suppress(ValueError), np.errstate(over="ignore"):
+            values = text.astype(float)
+    if values is None:
+        values = _respelt(text.tolist(), place, mark)
+    if (bad := np.isinf(values) if missing else ~np.isfinite(values)).any():
+        i = int(bad.argmax())
+        cause = "is not finite" if np.isinf(values[i]) else "is missing, and a number is needed"
+        raise SymgeoError(f"{place(i)}: the value {quoted(text[i])} {cause}")
+    return values
+
+
+def _respelt(cells: list[str], place: Callable[[int], str], mark: str | None) -> Array:
+    """Read cells that hold gaps, decimal commas, thousands separators or typographic signs."""
+    plain = [cell.strip() if cell.isascii() else _ascii(cell) for cell in cells]
+    mark = _decimal_mark(plain, place, mark)
+    other, values = "," if mark == "." else ".", []
+    for i, cell in enumerate(plain):
+        if other in cell and _GROUPED[mark].fullmatch(cell):
+            cell = cell.replace(other, "")
+        elif (" " in cell or "'" in cell) and _SPACED.fullmatch(cell):
+            cell = cell.replace(" ", "").replace("'", "")
+        try:
+            values.append(float(cell.replace(mark, ".").replace("_", "!")))
+        except ValueError:
+            if cell.lower() not in GAPS:
+                raise SymgeoError(f"{place(i)}: {quoted(cells[i])} is not a number") from None
+            values.append(np.nan)
+    return np.array(values)
+
+
+def _ascii(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+
+
+def _decimal_mark(cells: list[str], place: Callable[[int], str], usual: str | None) -> str:
+    """Return the mark that some cell proves to be decimal, since it cannot separate thousands."""
+    first: dict[str, int] = {}
+    proof = {}
+    for mark, other in (".,", ",."):
+        marked = (i for i, cell in enumerate(cells) if mark in cell and is_number(cell))
+        for i in marked:
+            first.setdefault(mark, i)
+            if not _GROUPED[other].fullmatch(cells[i]):
+                proof[mark] = i
+                break
+    if len(proof) == 2:
+        early, late = sorted(proof.values())
+        raise SymgeoError(
+            f"{place(late)}: {quoted(cells[late])} and the earlier {quoted(cells[early])} have "
+            "different decimal marks; use one throughout"
+        )
+    if proof or "," not in first:
+        return next(iter(proof), ".")
+    if usual is None:
+        raise SymgeoError(
+            f"{place(first[','])}: the comma in {quoted(cells[first[',']])} may mark decimals or "
+            "thousands; save the file with decimal points and no thousands separators"
+        )
+    return usual

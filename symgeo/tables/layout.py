@@ -1,0 +1,167 @@
+"""Where a table lies in a text: its delimiter, its header and its first row of data."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import accumulate, islice, pairwise
+from typing import NamedTuple
+
+from symgeo.errors import SymgeoError
+from symgeo.tables.cells import is_number, is_word
+
+Row = tuple[int, list[str]]
+"""The number of a line, and its cells."""
+
+_SAMPLE = 60
+_CHUNK = 1 << 18
+_RULE = re.compile(r"\s*(?:[-=_*`]{3,}|\x1a)?\s*")
+_DECLARED = re.compile(r"\s*\"?sep=([\t;|,])", re.IGNORECASE)
+_SPACED_DECIMALS = re.compile(r"^(?:.* )?[-+]?\d+,[-+\deE]+ +[-+]?\d+,[-+\deE]+(?: .*)?$", re.M)
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|[mcµμunk]?m|px|pixels?|in|deg(?:rees?)?|rad(?:ians?)?|°|units?|kg|%|-|",
+    re.IGNORECASE,
+)
+
+
+class Layout(NamedTuple):
+    """The names of the columns, the line of the first data, and the columns that hold numbers."""
+
+    names: tuple[str, ...]
+    start: int
+    numeric: tuple[int, ...]
+
+
+def _lines(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _CHUNK) + 1 or len(text)
+        yield from re.findall(r".*\n|.+", text[start:end])
+        start = end
+
+
+def rows(text: str, delimiter: str, source: str) -> Iterator[Row]:
+    """Yield the rows that are not blank or ruled lines. The delimiter " " means any whitespace."""
+    lines: Iterable[str] = _lines(text)
+    if delimiter == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if (cells and cells[0][:1].isalnum()) or not all(map(_RULE.fullmatch, cells)):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise SymgeoError(f"{source}, line {reader.line_num}: {error}") from None
+
+
+def find_delimiter(text: str, source: str) -> str:
+    """Return the delimiter that splits the most of the first rows into equally many cells."""
+    if declared := _DECLARED.match(text):
+        return declared[1]
+    head = "\n".join(line.rstrip("\n")[:100_000] for line in islice(_lines(text), 2 * _SAMPLE))
+
+    def agreement(delimiter: str) -> int:
+        # In "1,5 2,5" the commas are decimal marks.
+        sample = _SPACED_DECIMALS.sub("", head) if delimiter == "," else head
+        widths = Counter(len(cells) for _, cells in rows(sample, delimiter, source))
+        return max((count for width, count in widths.items() if width > 1), default=0)
+
+    best, filled = max("\t;|,", key=agreement), len(re.findall(r"\S.*", head))
+    return best if agreement(best) >= min(agreement(" "), filled / 2) else " "
+
+
+def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
+    """Return the layout that the first rows show, or None if there are none.
+
+    The data start at the first row that is mostly numbers, unless a header stands further up.
+    """
+    sample = [(line, [cell.strip() for cell in cells]) for line, cells in islice(body, _SAMPLE)]
+    if not sample:
+        return None
+    counts = [sum(map(is_number, cells)) for _, cells in sample]
+    width = _commonest(
+        len(cells) for (_, cells), n in zip(sample, counts, strict=True) if 2 * n >= max(counts)
+    )
+    full = [row for row in sample if len(row[1]) == width]
+    data = [row for row in full if 2 * sum(map(is_number, row[1])) > max(counts)] or full
+    numeric = tuple(
+        j
+        for j in range(width)
+        if sum(
+            is_number(cells[j]) - is_word(cells[j]) for line, cells in full if line >= data[0][0]
+        )
+        > 0
+    )
+    used = max(_filled(cells) for _, cells in data)
+    above = [row for row in sample if row[0] < data[0][0] or not numeric]
+    if len(data) > 1 and _counts_columns(data[0][1]) and not all(map(str.isdigit, data[1][1])):
+        return Layout(tuple(data[0][1]), data[1][0], numeric)
+    if header := _header(above, numeric, width, used, delimiter):
+        line, names = header
+        below = (n for n, cells in above if n > line and not _gives_units(cells, numeric))
+        start = next(below, data[0][0] if numeric else line + 1)
+        return Layout(tuple(names), start, tuple(j for j in numeric if j < len(names)))
+    # With no header, a line above the data is a title unless it starts with numbers of its own.
+    doubtful = (n for n, cells in above if 2 * sum(map(is_number, cells)) >= _filled(cells))
+    return Layout(("",) * used, next(doubtful, data[0][0]), numeric)
+
+
+def _commonest(widths: Iterable[int]) -> int:
+    counts = Counter(widths)
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+def _filled(cells: list[str]) -> int:
+    """Return the length of a row without the empty cells at its end."""
+    return max((j + 1 for j, cell in enumerate(cells) if cell), default=0)
+
+
+def _counts_columns(cells: list[str]) -> bool:
+    """Say whether a row is the header 0, 1, 2, … that pandas gives to a bare array."""
+    labels = cells[not cells[0] :]
+    return len(labels) > 3 and labels == list(map(str, range(len(labels))))
+
+
+def _gives_units(cells: list[str], numeric: tuple[int, ...]) -> bool:
+    entries = [cells[j] for j in numeric if j < len(cells)]
+    return any(map(is_word, entries)) and all(map(_UNIT.fullmatch, entries))
+
+
+def _carried(last: str, cell: str) -> str:
+    """A merged cell is saved in its first column only."""
+    return cell or last
+
+
+def _header(
+    above: list[Row], numeric: tuple[int, ...], width: int, used: int, delimiter: str
+) -> Row | None:
+    """Return the row that names the columns of numbers, or two such rows joined."""
+    wordy: list[tuple[int, list[str], bool]] = []
+    for line, cells in above:
+        if cells[0].startswith("#") and cells[0][1:2] in ("", " "):  # as numpy's savetxt writes
+            cells = [cells[0][2:]] * (delimiter != " ") + cells[1:]
+        # R leaves out the cell above the row names.
+        if numeric and line == above[-1][0] and 1 < len(cells) == width - 1 == used - 1:
+            cells = ["", *cells]
+        cells = cells[: max(used, _filled(cells))]
+        entries = [cells[j] for j in numeric or range(used) if j < len(cells)]
+        named = sum(map(is_word, entries))
+        fits = len(cells) == used or (len(cells) > used and delimiter != " ")
+        if fits and (2 * named >= len(entries) if numeric else 2 * named > used - 1):
+            wordy.append((line, cells, len(set(entries) - {""}) >= len(entries) - (0 in numeric)))
+    complete = [
+        (line, cells)
+        for line, cells, distinct in wordy
+        if distinct and sum(map(bool, cells)) > min(1, used - 2)
+    ]
+    if complete:
+        # Titles split by whitespace can look like a header, and so can notes above a blank line.
+        later = [b for a, b in pairwise(complete) if delimiter == " " or b[0] > a[0] + 1]
+        later = [row for row in later if numeric and not _gives_units(row[1], numeric)]
+        return (later or complete[:1])[-1]
+    if len(wordy) > 1 and len(wordy[-2][1]) == len(wordy[-1][1]):
+        groups = accumulate(wordy[-2][1], _carried)
+        return wordy[-1][0], [f"{a} {b}".strip() for a, b in zip(groups, wordy[-1][1], strict=True)]
+    return wordy[-1][:2] if wordy else None

@@ -1,0 +1,170 @@
+"""`Table`: the cells of a delimited file, by column."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import dropwhile
+from pathlib import Path
+
+import numpy as np
+from charset_normalizer import from_bytes
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.tables.cells import parse_numbers, plain_name, quoted
+from symgeo.tables.layout import Row, find_delimiter, find_layout, rows
+
+FilePath = str | os.PathLike[str]
+Column = int | str
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_BLOCK = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Rows of text under named or unnamed columns.
+
+    A column is given by its position or by its name, in which case, spaces, punctuation and a
+    unit in brackets do not count.
+    """
+
+    source: str
+    """The file, as messages name it."""
+    names: tuple[str, ...]
+    """The header's cells. They are all empty if the file has no header."""
+    numeric: tuple[int, ...]
+    """The positions of the columns that hold mostly numbers."""
+    cells: Array = field(repr=False)
+    """The text, of shape (rows, columns)."""
+    lines: Array = field(repr=False)
+    """The line of the file on which each row stands, counted from 1."""
+    delimiter: str = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    def find(self, *names: str) -> int | None:
+        """Return the position of the first of these names that is a column's, or None."""
+        for name in filter(None, names):
+            found = [j for j, own in enumerate(self.names) if own == name] or [
+                j for j, own in enumerate(self.names) if plain_name(own) == plain_name(name) != ""
+            ]
+            if len(found) > 1:
+                raise SymgeoError(f"{self.source} has {len(found)} columns named {quoted(name)}")
+            if found:
+                return found[0]
+        return None
+
+    def position(self, column: Column) -> int:
+        """Return the position of a column, or raise and list the columns that there are."""
+        found = self.find(column) if isinstance(column, str) else column
+        if found is None or not 0 <= found < len(self.names):
+            raise SymgeoError(f"{self.source} has no column {column!r}; {self.describe()}")
+        return found
+
+    def describe(self) -> str:
+        """Return a clause that lists the columns, for messages."""
+        if not any(self.names):
+            return f"it has {len(self.names)} columns and no header"
+        shown = ", ".join(map(quoted, self.names[:12]))
+        return f"its columns are {shown}{', …' * (len(self.names) > 12)}"
+
+    def place(self, row: int, column: int | None = None) -> str:
+        """Return the file and line of a row, and the column if one is given, for messages."""
+        where = f"{self.source}, line {self.lines[row]}"
+        if column is None:
+            return where
+        return f"{where}, column {quoted(self.names[column]) if self.names[column] else column + 1}"
+
+    def text(self, column: Column) -> list[str]:
+        """Return a column's cells, without the spaces around them."""
+        return np.strings.strip(self.cells[:, self.position(column)]).tolist()
+
+    def numbers(self, columns: Iterable[Column] | None = None, *, missing: bool = False) -> Array:
+        """Return columns, by default the numeric ones, as floats of shape (rows, columns).
+
+        With ``missing``, an empty cell or ``NA`` is NaN. Any other cell that is not a finite
+        number raises, with its line and column.
+        """
+        chosen = list(self.numeric if columns is None else map(self.position, columns))
+        cells = self.cells.take(chosen, axis=1).ravel()
+        values = parse_numbers(
+            cells,
+            lambda i: self.place(i // len(chosen), chosen[i % len(chosen)]),
+            missing=missing,
+            mark="," if self._commas_are_decimal(cells) else None,
+        )
+        return values.reshape(len(self), len(chosen))
+
+    def _commas_are_decimal(self, cells: Array) -> bool:
+        """Semicolons go with decimal commas, and so does a comma in every number."""
+        if self.delimiter in ";,":
+            return self.delimiter == ";"
+        return all("," in cell and "." not in cell for cell in cells[:1000].tolist())
+
+
+def read_text(path: FilePath) -> str:
+    """Return the text of a file in UTF-8, UTF-16 or Latin-1, with each line ended by a newline."""
+    if not isinstance(path, str | os.PathLike):
+        raise SymgeoError(f"path must name a file, not be {type(path).__name__}")
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise SymgeoError(f"cannot read {path}: {error.strerror}") from None
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf)
+    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
+    if text.startswith(("PK\x03\x04", "ÐÏ\x11")) or text.count("\0", 0, 2000) > 3:
+        raise SymgeoError(f"{path} is not a text file; save a workbook as CSV first")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_table(path: FilePath) -> Table:
+    """Read a file of delimited text, with or without a header.
+
+    The delimiter is a tab, semicolon, bar, comma or whitespace. Titles above the header, a row of
+    units below it, blank rows and a last row of totals are passed over. A row with too few or too
+    many cells raises, with its line.
+    """
+    return parse_table(read_text(path), str(path))
+
+
+def parse_table(text: str, source: str = "the table") -> Table:
+    """Do as `read_table` with text that is already read. Messages call it ``source``."""
+    delimiter = find_delimiter(text, source)
+    layout = find_layout(rows(text, delimiter, source), delimiter)
+    if layout is None:
+        raise SymgeoError(f"{source} is empty")
+    body = dropwhile(lambda row: row[0] < layout.start, rows(text, delimiter, source))
+    cells, lines = map(np.concatenate, zip(*_blocks(body, layout.names, source), strict=True))
+    if len(cells) and plain_name(cells[-1, 0]) in ("total", "totals", "grandtotal"):
+        cells, lines = cells[:-1], lines[:-1]
+    if not len(cells):
+        raise SymgeoError(f"{source} has a header and no rows of data")
+    return Table(source, layout.names, layout.numeric, cells, lines, delimiter)
+
+
+def _blocks(body: Iterable[Row], names: tuple[str, ...], source: str) -> Iterator[list[Array]]:
+    """Yield cells and line numbers as arrays, a block at a time, since strings cost more memory."""
+    width, header = len(names), list(names)
+    cells: list[str] = []
+    lines: list[int] = []
+    for line, row in body:
+        if len(row) != width:
+            if row[0].startswith("#"):
+                continue
+            if len(row) < width or "".join(row[width:]).strip():
+                raise SymgeoError(
+                    f"{source}, line {line}: the row has {len(row)} cells, "
+                    f"and the table has {width} columns"
+                )
+            del row[width:]
+        if row != header:  # Files that were joined end to end repeat it.
+            cells += row
+            lines.append(line)
+        if len(cells) > _BLOCK:
+            yield [np.array(cells, dtype="T").reshape(-1, width), np.array(lines)]
+            cells, lines = [], []
+    yield [np.array(cells, dtype="T").reshape(-1, width), np.array(lines, dtype=int)]

@@ -1,0 +1,205 @@
+"""Rohlf's TPS format: for each specimen ``LM=``, its rows of coordinates, and then other keys."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, pairwise
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.shapes.files.arrangement import whole_landmarks
+from symgeo.shapes.landmarks import Landmarks
+from symgeo.tables import parse_numbers
+from symgeo.tables.cells import is_number, quoted
+
+_KEY = re.compile(r"\n[^\S\n]*([A-Za-z]\w{0,30})[^\S\n]*=(.*)")
+_COUNT = re.compile(r"(\d{1,18})(?:\s+(.*))?")
+_FREE = frozenset(["CHAIN", "COMMENT", "RADII", "VARIABLES"])
+"""The keys that any lines may follow."""
+_BLOCK = 50_000
+
+
+def recognises(text: str) -> bool:
+    """Say whether a text has an ``LM=`` line near its start."""
+    return bool(re.search(r"^[^\S\n]*LM3?[^\S\n]*=", text[:100_000], re.IGNORECASE | re.MULTILINE))
+
+
+def parse(text: str, source: str) -> Landmarks:
+    """Return the specimens of a TPS file."""
+    reader = _Reader("\n" + text, source)
+    reader.scan()
+    return reader.result()
+
+
+class _Reader:
+    """One pass over the keys. Lines are counted only when there is something to blame."""
+
+    def __init__(self, text: str, source: str) -> None:
+        self.text, self.source = text, source
+        self.starts: list[int] = []
+        """Where each specimen's ``LM=`` line ends."""
+        self.keys: dict[str, dict[int, str]] = {}
+        self.names: dict[int, str] = {}
+        self.scale_at: list[int] = []
+        self.count = self.dimension = 0
+        self.commas = False
+        """Whether commas separate the coordinates."""
+        self.pending: list[str] = []
+        self.blocks: list[Array] = []
+
+    def place(self, offset: int, row: int | None = None) -> str:
+        """Name the line that ends at an offset, or a row of coordinates below it."""
+        if row is not None:
+            rows = re.compile(r"\S.*").finditer(self.text, offset)
+            offset = next(islice(rows, row, None)).end()
+        line = self.text.count("\n", 0, offset)
+        return f"{self.source}, line {line}"
+
+    def entries(self) -> Iterator[tuple[str, str, int, list[str]]]:
+        """Yield each key and its value, where its line ends, and the rows below it."""
+        for found, following in pairwise(chain(_KEY.finditer(self.text), [None])):
+            assert found is not None
+            end = found.end()
+            below = self.text[end : following.start() if following else None]
+            rows = list(filter(str.strip, below.split("\n"))) if below else []
+            yield found[1].upper(), found[2].strip(), end, rows
+
+    def scan(self) -> None:
+        """Check the structure, and gather the landmarks and the keys."""
+        title = self.text[: first.start() if (first := _KEY.search(self.text)) else None]
+        for row, line in enumerate(filter(str.strip, title.split("\n"))):
+            if len(line.split()) > 1 and all(map(is_number, line.split())):
+                raise SymgeoError(f"{self.place(0, row)}: coordinates come before any LM= line")
+        for key, value, end, rows in self.entries():
+            if key in ("LM", "LM3"):
+                self.begin(key, value, end, rows)
+            elif key == "POINTS":
+                self.counted(key, value, end, rows)
+            elif self.starts:
+                self.record(key, value, end, rows)
+            elif key in ("ID", "IMAGE", "SCALE"):
+                raise SymgeoError(f"{self.place(end)}: {key}= must follow its specimen's LM= line")
+
+    def counted(self, key: str, value: str, end: int, rows: list[str]) -> tuple[int, str]:
+        """Check the rows below a key against its count. Return that, and the rest of the line."""
+        if not (found := _COUNT.fullmatch(value)):
+            raise SymgeoError(f"{self.place(end)}: {key}= needs a count, not {quoted(value)}")
+        count = int(found[1])
+        if len(rows) < count:
+            raise SymgeoError(
+                f"{self.place(end)}: {key}={count} promises {count} rows of coordinates, "
+                f"and only {len(rows)} follow"
+            )
+        if len(rows) > count:
+            self.refuse_surplus(end, rows, count, f"{key}={count}")
+        return count, found[2] or ""
+
+    def refuse_surplus(self, end: int, rows: list[str], count: int, promise: str) -> None:
+        """Raise for the first row past a count that is not a remark."""
+        for row in range(count, len(rows)):
+            if not (line := rows[row].strip()).startswith(("#", "```", "\x1a")):
+                raise SymgeoError(
+                    f"{self.place(end, row)}: {quoted(line)} is a surplus row after {promise}"
+                )
+
+    def begin(self, key: str, value: str, end: int, rows: list[str]) -> None:
+        """Start a specimen."""
+        count, name = self.counted(key, value, end, rows)
+        if count and not self.starts:
+            self.commas = bool(re.search(r",\s|^\s*[^\s;]+\s*$", rows[0]))
+            self.count, self.dimension = count, 3 if key == "LM3" else len(self.cells(rows[0]))
+            if self.dimension not in (2, 3):
+                raise SymgeoError(f"{self.place(end, 0)}: a landmark needs 2 or 3 coordinates")
+        if count != self.count:
+            raise SymgeoError(
+                f"{self.place(end)}: the counts of landmarks are unequal: specimen "
+                f"{len(self.starts) + 1} has {count}, and those before it have {self.count}"
+            )
+        if name:
+            self.names[len(self.starts)] = name
+        self.starts.append(end)
+        self.pending += rows[:count]
+        if len(self.pending) > _BLOCK:
+            self.convert()
+
+    def record(self, key: str, value: str, end: int, rows: list[str]) -> None:
+        """Keep a key of the current specimen."""
+        if rows and key not in _FREE:
+            self.refuse_surplus(end, rows, 0, f"{key}=")
+        values, index = self.keys.setdefault(key, {}), len(self.starts) - 1
+        if index not in values:
+            values[index] = value
+            if key == "SCALE":
+                self.scale_at.append(end)
+        elif key not in ("ID", "IMAGE", "SCALE"):
+            values[index] += f" {value}"
+        elif value != values[index]:
+            raise SymgeoError(f"{self.place(end)}: specimen {index + 1} has a second {key}=")
+
+    def cells(self, row: str) -> list[str]:
+        """Split a row of coordinates."""
+        return row.replace("," if self.commas else ";", " ").split()
+
+    def convert(self) -> None:
+        """Turn the pending rows into numbers, at once if they are plain."""
+        rows, self.pending = self.pending, []
+        with suppress(ValueError):
+            plain = [row.replace(",", ".") for row in rows] if "," in rows[0] else rows
+            values = np.loadtxt(plain, comments=None, ndmin=2)
+            if values.shape == (len(rows), self.dimension) and not np.isinf(values).any():
+                self.blocks.append(values)
+                return
+        done = sum(map(len, self.blocks))
+
+        def place(row: int) -> str:
+            specimen, landmark = divmod(done + row, self.count)
+            return self.place(self.starts[specimen], landmark)
+
+        cells = list(map(self.cells, rows))
+        for row, found in enumerate(cells):
+            if len(found) != self.dimension:
+                raise SymgeoError(
+                    f"{place(row)}: {quoted(rows[row].strip())} is not a row of "
+                    f"{self.dimension} coordinates"
+                )
+        flat = list(chain.from_iterable(cells))
+        values = parse_numbers(flat, lambda i: place(i // self.dimension), missing=True, mark=",")
+        self.blocks.append(values.reshape(-1, self.dimension))
+
+    def scales(self) -> Array:
+        """Return each specimen's scale, or NaN."""
+        given, scales = self.keys.get("SCALE", {}), np.full(len(self.starts), np.nan)
+        given.update({index: value.replace(",", ".") for index, value in given.items()})
+        cells = list(given.values())
+        values = parse_numbers(cells, lambda i: self.place(self.scale_at[i]), missing=True)
+        if not (values > 0).all():
+            i = int((values > 0).argmin())
+            cause = f"must be a positive number, not {quoted(cells[i])}" if cells[i] else "is empty"
+            raise SymgeoError(f"{self.place(self.scale_at[i])}: SCALE= {cause}")
+        scales[list(given)] = values
+        return scales
+
+    def result(self) -> Landmarks:
+        """Return the specimens, with missing landmarks marked and then the scales applied."""
+        if not self.starts:
+            raise SymgeoError(f"{self.source} has no LM= line, so it holds no TPS specimens")
+        if not self.count:
+            raise SymgeoError(f"{self.source} has no landmarks (LM=0), only outlines or curves")
+        if self.pending:
+            self.convert()
+        n, scales = len(self.starts), self.scales()
+        points, self.blocks = np.concatenate(self.blocks).reshape(n, self.count, -1), []
+        points[(points == -1).all(axis=-1)] = np.nan
+        with np.errstate(over="ignore"):
+            points *= np.nan_to_num(scales, nan=1)[:, None, None]
+        if np.isinf(points).any():
+            place = self.place(self.starts[np.isinf(points).any(axis=(1, 2)).argmax()])
+            raise SymgeoError(f"{place}: the coordinates overflow when SCALE= is applied")
+        stated, images = self.keys.get("ID", {}), self.keys.get("IMAGE", {})
+        ids = [stated.get(i) or self.names.get(i) or images.get(i) or str(i + 1) for i in range(n)]
+        labels = {key: [values.get(i, "") for i in range(n)] for key, values in self.keys.items()}
+        return Landmarks(whole_landmarks(points), ids, labels, self.source, ~np.isnan(scales))

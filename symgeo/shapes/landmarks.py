@@ -1,0 +1,171 @@
+"""`Landmarks`: specimens with their ids and labels."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.tables import Table, plain_name, read_table
+from symgeo.tables.cells import quoted
+from symgeo.tables.table import FilePath
+
+ID_NAMES = "specimen", "specimen id", "id", "individual", "ind", "sample", "sample id", "name"
+"""What tables call the column of ids, the likeliest first."""
+_BLANKS = "", "NA", "N/A", "#N/A", "NaN"
+
+
+class MixedUnits(np.ndarray[Any, Any]):
+    """Coordinates of which only some have a scale, so that their sizes cannot be compared.
+
+    Slices keep the mark. Arithmetic, by which a user supplies the missing scales, drops it.
+    """
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else array
+
+
+@dataclass(frozen=True, eq=False)
+class Landmarks:
+    """The specimens of a file. Any function of coordinates takes it, and then names specimens.
+
+    Indexing by a mask, a slice or a list of positions gives the chosen specimens.
+
+    >>> data = Landmarks(np.zeros((3, 4, 2)), ["a", "b", "c"], {"sex": ["f", "m", "f"]})
+    >>> data[data.labels["sex"] == "f"]
+    <Landmarks: 2 specimens of 4 landmarks in 2-D, with labels 'sex'>
+    >>> data.groups("Sex")["f"].ids
+    ['a', 'c']
+    """
+
+    coordinates: Array
+    """Of shape (n, k, m), with NaN where a landmark is missing."""
+    ids: list[str]
+    """The specimens' names, which need not be distinct."""
+    labels: dict[str, Any] = field(default_factory=dict)
+    """The other columns or TPS keys by name, each an array of n strings."""
+    source: str = "the sample"
+    """The file, as messages name it."""
+    scaled: Any = False
+    """For each specimen, whether its coordinates were multiplied by a TPS ``SCALE=``."""
+    _refused: dict[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        coordinates = np.asarray(self.coordinates)
+        labels = {name: np.asarray(values, dtype=object) for name, values in self.labels.items()}
+        if coordinates.ndim != 3 or {len(self.ids), *map(len, labels.values())} != {
+            len(coordinates)
+        }:
+            raise SymgeoError(
+                "coordinates must have shape (n, k, m), with n ids and n of each label"
+            )
+        scaled = np.broadcast_to(self.scaled, len(coordinates))
+        if scaled.any() and not scaled.all():
+            coordinates = coordinates.view(MixedUnits)
+        vars(self).update(coordinates=coordinates, labels=labels, scaled=scaled)
+
+    def __len__(self) -> int:
+        return len(self.coordinates)
+
+    def __getitem__(self, chosen: Any) -> Landmarks:
+        index = np.atleast_1d(np.arange(len(self))[chosen])
+        return replace(
+            self,
+            coordinates=self.coordinates[index],
+            ids=[self.ids[i] for i in index.tolist()],
+            labels={name: values[index] for name, values in self.labels.items()},
+            scaled=self.scaled[index],
+        )
+
+    def __repr__(self) -> str:
+        n, k, m = self.coordinates.shape
+        labels = f", with labels {', '.join(map(quoted, self.labels))}" if self.labels else ""
+        return f"<Landmarks: {n} specimens of {k} landmarks in {m}-D{labels}>"
+
+    @property
+    def complete(self) -> Array:
+        """For each specimen, whether it has all its landmarks."""
+        return np.logical_not(np.isnan(self.coordinates).any(axis=(1, 2)))
+
+    def place(self, index: int) -> str:
+        """Return the file and the id of a specimen, for messages."""
+        return f"{self.source}, specimen {quoted(self.ids[index])}"
+
+    def label(self, name: str) -> Array:
+        """Return a label's values. Case, spaces and punctuation in its name do not count."""
+        for own in [name, *self.labels, *self._refused]:
+            if own in self.labels and plain_name(own) == plain_name(name):
+                return self.labels[own]
+            if own in self._refused and plain_name(own) == plain_name(name):
+                raise SymgeoError(self._refused[own])
+        known = f"its labels are {', '.join(map(quoted, self.labels))}" if self.labels else ""
+        raise SymgeoError(f"{self.source} has no label {quoted(name)}; {known or 'it has none'}")
+
+    def groups(self, by: str) -> dict[str, Landmarks]:
+        """Split the specimens by a label. Those with an empty or ``NA`` label go under ``""``."""
+        members: dict[str, list[int]] = {}
+        for i, value in enumerate(self.label(by).tolist()):
+            members.setdefault("" if value in _BLANKS else value, []).append(i)
+        return {name: self[index] for name, index in members.items()}
+
+    def join(self, path: FilePath) -> Landmarks:
+        """Return these specimens with a table's other columns as further labels.
+
+        Rows are matched by id, or by a label such as ``IMAGE`` where ids do not tell the specimens
+        apart. Each specimen needs a row, and rows for other specimens are passed over.
+        """
+        table = read_table(path)
+        if not any(table.names):
+            table = replace(table, names=("id", "group")[: len(table.names)] + table.names[2:])
+        key, rows = self._matching_rows(table)
+        added = {
+            name or f"column {j + 1}": np.array(table.text(j), dtype=object)[rows]
+            for j, name in enumerate(table.names)
+            if j != key
+        }
+        replaced = set(map(plain_name, added))
+        kept = {name: own for name, own in self.labels.items() if plain_name(name) not in replaced}
+        return replace(self, labels=added | kept)
+
+    def _matching_rows(self, table: Table) -> tuple[int, list[int]]:
+        """Return the column that identifies the specimens, and each specimen's row."""
+        id_column = table.find(*ID_NAMES) or 0
+        pairs = [(id_column, self.ids)]
+        for name, values in self.labels.items():
+            found = table.find(name)
+            if found is not None or name == "IMAGE":
+                pairs.append((id_column if found is None else found, values.tolist()))
+        failures = []
+        for column, keys in pairs:
+            try:
+                return column, self._rows_of(keys, table, column)
+            except SymgeoError as failure:
+                failures.append(failure)
+        raise failures[0]
+
+    def _rows_of(self, keys: list[str], table: Table, column: int) -> list[int]:
+        listed = table.text(column)
+        if listed == keys:
+            return list(range(len(keys)))
+        key, count = Counter(keys).most_common(1)[0]
+        if count > 1:
+            raise SymgeoError(
+                f"{self.source} has {count} specimens with the id {quoted(key)}, so {table.source} "
+                "cannot be joined by id; give it a column of IMAGE names, or a row for each "
+                "specimen in the file's order"
+            )
+        rows: dict[str, int] = {}
+        for i, key in enumerate(listed):
+            first = rows.setdefault(key, i)
+            if key and first != i and table.cells[first].tolist() != table.cells[i].tolist():
+                raise SymgeoError(
+                    f"{table.place(i)}: {quoted(key)} has another row on line {table.lines[first]}"
+                )
+        if absent := [key for key in keys if key not in rows]:
+            others = f", nor for {len(absent) - 1} more" if absent[1:] else ""
+            raise SymgeoError(f"{table.source} has no row for specimen {quoted(absent[0])}{others}")
+        return [rows[key] for key in keys]

@@ -1,0 +1,61 @@
+"""Samples of landmarks for the tests of shapes, and the reference values for the real ones."""
+
+import json
+
+import numpy as np
+from scipy.stats import special_ortho_group
+
+from symgeo import shapes
+from tests.shared import shared
+
+FILES = {
+    "mouse": "mouse_t2_vertebrae",
+    "gorilla": "gorilla_skulls",
+    "microfossil": "microfossil_triangles",
+    "digit3": "digit3",
+}
+REAL = [
+    *(f"mouse_{group}" for group in ("control", "large", "small", "all")),
+    *("gorilla_female", "gorilla_male", "microfossil", "digit3"),
+]
+
+
+def real(name):
+    """Return one of the book's samples, or skip."""
+    study, _, group = name.partition("_")
+    data = shapes.read_landmarks(shared(f"data/{FILES[study]}.csv"))
+    return data if group in ("", "all") else data.groups("group")[group]
+
+
+def reference(*keys):
+    """Return an entry of the reference values, or skip."""
+    entry = json.loads(shared("reference/shapes.json").read_text())
+    for key in keys:
+        entry = entry[key]
+    return entry
+
+
+def moved(x, rng, scale=True):
+    """Return configurations, each shifted, turned and perhaps scaled at random."""
+    n, _, m = x.shape
+    turns = special_ortho_group(m).rvs(n, random_state=rng).reshape(n, m, m)
+    return rng.uniform(0.5, 2, (n, 1, 1)) ** scale * x @ turns + rng.normal(size=(n, 1, m))
+
+
+def sample(n, k, m, noise=0.1, seed=0):
+    """Return n noisy copies of one random configuration, in random positions."""
+    rng = np.random.default_rng(seed)
+    return moved(rng.normal(size=(k, m)) + noise * rng.normal(size=(n, k, m)), rng)
+
+
+def unit(x):
+    """Return configurations centred and of unit size."""
+    x = x - x.mean(axis=-2, keepdims=True)
+    return x / np.linalg.norm(x, axis=(-2, -1), keepdims=True)
+
+
+def cosines(a, b):
+    """Return cos ρ as the sum of signed singular values (Dryden and Mardia, Lemma 4.2)."""
+    overlap = unit(a).mT @ unit(b)
+    s = np.linalg.svd(overlap, compute_uv=False)
+    return s[..., :-1].sum(axis=-1) + np.sign(np.linalg.det(overlap)) * s[..., -1]

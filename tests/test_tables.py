@@ -29,6 +29,8 @@ SAVED = {
     "upper-case": HEADER.upper() + "\n" + BODY,
     "units-in-names": "Site,X (mm),Y [mm]\n" + BODY,
     "units-row": HEADER + "\n,mm,mm\n" + BODY,
+    "dashes-for-units": HEADER + "\n-,-,-\n" + BODY,
+    "mixed-marks": SEMICOLONS.replace("1,5", "1.5"),
     "blank-rows": "\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
     "title": "Survey of 2026, second part\n" + CLEAN,
     "padded-title": "Survey;;\nYear;2026;\n;;\n" + SEMICOLONS,
@@ -102,7 +104,7 @@ def test_other_headers():
         ("x,y\n1,2\n3,", "line 3, column 'y': the value '' is missing"),
         ("x,y\n1,2\n3,1e999", "not finite"),
         ("x\ty\n1,234\t987\n12\t4", "decimals or thousands"),
-        ("x;y\n1,5;2.5\n1;4", "different decimal marks"),
+        ("x;y\n1,5;2.5\n1;4.125", "different decimal marks"),
     ],
 )
 def test_bad_tables_are_refused_with_the_place_and_cause(text, message):

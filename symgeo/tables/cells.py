@@ -115,11 +115,13 @@ def _decimal_mark(cells: list[str], place: Callable[[int], str], usual: str | No
                 proof[mark] = i
                 break
     if len(proof) == 2:
-        early, late = sorted(proof.values())
-        raise SymgeoError(
-            f"{place(late)}: {quoted(cells[late])} and the earlier {quoted(cells[early])} have "
-            "different decimal marks; use one throughout"
-        )
+        for i, cell in enumerate(cells):
+            if any(grouped.fullmatch(cell) for grouped in _GROUPED.values()):
+                raise SymgeoError(
+                    f"{place(i)}: {quoted(cell)} is ambiguous, as other numbers have different "
+                    "decimal marks; use one throughout"
+                )
+        return ","
     if proof or "," not in first:
         return next(iter(proof), ".")
     if usual is None:

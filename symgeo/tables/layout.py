@@ -126,7 +126,8 @@ def _counts_columns(cells: list[str]) -> bool:
 
 def _gives_units(cells: list[str], numeric: tuple[int, ...]) -> bool:
     entries = [cells[j] for j in numeric if j < len(cells)]
-    return any(map(is_word, entries)) and all(map(_UNIT.fullmatch, entries))
+    judged = entries if any(map(is_word, entries)) else cells
+    return bool(entries) and all(map(_UNIT.fullmatch, judged))
 
 
 def _carried(last: str, cell: str) -> str:

@@ -33,15 +33,15 @@ def parse(table: Table, dimension: int | None) -> Landmarks:
         points = arrange(values, table.source, dimension, interleaved)
     points[(points == _MORPHOJ_GAP).all(axis=-1)] = np.nan
     others = sorted(set(range(len(table.names))) - set(columns))
-    id_column = table.find(*ID_NAMES)
-    if id_column is None and 0 in others:
-        id_column = 0
+    if (id_column := table.find(*ID_NAMES)) is not None:
+        others = [j for j in others if j != id_column]
+    else:  # A column that only serves as the id may be a label too, such as a species.
+        id_column = next((j for j in others if j == 0 or not table.names[j]), None)
     stated = [""] * len(table) if id_column is None else table.text(id_column)
     labels = {
         table.names[j] or f"column {j + 1}": table.text(j)
         for j in others
-        # A first column that is not called an id may as well be a label, such as a species.
-        if (j != id_column or table.find(*ID_NAMES) is None) and (table.names[j] or j != id_column)
+        if table.names[j] or j != id_column
     }
     ids = [name or str(i + 1) for i, name in enumerate(stated)]
     return Landmarks(whole_landmarks(points), ids, labels, table.source)

@@ -32,12 +32,17 @@ _middle = np.frompyfunc(lambda x: x.mid(), 1, 1)
 
 
 @contextmanager
-def working(digits: float) -> Iterator[None]:
-    """Set FLINT's precision, which all threads share, and put it back."""
+def working(exact: Spectrum, digits: int) -> Iterator[int]:
+    """Set FLINT's precision, which all threads share, and yield the digits to integrate to.
+
+    A faint singularity costs digits in proportion, and the push a quarter as many again.
+    """
+    faintest = flint.fmpq(min(np.ravel(exact.multiplicity).tolist()))
+    digits += max(0, round(math.log10(int(faintest.q)) - math.log10(int(faintest.p))))
     with _LOCK:
-        before, flint.ctx.prec = flint.ctx.prec, int(digits * math.log2(10))
+        before, flint.ctx.prec = flint.ctx.prec, int((1.25 * digits + 35) * math.log2(10))
         try:
-            yield
+            yield digits
         finally:
             flint.ctx.prec = before
 
@@ -91,15 +96,13 @@ def _plan(rough: Spectrum, nats: float) -> tuple[Array, Array, int]:
 
 def leading(exact: Spectrum, crossing: Array) -> Array:
     """Return the sum of the leading terms in float64, however much they cancel."""
-    with working(40):
-        return sum(contour.leading(exact.map(_ball), _ball(crossing), BALLS)).astype(float)  # type: ignore[union-attr]
+    with working(exact, 1):
+        terms = contour.leading(exact.map(_ball), _ball(crossing), BALLS)
+        return np.sum(terms, axis=0).astype(float)
 
 
 def integrate(exact: Spectrum, order: int, digits: int) -> Integral:
-    """Return one item to about ``digits`` digits, which for the value are decimal places.
-
-    The precision of `working` must be at least ``room(digits)``.
-    """
+    """Return one item to about ``digits`` digits, which for the value are decimal places."""
     spectrum, nats = exact.map(_ball), (digits + 3) * math.log(10)
     crossing, scale, count = _plan(spectrum.map(lambda x: x.astype(float)), nats)
     crossing, scale, step = _ball(crossing), _ball(scale), flint.arb(2 / nats)
@@ -114,8 +117,3 @@ def integrate(exact: Spectrum, order: int, digits: int) -> Integral:
     if order:
         return contour.derivatives(spectrum, crossing, totals)
     return Integral(sum(contour.leading(spectrum, crossing, BALLS), np.log(scale * totals[0])))
-
-
-def room(digits: int) -> float:
-    """Return the working digits that `integrate` needs: the push costs a quarter as many again."""
-    return 1.25 * digits + 35

@@ -45,7 +45,7 @@ def log_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:
     -1.198531962819
     >>> import mpmath
     >>> mpmath.nstr(log_bingham([1, 2, 3], dps=30), 30)
-    '4.66190564740844602201197793660'
+    '4.6619056474084460220119779366'
     """
     return _bingham(1, 0, eigenvalues, dps)
 

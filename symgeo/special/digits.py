@@ -52,12 +52,12 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
     """Call ``compute(digits)`` with ever more digits, until two results agree past ``dps``.
 
     A result is a list of mpmath arrays. Each entry is compared relative to itself or, if
-    ``normwise``, to the largest of its array.
+    ``normwise``, to the largest of its array, which may then be zero.
     """
     tolerance = context(dps).mpf(10) ** -(dps + 2)
 
     def agree(old: Array, new: Array) -> bool:
-        size = np.max(abs(new), initial=0) if normwise else abs(new)
+        size = np.max(abs(new)) + tolerance if normwise else abs(new)
         return bool(np.all(abs(new - old) <= tolerance * size))
 
     extra, previous = 10, compute(dps + 3)

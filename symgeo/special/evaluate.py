@@ -95,7 +95,7 @@ def compute(quantity: Quantity, arguments: list[Array], dps: int | None) -> Arra
     parts = []
     for start in range(0, count, size):
         part = [np.ascontiguousarray(x[..., start : start + size]) for x in arguments]
-        parts.append(_in_balls(quantity, part, dps) if dps else _in_floats(quantity, part))
+        parts.append(_settled(quantity, part, dps) if dps else _in_floats(quantity, part))
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
 
@@ -112,7 +112,7 @@ def _in_floats(quantity: Quantity, arguments: list[Array]) -> Array:
         result = quantity.result(integral, arguments)
     for i in floats.unsound(spectrum, rule, integral).nonzero()[0]:
         item = [x[..., i : i + 1] for x in arguments]
-        result[..., i : i + 1] = _in_balls(quantity, item, FLOAT_DIGITS)
+        result[..., i : i + 1] = _settled(quantity, item, FLOAT_DIGITS)
     return result
 
 
@@ -131,20 +131,9 @@ def _add_leading(
     return value
 
 
-def _in_balls(quantity: Quantity, item: list[Array], dps: int) -> Array:
-    from symgeo.special import balls
-
-    item = [balls.rational(x) for x in item]
-    spectrum = quantity.spectrum(*item)
-    p = sum(len(x) for x in (spectrum.gaps, spectrum.linear) if x is not None)
-    if p * dps * max(dps, 20 * p * (quantity.order == 2)) > MAX_WORK:
-        most = int(min(math.sqrt(MAX_WORK / p), MAX_WORK / (20 * p**quantity.order)))
-        raise SymgeoError(f"dps is past the limit of {most} for {p} parameters")
-
+def _settled(quantity: Quantity, item: list[Array], dps: int) -> Array:
     def attempt(working: int) -> list[Array]:
-        with balls.working(balls.room(working)):
-            result = quantity.result(balls.integrate(spectrum, quantity.order, working), item)
-            result = balls.to_mpmath(result, digits.context(working))
+        result = _in_balls(quantity, item, working)
         if result.ndim == 3:
             # Some covariances are as small as exp(−gap), whose digits no precision would reach.
             variances = result.diagonal().T
@@ -154,10 +143,29 @@ def _in_balls(quantity: Quantity, item: list[Array], dps: int) -> Array:
     return digits.settle(attempt, dps)[0]
 
 
+def _in_balls(quantity: Quantity, item: list[Array], working: int) -> Array:
+    from symgeo.special import balls
+
+    item = [balls.rational(x) for x in item]
+    spectrum = quantity.spectrum(*item)
+    p = sum(len(x) for x in (spectrum.gaps, spectrum.linear) if x is not None)
+    if p * working * max(working, 20 * p * (quantity.order == 2)) > MAX_WORK:
+        most = int(min(math.sqrt(MAX_WORK / p), MAX_WORK / (20 * p**quantity.order)))
+        raise SymgeoError(f"dps is too large: {p} parameters have a limit of about {most} digits")
+    with balls.working(spectrum, working) as needed:
+        result = quantity.result(balls.integrate(spectrum, quantity.order, needed), item)
+        return balls.to_mpmath(result, digits.context(working))
+
+
 def compute_like(quantity: Quantity, arguments: list[Array]) -> Array:
-    """Return a quantity in the precision of its arguments, which are floats or mpmath numbers."""
+    """Return a quantity in the precision of its arguments, which are floats or mpmath numbers.
+
+    In mpmath this is one attempt, for callers that let their own result settle.
+    """
     ctx = precision.context_of(arguments[-1])
     if ctx is None:
         return compute(quantity, arguments, None)
     exact = [digits.exact(x, "a parameter", ctx.dps) for x in arguments]
-    return precision.read(compute(quantity, exact, ctx.dps), "a result", ctx)
+    items = ([x[..., i : i + 1] for x in exact] for i in range(exact[0].shape[-1]))
+    result = np.concatenate([_in_balls(quantity, item, ctx.dps) for item in items], axis=-1)
+    return precision.read(result, "a result", ctx)

@@ -22,7 +22,8 @@ def _differences(s: Array) -> Array:
     return ((SIGNS[:, None] - SIGNS).astype(s.dtype)[..., None] * s).sum(axis=2)
 
 
-def _spectrum(s: Array) -> Spectrum:
+def spectrum(s: Array) -> Spectrum:
+    """Return the Bingham exponent of the quaternion, for Haar probability."""
     gaps = _differences(s).max(axis=0)
     return Spectrum(gaps.sum(axis=0) / 4, gaps, 1, mass=0 * s[0])
 
@@ -38,6 +39,9 @@ def _vanish(result: Array, s: Array) -> Array:
 
 def _value(integral: Integral, s: Array) -> Array:
     return np.where((s == 0).all(axis=0), 0, integral.value)
+
+
+VALUE = Quantity(spectrum, 0, _value)
 
 
 def _gradient(integral: Integral, s: Array) -> Array:
@@ -75,7 +79,7 @@ def log_matrix_fisher_so3(singular_values: Any, *, dps: int | None = None) -> An
     >>> round(log_matrix_fisher_so3([25, 5, -1]), 11)
     23.45272204778
     """
-    return _evaluate(Quantity(_spectrum, 0, _value), singular_values, dps)
+    return _evaluate(VALUE, singular_values, dps)
 
 
 def matrix_fisher_so3_moments(singular_values: Any, *, dps: int | None = None) -> Any:
@@ -86,7 +90,7 @@ def matrix_fisher_so3_moments(singular_values: Any, *, dps: int | None = None) -
     >>> matrix_fisher_so3_moments([100, 0, 0])
     array([0.99, 0.  , 0.  ])
     """
-    return _evaluate(Quantity(_spectrum, 2, _gradient), singular_values, dps)
+    return _evaluate(Quantity(spectrum, 2, _gradient), singular_values, dps)
 
 
 def matrix_fisher_so3_hessian(singular_values: Any, *, dps: int | None = None) -> Any:
@@ -99,4 +103,4 @@ def matrix_fisher_so3_hessian(singular_values: Any, *, dps: int | None = None) -
            [0., 1., 0.],
            [0., 0., 1.]])
     """
-    return _evaluate(Quantity(_spectrum, 2, _hessian), singular_values, dps)
+    return _evaluate(Quantity(spectrum, 2, _hessian), singular_values, dps)

@@ -1,0 +1,19 @@
+"""Distributions of axes, directions, shapes and rotations, with exact samplers and fits."""
+
+from symgeo.distributions.bingham import Bingham, ComplexBingham
+from symgeo.distributions.distribution import Distribution
+from symgeo.distributions.fisher_bingham import FisherBingham
+from symgeo.distributions.matrix_fisher import MatrixFisher
+from symgeo.distributions.normal import ComplexNormal
+from symgeo.distributions.watson import ComplexWatson, Watson
+
+__all__ = [
+    "Bingham",
+    "ComplexBingham",
+    "ComplexNormal",
+    "ComplexWatson",
+    "Distribution",
+    "FisherBingham",
+    "MatrixFisher",
+    "Watson",
+]

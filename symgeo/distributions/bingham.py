@@ -1,0 +1,180 @@
+"""The real and complex Bingham distributions."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import EPSILON, Array, Context
+from symgeo._algebra.space import UNITS
+from symgeo.distributions import arguments, likelihood, samplers
+from symgeo.distributions.arguments import floats
+from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.errors import SymgeoError
+from symgeo.special.spectrum import spectrum_of
+
+if TYPE_CHECKING:
+    from symgeo.distributions.normal import ComplexNormal
+
+TIE = 64 * EPSILON
+"""Eigenvalues nearer than this, against the largest in size, are taken as equal."""
+
+
+def bingham_parameters(eigenvalues: Array, axes: Array, top: Any = 0) -> Parameters:
+    """Return the attributes for eigenvalues that ascend to 0, with ``top`` added to each in A."""
+    return {
+        "A": likelihood.compose(axes, eigenvalues + top),
+        "eigenvalues": eigenvalues,
+        "axes": arguments.canonical(axes),
+        "_top": np.asarray(top + 0 * eigenvalues[-1]),
+    }
+
+
+class _Bingham(Distribution):
+    _arguments = ("A",)
+
+    A: Array
+    """The matrix in the exponent."""
+    eigenvalues: Array
+    """The eigenvalues of A less the largest, so that they ascend to 0."""
+    axes: Array
+    """The eigenvectors, as columns in the same order."""
+    _top: float
+
+    def __init__(self, A: Any) -> None:
+        super().__init__(A)
+
+    @classmethod
+    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+        A = arguments.hermitian(given[0], "A", cls.field, ctx)
+        values, axes = likelihood.eigh(A)
+        return bingham_parameters(values - values[-1], axes, values[-1]) | {"A": A}
+
+    @property
+    def mode(self) -> Array:
+        """The axis of the largest eigenvalue. It raises if that eigenvalue is repeated."""
+        values = floats(self.eigenvalues)
+        # A fitted eigenvalue is a difference of terms that are about p in size, or larger.
+        size = abs(self._top) - values[0] + (4 * self.dim if self.sample_size else 0)
+        if self.dim > 1 and -values[-2] <= TIE * size:
+            raise SymgeoError("the mode is not unique: the largest eigenvalue of A is repeated")
+        return self.axes[:, -1]
+
+    @property
+    def second_moment(self) -> Array:
+        """The mean of xx*. The mean of x is 0."""
+        return likelihood.compose(self._frame, self._moments)
+
+    def entropy(self) -> float:
+        """Return the mean of minus the log density."""
+        return float(self._reduced - floats(self.eigenvalues) @ self._moments)
+
+    @cached_property
+    def _frame(self) -> Array:
+        return self.axes.astype(float if self.field == "real" else complex)
+
+    @cached_property
+    def _reduced(self) -> float:
+        """The log constant of the eigenvalues that ascend to 0."""
+        return likelihood.log_constants(floats(self.eigenvalues)[:, None], UNITS[self.field])[0]
+
+    @cached_property
+    def _moments(self) -> Array:
+        return likelihood.moments(floats(self.eigenvalues), UNITS[self.field])
+
+    @cached_property
+    def _sampler(self) -> samplers.Sampler:
+        spectrum = spectrum_of(floats(self.eigenvalues)[:, None], UNITS[self.field])
+        return samplers.AngularGaussian(spectrum)
+
+    def _log_constant(self, ctx: Context) -> Any:
+        get = self._parameters(ctx)
+        values = get("eigenvalues") + get("_top")
+        return likelihood.log_constants(values[:, None], UNITS[self.field])[0]
+
+    def _logpdf(self, points: Array) -> Array:
+        squares = arguments.squares(points @ self._frame.conj())
+        return squares @ floats(self.eigenvalues) - self._reduced
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        lengths = np.sqrt(self._sampler(count, rng))
+        return (lengths * samplers.units(lengths.shape, UNITS[self.field], rng)).T @ self._frame.T
+
+    @classmethod
+    def _estimate(cls, points: Array, w: Array) -> Parameters:
+        """The axes are those of the scatter, and its eigenvalues are the moments (Result 10.4)."""
+        target, axes = likelihood.scatter(points, w)
+        likelihood.require_rank(target, len(w), len(target))
+        units, target, zero = UNITS[cls.field], target / target.sum(), 0 * target[:1]
+
+        def score(free: Array) -> tuple[Array, Array]:
+            moments, hessian = likelihood.derivatives(np.concatenate([free, zero]), units)
+            return (target - moments / moments.sum())[:-1], hessian[:-1, :-1]
+
+        free = (1 / target[-1] - 1 / target[:-1]) * (units / 2)
+        if len(free):
+            free = likelihood.newton(score, free)
+        values = np.sort(np.concatenate([free, zero]))
+        return bingham_parameters(values - values[-1], axes)
+
+    def _covariance(self) -> Array:
+        """Return the covariance of the fitted eigenvalues, times the sample's size."""
+        hessian = likelihood.derivatives(floats(self.eigenvalues), UNITS[self.field])[1]
+        return likelihood.covariance(hessian, np.eye(self.dim)[:, :-1])
+
+    def _variances(self) -> dict[str, Any]:
+        axes = likelihood.axis_variances(floats(self.eigenvalues), self._moments, UNITS[self.field])
+        return {"eigenvalues": self._covariance().diagonal(), "axes": axes, "mode": axes[-1]}
+
+
+class Bingham(_Bingham):
+    """The density exp(xᵀAx)/c(A) on the unit sphere in ℝᵖ, for surface measure (Bingham 1974).
+
+    ``A`` is a symmetric matrix. Points have shape (..., p).
+
+    >>> law = Bingham(np.diag([-20, -5, 0]))
+    >>> law.mode, round(law.logpdf([0, 0, 1]), 10)
+    (array([0., 0., 1.]), 0.3811324151)
+    >>> fitted = Bingham.fit(law.rvs(10_000, rng=1))
+    >>> bool(abs(fitted.eigenvalues[0] + 20) < 4 * fitted.standard_errors["eigenvalues"][0])
+    True
+    """
+
+
+class ComplexBingham(_Bingham):
+    """The density exp(z*Az)/c(A) on the unit sphere in ℂᵖ, for surface measure.
+
+    This is Definition 10.1 of Dryden and Mardia (2016). ``A`` is a Hermitian matrix. Points have
+    shape (..., p).
+
+    >>> law = ComplexBingham([[-2, -2j], [2j, -2]])
+    >>> law.eigenvalues.round(12), law.mode.round(4) + 0
+    (array([-4.,  0.]), array([0.7071+0.j    , 0.    +0.7071j]))
+    """
+
+    field = "complex"
+
+    def to_bingham(self) -> Bingham:
+        """Return the distribution of (Re z₁, Im z₁, …, Re zₚ, Im zₚ), as in §10.2.3."""
+
+        def spread(matrix: Array) -> Array:
+            return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
+
+        values = floats(self.eigenvalues).repeat(2)
+        parameters = bingham_parameters(values, spread(self._frame), float(self._top))
+        return Bingham._from(parameters | {"A": spread(floats(self.A))})
+
+    def to_complex_normal(self, variance: float = 1) -> ComplexNormal:
+        """Return a central complex normal that gives this distribution where ‖z‖ = 1 (§10.2.2).
+
+        Its inverse covariance is cI − A, with c chosen to give this ``variance`` along the mode.
+        """
+        from symgeo.distributions.normal import ComplexNormal
+
+        if not (variance := arguments.parameter(variance, "variance", 0, "real").item()) > 0:
+            raise SymgeoError(f"variance must be positive, not {variance}")
+        variances = precision.ratio(1, 1 / variance - floats(self.eigenvalues))
+        return ComplexNormal(np.zeros(self.dim), likelihood.compose(self._frame, variances))

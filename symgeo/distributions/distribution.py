@@ -1,0 +1,206 @@
+"""What every distribution has in common: densities, draws, constants and fits."""
+
+from __future__ import annotations
+
+import copy
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array, Context
+from symgeo._algebra.space import UNITS, Field, Shape
+from symgeo.distributions import arguments
+from symgeo.errors import SymgeoError, require
+from symgeo.special import digits
+
+Parameters = dict[str, Array]
+"""The attributes of a distribution by name, in float64 or in a private mpmath context."""
+
+LOG_LARGEST = math.log(np.finfo(float).max)
+FIT_GUARD = 15
+"""Digits for the scatter's smallest eigenvalues, beyond the usual guard."""
+MAX_PRECISE_ROWS = 100
+
+
+class Distribution(ABC):
+    """A distribution with fixed parameters. Batch axes lead, in points and in draws."""
+
+    field: ClassVar[Field] = "real"
+    _arguments: ClassVar[tuple[str, ...]]
+    """The attributes that the constructor takes."""
+    _axes_of_point: ClassVar[int] = 1
+
+    dim: int
+    """The length of a point, or the rows of a matrix."""
+    sample_size: float | None = None
+    """After `fit`, the count of points or the total of their weights."""
+    _dps: int | None = None
+
+    def __init__(self, *given: Any) -> None:
+        self._assign(self._derive(given, None))
+        self._given = copy.deepcopy(given)
+
+    def _assign(self, parameters: Parameters) -> None:
+        for name, value in parameters.items():
+            published = precision.publish(np.asarray(value))
+            if isinstance(published, np.ndarray):
+                published.flags.writeable = False
+            setattr(self, name, published)
+        self.dim = len(parameters[self._arguments[0]])
+
+    @classmethod
+    def _from(cls, parameters: Parameters) -> Self:
+        """Return the distribution with these attributes, which need no decomposition or check."""
+        self = cls.__new__(cls)
+        self._assign(parameters)
+        self._given = tuple(getattr(self, name) for name in cls._arguments)
+        return self
+
+    def __repr__(self) -> str:
+        shown = (
+            np.array2string(np.asarray(getattr(self, name)), separator=", ")
+            for name in self._arguments
+        )
+        return f"{type(self).__name__}({', '.join(' '.join(text.split()) for text in shown)})"
+
+    def logpdf(self, x: Any) -> Any:
+        """Return the log density at points, which may have been rounded to three decimals."""
+        points, batch = self._points(x, self.dim, None)
+        return precision.publish(self._logpdf(points).reshape(batch))
+
+    def pdf(self, x: Any) -> Any:
+        """Return the density at points."""
+        logarithm = np.asarray(self.logpdf(x))
+        require(logarithm < LOG_LARGEST, logarithm.shape, "the density overflows; use logpdf")
+        return precision.publish(np.exp(logarithm))
+
+    def rvs(self, size: int | Shape | None = None, rng: Any = None) -> Array:
+        """Return exact, independent draws. ``rng`` is a numpy Generator or a seed."""
+        shape = (self.dim,) * self._axes_of_point
+        count, batch, rng = arguments.sampling(size, rng, math.prod(shape) * UNITS[self.field])
+        return self._draw(count, rng).reshape(batch + shape)
+
+    def log_constant(self, dps: int | None = None) -> Any:
+        """Return the log of the integral of the unnormalised density.
+
+        With ``dps`` it has that many digits, and the constructor's arguments are read exactly.
+        """
+        if dps is None:
+            return float(self._log_constant(None))
+        precision.context(dps, digits.MAX_DIGITS)
+        given = [arguments.floats(getattr(self, name)) for name in self._arguments]
+        if given[0].ndim == 2 and self.dim > MAX_PRECISE_ROWS:
+            raise SymgeoError(f"with dps, a matrix has the limit of {MAX_PRECISE_ROWS} rows")
+        # The eigenvalues have absolute errors in proportion to the largest entry.
+        lost = int(math.log10(1 + max(abs(x).max() for x in given)))
+
+        def attempt(working: int) -> list[Array]:
+            return [np.array([self._log_constant(digits.context(working + lost))])]
+
+        return precision.publish(digits.settle(attempt, dps)[0])[0]
+
+    def _parameters(self, ctx: Context) -> Callable[[str], Array]:
+        """Return the attributes by name: as they are, or derived afresh in mpmath."""
+        if ctx is None:
+            return lambda name: arguments.floats(getattr(self, name))
+        return self._derive(self._given, ctx).__getitem__
+
+    @classmethod
+    def fit(cls, x: Any, weights: Any = None, dps: int | None = None) -> Self:
+        """Return the distribution of greatest likelihood for the points ``x``, one to a row.
+
+        A weight counts as that many copies of its point. With ``dps`` the data are read exactly,
+        and the parameters are mpmath numbers with that many digits, relative to their largest
+        entry. The result has `standard_errors` and `log_likelihood`.
+        """
+        return cls._fit(cls._estimate, x, weights, dps)
+
+    @classmethod
+    def _fit(
+        cls, estimate: Callable[[Array, Array], Parameters], x: Any, weights: Any, dps: int | None
+    ) -> Self:
+        precision.context(dps)
+        shape = arguments.shape_of(x, "x")
+        if len(shape) != 1 + cls._axes_of_point or 0 in shape[1:]:
+            wanted = "(n, p)" if cls._axes_of_point == 1 else "(n, 3, 3)"
+            raise SymgeoError(f"x must have shape {wanted}, not {shape}")
+        if not shape[0]:
+            raise SymgeoError("no maximum-likelihood estimate exists: x has no points")
+        if dps and shape[-1] > MAX_PRECISE_ROWS:
+            raise SymgeoError(f"with dps, a point has the limit of {MAX_PRECISE_ROWS} entries")
+        parameters: Parameters = {}
+
+        def attempt(working: int | None) -> list[Array]:
+            ctx = working and digits.context(working + FIT_GUARD)
+            points, w = cls._points(x, shape[-1], ctx)[0], arguments.shares(weights, shape[0], ctx)
+            parameters.update(estimate(points, w) if w.all() else estimate(points[w > 0], w[w > 0]))
+            return [parameters[name] for name in cls._arguments]
+
+        if dps is None:
+            attempt(None)
+        else:
+            digits.settle(attempt, dps, normwise=True)
+        fitted = cls._from(parameters)
+        fitted.sample_size = shape[0] if weights is None else float(arguments.floats(weights).sum())
+        fitted._dps = dps
+        return fitted
+
+    @cached_property
+    def standard_errors(self) -> dict[str, Any] | None:
+        """After `fit`, the large-sample standard errors by attribute, from Fisher's information.
+
+        That of an axis or a rotation is a root-mean-square angle in radians. It is infinite for an
+        axis that the distribution leaves free.
+        """
+        if self.sample_size is None:
+            return None
+        return {
+            name: precision.publish(np.sqrt(np.asarray(variance)) / math.sqrt(self.sample_size))
+            for name, variance in self._variances().items()
+        }
+
+    @property
+    def log_likelihood(self) -> float | None:
+        """After `fit`, the weighted sum of the data's log densities."""
+        # At the maximum the exponent has the same mean in the data as in the distribution.
+        return None if self.sample_size is None else -self.sample_size * self.entropy()
+
+    @classmethod
+    def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
+        """Return checked points as rows, and the shape of their batch."""
+        return arguments.unit_vectors(x, "x", dim, cls.field, ctx)
+
+    @abstractmethod
+    def entropy(self) -> float:
+        """Return the mean of minus the log density."""
+
+    @classmethod
+    @abstractmethod
+    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+        """Check the constructor's arguments, and return the attributes."""
+
+    @classmethod
+    @abstractmethod
+    def _estimate(cls, points: Array, w: Array) -> Parameters:
+        """Return the attributes of greatest likelihood, for positive weights that add up to 1."""
+
+    @abstractmethod
+    def _variances(self) -> dict[str, Any]:
+        """Return the large-sample variances of the estimates, times the sample's size."""
+
+    @abstractmethod
+    def _log_constant(self, ctx: Context) -> Any:
+        """Return the log constant in a working precision."""
+
+    @abstractmethod
+    def _logpdf(self, points: Array) -> Array:
+        """Return the log density at checked points."""
+
+    @abstractmethod
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Return draws along one leading axis."""

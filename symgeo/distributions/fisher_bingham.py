@@ -1,0 +1,183 @@
+"""The Fisher–Bingham distribution, with Kent's as its case that can be fitted."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array, Context
+from symgeo.distributions import arguments, kent, likelihood, samplers
+from symgeo.distributions.arguments import floats
+from symgeo.distributions.bingham import TIE
+from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.errors import SymgeoError
+from symgeo.special import digits
+from symgeo.special.bingham import MAX_LINEAR
+from symgeo.special.spectrum import saddle, spectrum_of
+
+
+class FisherBingham(Distribution):
+    """The density exp(xᵀAx + bᵀx)/c(A, b) on the unit sphere in ℝᵖ, for surface measure.
+
+    ``A`` is symmetric, and ``b`` has a length up to 1e18 (Mardia 1975). `fit` maximises over Kent's
+    (1982) case, in which A·b = 0 and tr A = 0. For p = 3 its exponent is κy₁ + β(y₂² − y₃²).
+
+    >>> law = FisherBingham(np.diag([0, 20, -20]), [100, 0, 0])
+    >>> fitted = FisherBingham.fit(law.rvs(10_000, rng=1))
+    >>> round(fitted.concentration, -1), round(fitted.ovalness, -1), fitted.mode.round(2) + 0
+    (100.0, 20.0, array([1., 0., 0.]))
+    """
+
+    _arguments = ("A", "b")
+
+    A: Array
+    """The matrix in the exponent."""
+    b: Array
+    """The linear term in the exponent."""
+    eigenvalues: Array
+    """The eigenvalues of A, ascending."""
+    axes: Array
+    """The eigenvectors, as columns in the same order."""
+    concentration: float
+    """The length of b, which is Kent's κ."""
+    ovalness: float
+    """Half the range of the eigenvalues, which is Kent's β."""
+    _linear: Array
+    """b along the axes."""
+
+    def __init__(self, A: Any, b: Any) -> None:
+        super().__init__(A, b)
+
+    @classmethod
+    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+        A = arguments.hermitian(given[0], "A", "real", ctx)
+        b = arguments.parameter(given[1], "b", 1, "real", ctx)
+        if len(b) != len(A) or len(b) < 2:
+            raise SymgeoError(
+                f"A and b must have shapes (p, p) and (p,) with p ≥ 2, not {A.shape} and {b.shape}"
+            )
+        if math.hypot(*floats(b)) > MAX_LINEAR:
+            raise SymgeoError(f"b is longer than the limit of {MAX_LINEAR:g}")
+        values, axes = likelihood.eigh(A)
+        return _parameters(values, axes, b @ axes) | {"A": A, "b": b}
+
+    @property
+    def mode(self) -> Array:
+        """The point of greatest density. It raises if there are several, as where 2β > κ."""
+        ctx = self._dps and digits.context(self._dps)
+        values, b, axes = (
+            precision.read(x, "A", ctx) for x in (self.eigenvalues, self._linear, self.axes)
+        )
+        scale = max(abs(values).max(), abs(b).max())
+        gaps, b = (precision.ratio(x, np.asarray(scale)) for x in (values[-1] - values, b / 2))
+        # The mode is b/(s + gaps) for the s ≥ 0 that gives it length 1, if there is one.
+        free = (gaps <= TIE) & (abs(b) <= TIE)
+        gaps, b, axes = gaps[~free], b[~free], axes[:, ~free]
+        s = max((abs(b) - gaps).max(initial=0), 0)
+        for _ in range(likelihood.MAX_STEPS):
+            y = b / (s + gaps)
+            if (length := arguments.length(y)) < 1 - 4 * TIE:
+                break
+            if length - 1 <= 4 * precision.epsilon(y):
+                return precision.publish(axes @ y / length)
+            s = s + (length - 1) * length**2 / (y * y / (s + gaps)).sum()
+        raise SymgeoError("the mode is not unique: b is too short to decide between several")
+
+    @property
+    def mean(self) -> Array:
+        """The mean of x."""
+        return floats(self.axes) @ self._derivatives[0][self.dim :]
+
+    @property
+    def second_moment(self) -> Array:
+        """The mean of xxᵀ."""
+        gradient, hessian = self._derivatives
+        mean, axes = gradient[self.dim :], floats(self.axes)
+        return axes @ (hessian[self.dim :, self.dim :] + np.outer(mean, mean)) @ axes.T
+
+    def entropy(self) -> float:
+        """Return the mean of minus the log density."""
+        rates, centre = self._precise_normal()
+        moments = likelihood.moments(-rates, 1, 2 * rates * centre)
+        distance = moments[: self.dim] - 2 * centre * moments[self.dim :] + centre**2
+        return float(rates @ distance) + self._reduced
+
+    @cached_property
+    def _derivatives(self) -> tuple[Array, Array]:
+        return likelihood.derivatives(floats(self.eigenvalues), 1, floats(self._linear))
+
+    @cached_property
+    def _normal(self) -> tuple[Array, Array]:
+        """The d and μ for which the density is exp(−Σd(y − μ)²) times a moderate constant."""
+        exponent = spectrum_of(floats(self.eigenvalues)[:, None], 1, floats(self._linear)[:, None])
+        rates = (saddle(exponent, tolerance=1e-4)[0] + exponent.gaps)[:, 0]
+        return rates, floats(self._linear) / (2 * rates)
+
+    def _precise_normal(self) -> tuple[Array, Array]:
+        """Return d and μ, in mpmath if terms as large as Σdμ² would cancel."""
+        rates, centre = self._normal
+        ctx = (
+            None
+            if rates @ centre**2 < 30
+            else digits.context(17 + int(math.log10(MAX_LINEAR)) - 15)
+        )
+        return precision.read(rates, "A", ctx), precision.read(centre, "b", ctx)
+
+    @cached_property
+    def _reduced(self) -> float:
+        """The log of the integral of exp(−Σd(y − μ)²)."""
+        rates, centre = self._precise_normal()
+        value = likelihood.log_constants(-rates[:, None], 1, (2 * rates * centre)[:, None])[0]
+        return float(value - rates @ centre**2)
+
+    @cached_property
+    def _sampler(self) -> samplers.Sampler:
+        rates, centre = self._normal
+        return samplers.Completion(centre, 1 / np.sqrt(2 * rates))
+
+    def _log_constant(self, ctx: Context) -> Any:
+        get = self._parameters(ctx)
+        return likelihood.log_constants(get("eigenvalues")[:, None], 1, get("_linear")[:, None])[0]
+
+    def _logpdf(self, points: Array) -> Array:
+        rates, centre = self._normal
+        return -((points @ floats(self.axes) - centre) ** 2) @ rates - self._reduced
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        return self._sampler(count, rng).T @ floats(self.axes).T
+
+    @classmethod
+    def _estimate(cls, points: Array, w: Array) -> Parameters:
+        values, axes, linear = kent.estimate(points, w)
+        order = values.argsort()
+        return _parameters(values[order], axes[:, order], linear[order])
+
+    def _variances(self) -> dict[str, Any]:
+        values, linear = floats(self.eigenvalues), floats(self._linear)
+        (gradient, hessian), p = self._derivatives, self.dim
+        pole = int(abs(linear).argmax() if linear.any() else abs(values).argmin())
+        covariance = likelihood.covariance(hessian, kent.directions(p, pole))
+        return {
+            "concentration": covariance[p + pole, p + pole],
+            "ovalness": (covariance[0, 0] + covariance[p - 1, p - 1] - 2 * covariance[0, p - 1])
+            / 4,
+            "eigenvalues": covariance.diagonal()[:p],
+            "axes": likelihood.axis_variances(values, gradient[:p], 1, linear * gradient[p:]),
+        }
+
+
+def _parameters(values: Array, axes: Array, linear: Array) -> Parameters:
+    turned, size = arguments.canonical(axes), abs(linear).max(keepdims=True)
+    return {
+        "A": likelihood.compose(axes, values),
+        "b": axes @ linear,
+        "eigenvalues": values,
+        "axes": turned,
+        "concentration": np.asarray(size[0] * arguments.length(precision.ratio(linear, size))),
+        "ovalness": np.asarray((values[-1] - values[0]) / 2),
+        "_linear": np.where((turned * axes).sum(axis=0) > 0, linear, -linear),
+    }

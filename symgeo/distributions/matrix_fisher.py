@@ -1,0 +1,152 @@
+"""The matrix Fisher distribution on SO(3), which is a Bingham distribution of quaternions."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.space import Shape, Space
+from symgeo.distributions import arguments
+from symgeo.distributions.arguments import floats
+from symgeo.distributions.bingham import Bingham, bingham_parameters
+from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.errors import SymgeoError
+from symgeo.special.evaluate import compute_like
+from symgeo.special.matrix_fisher import SIGNS, VALUE, matrix_fisher_so3_moments, spectrum
+
+LOG_AREA = math.log(2 * math.pi**2)
+ASCENDING = SIGNS[::-1]
+"""The Bingham eigenvalues, in ascending order, from the signed singular values."""
+
+
+def _quadratic_forms() -> Array:
+    """Return the 16×9 matrix that takes qqᵀ to the rotation x ↦ q·x·q̄."""
+    eye, forms = np.eye(3, dtype=int), np.zeros((4, 4, 3, 3), dtype=int)
+    forms[0, 0] = eye
+    forms[0, 1:] = forms[1:, 0] = np.cross(eye, eye[:, None])
+    outer = np.einsum("ia,jb->ijab", eye, eye)
+    forms[1:, 1:] = outer + outer.mT - np.multiply.outer(eye, eye)
+    return forms.reshape(16, 9)
+
+
+FORMS = _quadratic_forms()
+
+
+def rotations(q: Array) -> Array:
+    """Return the rotations of unit quaternions (1, i, j, k), given as rows."""
+    products = (q.T[:, None] * q.T).reshape(16, -1)
+    return (products.T @ FORMS.astype(q.dtype)).reshape(-1, 3, 3)
+
+
+def quaternions(r: Array, batch: Shape) -> Array:
+    """Return the quaternions of the nearest rotations, or raise if they are not near."""
+    bounded = np.clip(r, -2, 2).reshape(-1, 9)
+    # At a rotation this is 4qqᵀ, and nearby q is its top eigenvector.
+    outer = (bounded @ FORMS.T.astype(r.dtype)).reshape(-1, 4, 4) + np.eye(4, dtype=int)
+    q = outer[np.arange(len(r)), rough(outer.diagonal(axis1=1, axis2=2)).argmax(axis=1)]
+    q = q / arguments.length(q)[:, None]
+    defect = rough(arguments.length(rotations(q).reshape(-1, 9) - bounded))
+    arguments.require_near(defect / 2, batch, 9, "x is not a rotation")
+    unit = precision.epsilon(r)
+    for _ in range(int(math.log(unit) / math.log(defect.max(initial=unit) / 8 + unit / 8))):
+        q = (outer @ q[..., None])[..., 0]
+        q = q / arguments.length(q)[:, None]
+    return q
+
+
+class MatrixFisher(Distribution):
+    """The density exp(tr(FᵀR))/c(F) on SO(3), for Haar probability (Khatri and Mardia 1977).
+
+    ``F`` is any real 3×3 matrix. Points have shape (..., 3, 3).
+
+    >>> law = MatrixFisher(np.diag([30, 20, -10]))
+    >>> law.singular_values, law.mode.diagonal(), law.rvs(5, rng=0).shape
+    (array([ 30.,  20., -10.]), array([1., 1., 1.]), (5, 3, 3))
+    """
+
+    _arguments = ("F",)
+    _axes_of_point = 2
+
+    F: Array
+    """The matrix in the exponent."""
+    singular_values: Array
+    """Those of F, descending in size, the last with the sign of det F."""
+    _corners: Array
+    """The four critical points of the density, from the least likely to the mode."""
+
+    def __init__(self, F: Any) -> None:
+        super().__init__(F)
+
+    @classmethod
+    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+        F = arguments.parameter(given[0], "F", 2, "real", ctx)
+        if len(F) != 3:
+            raise SymgeoError(f"F must have shape (3, 3), not {F.shape}")
+        u, s, vh = (factor[0] for factor in linalg.svd(F[None]))
+        signs = np.array([1, 1, round(np.linalg.det(rough(u @ vh)))])
+        corners = linalg.compose(u, signs * ASCENDING, vh)
+        return {"F": F, "singular_values": signs * s, "_corners": corners}
+
+    @cached_property
+    def _bingham(self) -> Bingham:
+        exponent = spectrum(floats(self.singular_values)[:, None])
+        axes = quaternions(floats(self._corners), (4,)).T
+        fitted = Bingham._from(
+            bingham_parameters(0 - exponent.gaps[::-1, 0], axes, exponent.top[0])
+        )
+        fitted.sample_size = self.sample_size
+        return fitted
+
+    def to_bingham(self) -> Bingham:
+        """Return the distribution of the rotation's quaternion (1, i, j, k), of either sign."""
+        return self._bingham
+
+    @property
+    def mode(self) -> Array:
+        """The rotation nearest to F. It raises if s₂ + s₃ = 0, as there are then many."""
+        try:
+            _ = self._bingham.mode
+        except SymgeoError:
+            raise SymgeoError("the mode is not unique: F has s₂ + s₃ = 0") from None
+        return self._corners[-1]
+
+    @property
+    def mean(self) -> Array:
+        """The mean matrix U·diag(∇log c)·Vᵀ."""
+        gradient = matrix_fisher_so3_moments(floats(self.singular_values))
+        return np.tensordot(ASCENDING @ gradient / 4, floats(self._corners), 1)
+
+    def entropy(self) -> float:
+        """Return the mean of minus the log density, which is at most 0."""
+        return self._bingham.entropy() - LOG_AREA
+
+    @classmethod
+    def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
+        r, batch = Space(3, 3).read(x, "x", ctx)
+        return quaternions(r, batch), batch
+
+    def _log_constant(self, ctx: Context) -> Any:
+        return compute_like(VALUE, [self._parameters(ctx)("singular_values")[:, None]])[0]
+
+    def _logpdf(self, points: Array) -> Array:
+        return self._bingham._logpdf(points) + LOG_AREA
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        return rotations(self._bingham._draw(count, rng))
+
+    @classmethod
+    def _estimate(cls, points: Array, w: Array) -> Parameters:
+        fitted = Bingham._estimate(points, w)
+        values, corners = fitted["eigenvalues"], rotations(fitted["axes"].T)
+        F = np.tensordot(values / 4, corners, 1)
+        return {"F": F, "singular_values": values @ ASCENDING / 4, "_corners": corners}
+
+    def _variances(self) -> dict[str, Any]:
+        values = (ASCENDING.T @ self._bingham._covariance() @ ASCENDING).diagonal() / 16
+        # A rotation turns through twice the angle of its quaternion.
+        return {"singular_values": values, "mode": 4 * self._bingham._variances()["mode"]}

@@ -1,0 +1,84 @@
+"""The constants at high concentration, to any order."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sympy
+
+from symgeo.closed_forms.singularities import contribution, count, counted, listed, scalar, weigh
+from symgeo.errors import SymgeoError
+from symgeo.formula import Formula
+from symgeo.formula.evaluate import Condition
+
+MAX_ORDER, MAX_SYMBOLIC_ORDER = 1000, 100
+
+
+def bingham_expansion(
+    eigenvalues: Any,
+    concentration: Any,
+    order: int = 2,
+    *,
+    multiplicities: Any = None,
+    field: str = "real",
+) -> Formula:
+    """Return the Bingham constant of the eigenvalues κλᵢ, as κ = ``concentration`` grows.
+
+    The result is exp(κ·λmax), times a power of κ, times a series in 1/κ through the power
+    ``order``. Its coefficients are exact, and the series is asymptotic. For the complex field,
+    order 0 is (10.6) of Dryden and Mardia (2016). Eigenvalues and multiplicities may be symbols,
+    and may be tied. Where their assumptions do not settle which is largest, it is the last.
+
+    >>> kappa = sympy.Symbol("kappa", positive=True)
+    >>> bingham_expansion([-4, -1, 0], kappa, order=1).expr
+    pi*(1 + 5/(16*kappa))/kappa
+    """
+    weights, kappa = (
+        weigh(eigenvalues, multiplicities, field),
+        scalar(concentration, "concentration"),
+    )
+    symbolic = not all(weight.is_number for weight in weights.values())
+    limit = MAX_SYMBOLIC_ORDER if symbolic else MAX_ORDER
+    if isinstance(order, bool) or order not in range(limit + 1):
+        raise SymgeoError(f"order must be a whole number from 0 to {limit}, not {order!r}")
+    if kappa.is_positive is False:
+        raise SymgeoError(f"concentration must be positive, not {kappa}")
+    top = [a for a in weights if not any((b - a).is_positive for b in weights)][-1]
+    factor, coefficients = contribution(weights, top, int(order) + 1)
+    if symbolic and len(weights) == 2:
+        coefficients = [sympy.factor(coefficient) for coefficient in coefficients]
+    total = sum(weights.values())
+    front = 2 * sympy.pi ** sympy.expand(total) * sympy.exp(kappa * top) * factor
+    series = sympy.Add(*(coefficient / kappa**k for k, coefficient in enumerate(coefficients)))
+    conditions = [
+        Condition(sympy.Gt(gap, 0, evaluate=False), f"this expansion needs {gap} > 0")
+        for gap in (kappa, *(top - value for value in weights))
+        if not gap.is_number
+    ]
+    for size in [] if multiplicities is None else listed(multiplicities, "multiplicities"):
+        conditions += counted(scalar(size, "multiplicities"), 1)
+    expr = sympy.Mul(front, kappa ** sympy.expand(weights[top] - total), series)
+    return Formula(expr, "bingham_expansion", conditions=conditions)
+
+
+def watson_expansion(
+    dim: Any, concentration: Any, order: int = 2, *, field: str = "real"
+) -> Formula:
+    """Return the Watson constant as the concentration grows, in the form of `bingham_expansion`.
+
+    ``dim`` may be a symbol. A concentration that is known to be negative, such as −k for a positive
+    symbol k, gives the girdle's series.
+
+    >>> k = sympy.Symbol("k", positive=True)
+    >>> watson_expansion(3, k).expr
+    2*pi*(1 + 1/(2*k) + 3/(4*k**2))*exp(k)/k
+    >>> watson_expansion(3, -k).expr
+    2*pi**(3/2)/sqrt(k)
+    """
+    p, kappa = count(dim, "dim", 2), scalar(concentration, "concentration")
+    sign = -1 if kappa.is_negative else 1
+    formula = bingham_expansion(
+        [sign, 0], sign * kappa, order, multiplicities=[1, p - 1], field=field
+    )
+    formula.name = "watson_expansion"
+    return formula

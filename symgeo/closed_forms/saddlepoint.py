@@ -1,0 +1,78 @@
+"""The saddlepoint approximations of Kume and Wood (2005)."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.space import UNITS
+from symgeo.errors import SymgeoError
+from symgeo.formula import Formula
+from symgeo.formula.evaluate import in_float64
+from symgeo.special import contour, floats
+from symgeo.special.bingham import MAX_LINEAR
+from symgeo.special.evaluate import arrange, columns, real
+from symgeo.special.spectrum import saddle, spectrum_of
+
+RHO = {j: sympy.Symbol(f"rho{j}", real=True) for j in (3, 4)}
+
+
+@cache
+def saddlepoint_correction() -> Formula:
+    """Return T, the first correction to the saddlepoint approximation (Kume and Wood 2005).
+
+    Its symbols are the standardised cumulants ρⱼ = K⁽ʲ⁾/K″^(j/2) at the saddle point. It is the
+    mean of exp(Σρⱼ(iu)ʲ/j!) for a standard normal u, to second order, with ρⱼ of order j − 2.
+
+    >>> saddlepoint_correction().expr
+    -5*rho3**2/24 + rho4/8
+    """
+    u, small = sympy.symbols("u small")
+    terms = (
+        small ** (j - 2) * rho * (sympy.I * u) ** j / math.factorial(j) for j, rho in RHO.items()
+    )
+    second = sympy.exp(sum(terms)).diff(small, 2).subs(small, 0) / 2
+    mean = sum(c * sympy.factorial2(k - 1) for (k,), c in sympy.Poly(second, u).terms())
+    return Formula(sympy.expand(mean), "saddlepoint_correction")
+
+
+def log_saddlepoint(
+    eigenvalues: Any, linear: Any = None, *, order: int = 3, field: str = "real"
+) -> Any:
+    """Return an approximation to the log constant of the Bingham or Fisher–Bingham distribution.
+
+    Order 1 replaces the contour integral by a Gaussian one at its saddle point. Order 2 multiplies
+    that by 1 + T, and order 3 by exp(T), with T from `saddlepoint_correction` (Kume and Wood
+    2005). The arguments have shape (..., p), as in `symgeo.special.log_fisher_bingham`. The error
+    in the logarithm is up to about 0.15, 0.03 and 0.02 for the three orders.
+
+    >>> [round(log_saddlepoint([1, 2, 3], order=order), 4) for order in (1, 2, 3)]
+    [4.6824, 4.6593, 4.6596]
+    """
+    if order not in (1, 2, 3):
+        raise SymgeoError(f"order must be 1, 2 or 3, not {order!r}")
+    if field != "real" and (field != "complex" or linear is not None):
+        raise SymgeoError(f'field must be "real", or "complex" with no linear term, not {field!r}')
+    given = {"eigenvalues": real(eigenvalues, "eigenvalues", None)}
+    if linear is not None:
+        given["linear"] = real(linear, "linear", None, MAX_LINEAR)
+    (values, *b), batch = columns(True, **given)
+    spectrum = spectrum_of(values, UNITS[field], *b)  # type: ignore[index]
+    s = saddle(spectrum, tolerance=1e-6)[0]
+    d = s + spectrum.gaps
+
+    def cumulant(j: int) -> Any:
+        pull = j * b[0] ** 2 / (4 * d) if b else 0
+        return math.factorial(j - 1) * ((spectrum.multiplicity / 2 + pull) * (1 / d) ** j).sum(0)
+
+    variance = cumulant(2)
+    result = sum(contour.leading(spectrum, s, floats.FLOATS), np.log(2 / (np.pi * variance)) / 2)
+    if order > 1:
+        standardised = {rho: cumulant(j) / variance ** (j / 2) for j, rho in RHO.items()}
+        correction = in_float64(saddlepoint_correction().expr, standardised)
+        result += np.log1p(correction) if order == 2 else correction
+    return arrange(result, batch)

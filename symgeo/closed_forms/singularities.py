@@ -1,0 +1,106 @@
+"""What one singularity adds to the contour integral, as a series in the reciprocal gaps.
+
+Near the eigenvalue λ₀ of weight a₀, with gaps gᵢ = λ₀ − λᵢ, write the integrand's other factors as
+∏gᵢ^(−aᵢ)·Σeₖ(s − λ₀)ᵏ. Hankel's integral then gives 2π^A·exp(λ₀)·∏gᵢ^(−aᵢ)·Σeₖ/Γ(a₀ − k). For a
+whole a₀ the sum ends, and is a residue. For the largest λ₀ it is the asymptotic series of c.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.space import UNITS
+from symgeo.errors import SymgeoError
+from symgeo.formula.evaluate import Condition, whole
+from symgeo.formula.parse import exact
+
+MAX_TERMS = 20_000
+MAX_PRODUCTS = 2_000_000
+
+Weights = dict[sympy.Expr, sympy.Expr]
+"""Half the real multiplicity of each distinct eigenvalue."""
+
+
+def scalar(value: Any, name: str) -> sympy.Expr:
+    """Return an exact number or expression that may be real."""
+    result = exact(value, name)
+    if result.is_extended_real is False:
+        raise SymgeoError(f"{name} must be real, not {result}")
+    return result
+
+
+def count(value: Any, name: str, least: int) -> sympy.Expr:
+    """Return a whole number that is large enough, or an expression that may be one."""
+    result = scalar(value, name)
+    if result.is_integer is False or (result - least).is_negative:
+        raise SymgeoError(f"{name} must be a whole number, at least {least}, not {result}")
+    return result
+
+
+def counted(value: sympy.Expr, least: int) -> list[Condition]:
+    """Return the conditions that `count` could not decide."""
+    if value.is_number:
+        return []
+    message = f"{value} must be a whole number, at least {least}"
+    return [whole(value, message), Condition(sympy.Ge(value, least, evaluate=False), message)]
+
+
+def listed(values: Any, name: str) -> list[Any]:
+    """Return the entries of a sequence."""
+    entries = list(values) if isinstance(values, sympy.MatrixBase) else values
+    if (
+        not isinstance(entries, list | tuple | range | np.ndarray)
+        or not np.ndim(entries)
+        or not len(entries)
+    ):
+        raise SymgeoError(f"{name} must be a sequence that is not empty, not {values!r}")
+    return list(entries)
+
+
+def weigh(eigenvalues: Any, multiplicities: Any, field: str) -> Weights:
+    """Merge equal eigenvalues, and give each its weight."""
+    if field not in ("real", "complex"):
+        raise SymgeoError(f'field must be "real" or "complex", not {field!r}')
+    values = [sympy.expand(scalar(x, "eigenvalues")) for x in listed(eigenvalues, "eigenvalues")]
+    sizes = (
+        [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")
+    )
+    if len(sizes) != len(values):
+        raise SymgeoError(f"there are {len(values)} eigenvalues, but {len(sizes)} multiplicities")
+    weights: Weights = {}
+    for value, size in zip(values, sizes, strict=True):
+        weight = count(size, "multiplicities", 1) * UNITS[field] / 2  # type: ignore[index]
+        weights[value] = weights.get(value, 0) + weight
+    return weights
+
+
+def contribution(weights: Weights, at: sympy.Expr, terms: int) -> tuple[Any, list[Any]]:
+    """Return ∏gᵢ^(−aᵢ)/Γ(a₀), and eₖ·Γ(a₀)/Γ(a₀ − k) for k below ``terms``."""
+    own = weights[at]
+    gaps = [(at - value, weight) for value, weight in weights.items() if value != at]
+    inverses = [1 / gap if gap.is_Rational else sympy.Dummy() for gap, _ in gaps]
+    ring, (a0, *elements) = sympy.sring([own, *inverses, *(a for _, a in gaps)], domain=sympy.QQ)
+    if (
+        math.comb(terms + len(ring.gens) - 1, len(ring.gens)) > MAX_TERMS
+        or (len(gaps) - 1) * terms**2 > MAX_PRODUCTS
+    ):
+        raise SymgeoError(f"the formula would be past the limit of {MAX_TERMS} terms")
+    series = [ring.one]
+    for inverse, a in zip(elements[: len(gaps)], elements[len(gaps) :], strict=True):
+        binomial = [ring.one]
+        for k in range(1, terms):
+            binomial.append(binomial[-1] * (1 - a - k) * inverse * sympy.QQ(1, k))
+        series = [
+            sum((e * binomial[k - j] for j, e in enumerate(series[: k + 1])), ring.zero)
+            for k in range(terms)
+        ]
+    meanings = {u: 1 / gap for u, (gap, _) in zip(inverses, gaps, strict=True) if u.is_Dummy}
+    coefficients, falling = [], ring.one
+    for k, e in enumerate(series):
+        coefficients.append((e * falling).as_expr().xreplace(meanings))
+        falling *= a0 - k - 1
+    return sympy.Mul(*(gap**-a for gap, a in gaps)) / sympy.gamma(own), coefficients

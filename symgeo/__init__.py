@@ -8,6 +8,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "errors": ["SymgeoError"],
     "formula": ["Expansion", "Formula", "eps"],
+    "manifolds.embedded": ["Embedded"],
+    "manifolds.euclidean": ["Euclidean"],
     "manifolds.families.adjoint": ["AdjointOrbit"],
     "manifolds.families.generic": ["Orbit"],
     "manifolds.families.groups": ["O", "SO", "SU", "Sp", "U"],
@@ -22,6 +24,7 @@ _HOMES = {
     "manifolds.families.stiefel": ["ScaledStiefel", "Stiefel"],
     "manifolds.families.structures": ["ComplexStructures", "QuaternionicStructures"],
     "manifolds.manifold": ["Manifold"],
+    "manifolds.metric": ["Metric"],
     "risk.asymptotics": ["verify_expansion"],
     "risk.bayes": ["bayes_risk", "projection_risk"],
     "risk.verdict": ["Verdict"],

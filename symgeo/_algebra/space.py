@@ -144,6 +144,12 @@ class Space:
             numbers = numbers[:, ::2] + 1j * numbers[:, 1::2]
         return self.pack(numbers.reshape(-1, *self.shape))
 
+    def to_reals(self, x: Array) -> Array:
+        """Return the rows of ``entries`` real numbers that spell the items of a batch."""
+        x = self.unpack(x, (len(x),))
+        x = np.stack([real(x), imag(x)], axis=-1) if self.field == "complex" else x
+        return x.reshape(len(x), self.entries)
+
     def noise(self, count: int, rng: np.random.Generator) -> Array:
         """Return standard normal items."""
         return self.symmetrise(self.from_reals(rng.standard_normal((count, self.entries))))

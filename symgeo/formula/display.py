@@ -110,6 +110,8 @@ class _Text(_Source):
     def _print_NDimArray(self, expr: Any) -> str:
         return self._print(expr.tolist())
 
+    _print_MatrixBase = _print_NDimArray
+
 
 class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:

@@ -10,10 +10,10 @@ import mpmath
 import numpy as np
 import sympy
 from sympy.core.evalf import PrecisionExhausted
-from sympy.printing.numpy import SciPyPrinter
 
 from symgeo._algebra import precision
 from symgeo.errors import SymgeoError, require
+from symgeo.formula.compiled import function_of
 from symgeo.formula.parse import exact
 
 MAX_DIGITS = 10_000
@@ -65,14 +65,10 @@ def whole(expr: sympy.Expr, message: str) -> Condition:
 
 @lru_cache(maxsize=1024)
 def _compiled(expr: sympy.Basic, symbols: tuple[sympy.Symbol, ...]) -> Callable[..., Any]:
-    # lambdify pastes names into source code, so it sees none of the caller's.
-    safe = sympy.symbols(f"a:{len(symbols)}", seq=True) if symbols else ()
-    expr = expr.xreplace(dict(zip(symbols, safe, strict=True)))
-    printer = SciPyPrinter({"fully_qualified_modules": False, "strict": True})
     try:
-        return sympy.lambdify(safe, expr, "numpy", printer=printer, docstring_limit=0)
+        return function_of(symbols, [expr])
     except NotImplementedError:
-        return lambda *arrays: np.nan
+        return lambda *arrays: [np.nan]
 
 
 def in_float64(expr: sympy.Basic, values: Values) -> Any:
@@ -80,7 +76,7 @@ def in_float64(expr: sympy.Basic, values: Values) -> Any:
     symbols = tuple(symbol for symbol in values if symbol in expr.free_symbols)
     with np.errstate(all="ignore"):
         try:
-            return _compiled(expr, symbols)(*(values[symbol] for symbol in symbols))
+            return _compiled(expr, symbols)(*(values[symbol] for symbol in symbols))[0]
         except OverflowError:
             return np.nan
 

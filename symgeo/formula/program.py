@@ -42,6 +42,8 @@ class Program:
     entries: Mapping[sympy.Symbol, Entry] | None = None
     definitions: tuple[tuple[Any, Any], ...] = ()
     note: str = ""
+    shape: tuple[int, ...] | None = None
+    """The shape of a result that is an array of components rather than a point."""
 
 
 def sizes_from_shape(space: Space) -> dict[sympy.Symbol, tuple[int, sympy.Expr, sympy.Expr]]:

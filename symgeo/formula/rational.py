@@ -29,17 +29,28 @@ class RationalFunctions:
     """
 
     def __init__(self, expressions: Iterable[sympy.Expr]) -> None:
-        found = (atom for expr in expressions for atom in _indeterminates(sympy.S(expr)))
+        found = (atom for expr in expressions for atom in indeterminates(sympy.S(expr)))
         self.atoms = list(dict.fromkeys(found))
         self.ring = flint.fmpq_mpoly_ctx.get(("x", len(self.atoms) or 1), "lex")
         self.one = self.ring.constant(1)
         self._generators = dict(zip(self.atoms, self.ring.gens(), strict=False))
         self._converted: dict[tuple[str, str], sympy.Expr] = {}
-        self.roots = [
+        self.relations = [
             (i, self.ring.gen(i) ** 2 - int(atom.base))
             for i, atom in enumerate(self.atoms)
             if _is_root(atom)
         ]
+        """Polynomials that vanish, each with the indeterminate whose power it removes."""
+        self.roots = {i for i, _ in self.relations}
+
+    def reduce(self, polynomial: Any) -> Any:
+        """Return the remainder of a polynomial under the relations."""
+        for _, relation in self.relations:
+            polynomial = polynomial % relation
+        return polynomial
+
+    def spend(self, work: int) -> None:
+        """Note that this many products of terms are about to be formed."""
 
     def __call__(self, expr: Any) -> Number:
         """Return an expression as an element of the field."""
@@ -74,14 +85,17 @@ class RationalFunctions:
         return self._converted[key]
 
     def _factored(self, value: Ratio) -> sympy.Expr:
-        content, factors = sympy.S.One, []
-        for polynomial, sign in ((value.top, 1), (value.bottom, -1)):
-            number, irreducibles = polynomial.factor()
-            content *= self.to_sympy(number) ** sign
-            factors += [self._expanded(base) ** (sign * power) for base, power in irreducibles]
-        return with_coefficient(content, sympy.Mul(*factors))
+        content, factors = self._factors(value)
+        powers = (self.expanded(base) ** power for base, power in factors)
+        return with_coefficient(self.to_sympy(content), sympy.Mul(*powers))
 
-    def _expanded(self, polynomial: Any) -> sympy.Expr:
+    def _factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
+        """Return a number, and irreducible polynomials with their signed powers."""
+        (a, above), (b, below) = value.top.factor(), value.bottom.factor()
+        return a / b, [*above, *((base, -power) for base, power in below)]
+
+    def expanded(self, polynomial: Any) -> sympy.Expr:
+        """Return a polynomial as a sum of its terms."""
         return sympy.Add(
             *(
                 sympy.Mul(self.to_sympy(number), *map(pow, self.atoms, map(int, powers)))
@@ -106,10 +120,11 @@ def _prime_roots(root: sympy.Expr) -> list[sympy.Expr]:
     return [sympy.sqrt(factor) for factor in factors]
 
 
-def _indeterminates(expr: sympy.Expr) -> Iterator[sympy.Expr]:
+def indeterminates(expr: sympy.Expr) -> Iterator[sympy.Expr]:
+    """List the parts of an expression that are not sums, products, whole powers or fractions."""
     if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
         for argument in expr.args:
-            yield from _indeterminates(argument)
+            yield from indeterminates(argument)
     elif _is_root(expr):
         yield from _prime_roots(expr)
     elif not expr.is_Rational:
@@ -125,9 +140,9 @@ class Ratio:
         self.field, self.top, self.bottom = field, top, bottom
 
     def _reduced(self, top: Any, bottom: Any) -> Ratio:
-        for _, relation in self.field.roots:
-            top, bottom = top % relation, bottom % relation
+        top = self.field.reduce(top)
         if not bottom.is_one():
+            self.field.spend(30 * (len(top) + len(bottom)))
             common = top.gcd(bottom) * bottom.leading_coefficient()
             top, bottom = top / common, bottom / common
         return Ratio(self.field, top, bottom)
@@ -141,14 +156,21 @@ class Ratio:
     def __add__(self, other: Number) -> Ratio:
         if not isinstance(other, Ratio):
             return Ratio(self.field, self.top + self.bottom * other, self.bottom)
+        if self.top.is_zero() or other.top.is_zero():
+            return self or other
         if self.bottom == other.bottom:
             return self._reduced(self.top + other.top, self.bottom)
-        top = self.top * other.bottom + other.top * self.bottom
-        return self._reduced(top, self.bottom * other.bottom)
+        common = self.bottom.gcd(other.bottom)
+        mine, theirs = self.bottom / common, other.bottom / common
+        self.field.spend(len(self.top) * len(theirs) + len(other.top) * len(mine))
+        return self._reduced(self.top * theirs + other.top * mine, self.bottom * theirs)
 
     def __mul__(self, other: Number) -> Ratio:
         if not isinstance(other, Ratio):
             return Ratio(self.field, self.top * other, self.bottom)
+        if self.top.is_zero() or other.top.is_zero():
+            return other if self else self
+        self.field.spend(len(self.top) * len(other.top) + len(self.bottom) * len(other.bottom))
         return self._reduced(self.top * other.top, self.bottom * other.bottom)
 
     __radd__, __rmul__ = __add__, __mul__
@@ -166,13 +188,23 @@ class Ratio:
         if not self:
             raise ZeroDivisionError
         result = self._reduced(self.bottom * other, self.top)
-        for i, _ in self.field.roots:
+        # A denominator without the removed indeterminates cancels completely. To clear it of any
+        # but a root of a prime or a lone factor would make it longer.
+        for i, relation in self.field.relations:
             if result.bottom.degrees()[i] > 0:
-                conjugate = 2 * result.bottom.subs({i: 0}) - result.bottom
-                result = self._reduced(result.top * conjugate, result.bottom * conjugate)
+                rest, atom = result.bottom.subs({i: 0}), self.field.ring.gen(i)
+                if rest.is_zero():
+                    partner = atom ** (relation.degrees()[i] - 1)
+                elif i in self.field.roots:
+                    partner = 2 * rest - result.bottom
+                else:
+                    continue
+                result = self._reduced(
+                    result.top * partner, self.field.reduce(result.bottom * partner)
+                )
         return result
 
     def __pow__(self, exponent: int) -> Ratio:
         if exponent < 0:
             return (1 / self) ** -exponent
-        return self._reduced(self.top**exponent, self.bottom**exponent)
+        return math.prod([self] * exponent, start=Ratio(self.field, self.field.one, self.field.one))

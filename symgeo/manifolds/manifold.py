@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -15,8 +15,9 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context, rough
 from symgeo._algebra.space import Shape, Space, broadcast
 from symgeo.errors import SymgeoError, require
+from symgeo.manifolds import entries
+from symgeo.manifolds.curved import Submanifold
 from symgeo.manifolds.numeric.geodesics import Outcome, Shortest
-from symgeo.manifolds.numeric.mean import frechet_mean
 from symgeo.manifolds.numeric.model import Model
 
 MAX_ENTRIES = 4_000_000
@@ -28,7 +29,7 @@ Size = int | tuple[int, ...] | None
 Seed = np.random.Generator | int | None
 
 
-class Manifold(ABC):
+class Manifold(Submanifold):
     """A submanifold of a space of vectors or matrices, with the induced metric.
 
     Batch axes lead and broadcast. With ``dps``, an operation reads strings and fractions exactly
@@ -37,11 +38,8 @@ class Manifold(ABC):
     """
 
     _space: Space
-
-    @property
-    @abstractmethod
-    def free_symbols(self) -> set[sympy.Symbol]:
-        """The symbols in the manifold's sizes and parameters."""
+    dim: Any
+    """The dimension: an int, or an expression in the symbolic sizes."""
 
     @abstractmethod
     def _build_model(self, ctx: Context) -> Model:
@@ -51,6 +49,34 @@ class Manifold(ABC):
     def shape(self) -> tuple[Any, ...]:
         """The shape of one point."""
         return self._space.shape
+
+    @cached_property
+    def variables(self) -> Any:
+        """The symbols in which maps and priors are written, arranged like a point.
+
+        They are real, and a complex entry is a + ib. Quaternions make it an Array, not a Matrix.
+
+        >>> from symgeo import Grassmannian
+        >>> Grassmannian(2, 1).variables
+        Matrix([
+        [x_0_0, x_0_1],
+        [x_0_1, x_1_1]])
+        """
+        return entries.arranged(self._space, self._spelling)
+
+    @cached_property
+    def _spelling(self) -> list[sympy.Expr]:
+        """The real numbers that spell a point, in terms of the variables."""
+        return entries.generic(self._space, repr(self))
+
+    @cached_property
+    def _coordinates(self) -> tuple[sympy.Symbol, ...]:
+        """The distinct symbols in `variables`."""
+        return tuple(dict.fromkeys(x for entry in self._spelling for x in entry.free_symbols))
+
+    def _take_coordinates(self, symbols: dict[str, Any]) -> dict[str, Any]:
+        """Remove and return the arguments that name a point by its coordinates in a chart."""
+        return {}
 
     @cached_property
     def _models(self) -> dict[Context, Model]:
@@ -152,9 +178,11 @@ class Manifold(ABC):
             return self._result(data, batch[:-1])
         given = given / given.max(axis=1, keepdims=True)
         data = data.reshape(*given.shape, *data.shape[1:])
-        means, outcome = frechet_mean(self._model(dps), data, given / given.sum(1, keepdims=True))
+        means, outcome = self._mean(self._model(dps), data, given / given.sum(1, keepdims=True))
         self._settle(outcome, batch[:-1], "the Fréchet mean of the points")
         return self._result(means, batch[:-1])
+
+    _mean = staticmethod(frechet_mean)
 
     def random_point(self, size: Size = None, *, rng: Seed = None) -> Array:
         """Return points that are uniform in volume."""

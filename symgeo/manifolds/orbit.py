@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
-from typing import Any, Self, cast
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 import sympy
@@ -40,10 +40,6 @@ class Homogeneous(Manifold):
     _two_sided = False
     _special = False
 
-    def _record(self, *arguments: Any, **options: Any) -> None:
-        """Keep the checked arguments, from which the orbit prints, compares and pickles."""
-        self._arguments, self._options = arguments, options
-
     @cached_property
     def _conditions(self) -> list[Condition]:
         return []
@@ -63,10 +59,7 @@ class Homogeneous(Manifold):
         return *self._conditions, *(Condition(r, message, self._keeps_dim) for r in vanishing)
 
     def _keeps_dim(self, values: Mapping[sympy.Symbol, Any]) -> bool:
-        return (
-            self.subs(**{s.name: values[s] for s in self.free_symbols & values.keys()}).dim
-            == self.dim
-        )
+        return self._at(values).dim == self.dim
 
     def _require(self, relation: Any, message: str) -> None:
         """Check a relation now if it is decided, and otherwise when a formula is evaluated."""
@@ -119,40 +112,6 @@ class Homogeneous(Manifold):
             ):
                 self._require(sympy.Ne(a, b), f"the {name} {b} and {a} must differ")
 
-    def __repr__(self) -> str:
-        shown = [*map(_shown, self._arguments)]
-        shown += [f"{name}={_shown(value)}" for name, value in self._options.items()]
-        return f"{type(self).__name__}({', '.join(shown)})"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return partial(type(self), **self._options), self._arguments
-
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Homogeneous) or type(self) is not type(other):
-            return NotImplemented
-        return (self._arguments, self._options) == (other._arguments, other._options)
-
-    def __hash__(self) -> int:
-        return hash((type(self), self._arguments))
-
-    @cached_property
-    def free_symbols(self) -> set[sympy.Symbol]:
-        leaves = sympy.flatten([self._arguments, tuple(self._options.values())])
-        return set().union(*(getattr(leaf, "free_symbols", ()) for leaf in leaves))
-
-    def subs(self, **values: Any) -> Self:
-        """Return the orbit with symbols replaced, by name.
-
-        >>> from symgeo import Stiefel
-        >>> Stiefel(sympy.Symbol("n"), 2).subs(n=5)
-        Stiefel(5, 2)
-        """
-        if unknown := values.keys() - {symbol.name for symbol in self.free_symbols}:
-            raise SymgeoError(f"{self!r} has no symbol {min(unknown)}")
-        known = {s: exact(values[s.name], s.name) for s in self.free_symbols if s.name in values}
-        options = {name: _replaced(value, known) for name, value in self._options.items()}
-        return type(self)(*_replaced(self._arguments, known), **options)
-
     @cached_property
     def _geometry(self) -> BlockGeometry | ComponentGeometry:
         if self._blocks is None:
@@ -178,52 +137,14 @@ class Homogeneous(Manifold):
         return self._geometry.to_sympy(scalar(self._geometry))
 
     @cached_property
-    def dim(self) -> Any:
-        """The dimension: an int, or an expression in the symbolic sizes."""
+    def dim(self) -> Any:  # type: ignore[override]
         if self._blocks is None:
             return len(self._action.moving)
         dim = self._geometry.to_sympy(self._geometry.dim())
         return int(dim) if dim.is_Integer else dim
 
-    @cached_property
-    def second_fundamental_form(self) -> Formula:
-        """B(u, v) at p, the normal part of the derivative of v along u. Call it as (p, u, v)."""
-        return Tensor(self, "second_fundamental_form", "UV", scalar=False)
-
-    @cached_property
-    def tension(self) -> Formula:
-        """H = tr B at p, the tension field of the inclusion. Call it as (p)."""
-        return Tensor(self, "tension", "", scalar=False)
-
-    @cached_property
-    def riemann(self) -> Formula:
-        """R(u, v)w at p, with ⟨R(u, v)v, u⟩ > 0 on a sphere. Call it as (p, u, v, w)."""
-        return Tensor(self, "riemann", "UVW", scalar=False)
-
-    @cached_property
-    def sectional_curvature(self) -> Formula:
-        """The curvature of the plane that u and v span at p. Call it as (p, u, v)."""
-        return Tensor(self, "sectional_curvature", "UV", scalar=True)
-
-    @cached_property
-    def ricci(self) -> Formula:
-        """Ric(u, v) at p. Call it as (p, u, v)."""
-        return Tensor(self, "ricci", "UV", scalar=True)
-
-    @cached_property
-    def second_fundamental_form_norm2(self) -> Formula:
-        """|B|², the same at every point."""
-        return Invariant(self, "second_fundamental_form_norm2")
-
-    @cached_property
-    def tension_norm2(self) -> Formula:
-        """|H|², the same at every point."""
-        return Invariant(self, "tension_norm2")
-
-    @cached_property
-    def scalar_curvature(self) -> Formula:
-        """|H|² − |B|², the same at every point."""
-        return Invariant(self, "scalar_curvature")
+    def _formula(self, name: str, vectors: str, scalar: bool) -> Formula:
+        return (Invariant if scalar and not vectors else Tensor)(self, name, vectors, scalar)
 
 
 def checked_field(field: Any, allowed: Sequence[Field] = tuple(UNITS)) -> Field:
@@ -241,17 +162,3 @@ def listed(values: Any, name: str) -> list[Any]:
     if array.ndim != 1 or not len(array):
         raise SymgeoError(f"{name} must be a list of at least one number, not {values!r}")
     return list(array)
-
-
-def _shown(value: Any) -> str:
-    if not isinstance(value, tuple):
-        return repr(value)
-    if len(sympy.flatten(value)) > 40:
-        return f"<array of shape {np.shape(value)}>"
-    return f"[{', '.join(map(_shown, value))}]"
-
-
-def _replaced(value: Any, known: Mapping[sympy.Symbol, sympy.Expr]) -> Any:
-    if isinstance(value, tuple):
-        return tuple(_replaced(item, known) for item in value)
-    return value.xreplace(known) if isinstance(value, sympy.Basic) else value

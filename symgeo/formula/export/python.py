@@ -83,8 +83,10 @@ class Python(Source):
 
     def assemble(self, items: list[str], shape: tuple[int, ...]) -> str:
         listed = "".join(f"\n        {item}," for item in items)
-        zeros = self.zeros if self.first else "0.0"
-        name = self.bind("items", f"numpy.broadcast_arrays(\n        {zeros},{listed}\n    )[1:]")
+        # The arguments give the batch its shape, even where every entry is a constant.
+        given = [self.zeros if self.first else "0.0", *(self.values[s] for s in self.scalars)]
+        stretched = f"numpy.broadcast_arrays(\n        {', '.join(given)},{listed}\n    )"
+        name = self.bind("items", f"{stretched}[{len(given)}:]")
         return f"numpy.stack({name}, axis=-1).reshape({name}[0].shape + {shape}) * 1.0"
 
     def function(self, result: str) -> str:

@@ -95,7 +95,8 @@ class Source(Walker):
         items = [item.xreplace({i: sympy.I}) for item in items]
         for symbol, expr in shared:
             self.values[symbol] = self.bind("t", self.scalar(expr))
-        return self.function(self.assemble(list(map(self.scalar, items)), program.result.shape))
+        shape = program.shape or program.result.shape
+        return self.function(self.assemble(list(map(self.scalar, items)), shape))
 
     def bind(self, wanted: str, code: str) -> str:
         """Assign a scalar to a new variable, and return its name."""

@@ -31,13 +31,17 @@ class ArrayGeometry(Geometry):
         return self.space.inner(y, z)
 
     def trace(self, quadratic: Callable[[Array], Any]) -> Any:
+        return sum(map(quadratic, self.axes))
+
+    @property
+    def axes(self) -> Any:
+        """Tangent vectors that sum like an orthonormal basis: the shadows of an ambient one."""
         if self.space.entries > MAX_TRACED_ENTRIES:
             raise SymgeoError(
                 f"a point has more real entries than the limit of {MAX_TRACED_ENTRIES} for this"
             )
-        # The tangential parts of an orthonormal ambient basis sum like a tangent basis.
         basis = self.space.basis(precision.context_of(self.point))
-        return sum(quadratic(self.tangent(unit[None])) for unit in basis)
+        return (self.tangent(unit[None]) for unit in basis)
 
 
 class Model(ABC):

@@ -32,7 +32,7 @@ def search(solver: Shooting, ends: Array) -> tuple[Array, Outcome]:
     model, rng = solver.model, np.random.default_rng(0)
     found, votes, bound = np.empty((0, *ends.shape), dtype=ends.dtype), np.empty(0), np.inf
     for count in ROUNDS if model.space.entries <= MAX_ENTRIES else ():
-        paths, estimates = _tight_paths(model, ends, count, rng)
+        paths, estimates = _tight_paths(model, solver.polygons(ends, count, rng))
         if not len(paths):
             continue
         bound = min(bound, estimates.min())
@@ -62,14 +62,16 @@ def _distinct(model: Model, paths: Array) -> tuple[Array, Array]:
     return np.array(leaders), np.array(copies)
 
 
-def _tight_paths(
-    model: Model, ends: Array, count: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Return the paths that are nearly the shortest found, and estimates of their lengths."""
+def through_waypoints(model: Model, ends: Array, count: int, rng: np.random.Generator) -> Array:
+    """Return polygons of eight sides that join two points through random others."""
     waypoints = model.random(3 * count, rng)
     waypoints = waypoints[model.component(waypoints) == model.component(ends[:1])][:count]
     paths = np.stack(np.broadcast_arrays(ends[0], waypoints, ends[1]), axis=1)
-    paths = _refined(model, _refined(model, paths))
+    return _refined(model, _refined(model, paths))
+
+
+def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array]:
+    """Return the paths that are nearly the shortest found, and estimates of their lengths."""
     while True:
         paths = _tightened(model, paths)
         sides = model.space.norm(np.diff(paths, axis=1))

@@ -80,6 +80,10 @@ class Shooting(Geodesics):
                 break
         return halves, outcome
 
+    def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
+        """Return paths between two points, from which the search for the shortest starts."""
+        return paths.through_waypoints(self.model, ends, count, rng)
+
     def aim(self, starts: Array, targets: Array) -> Array:
         """Return the velocity of the circular arc that leaves tangentially towards a target."""
         chords = targets - starts
@@ -146,8 +150,10 @@ class Shooting(Geodesics):
             trial = self._tangent(here, halves[active])
             misses = self._mismatch(here, trial).sum(axis=1)
             sizes = rough(abs(misses).max(axis=1))
-            for i, guess, miss, size in zip(active, trial, misses, sizes, strict=True):
-                basis, jacobian = coarse._jacobian(lowered[i], guess.astype(lowered.dtype))
+            linear = coarse._jacobians(lowered[active], trial.astype(lowered.dtype))
+            for i, guess, miss, size, basis, jacobian in zip(
+                active, trial, misses, sizes, *linear, strict=True
+            ):
                 weights = (
                     np.linalg.lstsq(jacobian, -rough(miss / (size or 1)), rcond=1e-8)[0] * size
                 )
@@ -159,13 +165,14 @@ class Shooting(Geodesics):
                 break
         return halves, met
 
-    def _jacobian(self, ends: Array, halves: Array) -> tuple[Array, Array]:
+    def _jacobians(self, ends: Array, halves: Array) -> tuple[Array, Array]:
         """Return tangent bases at both ends, and the mismatch's derivatives along them."""
-        basis = np.stack([self.model.tangent_basis(end[None]) for end in ends])
+        bases = np.array([[self.model.tangent_basis(end[None]) for end in pair] for pair in ends])
         step = 1e-5 / self.model.curvature
-        trials = halves + step * np.stack([basis, -basis]).swapaxes(1, 2)
-        ahead, behind = self._mismatch(np.broadcast_to(ends, trials.shape), trials)
-        return basis, np.concatenate((ahead - behind).swapaxes(0, 1)).T / (2 * step)
+        trials = halves[:, None] + step * np.stack([bases, -bases]).swapaxes(2, 3)
+        ahead, behind = self._mismatch(np.broadcast_to(ends[:, None], trials.shape), trials)
+        slopes = (ahead - behind).transpose(0, 3, 2, 1) / (2 * step)
+        return bases, slopes.reshape(*slopes.shape[:2], -1)
 
     def _mismatch(self, ends: Array, halves: Array) -> Array:
         """Return each half's share in the gap and the kink at the middle, as real vectors."""

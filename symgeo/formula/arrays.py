@@ -1,0 +1,54 @@
+"""`ArrayFormula`: a Formula whose value is a vector, a matrix or an array of components."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.space import Space
+from symgeo.errors import SymgeoError
+from symgeo.formula.evaluate import Condition, assumptions, evaluate
+from symgeo.formula.formula import Formula
+from symgeo.formula.program import Program
+
+
+class ArrayFormula(Formula):
+    """A SymPy Array or Matrix. Symbols go by name, and their batch axes lead in the result.
+
+    >>> t = sympy.Symbol("t")
+    >>> ArrayFormula(sympy.Array([1, t**2]))(t=[2, 3])
+    array([[1., 4.],
+           [1., 9.]])
+    """
+
+    def __init__(
+        self,
+        expr: Any,
+        name: str = "formula",
+        *,
+        conditions: Iterable[Condition] = (),
+        symbols: Iterable[sympy.Symbol] = (),
+    ) -> None:
+        super().__init__(0, name, conditions=conditions, symbols=symbols)
+        self._expr = expr
+
+    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
+        if arguments:
+            raise SymgeoError(f"{self.name} takes its symbols by name, not by position")
+        values = self._bind(symbols, self.expr.free_symbols)
+        conditions = [*assumptions(values), *self._conditions]
+        items = sympy.flatten(self.expr)
+        results = {
+            x: np.asarray(evaluate(x, values, conditions, dps)) for x in dict.fromkeys(items)
+        }
+        stacked = np.stack([results[x] for x in items], axis=-1)
+        return stacked.reshape(stacked.shape[:-1] + tuple(self.expr.shape))
+
+    def _program(self) -> Program:
+        scalars = tuple(sorted(self.expr.free_symbols | self._symbols, key=str))
+        shape = tuple(self.expr.shape)
+        result = Space(1, None, "complex" if self.expr.has(sympy.I) else "real")
+        return Program(self.name, self.expr, scalars, result=result, entries={}, shape=shape)

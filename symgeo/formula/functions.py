@@ -1,0 +1,224 @@
+"""Exact calculus on expressions, as FLINT polynomials in their sines, cosines and roots."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import sympy
+
+from symgeo.errors import SymgeoError
+from symgeo.formula.compiled import derivative
+from symgeo.formula.rational import Number, Ratio, RationalFunctions, indeterminates
+
+MAX_MULTIPLE = 100
+"""An angle that is a higher multiple of another than this counts as an angle of its own."""
+
+_CIRCULAR, _HYPERBOLIC = (sympy.sin, sympy.cos), (sympy.sinh, sympy.cosh)
+_QUOTIENTS = {
+    getattr(sympy, name + suffix): (family, powers)
+    for suffix, family in (("", _CIRCULAR), ("h", _HYPERBOLIC))
+    for name, powers in zip(
+        ("sin", "cos", "tan", "cot", "csc", "sec"),
+        ((1, 0), (0, 1), (1, -1), (-1, 1), (-1, 0), (0, -1)),
+        strict=True,
+    )
+} | {sympy.exp: ((sympy.exp,), (1,))}
+"""For each function, its family of basic functions and the power of each in it."""
+
+
+class TooLarge(SymgeoError):
+    """An exact computation has used up its allowance of work."""
+
+
+class Functions(RationalFunctions):
+    """The field that expressions generate with their first two derivatives.
+
+    The addition theorems reduce sines, cosines and exponentials to those of a few base angles.
+    Every numerator is reduced modulo sin² + cos² = 1 and the powers of roots, so zero is
+    recognised without ``simplify``. ``work`` limits the products of terms that may be formed.
+
+    >>> t = sympy.Symbol("t")
+    >>> field = Functions([sympy.sin(2 * t), sympy.tan(t)], [t])
+    >>> field.to_sympy(field.derivative(field(sympy.sin(2 * t) * sympy.tan(t)), t))
+    4*sin(t)*cos(t)
+    """
+
+    def __init__(
+        self,
+        expressions: Iterable[sympy.Expr],
+        variables: Sequence[sympy.Symbol],
+        work: float = 3e8,
+        sphere: sympy.Expr | None = None,
+    ) -> None:
+        """``sphere`` is the squared radius, if the variables are known to lie on a sphere."""
+        self._work, self._known, self._slopes = work, {}, {}  # type: ignore[var-annotated]
+        leaves = dict.fromkeys(_leaves([*variables, *expressions, sphere or 0]))
+        for _ in range(2):
+            inner = (term for leaf in leaves for _, term in _terms(leaf))
+            leaves |= dict.fromkeys(_leaves([derivative(f, v) for f in inner for v in variables]))
+        self._steps = _base_angles(leaves)
+        angles = {(family, step * term): None for (family, term, _), step in self._steps.items()}
+        waves = [function(angle) for family, angle in angles for function in family]
+        others = [leaf for leaf in [*leaves, *_leaves(waves)] if leaf.func not in _QUOTIENTS]
+        # A relation removes the first indeterminate in it, so outer roots come first.
+        roots = list(dict.fromkeys(filter(None, map(_root_in, others))))
+        roots.sort(key=sympy.count_ops, reverse=True)
+        super().__init__([*roots, *waves, *(leaf for leaf in others if not _root_in(leaf))])
+        self._circles = []
+        for family, angle in angles:
+            if len(family) == 2 and all(f(angle).func is f for f in family):
+                s, c = (self.atoms.index(function(angle)) for function in family)
+                sign = 1 if family is _CIRCULAR else -1
+                self._circles.append((s, c, sign))
+                self.relations.append(
+                    (s, self.ring.gen(s) ** 2 + sign * (self.ring.gen(c) ** 2 - 1))
+                )
+        if sphere is not None:
+            self._relate(variables[0], 2, sphere - sum(v**2 for v in variables[1:]))
+        for root in reversed(roots):
+            self._relate(root, root.exp.q, root.base)
+
+    def _relate(self, atom: sympy.Expr, power: int, value: sympy.Expr) -> None:
+        """Note that a power of an indeterminate equals a polynomial in later ones."""
+        known, index = self.lift(self(value)), self.atoms.index(atom)
+        if known.bottom.is_one() and not any(known.top.degrees()[: index + 1]):
+            self.relations.insert(0, (index, self.ring.gen(index) ** power - known.top))
+
+    def lift(self, value: Number) -> Ratio:
+        """Return any element, even a plain number, as a ratio of polynomials."""
+        return value if isinstance(value, Ratio) else Ratio(self, self.one * value, self.one)
+
+    def spend(self, work: int) -> None:
+        self._work -= work
+        if self._work < 0:
+            raise TooLarge("the closed form is too large to derive; it can still be evaluated")
+
+    def __call__(self, expr: Any) -> Number:
+        if expr not in self._known:
+            self._known[expr] = self._convert(sympy.S(expr))
+        return self._known[expr]
+
+    def _convert(self, expr: sympy.Expr) -> Number:
+        if expr in self._generators:
+            return super().__call__(expr)
+        if root := _root_in(expr):
+            return self(root) ** expr.exp.p
+        if expr.func not in _QUOTIENTS:
+            return super().__call__(expr)
+        family, powers = _QUOTIENTS[expr.func]
+        parts = []
+        for multiple, term in _terms(expr):
+            step = self._steps[family, term, abs(multiple)]
+            unit = [super(Functions, self).__call__(f(step * term)) for f in family]
+            if multiple < 0:
+                unit[0] = -unit[0] if len(family) == 2 else 1 / unit[0]
+            parts += [unit] * int(abs(multiple) / step)
+        if len(family) == 1:
+            return math.prod(part[0] for part in parts)
+        sign = -1 if family is _CIRCULAR else 1
+        s, c = reduce(
+            lambda a, b: [a[0] * b[1] + a[1] * b[0], a[1] * b[1] + a[0] * b[0] * sign], parts
+        )
+        return self.lift(s) ** powers[0] * self.lift(c) ** powers[1]
+
+    def derivative(self, value: Number, variable: sympy.Symbol) -> Number:
+        """Return the partial derivative of an element."""
+        if not isinstance(value, Ratio):
+            return 0 * value
+
+        def slope(polynomial: Any) -> Number:
+            total = self.lift(0)
+            for i, degree in enumerate(polynomial.degrees()):
+                if degree > 0:
+                    if (i, variable) not in self._slopes:
+                        self._slopes[i, variable] = self(derivative(self.atoms[i], variable))
+                    total += (
+                        Ratio(self, polynomial.derivative(i), self.one) * self._slopes[i, variable]
+                    )
+            return total
+
+        return (slope(value.top) - value * slope(value.bottom)) * Ratio(
+            self, self.one, value.bottom
+        )
+
+    def _factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
+        """Factor the shortest form. For each angle, either sin² or cos² may be removed."""
+        top, bottom = self.reduce(value.top), self.reduce(value.bottom)
+        best = min((self._cancelled(top, b) for b in (value.bottom, bottom)), key=_length)
+        for s, c, sign in self._circles:
+            if any(x.degrees()[c] > 1 for x in (top, bottom)):
+                swap = list(self.ring.gens())
+                swap[s], swap[c] = swap[c], swap[s]
+                relation = swap[c] ** 2 + sign * swap[s] ** 2 - 1
+                turned = [(x.compose(*swap) % relation).compose(*swap) for x in (top, bottom)]
+                if _length(trial := self._cancelled(*turned)) < _length(best):
+                    best, (top, bottom) = trial, turned
+        return best
+
+    def _cancelled(self, top: Any, bottom: Any) -> tuple[Any, list[tuple[Any, int]]]:
+        """Factor a ratio, and write (cos − 1)(cos + 1) and its like as one square."""
+        self.spend(100 * (len(top) + len(bottom)))
+        common = top.gcd(bottom)
+        content, factors = super()._factors(Ratio(self, top / common, bottom / common))
+        powers = {str(base): power for base, power in factors}
+        bases = {str(base): base for base, _ in factors}
+        for s, c, sign in self._circles:
+            for this, other in ((c, s), (s, c))[: 2 if sign > 0 else 1]:
+                pair = [str(self.ring.gen(this) + k) for k in (-1, 1)]
+                a, b = (powers.get(key, 0) for key in pair)
+                if a * b > 0:
+                    shared, root = min(a, b, key=abs), self.ring.gen(other)
+                    powers |= {key: powers[key] - shared for key in pair}
+                    powers[str(root)] = powers.get(str(root), 0) + 2 * shared
+                    bases[str(root)], content = root, content * (-sign) ** abs(shared)
+        return content, [(bases[key], power) for key, power in powers.items() if power]
+
+
+def _length(factored: tuple[Any, list[tuple[Any, int]]]) -> int:
+    return sum(len(base) for base, _ in factored[1])
+
+
+def _root_in(leaf: sympy.Expr) -> sympy.Expr | None:
+    """Return the root of which a leaf is a power, unless it is the square root of a prime."""
+    fractional = leaf.is_Pow and leaf.exp.is_Rational and leaf.exp.q > 1
+    if fractional and not (leaf.base.is_Integer and leaf.exp.q == 2):
+        return sympy.Pow(leaf.base, sympy.Rational(1, leaf.exp.q), evaluate=False)
+    return None
+
+
+def _terms(leaf: sympy.Expr) -> list[tuple[sympy.Rational, sympy.Expr]]:
+    """Split the angle of a sine or the like into multiples of terms. Other leaves stay whole."""
+    if leaf.func not in _QUOTIENTS:
+        return [(sympy.S.One, leaf)]
+    terms = sympy.Add.make_args(sympy.expand_mul(leaf.args[0]))
+    return [
+        (sympy.sign(term), abs(term)) if term.is_number and term.is_real else term.as_coeff_Mul()
+        for term in terms
+    ]
+
+
+def _leaves(expressions: Iterable[sympy.Expr]) -> Iterator[sympy.Expr]:
+    """List the indeterminates, with those that lie under their roots."""
+    for leaf in (leaf for expr in expressions for leaf in indeterminates(sympy.S(expr))):
+        yield leaf
+        if _root_in(leaf):
+            yield from _leaves([leaf.base])
+
+
+def _base_angles(leaves: Iterable[sympy.Expr]) -> dict[tuple[Any, ...], sympy.Rational]:
+    """Return, by family, term and multiple, the largest step that divides all the multiples."""
+    multiples = defaultdict(set)
+    for leaf in leaves:
+        for multiple, term in _terms(leaf) if leaf.func in _QUOTIENTS else ():
+            multiples[_QUOTIENTS[leaf.func][0], term].add(abs(multiple))
+    steps = {}
+    for key, found in multiples.items():
+        step = reduce(sympy.Rational.gcd, found)
+        steps |= {
+            (*key, m): step if max(found) <= MAX_MULTIPLE * step else m for m in sorted(found)
+        }
+    return steps

@@ -1,0 +1,113 @@
+"""Newton's method for the coordinates of a locally nearest point, within the box."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array, rough
+from symgeo.manifolds.atlas.frame import Frame, Parametrisation
+from symgeo.manifolds.indices import dot
+
+ARRIVED, BLOCKED, LOST = 1, 2, 0
+"""The residual is normal; or it is not, but only because a face is in the way; or neither."""
+
+
+class Descent(NamedTuple):
+    """Where each item ended, how, and the least eigenvalue of the Hessian there."""
+
+    u: Array
+    x: Array
+    status: Array
+    firmness: Array
+
+
+def descend(
+    chart: Parametrisation, u: Array, targets: Array, curvature: float, steps: int = 50
+) -> Descent:
+    """Move coordinates until their points are locally nearest to the targets.
+
+    Residuals are taken in the working precision, and steps in float64.
+    """
+    count, unit = u.shape[1], precision.epsilon(u)
+    end = Descent(u.copy(), targets.copy(), np.full(count, LOST), np.ones(count))
+    active = np.arange(count)
+    for step in range(math.ceil(steps * math.log(unit) / math.log(precision.EPSILON))):
+        frame = Frame(chart, u)
+        residual = targets - frame.x
+        distance = _norm(residual)
+        gradient = np.einsum("it...,t...->i...", rough(frame.partials), rough(residual))
+        level = abs(gradient / chart.speed).max(axis=0) < 1e-8 * distance
+        slope = rough(frame.sharpen(level * distance / chart.size, axes_only=True).along(residual))
+        place = (rough(u) - chart.low) / chart.width
+        held = ~chart.periodic & np.where(gradient < 0, place < 1e-9, place > 1 - 1e-9)
+        # Slow items are those that rounding troubles, so the bar is lowered step by step.
+        tolerance = unit * (chart.size + distance) * (4 + min(step / 3, 7) ** 4)
+        arrived, free = _norm(slope) <= tolerance, slope
+        if (blocked := held.any(axis=0) & ~arrived).any():
+            masked = np.einsum("ai...,i...->a...", rough(frame.mixing), gradient * ~held)
+            free = np.where(blocked, masked, slope)
+        done = arrived | (blocked & (_norm(free) <= tolerance) & _at_faces(place, held))
+        stiffness = np.eye(chart.dim)[..., None]
+        normal = rough(residual) - rough(frame.vector(slope)) * ~blocked
+        if (_norm(normal) * curvature > 1e-3).any() or blocked.any():
+            # At a pole the form may be all rounding, and the true one is within the bound.
+            bends = np.clip(rough(frame.form), -curvature, curvature)
+            bends = np.where(blocked, rough(frame.accelerations), bends)
+            stiffness = stiffness - np.einsum("abt...,t...->ab...", bends, normal)
+        finished = done | ~np.isfinite(distance)
+        end.u[:, active], end.x[:, active] = u, frame.x
+        end.status[active[done]] = np.where(arrived, ARRIVED, BLOCKED)[done]
+        if finished.all() and stiffness.shape[-1] == 1 and not (stiffness < 0.5).diagonal().any():
+            break
+        move, end.firmness[active] = _step(frame, stiffness, free, held & blocked)
+        if finished.all():
+            break
+        u = _advanced(chart, u, move, np.where(held & blocked, np.sign(gradient), 0))
+        if finished.any():
+            active, u, targets = active[~finished], u[:, ~finished], targets[:, ~finished]
+    return end
+
+
+def _norm(z: Array) -> Array:
+    z = rough(z)
+    return np.sqrt(dot(z, z))
+
+
+def _at_faces(place: Array, held: Array) -> Array:
+    return ((np.minimum(place, 1 - place) < 1e-15) | ~held).all(axis=0)
+
+
+def _step(frame: Frame, stiffness: Array, slope: Array, held: Array) -> tuple[Array, Any]:
+    """Return a damped Newton step in the coordinates, and the Hessian's least eigenvalue."""
+    chart, mixing = frame.chart, rough(frame.mixing)
+    move = np.einsum("ai...,a...->i...", mixing, slope)
+    if stiffness.shape[-1] == 1 < slope.shape[-1] and (abs(move) < chart.stride / 4).all():
+        return move, 1.0
+
+    def weighted(weights: Array) -> Array:
+        return np.einsum("ain,bin->nab", mixing * weights, mixing)
+
+    matrix = np.moveaxis(stiffness, -1, 0) + np.zeros((slope.shape[-1], 1, 1))
+    scale = np.maximum(np.linalg.norm(matrix, axis=(1, 2)), 1)
+    if held.any():
+        matrix += weighted(held * 1e8 * scale / (mixing**2).sum(axis=0))
+    matrix, least = np.nan_to_num(matrix), np.ones(len(matrix))
+    if (bent := np.linalg.norm(matrix - np.eye(chart.dim), axis=(1, 2)) > 0.5).any():
+        least[bent] = np.linalg.eigvalsh(matrix[bent])[:, 0]
+    matrix += np.maximum(1e-9 * scale - 2 * least, 0)[:, None, None] * np.eye(chart.dim)
+    # This damping keeps each coordinate within its stride, however short its vector is.
+    damping = np.nan_to_num(weighted(dot(slope, slope) / scale / (2 * chart.stride) ** 2))
+    matrix += damping * (1 + 1e-14 * np.eye(chart.dim))
+    solution = np.linalg.solve(matrix, slope.T[..., None])[..., 0].T
+    return np.einsum("ai...,a...->i...", mixing, solution) * ~held, least
+
+
+def _advanced(chart: Parametrisation, u: Array, move: Array, pushed: Array) -> Array:
+    """Take a step. It goes most of the way to a face that it would cross, as that may be a pole."""
+    low, high = chart.ranges(precision.context_of(u))
+    bounded = np.minimum(np.maximum(move, 0.999 * (low - u)), 0.999 * (high - u))
+    return chart.inside(u + np.where(chart.periodic, move, bounded) + pushed * chart.width)

@@ -1,0 +1,188 @@
+"""The numerical model of a parametrised manifold."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.space import Space
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.atlas import collocation
+from symgeo.manifolds.atlas.descent import ARRIVED, LOST, descend
+from symgeo.manifolds.atlas.frame import Frame
+from symgeo.manifolds.atlas.survey import Survey
+from symgeo.manifolds.numeric.geodesics import Geodesics, Outcome
+from symgeo.manifolds.numeric.model import ArrayGeometry, Model
+
+BLOCK = 8192
+
+
+class ChartGeometry(ArrayGeometry):
+    """The geometry in a `Frame`. Vectors may have further axes before that of the items."""
+
+    def __init__(self, model: ChartModel, frame: Frame, inside: Array | None = None) -> None:
+        self.space, self.frame, self.point = model.space, frame, model.batch(frame.x)
+        self.inside = inside
+        """Whether each point that was asked for lies over the manifold, not past its boundary."""
+
+    def _parts(self, z: Array) -> Array:
+        flat = z.reshape(*z.shape[:-2], -1)
+        return np.einsum("atn,...nt->...an", self.frame.axes, flat)
+
+    def _shaped(self, flat: Array) -> Array:
+        return flat.reshape(*flat.shape[:-1], *self.point.shape[1:])
+
+    def _vector(self, parts: Array) -> Array:
+        return self._shaped(np.einsum("atn,...an->...nt", self.frame.axes, parts))
+
+    def _bent(self, u: Array) -> Array:
+        return np.einsum("abtn,...bn->...atn", self.frame.form, self._parts(u))
+
+    def tangent(self, z: Array) -> Array:
+        return self._vector(self._parts(z))
+
+    def second_fundamental_form(self, u: Array, v: Array) -> Array:
+        return self._shaped(np.einsum("...atn,...an->...nt", self._bent(u), self._parts(v)))
+
+    def shape_operator(self, normal: Array, u: Array) -> Array:
+        flat = normal.reshape(*normal.shape[:-2], -1)
+        return self._vector(np.einsum("...atn,...nt->...an", self._bent(u), flat))
+
+    @property
+    def axes(self) -> Array:
+        return self._shaped(self.frame.axes.transpose(0, 2, 1))
+
+    def jets(self, function: Any, order: int) -> list[Array]:
+        return self.frame.jets(function, order)
+
+
+class ChartModel(Model):
+    """Points are ambient. Their coordinates are found when they are needed."""
+
+    def __init__(self, space: Space, survey: Survey, ctx: Context) -> None:
+        self.survey, self.chart, self.space = survey, survey.chart, space
+        low, high = self.chart.ranges(ctx)
+        super().__init__(space, self.batch(self.chart.embedding((low + high) / 2)[0]))
+        self.size, self.curvature, self.plain = self.chart.size, survey.curvature, None
+        self._recent: tuple[Array, Array] | None = None
+        if survey.reach < 1e-6 / survey.curvature:
+            raise SymgeoError(
+                "the manifold crosses itself, so an ambient point does not name a place on it; "
+                "its scalar Formulas still take the coordinates by name"
+            )
+
+    @property
+    def reach(self) -> float:
+        return self.survey.reach
+
+    def columns(self, x: Array) -> Array:
+        """Return a batch with its items along the last axis."""
+        return np.ascontiguousarray(x.reshape(len(x), -1).T)
+
+    def batch(self, columns: Array) -> Array:
+        """Undo `columns`."""
+        return np.ascontiguousarray(columns.T).reshape(-1, *self.space.sizes)
+
+    def locate(self, x: Array) -> tuple[Array, Array, Array, Array]:
+        """Return the nearest points' coordinates, the points, outcomes, and which are normal."""
+        parts = []
+        for first in range(0, x.shape[1], BLOCK):
+            block = slice(first, first + BLOCK)
+            found, outcome = self.survey.nearest(rough(x[:, block]))
+            if x.dtype == object:
+                u = precision.constant(found.u, x)
+                found = descend(self.chart, u, x[:, block], self.curvature)
+                outcome[found.status == LOST] = Outcome.UNKNOWN
+            parts.append((found.u, found.x, outcome, found.status == ARRIVED))
+        u, points, outcome, normal = (np.concatenate(z, axis=-1) for z in zip(*parts, strict=True))
+        return u, points, outcome, normal
+
+    def follow(self, frame: Frame, x: Array, leverage: float) -> tuple[Frame, Array]:
+        """Move frames most of the way to the points nearest to x. Say which x lie over those.
+
+        One step of Newton's method serves, unless it gains less than a digit.
+        """
+        slope = frame.along(x - frame.x)
+        move = np.einsum("ai...,a...->i...", frame.mixing, slope)
+        u = self.chart.inside(frame.u + np.clip(move, -self.chart.stride, self.chart.stride))
+        frame = Frame(self.chart, u, order=2)
+        before, after = (rough(abs(z)).max(axis=0) for z in (slope, frame.along(x - frame.x)))
+        inside = after <= before / 10 + 8 * self.epsilon * self.size
+        if not (slow := ~inside).any():
+            return frame.sharpen(leverage), inside
+        u[:, slow], inside[slow] = self._settled(u[:, slow], x[:, slow])
+        return Frame(self.chart, u, order=2).sharpen(leverage), inside
+
+    def _settled(self, u: Array, x: Array) -> tuple[Array, Array]:
+        """Return the coordinates of the nearest points, starting at u, and which are normal."""
+        found = descend(self.chart, u, x, self.curvature, steps=8)
+        u, inside = found.u, found.status == ARRIVED
+        if (astray := ~inside & ~self.survey.on_boundary(rough(u))).any():
+            u[:, astray], *_, inside[astray] = self.locate(x[:, astray])
+        return u, inside
+
+    def nearest(self, x: Array) -> tuple[Array, Array]:
+        if not len(x):
+            return x, np.ones(0, dtype=bool)
+        u, points, outcome, _ = self.locate(self.columns(x))
+        self._recent = points, u
+        return self.batch(points), outcome
+
+    def coordinates(self, p: Array) -> Array:
+        """Return the coordinates of points, as columns."""
+        return self.at(p).frame.u
+
+    def at(self, p: Array, near: ChartGeometry | None = None) -> ChartGeometry:
+        """Return the geometry at the nearest points. ``near`` is that at points close by."""
+        x, recent = self.columns(p), self._recent
+        if near is not None:
+            u, inside = self._settled(near.frame.u, x)
+        elif recent is not None and np.array_equal(recent[0], x):
+            u, inside = recent[1], np.ones(len(p), dtype=bool)
+        else:
+            u, _, _, inside = self.locate(x)
+        return ChartGeometry(self, Frame(self.chart, u).sharpen(), inside)
+
+    def toward(self, p: Array, x: Array) -> Array:
+        start = self.survey.seeds(rough(self.columns(x)))
+        found = descend(
+            self.chart, precision.constant(start, x), self.columns(x), self.curvature, 5
+        )
+        return self.batch(found.x)
+
+    def travel(self, p: Array, v: Array, w: Array | None) -> tuple[Array, Array, Array]:
+        """Return what `flow` does, and which geodesics stayed on the manifold."""
+        vectors = np.stack([self.columns(z) for z in ([v] if w is None else [v, w])])
+        x, moved, stayed = collocation.integrate(
+            self, self.columns(p), self.coordinates(p), vectors
+        )
+        return self.batch(x), self.batch(moved[-1]), stayed
+
+    def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
+        return self.travel(p, v, w)[:2]
+
+    @cached_property
+    def geodesics(self) -> Geodesics:
+        return collocation.ChartGeodesics(self)
+
+    @cached_property
+    def _densest(self) -> float:
+        densest = 1.05 * self.survey.greatest(lambda frame: frame.volume, margin=1e-9)
+        if not densest < 1e3 * self.survey.samples.volume.mean():
+            raise SymgeoError("the volume element is unbounded or too uneven to draw points from")
+        return densest
+
+    def random(self, count: int, rng: np.random.Generator) -> Array:
+        chart, kept, missing = self.chart, [self.base[:0]], count
+        rate = self.survey.samples.volume.mean() / self._densest
+        while missing > 0:
+            tries = min(int(1.2 * missing / rate) + 16, BLOCK)
+            frame = Frame(chart, chart.low + chart.width * rng.random((chart.dim, tries)))
+            accepted = rng.random(tries) * self._densest < frame.volume
+            kept.append(self.batch(frame.x[:, accepted][:, :missing]))
+            missing -= len(kept[-1])
+        return np.concatenate(kept)

@@ -1,0 +1,58 @@
+"""Symbolic points, and the real expressions that spell them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.space import UNITS, Space
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.action import real_and_imaginary
+from symgeo.manifolds.families.base_points import exact_array
+
+MAX_ENTRIES = 2500
+_PARTS = {"real": ["x"], "complex": ["x", "y"], "quaternion": ["x", "y", "z", "w"]}
+
+
+def generic(space: Space, owner: str) -> list[sympy.Expr]:
+    """Return the spelling of a general point of a space, with the space's symmetry."""
+    if sympy.Tuple(*space.sizes).free_symbols:
+        raise SymgeoError(f"{owner} needs numbers for its sizes to have variables")
+    if space.entries > MAX_ENTRIES:
+        raise SymgeoError(f"{owner} has more variables than the limit of {MAX_ENTRIES}")
+    spelling = []
+    for row, column, part in np.ndindex(*space.sizes, UNITS[space.field]):
+        sign = 1
+        if space.symmetry and row >= column:
+            sign = space.sign * (-1 if part and space.conjugates else 1)
+            sign, row, column = (max(sign, 0) if row == column else sign), column, row
+        index = f"{row}" if space.columns is None else f"{row}_{column}"
+        spelling.append(sign * sympy.Symbol(f"{_PARTS[space.field][part]}_{index}", real=True))
+    return spelling
+
+
+def arranged(space: Space, spelling: Sequence[sympy.Expr]) -> Any:
+    """Return the point that real expressions spell, as a Matrix or, over ℍ, as an Array."""
+    if space.field == "quaternion":
+        return sympy.Array(spelling, space.shape)
+    if space.field == "complex":
+        spelling = [a + sympy.I * b for a, b in zip(spelling[::2], spelling[1::2], strict=True)]
+    return sympy.ImmutableMatrix(*space.sizes, list(spelling))
+
+
+def spelt(space: Space, value: Any, name: str) -> list[sympy.Expr]:
+    """Return the real expressions that spell a caller's point. Symbols stand for real numbers."""
+    array = exact_array(value, name)[0]
+    if array.shape != space.shape and array.squeeze().shape != tuple(
+        n for n in space.shape if n != 1
+    ):
+        raise SymgeoError(f"{name} must have shape {space.shape}, not {array.shape}")
+    pairs = [real_and_imaginary(x) if x.has(sympy.I) else (x, sympy.S.Zero) for x in array.flat]
+    if space.field == "complex":
+        return [part for pair in pairs for part in pair]
+    if any(sympy.expand(imaginary) != 0 for _, imaginary in pairs):
+        raise SymgeoError(f"{name} must be real: give real and imaginary parts as separate entries")
+    return [real for real, _ in pairs]

@@ -1,0 +1,76 @@
+"""`Euclidean`: all vectors or matrices of one shape."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.precision import Array, Context
+from symgeo._algebra.space import Field as Scalars
+from symgeo._algebra.space import Space
+from symgeo.errors import SymgeoError
+from symgeo.formula import Formula
+from symgeo.formula.program import Program
+from symgeo.manifolds.fields import Field
+from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.numeric.flat import FlatModel
+from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.manifolds.numeric.model import Model
+from symgeo.manifolds.orbit import MAX_SIZE, checked_field
+
+
+class Euclidean(Manifold):
+    """The vectors of n entries, or the n×k matrices. With no shape, the vectors of one entry.
+
+    >>> Euclidean(2).dist([0, 0], [3, 4])
+    5.0
+    """
+
+    def __init__(self, *shape: int, field: Scalars = "real") -> None:
+        whole = (isinstance(n, int | np.integer | sympy.Integer) for n in shape)
+        if len(shape) > 2 or not all(whole) or not all(1 <= n <= MAX_SIZE for n in shape):
+            raise SymgeoError(f"shape must be one or two whole numbers from 1 up, not {shape}")
+        rows, *columns = map(int, shape or [1])
+        if checked_field(field) == "quaternion" and not columns:
+            raise SymgeoError("quaternion points must be matrices: give two sizes")
+        self._record(rows, *columns, **({} if field == "real" else {"field": field}))
+        self._space = Space(rows, columns[0] if columns else None, field)
+        self.dim = self._space.dim
+
+    def _build_model(self, ctx: Context) -> FlatModel:
+        zeros = precision.read(np.zeros((1, self.dim)), "zero", ctx)
+        return FlatModel(self._space, self._space.from_reals(zeros))
+
+    def _formula(self, name: str, vectors: str, scalar: bool) -> Formula:
+        return _Zero(self, name, vectors, scalar)
+
+    @staticmethod
+    def _mean(model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
+        return linalg.times(weights, data).sum(axis=1), np.full(len(data), Outcome.FOUND)
+
+
+class _Zero(Field):
+    """Any curvature of a flat space."""
+
+    @property
+    def expr(self) -> Any:
+        return sympy.S.Zero if self._scalar else sympy.ZeroMatrix(*self._owner._space.sizes)
+
+    def _program(self) -> Program:
+        space = self._owner._space
+        result = None if self._scalar else space
+        return Program(self.name, self.expr, (), ("X", *self._vectors), space, result)
+
+    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
+        if self._scalar and not self._vectors:
+            arguments = arguments or (self._owner.base_point,)
+        return super().__call__(*arguments, dps=dps, **symbols)
+
+    def _evaluate(
+        self, owner: Any, arrays: list[Array], values: dict[Any, Any], dps: int | None
+    ) -> Array:
+        zeros = owner._model(dps).base.repeat(len(arrays[0]), axis=0)
+        return precision.real(zeros[:, 0, 0]) if self._scalar else zeros

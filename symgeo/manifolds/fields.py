@@ -1,0 +1,105 @@
+"""`Field`: a Formula that is called on points and tangent vectors."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.precision import Array, ratio
+from symgeo._algebra.space import Shape, Space
+from symgeo.errors import SymgeoError, require
+from symgeo.formula import Formula
+from symgeo.formula.parse import exact
+from symgeo.formula.program import sizes_from_shape
+
+if TYPE_CHECKING:
+    from symgeo.manifolds.manifold import Manifold
+
+
+class Field(Formula):
+    """A function of a point X and of the tangent vectors named in ``vectors``.
+
+    It belongs to a manifold or a map, and is derived when first needed and again after unpickling.
+    """
+
+    def __init__(self, owner: Any, name: str, vectors: str, scalar: bool) -> None:
+        self._owner, self.name, self._vectors, self._scalar = owner, name, vectors, scalar
+        self._conditions, self._symbols = owner._domain, frozenset(owner.free_symbols)
+        self._planar = name == "sectional_curvature"
+        self._method = "sectional_numerator" if self._planar else name
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._owner, self.name)
+
+    def _ends(self, owner: Any) -> tuple[Manifold, Manifold]:
+        """Return the manifolds in whose ambient spaces the arguments and the result lie."""
+        return owner, owner
+
+    def _concrete(self, p: Any, given: dict[str, Any]) -> tuple[Any, dict[Any, Any]]:
+        """Return the owner with numbers for its symbols, and those. Sizes follow from p's shape."""
+        owner = self._owner
+        if not owner.free_symbols and not given:
+            return owner, {}
+        space = self._ends(owner)[0]._space
+        if sizes := sizes_from_shape(space):
+            shape, rank = precision.read(p, "p").shape, len(space.shape)
+            if len(shape) < rank:
+                raise SymgeoError(f"p must have at least {rank} axes, not shape {shape}")
+            for symbol, (axis, slope, offset) in sizes.items():
+                given.setdefault(symbol.name, slope * shape[axis - rank] + offset)
+        bound = self._bind(given, owner.free_symbols)
+        values = {symbol: exact(value, symbol.name, binary=True) for symbol, value in bound.items()}
+        if any(value.free_symbols for value in values.values()):
+            raise SymgeoError(f"{self.name} needs numbers for its symbols")
+        for condition in self._conditions:
+            if not condition.admits(values):
+                raise SymgeoError(condition.message)
+        return owner._at(values), values
+
+    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
+        names = self._vectors.lower()
+        if named := self._ends(self._owner)[0]._take_coordinates(symbols):
+            arguments = None, *arguments
+        if len(arguments) != 1 + len(names):
+            raise SymgeoError(f"{self.name} takes ({', '.join('p' + names)}) by position")
+        owner, values = self._concrete(arguments[0], symbols)
+        source, target = self._ends(owner)
+        p = source.embedding(**named, dps=dps) if named else arguments[0]  # type: ignore[attr-defined]
+        arrays, batch = source._with_tangents(p, dict(zip(names, arguments[1:], strict=True)), dps)
+        if not len(arrays[0]):
+            return np.zeros(batch + (() if self._scalar else target.shape))
+        with np.errstate(all="ignore"):
+            if self._planar:
+                arrays[1:] = _orthonormal(source._space, arrays[1], arrays[2], batch)
+            result = self._evaluate(owner, arrays, values, dps)
+        finite = precision.finite(result).all(axis=tuple(range(1, result.ndim)))
+        require(finite, batch, f"{self.name} overflows float64")
+        if self._scalar:
+            return precision.publish(result.reshape(batch))
+        return target._result(result, batch)
+
+    def _evaluate(
+        self, owner: Any, arrays: list[Array], values: dict[Any, Any], dps: int | None
+    ) -> Array:
+        """Return the field at a checked batch of points and vectors."""
+        return getattr(owner._model(dps).at(arrays[0]), self._method)(*arrays[1:])
+
+    def _require_planes(self) -> None:
+        if self._planar and (dim := self._owner.dim) in (0, 1):
+            raise SymgeoError(f"there are no tangent planes, as the dimension is {dim}")
+
+
+def _orthonormal(space: Space, u: Array, v: Array, batch: Shape) -> list[Array]:
+    """Return an orthonormal basis of the plane, so that nothing cancels in its area."""
+
+    def unit(z: Array) -> Array:
+        z = linalg.rescaled(z)
+        return linalg.times(ratio(1, space.norm(z)), z)
+
+    u, v = unit(u), unit(v)
+    v = v - linalg.times(space.inner(u, v), u)
+    spanning = (space.norm(u) > 0) & (space.norm(v) > 1e6 * precision.epsilon(u))
+    require(spanning, batch, "u and v do not span a plane: they are parallel, or one is zero")
+    return [u, unit(v - linalg.times(space.inner(u, v), u))]

@@ -1,0 +1,44 @@
+"""Tensor algebra in index notation, on exact entries or on batches along trailing axes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+
+Cometric = Array | None
+"""The inverse of the metric on the leading indices, or None where they are orthonormal."""
+
+
+def raised(cometric: Cometric, tensor: Array) -> Array:
+    """Raise the first index."""
+    return tensor if cometric is None else np.einsum("ij,j...->i...", cometric, tensor)
+
+
+def trace(cometric: Cometric, form: Array) -> Array:
+    """Contract the first two indices."""
+    return np.einsum("ii...->...", raised(cometric, form))
+
+
+def dot(a: Array, b: Array) -> Any:
+    """Return the product of vectors, whose components run along the first axis."""
+    return np.einsum("t...,t...->...", a, b)
+
+
+def first_norm2(cometric: Cometric, first: Array) -> Any:
+    """Return the squared norm of a linear map with values in a Euclidean space."""
+    return np.einsum("it...,it...->...", raised(cometric, first), first)
+
+
+def second_norm2(cometric: Cometric, form: Array) -> Any:
+    """Return the squared norm of a symmetric bilinear map with values in a Euclidean space."""
+    mixed = raised(cometric, form)
+    return np.einsum("ijt...,jit...->...", mixed, mixed)
+
+
+def gauss(cometric: Cometric, form: Array) -> Any:
+    """Return the twice-traced curvature that Gauss's equation makes of a normal-valued form."""
+    mean = trace(cometric, form)
+    return dot(mean, mean) - second_norm2(cometric, form)

@@ -49,6 +49,11 @@ def quoted(cell: str) -> str:
     return repr(cell if len(cell) <= 40 else cell[:39] + "…")
 
 
+def printable(text: str) -> str:
+    """Return a user's text with its control characters spelt out, so that it can only be read."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text)
+
+
 def parse_numbers(
     cells: Sequence[str] | Array,
     place: Callable[[int], str],

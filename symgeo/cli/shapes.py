@@ -1,0 +1,67 @@
+"""The arguments of ``symgeo shapes``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symgeo.cli.terminal import progress_bar, usage_errors
+from symgeo.errors import SymgeoError
+
+
+def shapes(
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="A TPS or NTS file, or a table. Leave out for a simulated sample."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Compare the groups in this column.")
+    ] = None,
+    groups: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Take more columns from this table, by specimen id."),
+    ] = None,
+    permutations: Annotated[
+        int, typer.Option(help="Take the groups' p-values from this many permutations.")
+    ] = 0,
+    seed: Annotated[int, typer.Option(min=0, help="Of the permutations.")] = 0,
+    dimension: Annotated[
+        int | None, typer.Option(help="2 or 3, if the file leaves it open.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every result as JSON.")] = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
+    ] = None,
+) -> None:
+    """Analyse landmarks: the mean shape, its models, and tests between groups.
+
+    For example: symgeo shapes wings.tps --groups wings.csv --by sex --plot wings.png
+    """
+    from symgeo.cli import shapes_json, shapes_report
+    from symgeo.shapes import analyse, read_landmarks, simulated_sample
+
+    with usage_errors():
+        data = simulated_sample() if file is None else read_landmarks(file, dimension=dimension)
+        if groups is not None:
+            own, data = data.labels, data.join(groups)
+            by = by or _only_column(
+                groups, [n for n in data.labels if data.labels[n] is not own.get(n)]
+            )
+        elif file is None:
+            by = by or "habitat"
+        with progress_bar("Comparing groups") as progress:
+            analysis = analyse(data, by, permutations=permutations, rng=seed, progress=progress)
+        if plot is not None:
+            from symgeo.plots.shapes import save_shapes
+
+            save_shapes(analysis, plot)
+        (shapes_json if as_json else shapes_report).show(analysis, simulated=file is None)
+
+
+def _only_column(table: Path, columns: list[str]) -> str:
+    """Return the column that must be meant, when ``--groups`` comes without ``--by``."""
+    meant = [name for name in columns if name.lower() == "group"] or columns
+    if len(meant) != 1:
+        choice = f"name one of {columns} with --by" if meant else "it needs one beside the ids"
+        raise SymgeoError(f"{table} has no one column of groups: {choice}")
+    return meant[0]

@@ -1,0 +1,222 @@
+"""The whole analysis of a file: summaries and models of each group, and tests between them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import combinations
+from typing import Any, TypeVar
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.distributions import ComplexWatson
+from symgeo.distributions.arguments import sampling
+from symgeo.errors import SymgeoError
+from symgeo.shapes import models
+from symgeo.shapes.configurations import centroid_size, preshape
+from symgeo.shapes.landmarks import Landmarks
+from symgeo.shapes.mean import procrustes_mean
+from symgeo.shapes.procrustes import shape_distance
+from symgeo.shapes.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
+from symgeo.shapes.two_sample import (
+    Progress,
+    ShapeTest,
+    goodall_anova,
+    goodall_test,
+    hotelling_test,
+    permutation_count,
+)
+from symgeo.tables.cells import quoted
+
+T = TypeVar("T")
+MAX_PAIRED_GROUPS = 30
+MAX_GROUPS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """One sample's mean shape and models. A part that does not exist is None, with its reason."""
+
+    data: Landmarks
+    mean: Array
+    distances: Array
+    """Each specimen's Riemannian distance from the mean."""
+    sizes: Array | None
+    region: ConfidenceRegion | None
+    """At the level 0.95, with no model assumed."""
+    watson: models.WatsonFit | None
+    bingham: models.BinghamFit | None
+    model_check: ShapeTest | None
+    unavailable: dict[str, str]
+
+    @property
+    def rms_distance(self) -> float:
+        """The root mean square of the distances."""
+        return float(np.mean(self.distances**2) ** 0.5)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The tests of two groups' mean shapes."""
+
+    groups: tuple[str, str]
+    distance: float
+    tests: dict[str, ShapeTest | None]
+    """Under ``"goodall"`` and ``"hotelling"``."""
+    unavailable: dict[str, str]
+    adjusted: dict[str, float] = field(default_factory=dict)
+    """The p-values after Holm's correction for all the pairs."""
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """What `analyse` finds."""
+
+    pooled: Summary
+    pca: ShapePCA
+    incomplete: Landmarks
+    """The specimens that were left out because they lack landmarks."""
+    mirrored: list[str]
+    """The ids of specimens that look like mirror images of the rest. They are used as given."""
+    by: str | None
+    groups: dict[str, Summary]
+    ungrouped: list[str]
+    """The ids of specimens that have no group, and count in the pooled results only."""
+    anova: ShapeTest | None
+    comparisons: list[Comparison]
+    unavailable: dict[str, str]
+
+
+def _attempt(reasons: dict[str, str], name: str, work: Callable[..., T], *given: Any) -> T | None:
+    try:
+        return work(*given)
+    except SymgeoError as error:
+        reasons[name] = str(error)
+        return None
+
+
+def _summary(data: Landmarks, name: str) -> Summary:
+    mean, reasons = procrustes_mean(data), dict[str, str]()
+    named = replace(data, source=name)
+    sizes = _attempt(reasons, "sizes", centroid_size, named)
+    region = _attempt(reasons, "region", confidence_region, named)
+    watson = _attempt(reasons, "watson", models.fit_watson, named)
+    bingham = _attempt(reasons, "bingham", models.fit_bingham, named)
+    check = None
+    if watson and bingham:
+        check = _attempt(reasons, "model_check", models.compare_models, watson, bingham)
+    distances = shape_distance(data, mean)
+    return Summary(data, mean, distances, sizes, region, watson, bingham, check, reasons)
+
+
+def _mirrored(pooled: Summary) -> list[str]:
+    """Compare with a typical specimen, since the mean of a mixture is neither left nor right."""
+    typical = pooled.data.coordinates[pooled.distances.argmin()]
+    image = typical * [-1, 1, 1][: typical.shape[1]]
+    if (apart := shape_distance(typical, image)) < 0.2:
+        return []
+    return pooled.data[shape_distance(pooled.data, image) < apart / 4].ids
+
+
+def _holm(comparisons: list[Comparison], name: str) -> None:
+    tested = [(test.pvalue, each) for each in comparisons if (test := each.tests[name])]
+    floor = 0.0
+    for rank, (pvalue, each) in enumerate(sorted(tested, key=lambda pair: pair[0])):
+        each.adjusted[name] = floor = max(floor, min(1, (len(tested) - rank) * pvalue))
+
+
+def _comparisons(
+    groups: dict[str, Summary], progress: Progress, **options: Any
+) -> list[Comparison]:
+    pairs, comparisons = list(combinations(groups, 2)), []
+    for done, (first, second) in enumerate(pairs, 1):
+        a, b, reasons = groups[first], groups[second], dict[str, str]()
+        tests = {
+            name: _attempt(reasons, name, partial(test, **options), a.data, b.data)
+            for name, test in (("goodall", goodall_test), ("hotelling", hotelling_test))
+        }
+        comparisons.append(
+            Comparison((first, second), shape_distance(a.mean, b.mean), tests, reasons)
+        )
+        if progress:
+            progress(done, len(pairs))
+    for name in "goodall", "hotelling":
+        _holm(comparisons, name)
+    return comparisons
+
+
+def analyse(
+    data: Landmarks,
+    by: str | None = None,
+    *,
+    permutations: int = 0,
+    rng: Any = None,
+    progress: Progress = None,
+) -> Analysis:
+    """Return all that ``symgeo shapes`` reports, for the groups of the label ``by`` if it is given.
+
+    Specimens that lack landmarks are left out and listed. A model or test that does not apply is
+    None, and ``unavailable`` says why. Pairs are compared for up to 30 groups.
+
+    >>> result = analyse(simulated_sample(), by="habitat")
+    >>> list(result.groups), result.comparisons[0].tests["hotelling"].pvalue < 0.001
+    (['lake', 'stream'], True)
+    """
+    if not isinstance(data, Landmarks):
+        raise SymgeoError("data must be Landmarks; for an array, pass Landmarks(coordinates, ids)")
+    options: dict[str, Any] = {
+        "permutations": permutation_count(permutations),
+        "rng": sampling(None, rng, 1)[2],
+    }
+    complete = data.complete
+    if len(data) and not complete.any():
+        lacking = np.flatnonzero(np.isnan(data.coordinates[0]).any(axis=1)) + 1
+        raise SymgeoError(
+            f"{data.place(0)} lacks landmarks {', '.join(map(str, lacking[:20]))}, and no specimen "
+            "is complete; remove those landmarks, or estimate them first"
+        )
+    used = data if complete.all() else data[complete]
+    parts = {} if by is None else used.groups(by)
+    ungrouped = parts.pop("").ids if "" in parts else []
+    if len(parts) > MAX_GROUPS or len(parts) == len(used) - len(ungrouped) > 2:
+        raise SymgeoError(
+            f"{data.source}: {quoted(str(by))} has {len(parts)} values among {len(used)} "
+            "specimens, too many to be groups"
+        )
+    pooled, reasons = _summary(used, "the sample"), dict[str, str]()
+    groups = {name: _summary(part, "the group") for name, part in parts.items()}
+    anova, comparisons = None, []
+    if len(groups) > 2:
+        anova = _attempt(reasons, "anova", partial(goodall_anova, **options), *parts.values())
+    if len(groups) > MAX_PAIRED_GROUPS:
+        reasons["comparisons"] = f"pairs are compared for up to {MAX_PAIRED_GROUPS} groups"
+    elif len(groups) > 1:
+        comparisons = _comparisons(groups, progress, **options)
+    elif by is not None:
+        reasons["comparisons"] = f"{quoted(by)} has fewer than two groups to compare"
+    pca, mirrored = shape_pca(used), _mirrored(pooled)
+    return Analysis(
+        pooled, pca, data[~complete], mirrored, by, groups, ungrouped, anova, comparisons, reasons
+    )
+
+
+def simulated_sample(rng: Any = 0) -> Landmarks:
+    """Return 50 fish of 7 landmarks, drawn from complex Watson models with κ = 1500.
+
+    The label ``habitat`` tells 25 slender fish of a lake from 25 deeper ones of a stream.
+
+    >>> simulated_sample()
+    <Landmarks: 50 specimens of 7 landmarks in 2-D, with labels 'habitat'>
+    """
+    fish = np.array([[0, 0], [10, 0], [9, 0.6], [5, 1.8], [2, 1.3], [3, -1.5], [7, -1.1]])
+    rng = sampling(None, rng, 1)[2]
+    laws = [ComplexWatson(preshape(fish * [1, depth]), 3000) for depth in (1, 1.15)]
+    draws = np.concatenate([models.ShapeModel(law).rvs(25, rng) for law in laws])
+    return Landmarks(
+        draws * rng.normal(40, 4, (50, 1, 1)),
+        [f"fish {i + 1}" for i in range(50)],
+        {"habitat": ["lake"] * 25 + ["stream"] * 25},
+        "a simulated sample",
+    )

@@ -1,0 +1,113 @@
+"""Means of size-and-shape under a user's penalty."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra import linalg, precision
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.shapes.configurations import centred, configurations
+from symgeo.shapes.mean import means, nudges, safe_radius
+from symgeo.shapes.procrustes import turned, upright
+
+Penalty = Callable[[Any], Any]
+_STEPS = 5000
+_STENCIL = 1e-5
+
+
+def penalties(penalty: Penalty, distances: Array) -> Array:
+    """Apply a user's penalty, which may take arrays or only numbers, and check the result."""
+    if not callable(penalty):
+        raise SymgeoError(f"penalty must be a function of a distance, not {penalty!r}")
+    with np.errstate(all="ignore"):
+        try:
+            given = penalty(distances)
+        except (TypeError, ValueError):
+            given = np.frompyfunc(penalty, 1, 1)(distances)
+    values = precision.read(given, "the penalty's value")
+    if values.shape != distances.shape or values.dtype != float or not (values >= 0).all():
+        raise SymgeoError("penalty must give a real number, not negative, for each distance")
+    return values
+
+
+def size_and_shape_mean(x: Any, penalty: Penalty | None = None) -> Array:
+    """Return the configuration μ that minimises Σ φ(d_S(xᵢ, μ)) (Dryden and Mardia, §10.9.1).
+
+    The default φ(d) = d² gives the partial Procrustes mean. Any rising ``penalty`` of a distance,
+    in the units of x, may replace it: ``abs`` gives a median. x has shape (n, k, m), and μ is
+    centred and placed as by `procrustes_mean`. It is found by reweighted averages from 13 starts,
+    to about 1e-9 of the sample's spread. If several configurations tie, it raises.
+
+    >>> squares = np.multiply.outer([1, 2, 9], [[0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> size_and_shape_mean(squares)[2].round(8), size_and_shape_mean(squares, abs)[2].round(8)
+    (array([2., 2.]), array([1., 1.]))
+    """
+    given = configurations(x, "x", sized=True, axes="n")
+    z, sizes = given.factors()
+    unit = sizes.max()
+    y = linalg.times(sizes / unit, z)
+    loss = _Loss(y, np.square if penalty is None else lambda d: penalties(penalty, unit * d))
+    if penalty is not None:
+        penalties(penalty, sizes)
+    ends = [loss.descend(means(y)[0] * np.median(sizes / unit))]
+    if penalty is not None or loss.distances(ends[0]).max() > safe_radius(ends[0]):
+        candidates = sorted(y[:: 1 + len(y) // 60], key=loss)
+        for i, nudge in enumerate(nudges(y.shape[1:])):
+            start = candidates[i % len(candidates)]
+            ends.append(loss.descend(start + nudge * np.quantile(loss.distances(start), 0.25)))
+    values = np.array(list(map(loss, ends)))
+    best = ends[values.argmin()]
+    level = np.array(ends)[values <= values.min() * (1 + 1e-13)]
+    if linalg.norm(turned(level, best) - best).max() > 1e-4 * loss.distances(best).mean() + 1e-12:
+        raise SymgeoError(
+            f"{given.name} has no one mean under this penalty: several fit it equally well"
+        )
+    return unit * centred(upright(best))
+
+
+@dataclass(frozen=True)
+class _Loss:
+    """The summed penalty of Helmertized configurations, as a function of their mean."""
+
+    y: Array
+    penalty: Penalty
+
+    def distances(self, mean: Array) -> Array:
+        return linalg.norm(turned(self.y, mean) - mean)
+
+    def __call__(self, mean: Array) -> float:
+        if (total := self.penalty(self.distances(mean)).sum()) == np.inf:
+            raise SymgeoError("penalty is infinite, or overflows, at the distances of these data")
+        return total
+
+    def pull(self, mean: Array) -> tuple[Array, float]:
+        """Return the step to the average with weights φ′(d)/d, and the mean distance."""
+        offsets = turned(self.y, mean) - mean
+        d = np.maximum(linalg.norm(offsets), 1e-16)
+        below, above = (self.penalty(d * (1 + h)) for h in (-_STENCIL, _STENCIL))
+        if (above < below * (1 - 1e-12)).any():
+            raise SymgeoError("penalty must not fall as the distance grows")
+        weights = precision.ratio(above - below, (above - below).max()) / d**2
+        return np.tensordot(precision.ratio(weights, weights.sum()), offsets, 1), d.mean()
+
+    def descend(self, mean: Array) -> Array:
+        """Follow the pull, by steps whose length a secant sets, to a minimum."""
+        value, rate, last = self(mean), 1.0, None
+        for _ in range(_STEPS):
+            pull, spread = self.pull(mean)
+            if linalg.norm(pull) < 3e-11 * spread + 1e-15:
+                return mean
+            if last is not None:
+                bend = float(np.vdot(last, last - pull))
+                rate = min(rate * (float(np.vdot(last, last)) / bend if bend > 0 else 2), 1e3)
+            while (lower := self(mean + rate * pull)) > value * (1 + 1e-14) and rate > 1e-6:
+                rate /= 2
+            if lower >= value and linalg.norm(rate * pull) < 1e-9 * spread + 1e-14:
+                return mean
+            mean, value, last = mean + rate * pull, lower, pull
+        raise SymgeoError("the mean did not settle under this penalty; it may be too rough")

@@ -10,7 +10,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array, Context
 from symgeo._algebra.space import UNITS
-from symgeo.distributions import arguments, likelihood, samplers
+from symgeo.distributions import arguments, constants, likelihood, samplers
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.errors import SymgeoError
@@ -79,11 +79,11 @@ class _Bingham(Distribution):
     @cached_property
     def _reduced(self) -> float:
         """The log constant of the eigenvalues that ascend to 0."""
-        return likelihood.log_constants(floats(self.eigenvalues)[:, None], UNITS[self.field])[0]
+        return constants.log_constant(UNITS[self.field], floats(self.eigenvalues))
 
     @cached_property
     def _moments(self) -> Array:
-        return likelihood.moments(floats(self.eigenvalues), UNITS[self.field])
+        return constants.moments(UNITS[self.field], floats(self.eigenvalues))
 
     @cached_property
     def _sampler(self) -> samplers.Sampler:
@@ -93,7 +93,7 @@ class _Bingham(Distribution):
     def _log_constant(self, ctx: Context) -> Any:
         get = self._parameters(ctx)
         values = get("eigenvalues") + get("_top")
-        return likelihood.log_constants(values[:, None], UNITS[self.field])[0]
+        return constants.log_constant(UNITS[self.field], values)
 
     def _logpdf(self, points: Array) -> Array:
         squares = arguments.squares(points @ self._frame.conj())
@@ -111,7 +111,7 @@ class _Bingham(Distribution):
         units, target, zero = UNITS[cls.field], target / target.sum(), 0 * target[:1]
 
         def score(free: Array) -> tuple[Array, Array]:
-            moments, hessian = likelihood.derivatives(np.concatenate([free, zero]), units)
+            moments, hessian = constants.derivatives(units, np.concatenate([free, zero]))
             return (target - moments / moments.sum())[:-1], hessian[:-1, :-1]
 
         free = (1 / target[-1] - 1 / target[:-1]) * (units / 2)
@@ -122,7 +122,7 @@ class _Bingham(Distribution):
 
     def _covariance(self) -> Array:
         """Return the covariance of the fitted eigenvalues, times the sample's size."""
-        hessian = likelihood.derivatives(floats(self.eigenvalues), UNITS[self.field])[1]
+        hessian = constants.derivatives(UNITS[self.field], floats(self.eigenvalues))[1]
         return likelihood.covariance(hessian, np.eye(self.dim)[:, :-1])
 
     def _variances(self) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
-from symgeo.distributions import arguments, kent, likelihood, samplers
+from symgeo.distributions import arguments, constants, kent, likelihood, samplers
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import TIE
 from symgeo.distributions.distribution import Distribution, Parameters
@@ -102,13 +102,13 @@ class FisherBingham(Distribution):
     def entropy(self) -> float:
         """Return the mean of minus the log density."""
         rates, centre = self._precise_normal()
-        moments = likelihood.moments(-rates, 1, 2 * rates * centre)
+        moments = constants.moments(1, -rates, 2 * rates * centre)
         distance = moments[: self.dim] - 2 * centre * moments[self.dim :] + centre**2
         return float(rates @ distance) + self._reduced
 
     @cached_property
     def _derivatives(self) -> tuple[Array, Array]:
-        return likelihood.derivatives(floats(self.eigenvalues), 1, floats(self._linear))
+        return constants.derivatives(1, floats(self.eigenvalues), floats(self._linear))
 
     @cached_property
     def _normal(self) -> tuple[Array, Array]:
@@ -131,7 +131,7 @@ class FisherBingham(Distribution):
     def _reduced(self) -> float:
         """The log of the integral of exp(−Σd(y − μ)²)."""
         rates, centre = self._precise_normal()
-        value = likelihood.log_constants(-rates[:, None], 1, (2 * rates * centre)[:, None])[0]
+        value = constants.log_constant(1, -rates, 2 * rates * centre)
         return float(value - rates @ centre**2)
 
     @cached_property
@@ -141,7 +141,7 @@ class FisherBingham(Distribution):
 
     def _log_constant(self, ctx: Context) -> Any:
         get = self._parameters(ctx)
-        return likelihood.log_constants(get("eigenvalues")[:, None], 1, get("_linear")[:, None])[0]
+        return constants.log_constant(1, get("eigenvalues"), get("_linear"))
 
     def _logpdf(self, points: Array) -> Array:
         rates, centre = self._normal

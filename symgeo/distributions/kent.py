@@ -12,7 +12,7 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array, rough
-from symgeo.distributions import arguments, likelihood
+from symgeo.distributions import arguments, constants, likelihood
 from symgeo.errors import SymgeoError
 from symgeo.special.bingham import MAX_LINEAR
 
@@ -80,7 +80,7 @@ def _profile(sample: Sample, pole: Array, start: Array | None = None) -> Profile
     def score(free: Array) -> tuple[Array, Array]:
         nonlocal moments, hessian
         natural = span @ free
-        moments, hessian = likelihood.derivatives(natural[:p], 1, natural[p:])
+        moments, hessian = constants.derivatives(1, natural[:p], natural[p:])
         miss = statistics - moments
         if moments[p] > 0.5:
             miss[p] = (moments[1:p].sum() + hessian[p, p]) / (1 + moments[p]) - shortfall
@@ -88,7 +88,7 @@ def _profile(sample: Sample, pole: Array, start: Array | None = None) -> Profile
 
     def values(free: Array) -> Array:
         natural = rough(span @ free)
-        return rough(statistics) @ natural - likelihood.log_constants(natural[:p], 1, natural[p:])
+        return rough(statistics) @ natural - constants.log_constants(1, natural[:p], natural[p:])
 
     def search(free: Array, step: Array) -> Array:
         tried = free[:, None] + np.outer(step, 0.5 ** np.arange(64))

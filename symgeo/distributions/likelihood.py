@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,9 +10,6 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, rough
 from symgeo.errors import SymgeoError
-from symgeo.special.contour import Integral
-from symgeo.special.evaluate import Quantity, compute_like
-from symgeo.special.spectrum import spectrum_of
 
 FLAT = 1e-26
 """A mean square below this is taken for the rounding of a zero."""
@@ -60,39 +56,10 @@ def require_rank(
         no_estimate(f"the points of x span only {rank} of the {needed} dimensions needed{advice}")
 
 
-def _both(integral: Integral, *_: Array) -> Array:
-    """Return the Hessian, bordered by the gradient and a 1."""
-    size, items = integral.gradient.shape
-    both = np.ones((size + 1, size + 1, items), dtype=integral.gradient.dtype)
-    both[0, 1:], both[1:, 0], both[1:, 1:] = integral.gradient, integral.gradient, integral.hessian
-    return both
-
-
-def log_constants(eigenvalues: Array, multiplicity: int, *linear: Array) -> Array:
-    """Return log c for eigenvalues, and perhaps a linear term, with the items in columns."""
-    quantity = Quantity(partial(_spectrum, multiplicity), 0)
-    return compute_like(quantity, [eigenvalues, *linear])
-
-
-def moments(eigenvalues: Array, multiplicity: int, *linear: Array) -> Array:
-    """Return the gradient of one log constant."""
-    quantity = Quantity(partial(_spectrum, multiplicity), 1)
-    return compute_like(quantity, [x[:, None] for x in (eigenvalues, *linear)])[:, 0]
-
-
-def derivatives(eigenvalues: Array, multiplicity: int, *linear: Array) -> tuple[Array, Array]:
-    """Return the gradient and the Hessian of one log constant."""
-    quantity = Quantity(partial(_spectrum, multiplicity), 2, _both)
-    both = compute_like(quantity, [x[:, None] for x in (eigenvalues, *linear)])[..., 0]
-    return both[0, 1:], both[1:, 1:]
-
-
-def _spectrum(multiplicity: int, eigenvalues: Array, linear: Array | None = None) -> Any:
-    return spectrum_of(eigenvalues, multiplicity, linear)
-
-
 def solve(information: Array, right: Array) -> Array:
     """Solve with a positive definite matrix whose diagonal may span many scales, to float64."""
+    if len(information) == 1:
+        return right / information[0, 0]
     scale = 1 / np.sqrt(rough(information).diagonal())[:, None]
     unit = scale * rough(information) * scale.T
     if right.dtype == object:

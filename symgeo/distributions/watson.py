@@ -9,24 +9,36 @@ import numpy as np
 
 from symgeo._algebra.precision import Array, Context, epsilon
 from symgeo._algebra.space import UNITS
-from symgeo.distributions import arguments, likelihood, samplers
+from symgeo.distributions import arguments, constants, likelihood, samplers
 from symgeo.distributions.bingham import Bingham, ComplexBingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.errors import SymgeoError
-from symgeo.special.evaluate import Quantity, compute_like
-from symgeo.special.hypergeometric import SHARES, match_share, two_groups
-from symgeo.special.spectrum import Spectrum
+from symgeo.special.hypergeometric import first_guess
 
 Kind = Literal["bipolar", "girdle"] | None
+GUESS_LOSS = 0.05
+"""`first_guess` was measured to lose up to 0.027·p of mean log likelihood. This is safely more."""
 
 
-def _lowered(along: Array, across: Array, kappa: Array) -> Spectrum:
-    return two_groups(along, across, kappa)._replace(top=0 * kappa)
+def _eigenvalues(kappa: Any) -> Array:
+    """Return those along and across the axis, less the larger."""
+    return np.array([0 * kappa, -kappa] if kappa > 0 else [kappa, 0 * kappa])
 
 
-def _surprise(kappa: Array, along: Array, across: Array) -> Array:
-    """Return max(κ, 0) − κ·along, for shares that add up to 1, without cancelling."""
-    return abs(kappa) * np.where(kappa > 0, across, along)
+def _match(sizes: tuple[int, int], shares: Array, start: Any) -> Any:
+    """Return the κ that gives these mean squares along and across the axis."""
+
+    def score(kappa: Array) -> tuple[Array, Array]:
+        (along, across), hessian = constants.derivatives(sizes, _eigenvalues(kappa[0]))
+        return np.array([shares[0] * across - shares[1] * along]), hessian[:1, :1]
+
+    return likelihood.newton(score, np.array([start]))[0]
+
+
+def _loss(sizes: tuple[int, int], shares: Array, kappa: Any) -> Any:
+    """Return the mean of minus the log density, over points with these mean squares."""
+    values = _eigenvalues(kappa)
+    return constants.log_constant(sizes, values) - values @ shares
 
 
 class _Watson(Distribution):
@@ -50,10 +62,9 @@ class _Watson(Distribution):
         return {"axis": arguments.canonical(axis.T)[:, 0], "concentration": kappa}
 
     @classmethod
-    def _groups(cls, dim: int, kappa: Array) -> list[Array]:
-        """Return the real dimensions along and across the axis, and κ, for a batch of κ."""
-        units = 0 * kappa + UNITS[cls.field]
-        return [units, units * (dim - 1), kappa]
+    def _sizes(cls, dim: int) -> tuple[int, int]:
+        """Return the real dimensions along and across the axis."""
+        return UNITS[cls.field], UNITS[cls.field] * (dim - 1)
 
     @property
     def mode(self) -> Array:
@@ -67,43 +78,44 @@ class _Watson(Distribution):
     @property
     def second_moment(self) -> Array:
         """The mean of xx*. The mean of x is 0."""
-        along, across, _ = self._shares
+        along, across = self._shares
         projector = np.outer(self._axis, self._axis.conj())
         return along * projector + across / (self.dim - 1) * (np.eye(self.dim) - projector)
 
     def entropy(self) -> float:
         """Return the mean of minus the log density."""
-        return float(self._reduced + _surprise(self._kappa, *self._shares[:2])[0])
+        return float(self._reduced - self._values @ self._shares)
 
     @cached_property
     def _axis(self) -> Array:
         return self.axis.astype(float if self.field == "real" else complex)
 
     @cached_property
-    def _kappa(self) -> Array:
-        return np.array([float(self.concentration)])
+    def _values(self) -> Array:
+        return _eigenvalues(float(self.concentration))
 
     @cached_property
     def _reduced(self) -> float:
         """The log constant less max(κ, 0)."""
-        return compute_like(Quantity(_lowered, 0), self._groups(self.dim, self._kappa))[0]
+        return constants.log_constant(self._sizes(self.dim), self._values)
 
     @cached_property
     def _shares(self) -> Array:
-        return compute_like(SHARES, self._groups(self.dim, self._kappa))[:, 0]
+        return constants.moments(self._sizes(self.dim), self._values)
 
     @cached_property
     def _sampler(self) -> samplers.Sampler:
-        return samplers.AngularGaussian(two_groups(*self._groups(self.dim, self._kappa)))
+        spectrum = constants.spectrum(self._sizes(self.dim), self._values[:, None])
+        return samplers.AngularGaussian(spectrum)
 
     def _log_constant(self, ctx: Context) -> Any:
-        kappa = self._parameters(ctx)("concentration").reshape(1)
-        return compute_like(Quantity(two_groups, 0), self._groups(self.dim, kappa))[0]
+        kappa = self._parameters(ctx)("concentration")
+        return constants.log_constant(self._sizes(self.dim), np.array([kappa[()], 0 * kappa]))
 
     def _logpdf(self, points: Array) -> Array:
         along = points @ self._axis.conj()
         across = arguments.length(points - along[:, None] * self._axis)
-        return -_surprise(self._kappa, arguments.squares(along), across**2) - self._reduced
+        return self._values @ [arguments.squares(along), across**2] - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         units, axis = UNITS[self.field], self._axis
@@ -144,42 +156,50 @@ class _Watson(Distribution):
         if kind != "bipolar":
             advice = '. A girdle would be infinitely narrow, but kind="bipolar" can be fitted'
             likelihood.require_rank(values, len(w), dim, advice=advice)
+        if values[-1] - values[0] <= (unit := 64 * epsilon(values)) * values[-1]:
+            return {"axis": arguments.canonical(axes[:, -1:])[:, 0], "concentration": 0 * values[0]}
         # On a circle the two cases are the same distributions.
         ends = [0] if kind == "girdle" else [-1] if kind or dim == 2 else [-1, 0]
-        along, across = values[ends], np.array([np.delete(values, end).sum() for end in ends])
-        a, c = (size / 2 for size in cls._groups(dim, along)[:2])
-        kappa, best = match_share(a, c, along, across, along * c - across * a), 0
-        unit, tied = 64 * epsilon(values), False
+        sizes, listed = cls._sizes(dim), values.tolist()
+        shares = {
+            0: np.array([listed[0], sum(listed[1:])]),
+            -1: np.array([listed[-1], sum(listed[:-1])]),
+        }
+        kappas = {
+            end: first_guess(sizes[0] / 2, sizes[1] / 2, *shares[end].tolist()) for end in ends
+        }
+
+        def lead() -> Any:
+            """Return how much likelier the bipolar case is."""
+            return _loss(sizes, shares[0], kappas[0]) - _loss(sizes, shares[-1], kappas[-1])
+
+        if len(ends) == 2 and abs(margin := lead()) > GUESS_LOSS * dim:
+            ends = [-1 if margin > 0 else 0]
+        kappas = {end: _match(sizes, shares[end], kappas[end]) for end in ends}
+        end, tied = ends[0], False
         if len(ends) == 2:
-            loss = compute_like(Quantity(_lowered, 0), cls._groups(dim, kappa))
-            loss += _surprise(kappa, along, across)
-            # Near uniformity rounding hides the difference, which is then that of κ's sizes.
-            weak = abs(kappa).max() < unit ** (1 / 4)
-            loss = -abs(kappa) if weak else loss
-            best, tied = int(loss.argmin()), abs(loss[0] - loss[1]) <= unit * (1 + abs(loss[0]))
-        end, neighbour = (-1, -2) if ends[best] else (0, 1)
-        if values[-1] - values[0] <= unit * values[-1]:
-            kappa = 0 * kappa
-        elif (
-            tied or abs(values[end] - values[neighbour]) <= unit * (values[end] * values[-1]) ** 0.5
-        ):
+            # Near uniformity rounding hides the lead, which then has the sign of the sum of the κ.
+            weak = kappas[-1] - kappas[0] < unit ** (1 / 4)
+            margin = kappas[-1] + kappas[0] if weak else lead()
+            end, tied = -1 if margin > 0 else 0, abs(margin) <= unit
+        gap = listed[-1] - listed[-2] if end else listed[1] - listed[0]
+        if tied or gap <= unit * (listed[end] * listed[-1]) ** 0.5:
             raise SymgeoError("the maximum-likelihood estimate is not unique: several axes tie")
-        axis = arguments.canonical(axes[:, [end]])[:, 0]
-        return {"axis": axis, "concentration": np.asarray(kappa[best])}
+        return {"axis": arguments.canonical(axes[:, end, None])[:, 0], "concentration": kappas[end]}
 
     def _variances(self) -> dict[str, Any]:
-        along, across, variance = self._shares
-        values, moments = np.append(self._kappa, 0), np.array([along, across / (self.dim - 1)])
-        turns = likelihood.axis_variances(values, moments, UNITS[self.field] * (self.dim - 1))
+        sizes = self._sizes(self.dim)
+        variance = constants.derivatives(sizes, self._values)[1][0, 0]
+        turns = likelihood.axis_variances(self._values, self._shares / [1, self.dim - 1], sizes[1])
         return {"axis": turns[0], "concentration": 1 / variance}
 
     def _as_bingham(self) -> Parameters:
-        kappa, axis = self._kappa[0], self._axis
+        kappa, axis = float(self.concentration), self._axis
         axes = np.linalg.qr(axis[:, None], mode="complete").Q
         values = np.append(kappa, np.zeros(self.dim - 1)) - max(kappa, 0)
         order = values.argsort()
         parameters = bingham_parameters(values[order], axes[:, order], max(kappa, 0))
-        return parameters | {"A": likelihood.compose(axis[:, None], self._kappa)}
+        return parameters | {"A": likelihood.compose(axis[:, None], np.array([kappa]))}
 
 
 class Watson(_Watson):

@@ -5,23 +5,31 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-from symgeo._algebra.precision import Array
+import numpy as np
+
 from symgeo.errors import SymgeoError
+from symgeo.special import fixed
 from symgeo.special.evaluate import Quantity, columns, evaluate, real
-from symgeo.special.spectrum import Spectrum, spectrum_of
+from symgeo.special.spectrum import spectrum_of
 
 MAX_LINEAR = 1e18
+MAX_CANCELLATION = 50
 
 
 def _bingham(multiplicity: int, order: int, eigenvalues: Any, dps: int | None) -> Any:
+    x = real(eigenvalues, "eigenvalues", dps)
+    if (
+        x.ndim == 1
+        and len(x)
+        and not (order or dps)
+        and (rule := fixed.rule_for(multiplicity * len(x)))
+    ):
+        top = max(x.tolist())
+        value = top + float(fixed.one(rule, top - x, np.full(len(x), multiplicity / 2)).value)
+        if abs(top) < MAX_CANCELLATION * max(1, abs(value)):
+            return value
     quantity = Quantity(partial(spectrum_of, multiplicity=multiplicity), order)
-    arguments = columns(True, eigenvalues=real(eigenvalues, "eigenvalues", dps))
-    return evaluate(quantity, *arguments, dps)
-
-
-def with_linear(eigenvalues: Array, linear: Array) -> Spectrum:
-    """Return the spectrum of a Fisher–Bingham exponent."""
-    return spectrum_of(eigenvalues, 1, linear)
+    return evaluate(quantity, *columns(True, eigenvalues=x), dps)
 
 
 def _fisher_bingham(order: int, eigenvalues: Any, linear: Any, dps: int | None) -> Any:
@@ -32,7 +40,9 @@ def _fisher_bingham(order: int, eigenvalues: Any, linear: Any, dps: int | None) 
     )
     if len(arguments[0]) < 2:
         raise SymgeoError("eigenvalues must have shape (..., p) with p ≥ 2")
-    return evaluate(Quantity(with_linear, order), arguments, batch, dps)
+    return evaluate(
+        Quantity(lambda values, b: spectrum_of(values, 1, b), order), arguments, batch, dps
+    )
 
 
 def log_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:

@@ -45,7 +45,7 @@ def real(value: Any, name: str, dps: int | None, limit: float = LARGEST) -> Arra
     x = precision.read(value, name)
     if x.dtype != float:
         require(x.imag == 0, x.shape, f"{name} must be real")
-    if not abs(x).max(initial=0) <= limit:
+    if not np.maximum.reduce(abs(x), axis=None, initial=0) <= limit:
         require(np.isfinite(x), x.shape, f"{name} holds NaN or infinity, or is beyond float64")
         require(abs(x) <= limit, x.shape, f"{name} is past the limit of {limit:g}")
     if dps is None:
@@ -101,9 +101,8 @@ def compute(quantity: Quantity, arguments: list[Array], dps: int | None) -> Arra
 
 def _in_floats(quantity: Quantity, arguments: list[Array]) -> Array:
     spectrum = quantity.spectrum(*arguments)
-    rule = floats.path(spectrum, quantity.order)
     with np.errstate(invalid="ignore", divide="ignore", under="ignore"):
-        totals = floats.integrate(spectrum, rule, quantity.order)
+        rule, totals = floats.integrate(spectrum, quantity.order)
         if quantity.order:
             integral = contour.derivatives(spectrum, rule.crossing, totals)
         else:

@@ -7,12 +7,12 @@ import math
 import numpy as np
 
 from symgeo._algebra.precision import EPSILON, Array
-from symgeo.special import contour
+from symgeo.special import contour, fixed
 from symgeo.special.contour import Arithmetic, Contour, Integral
 from symgeo.special.spectrum import Spectrum, saddle
 
 # These were tuned on samples of every family. They give no proved bound.
-PUSH, WIDTH, SLANT, STEP, NODES = 3.2, 5.6, 0.68, 0.076, 32
+PUSH, WIDTH, SLANT = 3.2, 5.6, 0.68
 TOLERANCE = 5e-14
 BLOCK = 16_384
 """How many complex numbers are worked on at once, to stay in the cache."""
@@ -20,19 +20,13 @@ MAX_FOLDS = 7
 """A factor is below 25 in modulus, so the product of 2⁷ of them is finite."""
 
 
-def _talbot() -> tuple[float, Array, Array]:
-    """Return the crossing, nodes and weights of Trefethen, Weideman and Schmelzer's contour."""
-    theta = (np.arange(14) + 0.5) * np.pi / 14
-    cot = 1 / np.tan(0.6407 * theta)
-    s = 28 * (-0.6122 + 0.5017 * theta * cot + 0.2645j * theta)
-    slope = 28 * (0.5017 * (cot - 0.6407 * theta * (1 + cot**2)) + 0.2645j)
-    crossing = 28 * (-0.6122 + 0.5017 / 0.6407)
-    return crossing, s - crossing, slope / 7j
+def _hyperbola(count: int, step: float) -> tuple[Array, Array]:
+    nodes, steps = contour.hyperbola((np.arange(count) + 0.5) * step, step, SLANT)
+    return nodes, steps / np.pi
 
 
-_TALBOT = _talbot()
-_NODES, _STEPS = contour.hyperbola((np.arange(NODES) + 0.5) * STEP, STEP, SLANT)
-_WEIGHTS = _STEPS / np.pi
+_COARSE, _FINE = _hyperbola(32, 0.076), _hyperbola(44, 0.056)
+"""Second derivatives need the finer rule."""
 
 
 def log_product(w: Array, multiplicity: int | Array) -> tuple[Array, Array]:
@@ -77,26 +71,38 @@ def _log_gamma(x: Array) -> Array:
 FLOATS = Arithmetic(lambda: math.log(math.pi), _log_gamma, np.real, _damped)
 
 
-def path(spectrum: Spectrum, order: int) -> Contour:
-    """Return the contour. In up to four dimensions a fixed one gives the value, with no saddle."""
-    if order == 0 and spectrum.linear is None and np.max(spectrum.dim) <= 4:
-        ones = np.ones(len(spectrum.top))
-        return Contour(_TALBOT[0] * ones, ones, *_TALBOT[1:])
+def integrate(spectrum: Spectrum, order: int) -> tuple[Contour, list[Array]]:
+    """Return a contour for each item, and the sums over it."""
+    if order == 0 and (plain := _in_few_dimensions(spectrum)):
+        short, ones = plain[0], np.ones(len(spectrum.top))
+        return Contour(short.crossing * ones, ones, short.nodes, short.weights), [
+            fixed.totals(*plain)
+        ]
     crossing, curvature = saddle(spectrum, PUSH)
-    return Contour(crossing, WIDTH / np.sqrt(curvature), _NODES, _WEIGHTS)
-
-
-def integrate(spectrum: Spectrum, rule: Contour, order: int) -> list[Array]:
-    """Return the sums over the contour, a block of items at a time."""
+    rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(_FINE if order == 2 else _COARSE))
     count = max(1, BLOCK // (len(spectrum.gaps) * len(rule.nodes)))
     if len(spectrum.top) <= count:
-        return contour.sums(spectrum, rule, order, FLOATS)
+        return rule, contour.sums(spectrum, rule, order, FLOATS)
     blocks = []
     for start in range(0, len(spectrum.top), count):
         items = slice(start, start + count)
         part = Contour(rule.crossing[items], rule.scale[items], rule.nodes, rule.weights)
         blocks.append(contour.sums(spectrum.take(items), part, order, FLOATS))
-    return [np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)]
+    return rule, [np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)]
+
+
+def _in_few_dimensions(spectrum: Spectrum) -> tuple[fixed.Rule, Array, int] | None:
+    """Return the arguments of `fixed.totals`, if it serves the whole batch."""
+    gaps, multiplicity = spectrum.gaps, spectrum.multiplicity
+    if spectrum.linear is not None or not (rule := fixed.rule_for(np.max(spectrum.dim))):
+        return None
+    if isinstance(multiplicity, int):
+        return rule, gaps, multiplicity
+    counts = multiplicity[:, 0].astype(int)
+    if not (multiplicity == counts[:, None]).all():
+        return None
+    common = 1 if (counts % 2).any() else 2
+    return rule, gaps.repeat(counts // common, axis=0), common
 
 
 def unsound(spectrum: Spectrum, rule: Contour, integral: Integral) -> Array:

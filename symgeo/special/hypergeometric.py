@@ -105,43 +105,43 @@ def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) 
     require(within, batch, "ratio is so near 0 or 1 that x may be past the limit of 1e290")
     parts = [a, b - a, r, 1 - r, r * b - a]
     if dps is None or not len(r):
-        return arrange(match_share(*parts) if len(r) else r, batch)
+        return arrange(_invert(*parts) if len(r) else r, batch)
 
     def attempt(working: int) -> list[Array]:
-        return [match_share(*(precision.read(x, "ratio", digits.context(working)) for x in parts))]
+        return [_invert(*(precision.read(x, "ratio", digits.context(working)) for x in parts))]
 
     return arrange(digits.settle(attempt, dps)[0], batch)
 
 
-SHARES = Quantity(two_groups, 2, lambda at, *_: np.array([*at.gradient, at.hessian[0, 0]]))
-"""E[t], E[1 − t] and Var(t), from the real multiplicities and x."""
+def first_guess(a: Any, c: Any, share: Any, rest: Any) -> Any:
+    """Return about the x that tilts Beta(a, c) to the mean ``share``, with ``rest`` = 1 − share.
 
-
-def match_share(a: Array, c: Array, share: Array, rest: Array, excess: Array) -> Array:
-    """Return the x that tilts Beta(a, c) to the mean ``share``, in the arguments' precision.
-
-    ``rest`` is 1 − share and ``excess`` is share·c − rest·a, each as accurate as the caller has it.
+    This is the middle one of the bounds of Sra and Karp (2013).
     """
+    root = (1 + 4 * (a + c + 1) * (share / a) * (rest / c)) ** 0.5
+    return (share * c - rest * a) / (share * rest) * (1 + root) / 2
+
+
+_SHARES = Quantity(two_groups, 2, lambda at, *_: np.array([*at.gradient, at.hessian[0, 0]]))
+
+
+def _invert(a: Array, c: Array, share: Array, rest: Array, excess: Array) -> Array:
+    """Refine `first_guess` in either precision. ``excess`` is share·c − rest·a, formed exactly."""
     slope = excess / (share * rest)
     low, high = slope * (1 + rest / c), slope * (1 + share / a)
-    x = slope * (1 + precision.sqrt(1 + 4 * (a + c + 1) * (share / a) * (rest / c))) / 2
-    close = precision.sqrt(0 * x + _unit(x)) / 10
+    x = np.minimum(np.maximum(first_guess(a, c, share, rest), low), high)
+    unit = precision.EPSILON if x.dtype == float else precision.context_of(x).eps
     for _ in range(MAX_STEPS):
-        mean, complement, variance = compute_like(SHARES, [2 * a, 2 * c, x])
+        mean, complement, variance = compute_like(_SHARES, [2 * a, 2 * c, x])
         miss = mean * rest - complement * share
         low, high = np.where(miss < 0, x, low), np.where(miss > 0, x, high)
         # Past 1e140 the variance underflows, and halving the bracket takes over.
         usable = (variance > 1e-280) | (x.dtype == object)
         newton = x - miss / np.where(usable, variance, 1)
-        done = (usable & (abs(miss) <= close * share * rest)) | (
-            high - low <= close**2 * 400 * abs(x)
-        )
+        near = abs(miss) <= unit**0.5 / 10 * share * rest
+        done = (usable & near) | (high - low <= 4 * unit * abs(x))
         if done.all():
             return np.minimum(np.maximum(newton, low), high)
         middle = np.where(slope < 0, -1, 1) * precision.sqrt(abs(low)) * precision.sqrt(abs(high))
         x = np.where(done, x, np.where(usable & (low < newton) & (newton < high), newton, middle))
     raise SymgeoError("the search for the concentration did not converge")
-
-
-def _unit(x: Array) -> Any:
-    return precision.context_of(x).eps if x.dtype == object else precision.EPSILON

@@ -1,0 +1,107 @@
+"""Shortcuts in few dimensions, where one contour serves every spectrum, with no saddle point."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.special import contour
+from symgeo.special.contour import Integral
+
+BLOCK = 8192
+
+
+class Rule(NamedTuple):
+    """A contour for the real dimensions up to ``dim``, where each derivative counts as two more."""
+
+    dim: int
+    crossing: float
+    nodes: Array
+    weights: Array
+    """Those of `Contour`, times exp(z)."""
+    powers: Array
+    """The real and the imaginary parts of zʲ, of shape (2, nodes, dim + 1)."""
+
+
+def _rule(dim: int, count: int, crossing: float, scale: float, step: float, slant: float) -> Rule:
+    nodes, steps = contour.hyperbola((np.arange(count) + 0.5) * step, step, slant)
+    z = scale * nodes
+    powers = np.vander(z, dim + 1, increasing=True)
+    weights = scale / np.pi * steps * np.exp(z)
+    return Rule(dim, crossing, z, weights, np.array([powers.real, powers.imag]))
+
+
+# Each was tuned to keep truncation and rounding below 1e-14, on a grid of gaps and multiplicities.
+RULES = (
+    _rule(4, 18, 3.3042, 9.4743, 0.1173, 1.2709),
+    _rule(12, 24, 3.5481, 9.2632, 0.0876, 1.2523),
+    _rule(20, 32, 3.4518, 7.2764, 0.0780, 1.0005),
+)
+
+
+def rule_for(dim: float, order: int = 0) -> Rule | None:
+    """Return the shortest rule that serves, if any does."""
+    for rule in RULES:
+        if dim + 2 * order <= rule.dim:
+            return rule
+    return None
+
+
+def one(rule: Rule, gaps: Array, a: Array, order: int = 0) -> Integral:
+    """Return log c − λmax and its derivatives, for one set of gaps with weights a ≥ ½.
+
+    This takes few calls to numpy. An entry of the Hessian is accurate against its diagonal only.
+    """
+    d = rule.crossing + gaps
+    inverse = 1 / np.add.outer(d, rule.nodes)
+    values = rule.weights * np.exp(a @ np.log(inverse * d[:, None]))
+    total = sum(values.real.tolist())
+    value = rule.crossing + math.log(total) - a @ np.log(d / np.pi)
+    if not order:
+        return Integral(value)
+    slopes = a[:, None] * inverse
+    weighted = slopes * (values / total)
+    gradient = np.add.reduce(weighted.real, axis=1)
+    hessian = (weighted @ slopes.T).real
+    hessian.flat[:: len(a) + 1] *= 1 + 1 / a
+    hessian -= gradient * gradient[:, None]
+    # The top eigenvalue's entries cancel, but each row adds up to 0.
+    top = gaps.argmin()
+    hessian[top] = hessian[:, top] = 0
+    hessian[top] = hessian[:, top] = column = -np.add.reduce(hessian)
+    hessian[top, top] = -np.add.reduce(column)
+    return Integral(value, gradient, hessian)
+
+
+def totals(rule: Rule, gaps: Array, multiplicity: int) -> Array:
+    """Return the sum over the contour for each column of gaps, with no logarithm or exponential."""
+    inverses, result = 1 / (rule.crossing + gaps), np.empty(gaps.shape[1])
+    coefficients = np.zeros((len(gaps) + 1, len(result)))
+    coefficients[0] = 1
+    for j, inverse in enumerate(inverses):
+        coefficients[1 : j + 2] += inverse * coefficients[: j + 1]
+    powers, size = rule.powers[..., : len(coefficients)], BLOCK // len(rule.nodes)
+    for start in range(0, len(result), size):
+        x, y = powers @ coefficients[:, start : start + size]
+        divisor = x * x + y * y
+        if multiplicity == 1:
+            divisor = np.sqrt(divisor)
+            x, y = _continued_root(x, y, divisor)
+        real, imaginary = rule.weights.real @ (x / divisor), rule.weights.imag @ (y / divisor)
+        result[start : start + size] = real + imaginary
+    return result
+
+
+def _continued_root(x: Array, y: Array, modulus: Array) -> tuple[Array, Array]:
+    """Return the root of x + iy, which turns anticlockwise by less than π from row to row."""
+    larger = np.sqrt((modulus + abs(x)) / 2)
+    smaller, right, below = abs(y) / (2 * larger), x > 0, np.signbit(y)
+    # The signs of the root's parts change in turn, each time the number crosses the real axis.
+    crossed = np.zeros_like(below)
+    np.greater(below[1:], below[:-1], out=crossed[1:])
+    sign = np.where(np.logical_xor.accumulate(crossed), -1.0, 1.0)
+    real, imaginary = np.where(right, larger, smaller), np.where(right, smaller, larger)
+    return sign * real, sign * np.copysign(imaginary, y)

@@ -1,0 +1,123 @@
+"""`regress`: the map of least mean loss (Butler and Levit, §3.1)."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo._algebra.space import Shape
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.euclidean import Euclidean
+from symgeo.manifolds.families.groups import SO
+from symgeo.manifolds.orbit import Homogeneous
+from symgeo.regression import closed
+from symgeo.regression.family import Family
+from symgeo.regression.fit import Fit
+from symgeo.regression.functions import Rowwise
+from symgeo.regression.maps import MapFamily
+from symgeo.regression.matrices import Rotations, matrix_family
+from symgeo.regression.pairs import Pairs, read_pairs, write_vectors
+from symgeo.regression.solve import Loss, Progress, Solution, solve
+
+_YES = np.ones(1, dtype=bool)
+
+
+def regress(
+    x: Any,
+    y: Any,
+    over: Any,
+    loss: Any = "chordal",
+    weights: Any = None,
+    *,
+    start: Any = None,
+    progress: Progress = None,
+) -> Fit:
+    """Return the map γ in ``over`` that minimises Σw·loss(y, γx)/Σw, (64) of Butler and Levit.
+
+    ``x`` and ``y`` have shapes (..., pairs, columns) and (..., pairs, rows), and ``weights``
+    (..., pairs). The leading axes list problems, and broadcast. ``over`` is a manifold of matrices
+    or a `MapFamily`. ``loss`` is one of:
+
+    - ``"chordal"``, the squared length of y − γx;
+    - ``"geodesic"``, the squared distance (86) on a sphere, for x of unit length;
+    - a function ``loss(y, fitted)`` of two points. It is faster if it also takes rows of points.
+
+    The result is a global minimum: proved where ``.certified`` is true, and otherwise the lowest
+    of a search. Tied minima raise, unless ``start`` is given, which then picks the nearest. The
+    map is right to about 1e-13 times the condition number of the design, or 1e-9 with a function
+    as the loss (estimated).
+
+    >>> from symgeo import SO
+    >>> x = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+    >>> y = [[0, 1, 0], [-1, 0, 0], [0, 0.28, 0.96]]
+    >>> fit = regress(x, y, SO(3), loss="geodesic")
+    >>> fit.predict([0, 0, 1]).round(4)
+    array([0.    , 0.1414, 0.9899])
+    >>> round(fit.loss, 6), fit.certified
+    (0.013423, True)
+    """
+    family, geodesic = family_of(over), is_geodesic(loss)
+    pairs, batch = read_pairs(x, y, weights, family.source, family.target)
+    lone = isinstance(family, Rotations) and len(pairs) == 1 and pairs.small
+    if lone and loss == "chordal" and start is None and progress is None:
+        point = closed.lone_rotation(pairs, isinstance(over, SO))
+        if point is not None:
+            return Fit(family, Solution(point, _YES, _YES), batch, loss, pairs, [])
+    pairs = family.admit(pairs, batch, geodesic)
+    moments = pairs.moments()
+    nu = closed.correlation(pairs, moments, batch)
+    loss = pair_loss(family, loss, pairs)
+    solution = solve(family, pairs, nu, loss, _starts(family, start, batch), progress).checked(
+        batch
+    )
+    if progress:
+        progress(len(pairs), len(pairs))
+    return Fit(family, solution, batch, loss, pairs, moments)
+
+
+def family_of(over: Any) -> Family:
+    """Return the solvers' view of a caller's ``over``."""
+    if isinstance(over, Homogeneous | Euclidean) and over._space.columns is not None:
+        return matrix_family(over)
+    if isinstance(over, MapFamily):
+        return over._family
+    raise SymgeoError(
+        "over must be a manifold of matrices, such as SO(3) or Euclidean(1, 3), or a MapFamily, "
+        f"not {over!r}"
+    )
+
+
+def is_geodesic(loss: Any) -> bool:
+    """Check a caller's loss, and say whether it is the geodesic one."""
+    if not callable(loss) and not (isinstance(loss, str) and loss in ("chordal", "geodesic")):
+        raise SymgeoError(f'loss must be "chordal", "geodesic" or a function, not {loss!r}')
+    return bool(loss == "geodesic")
+
+
+def pair_loss(family: Family, loss: Any, pairs: Pairs) -> Loss:
+    """Return a loss between responses as the solvers take it."""
+    if not len(pairs):
+        return "chordal"
+    if callable(loss):
+        function = Rowwise(loss, "loss", partial(write_vectors, space=family.target))
+        some = pairs.y[0, :16]
+        if np.isnan(function(some[1:], some[:-1])).any():
+            raise SymgeoError("loss returned NaN for two of the responses")
+        return function
+    return family.geodesic_loss() if loss == "geodesic" else loss
+
+
+def _starts(family: Family, start: Any, batch: Shape) -> Array | None:
+    if start is None:
+        return None
+    points, own = family.read(start, "start")
+    try:
+        stretched = np.broadcast_to(
+            points.reshape(own + points.shape[1:]), batch + points.shape[1:]
+        )
+    except ValueError:
+        raise SymgeoError(f"start has the batch shape {own}, and the problems {batch}") from None
+    return stretched.reshape(-1, *points.shape[1:]).copy()

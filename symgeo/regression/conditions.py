@@ -1,0 +1,103 @@
+"""The loss of a pair under a `MapFamily`, and its derivatives (73), (88) and (89), as Formulas."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.precision import Array
+from symgeo._algebra.space import broadcast
+from symgeo.errors import SymgeoError, require
+from symgeo.formula import Formula
+from symgeo.formula.arrays import ArrayFormula
+from symgeo.formula.program import Program
+from symgeo.regression.objective import Chordal, Geodesic
+from symgeo.regression.pairs import Pairs, read_vectors
+from symgeo.regression.region import unbatched
+
+if TYPE_CHECKING:
+    from symgeo.regression.maps import MapFamily
+
+
+class PairFormula(Formula):
+    """A derivative of one pair's loss, in the source's variables, the responses and parameters."""
+
+    def __init__(self, owner: MapFamily, loss: str, order: int) -> None:
+        if not isinstance(loss, str) or loss not in ("chordal", "geodesic"):
+            raise SymgeoError(f'loss must be "chordal" or "geodesic", not {loss!r}')
+        self._loss = owner._family.geodesic_loss() if loss == "geodesic" else loss
+        if callable(self._loss):
+            raise SymgeoError(
+                f"the distance in {owner.target!r} has no closed form to differentiate"
+            )
+        self._owner, self._order, self.name = (
+            owner,
+            order,
+            ("loss", "first_order", "hessian")[order],
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PairFormula, (self._owner, self._loss, self._order)
+
+    @cached_property
+    def expr(self) -> Any:
+        """The chain rule, from the loss as a function of the image z."""
+        family, y = self._owner._family, np.array(self._owner.responses)
+        z = np.array([sympy.Dummy(real=True) for _ in y])
+        if self._loss == "chordal":
+            loss = (y - z) @ (y - z)
+        else:
+            area = sympy.S(self._owner.target._options.get("radius", 1)) ** 2
+            loss = area * sympy.acos(y @ z / area) ** 2
+        image, first, second = (_replaced(jet, family.originals) for jet in family.jets)
+        at_image = dict(zip(z, image, strict=True))
+        if self._order == 0:
+            return loss.xreplace(at_image)
+        pull = np.array([loss.diff(entry) for entry in z])
+        if self._order == 1:
+            return sympy.Array(first @ _replaced(pull, at_image))
+        stiffness = _replaced(np.array(sympy.Matrix(pull).jacobian(list(z))), at_image)
+        hessian, (i, j) = first @ stiffness @ first.T, np.triu_indices(family.dim)
+        hessian[i, j] = hessian[j, i] = hessian[i, j] + second @ _replaced(pull, at_image)
+        return sympy.ImmutableMatrix(hessian)
+
+    @cached_property
+    def _plain(self) -> Formula:
+        symbols = [*self._owner._family.originals.values(), *self._owner.responses]
+        return (ArrayFormula if self._order else Formula)(self.expr, self.name, symbols=symbols)
+
+    def _program(self) -> Program:
+        return self._plain._program()
+
+    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
+        """Evaluate at points (x, y) with the parameters by name, or with all symbols by name."""
+        if not arguments:
+            return self._plain(dps=dps, **symbols)
+        if len(arguments) != 2 or dps is not None:
+            raise SymgeoError(f"{self.name} takes (x, y) by position; for dps, name every symbol")
+        family = self._owner._family
+        x, y = (
+            read_vectors(arguments[0], "x", family.source),
+            read_vectors(arguments[1], "y", family.target),
+        )
+        given = ((v.reshape(-1, 1, v.shape[-1]), v.shape[:-1]) for v in (x, y))
+        (x, y, points), batch = broadcast(*given, family.read(symbols, "the call"))
+        pairs, kind = (
+            family.admit(Pairs(x, y), batch, False),
+            Chordal if self._loss == "chordal" else Geodesic,
+        )
+        with np.errstate(all="ignore"):
+            jet = kind(family, pairs, 1 + 0 * points).jet(
+                np.arange(len(x)), points, family.basis(points)
+            )
+        result = jet[self._order]
+        finite = np.isfinite(result).all(axis=tuple(range(1, result.ndim)))
+        require(finite, batch, f"{self.name} has no finite value here")
+        return unbatched(result, batch)
+
+
+def _replaced(array: Array, values: dict[Any, Any]) -> Array:
+    return np.frompyfunc(lambda entry: entry.xreplace(values), 1, 1)(array)

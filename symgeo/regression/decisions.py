@@ -1,0 +1,210 @@
+"""Bayes estimates: the maps of least posterior risk (Butler and Levit, §3.2).
+
+The risk under (107) or (118) is a mean loss over pairs (θ, γθ), with θ from the design measure and
+γ from the posterior. So each estimate is one more regression.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.euclidean import Euclidean
+from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.regression import closed
+from symgeo.regression.cloud import Cloud, Nodes
+from symgeo.regression.family import Family
+from symgeo.regression.functions import Rowwise
+from symgeo.regression.matrices import Matrices, Orbits
+from symgeo.regression.newton import descend
+from symgeo.regression.objective import Angles, Differenced, Objective
+from symgeo.regression.pairs import (
+    Pairs,
+    read_vectors,
+    read_weights,
+    require_finite,
+    shares,
+    with_length,
+)
+from symgeo.regression.parametric import Parametric
+from symgeo.regression.search import APART, SAMPLE, search
+from symgeo.regression.solve import Solution, objective_of, solve
+
+POOL = 4096
+MAX_PAIRS = 2_000_000
+"""Beyond this, each map of the posterior meets only a few of the design points."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The measure dθ of (106): some weighted points, or else uniform on the source."""
+
+    family: Family
+    nodes: Nodes | None = None
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Return a few design points for each of that many maps."""
+        if self.nodes:
+            marks = (np.arange(4) + rng.random((count, 1))) / 4
+            return self.nodes.points[self.nodes.weights.cumsum()[:-1].searchsorted(marks, "right")]
+        if isinstance(self.family, Parametric):
+            pool = self.family.uniform(4 * POOL, rng).reshape(POOL, 4, -1)
+        else:  # Over an orthonormal frame, the mean of a quadratic is exact.
+            pool = np.linalg.qr(rng.standard_normal((POOL, *[self.family.source.entries] * 2)))[0]
+        return pool[rng.integers(POOL, size=count)]
+
+
+def read_design(family: Family, points: Any, weights: Any, loss: Any, pairs: Pairs) -> Design:
+    """Return a caller's design measure. A Euclidean source has no uniform one, so x stands in."""
+    if points is None and weights is not None:
+        raise SymgeoError("design_weights needs design, the points that they belong to")
+    if points is not None and callable(loss):
+        raise SymgeoError("design has no part in a loss that is a function of two maps")
+    if loss == "geodesic" and isinstance(family, Matrices):
+        family.require_spheres("the geodesic loss")
+    if points is None:
+        flat = isinstance(family, Parametric) and isinstance(family.over.source, Euclidean)
+        x = pairs.x.reshape(-1, pairs.x.shape[2]) if flat else None
+        return Design(family, None if x is None else Nodes(x, np.ones(len(x)) / (len(x) or 1)))
+    x = read_vectors(points, "design", family.source)
+    if x.ndim != 2 or not len(x):
+        raise SymgeoError(f"design must list one or more points, not have shape {np.shape(points)}")
+    require_finite(x, "design", (len(x),))
+    given = read_weights(np.ones(len(x)) if weights is None else weights, "design_weights", len(x))
+    if given.ndim != 1:
+        raise SymgeoError(f"design_weights must have shape ({len(x)},), not {given.shape}")
+    if loss == "geodesic" and isinstance(family, Matrices):
+        x = with_length(x, 1, "design", (), "the geodesic loss")
+    return Design(
+        family, Nodes(family.designs(x[None], (), "design")[0], shares(given, "design_weights"))
+    )
+
+
+def from_means(family: Family, means: Array, design: Design) -> Solution:
+    """Return the estimates under the loss (107), which solve (113) for each posterior mean."""
+    if not isinstance(family, Orbits):
+        return Solution(means, *np.ones((2, len(means)), dtype=bool))
+    theta = np.eye(means.shape[2])
+    if design.nodes:
+        x = design.nodes.points[None]
+        theta = Pairs(x, x[..., :0], design.nodes.weights[None]).condensed().x[0]
+        theta = theta / (abs(theta).max() or 1)
+    pairs = Pairs(np.broadcast_to(theta, (len(means), *theta.shape)), theta @ means.mT)
+    return solve(
+        family, pairs, closed.correlation(pairs, pairs.moments(), (len(means),)), "chordal"
+    )
+
+
+class _BetweenMaps(Differenced):
+    """A caller's loss between maps. The responses are the posterior's points."""
+
+    def losses(self, block: Pairs, points: Array) -> Array:
+        return self.function(points.reshape(len(points), 1, -1), block.y)
+
+
+def _listed(nodes: Nodes) -> Pairs:
+    rows = nodes.points.reshape(1, len(nodes.points), -1)
+    return Pairs(rows[..., :0], rows, nodes.weights[None])
+
+
+def _paired(family: Family, nodes: Nodes, theta: Array, weights: Array | float) -> Pairs:
+    """Return the pairs (θ, γθ), where ``theta`` has a row of design points for each map."""
+    theta = np.broadcast_to(theta, (len(nodes.points), *theta.shape[1:]))
+    images = family.images(nodes.points, theta)
+    masses = np.broadcast_to(nodes.weights[:, None] * weights, images.shape[:2])
+    x, y = (v.reshape(1, -1, v.shape[2]) for v in (theta, images))
+    return Pairs(x, y, masses.reshape(1, -1) / masses.sum())
+
+
+def _joined(parts: Sequence[Pairs]) -> Pairs:
+    columns = zip(*((part.x, part.y, part.w / len(parts)) for part in parts), strict=True)
+    return Pairs(*(np.concatenate(column, axis=1) for column in columns))
+
+
+def map_loss(family: Family, loss: Callable[..., Any]) -> Rowwise:
+    """Return a caller's loss between maps, once it has been tried on some."""
+    centres, function = family.centres(16), Rowwise(loss, "loss", family.write_rows)
+    rows = family.scatter(centres, np.ones((16, family.dim)), np.random.default_rng(0)).reshape(
+        16, -1
+    )
+    if np.isnan(function(rows[1:], rows[:-1])).any():
+        raise SymgeoError("loss returned NaN for two maps of the family")
+    return function
+
+
+def is_slow(loss: Any) -> bool:
+    """Say whether a loss has to be called on one pair of maps at a time."""
+    return isinstance(loss, Rowwise) and not loss.whole
+
+
+def _own_risk(cloud: Cloud, function: Rowwise) -> tuple[Objective, list[Pairs]]:
+    """Return the risk under a caller's loss, and the pairs of the rules that check it."""
+    family, centre = cloud.family, cloud.centre[None]
+    whole, *others = map(_listed, [cloud.nodes, *cloud.others])
+    if isinstance(family, Orbits):
+        units = family.units(whole, centre)
+    else:
+        ways = family.coordinates(centre, cloud.nodes.points)
+        units = 10 * np.sqrt(cloud.nodes.weights @ ways**2)[None]
+    return _BetweenMaps(family, whole, units, function), others
+
+
+def _risk(
+    cloud: Cloud, loss: str, design: Design, rng: np.random.Generator
+) -> tuple[Objective, list[Pairs]]:
+    """Return the same for the loss (107) or (118)."""
+    family, listed = cloud.family, design.nodes
+    if listed and len(listed.points) * len(cloud.nodes.points) <= MAX_PAIRS:
+        rules = [cloud.nodes, *cloud.others]
+        whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)
+    else:
+        rules = [*cloud.others] if cloud.random else [cloud.nodes] * 8
+        others = [_paired(family, n, design.draw(len(n.points), rng), 1) for n in rules]
+        whole = _joined(others)
+    kind = family.geodesic_loss() if loss == "geodesic" else loss
+    risk = objective_of(family, whole, kind, cloud.centre[None])
+    return Angles(family, whole, risk.units) if isinstance(family, Orbits) else risk, others
+
+
+def _least(
+    risk: Objective, centre: Array, sample: int, rng: np.random.Generator
+) -> tuple[Array, bool]:
+    """Descend from the centre, and from the minimum that a search finds on a sample of pairs."""
+    one, rough = np.zeros(1, dtype=int), replace(risk, pairs=risk.pairs.thinned(sample, rng))
+    nearby, found = (
+        descend(rough, one, centre).points,
+        search(rough, one, [centre], centre, True)[0],
+    )
+    apart = risk.family.separation(nearby, found, risk.units[0])[0] > APART
+    starts = np.concatenate([centre, found][: 1 + apart])
+    ends = descend(risk, one.repeat(len(starts)), starts)
+    lowest = int(ends.last.value.argmin())
+    return ends.points[lowest], ends.strict[lowest]
+
+
+def decide(
+    cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Return the Bayes estimate, and the error that integration has left in it."""
+    family = cloud.family
+    if loss == "chordal" and isinstance(family, Matrices):
+        means = np.array([part.mean for part in [cloud.nodes, *cloud.others]])
+        points, outcome, _ = from_means(family, means, design)
+        best, others, found = points[0], points[1:], outcome[0] == Outcome.FOUND
+    else:
+        risk, parts = _own_risk(cloud, loss) if callable(loss) else _risk(cloud, loss, design, rng)
+        best, found = _least(risk, cloud.centre[None], 32 if is_slow(loss) else SAMPLE // 2, rng)
+        ends = (descend(replace(risk, pairs=part), np.zeros(1, int), best[None]) for part in parts)
+        others = np.concatenate([end.points for end in ends])
+    error = cloud.error(best, others)
+    if not found or (isinstance(family, Orbits) and error > 0.1 * family.size):
+        raise SymgeoError(
+            "the posterior does not determine one map: its risk has no single minimum, to within "
+            "the error of the integration"
+        )
+    return best, error

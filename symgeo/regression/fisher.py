@@ -1,0 +1,129 @@
+"""The matrix Fisher posterior on SO(3), by Gauss rules on the sphere of quaternions.
+
+With F = U·diag(s)·Vᵀ, the rotation U·R(q)·Vᵀ has a density proportional to exp(−Σλᵢqᵢ²), where q
+is a unit quaternion, the sum is over its imaginary part, and λᵢ = 2(sⱼ + sₖ).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache, cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.distributions.matrix_fisher import rotations
+from symgeo.regression.cloud import Cloud, Nodes, Posterior
+from symgeo.regression.family import Family
+from symgeo.special import matrix_fisher_so3_moments
+
+
+class Rule(NamedTuple):
+    """How finely to integrate."""
+
+    orders: tuple[int, int]
+    """The nodes on each axis, and on each axis of the rule that checks the result."""
+    depth: float
+    """Where the logarithm of the density has fallen by this much, it is left out."""
+    tolerance: float
+    """The disagreement of the two, in standard deviations, that shows a prior to be too rough."""
+
+
+FINE, COARSE = Rule((44, 37), 36, 1e-7), Rule((19, 16), 13, 1e-3)
+
+
+@cache
+def _gauss(count: int, half: bool = False) -> tuple[Array, Array]:
+    """Return Legendre's rule on (−1, 1), or the positive half of it."""
+    nodes, weights = np.polynomial.legendre.leggauss(count)
+    return (nodes[count // 2 :], weights[count // 2 :]) if half else (nodes, weights)
+
+
+def signed_svd(matrices: Array) -> tuple[Array, Array, Array]:
+    """Return U, s and Vᵀ with U and V rotations. The last of s carries the sign."""
+    u, s, vh = np.linalg.svd(matrices)
+    for vectors in (u, vh.mT):
+        signs = np.sign(np.linalg.det(vectors))
+        vectors[..., -1] *= signs[..., None]
+        s[..., -1] *= signs
+    return u, s, vh
+
+
+def means(matrices: Array) -> Array:
+    """Return the mean rotation for each F, from the gradient of the normalising constant."""
+    u, s, vh = signed_svd(matrices)
+    return (u * matrix_fisher_so3_moments(s)[..., None, :]) @ vh
+
+
+class Fisher(Posterior):
+    """The density proportional to exp tr(Fᵀγ)."""
+
+    def __init__(self, matrix: Array) -> None:
+        self.u, s, self.vh = signed_svd(matrix)
+        self.centre, self.stiffness = self.u @ self.vh, 2 * (s[[1, 0, 0]] + s[[2, 2, 1]])
+
+    def _rule(self, order: int, depth: float, half: bool = False) -> tuple[Array, Array]:
+        """Return quaternions and their masses, in spherical angles from the stiffest axis on."""
+        nodes, weights = _gauss(order, half)
+        reaches = np.arcsin(np.sqrt(depth / np.maximum(self.stiffness, depth)))
+        c, b, a = np.ix_(*(reach * nodes for reach in reaches))
+        ring = np.cos(a) * np.cos(b)
+        q = np.stack(
+            np.broadcast_arrays(
+                ring * np.cos(c), ring * np.sin(c), np.cos(a) * np.sin(b), np.sin(a)
+            )
+        )
+        masses = np.einsum("i,j,k->ijk", *np.outer(reaches, weights)) * ring * np.cos(a)
+        q = q.reshape(4, -1)
+        return q, masses.ravel() * np.exp(-self.stiffness @ q[1:] ** 2)
+
+    @cached_property
+    def _spread(self) -> tuple[Array, float]:
+        """The variances of the rotation vector along the axes, and the mass of one octant."""
+        q, masses = self._rule(FINE.orders[0], FINE.depth, half=True)
+        sines = np.linalg.norm(q[1:], axis=0)
+        return (
+            q[1:] * (2 * np.arctan2(sines, q[0]) / sines)
+        ) ** 2 @ masses / masses.sum(), masses.sum()
+
+    @cached_property
+    def covariance(self) -> Array:  # type: ignore[override]
+        return (self.u * self._spread[0]) @ self.u.T
+
+    def radius(self, level: float) -> float:
+        """Integrate along rays from the mode, each of which ends at a half turn."""
+        from scipy.optimize import brentq
+
+        (variances, whole), (nodes, weights) = self._spread, _gauss(32)
+        (z, rings), turns = _gauss(32, half=True), (np.arange(16) + 0.5) * np.pi / 32
+        plane = np.sqrt(1 - z**2)[:, None]
+        rays = np.stack([z[:, None] + 0 * turns, plane * np.cos(turns), plane * np.sin(turns)], -1)
+        rays = rays.reshape(-1, 3) ** 2 * variances
+        speeds = np.sqrt(rays.sum(axis=1))
+        stiffness = (rays @ self.stiffness / speeds**2)[:, None]
+        shares = (
+            rings.repeat(16) * np.pi / 32 * np.prod(np.sqrt(variances) / speeds[:, None], axis=1)
+        )
+
+        def excess(radius: float) -> float:
+            ends = np.minimum(radius * speeds, np.pi)
+            sines = np.sin(ends[:, None] * (nodes + 1) / 4) ** 2
+            return (shares * ends / 4) @ (
+                sines * np.exp(-stiffness * sines)
+            ) @ weights / whole - level
+
+        return brentq(excess, 0, 10, xtol=1e-13) if excess(10) > 0 else 10.0
+
+    def cloud(self, family: Family, log_prior: Callable[[Array], Array], rule: Rule) -> Cloud:
+        """Return the rules for this density times a further prior."""
+        rules = []
+        for order in rule.orders:
+            q, masses = self._rule(order, rule.depth)
+            kept = masses > np.exp(-rule.depth) * masses.max()
+            points = self.u @ rotations(q.T[kept]) @ self.vh
+            logs = log_prior(points)
+            with np.errstate(invalid="ignore"):
+                masses = masses[kept] * np.exp(logs - logs.max())
+                rules.append(Nodes(points, masses / masses.sum()))
+        return Cloud(family, rules[0], rules[1:], random=False)

@@ -1,0 +1,87 @@
+"""`Region`: an ellipsoid of maps, which is a confidence region or a credible one."""
+
+from __future__ import annotations
+
+import numbers
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array
+from symgeo._algebra.space import Shape, broadcast
+from symgeo.errors import SymgeoError
+from symgeo.regression.family import Family
+
+
+class Region:
+    """The maps whose coordinates t about ``centre`` satisfy tᵀ·covariance⁻¹·t ≤ radius².
+
+    On SO(3), t is the rotation vector of γ·centreᵀ, in radians. ``axes`` has the principal
+    directions in its columns, and ``semi_axes`` their half-lengths, from the longest down.
+
+    >>> from symgeo import SO
+    >>> from symgeo.regression import bayes_regress
+    >>> region = bayes_regress(np.eye(3), np.eye(3), SO(3), 5000).region(0.95)
+    >>> np.degrees(region.semi_axes).round(2)
+    array([1.6, 1.6, 1.6])
+    >>> region.contains([np.eye(3), np.diag([-1, -1, 1])])
+    array([ True, False])
+    """
+
+    def __init__(
+        self,
+        family: Family,
+        points: Array,
+        covariance: Array,
+        radius: Array,
+        level: float,
+        batch: Shape,
+    ) -> None:
+        self._family, self._points, self._batch, self.level = family, points, batch, level
+        # The factor is taken from the correlations, so that coordinates may differ in scale.
+        self._scales = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)) + 1e-300
+        values, self._turn = np.linalg.eigh(
+            covariance / self._scales[..., None] / self._scales[:, None]
+        )
+        self._reach = radius[:, None] * np.sqrt(np.maximum(values, precision.EPSILON))
+        axes, lengths, _ = np.linalg.svd(
+            self._scales[..., None] * self._turn * self._reach[:, None]
+        )
+        largest = np.take_along_axis(axes, abs(axes).argmax(axis=1)[:, None], axis=1)
+        self.axes = unbatched(axes * np.sign(largest), batch)
+        self.semi_axes, self.radius = unbatched(lengths, batch), unbatched(radius, batch)
+        self.centre, self.covariance = family.write(points, batch), unbatched(covariance, batch)
+
+    def contains(self, maps: Any) -> Any:
+        """Say whether matrices, or the parameters of a `MapFamily`, lie in the region."""
+        own = np.arange(len(self._points)), self._batch
+        (items, points), batch = broadcast(own, self._family.read(maps, "maps"))
+        if not len(points):
+            return np.zeros(batch, dtype=bool)
+        centres = self._points[items]
+        ways = self._family.coordinates(centres, points)
+        # Exact data give a region that is narrower than the rounding of its centre.
+        same = abs(points - centres) <= 1e-14 * abs(centres).max(
+            axis=(*range(1, points.ndim),), keepdims=True
+        )
+        with np.errstate(all="ignore"):
+            along = ((ways / self._scales[items])[:, None] @ self._turn[items])[:, 0]
+            inside = np.linalg.norm(along / self._reach[items], axis=1) <= 1
+        return unbatched(inside | same.reshape(len(points), -1).all(axis=1), batch)
+
+    def __repr__(self) -> str:
+        lengths = np.array2string(self.semi_axes, precision=3, threshold=12)
+        return f"<{100 * self.level:.10g}% region with semi-axes {lengths}>"
+
+
+def unbatched(array: Array, batch: Shape) -> Any:
+    """Give an array the caller's batch axes in place of its first one."""
+    return precision.publish(array.reshape(batch + array.shape[1:]))
+
+
+def read_level(level: Any) -> float:
+    """Return a probability that a region can have, or raise."""
+    if not isinstance(level, numbers.Real) or not 1e-6 <= float(level) <= 1 - 1e-9:
+        raise SymgeoError(f"level must be a probability from 1e-6 to 1 − 1e-9, not {level!r}")
+    return float(level)

@@ -1,0 +1,58 @@
+"""The covariance of a fit, from the spread of the pairs' gradients, and the size of its region."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from symgeo._algebra import linalg
+from symgeo._algebra.precision import Array
+from symgeo._algebra.space import Shape
+from symgeo.errors import require
+from symgeo.regression.objective import Objective
+from symgeo.regression.pairs import Pairs, flat
+
+
+def sandwich(
+    objective: Objective, points: Array, hessian: Array, batch: Shape
+) -> tuple[Array, Array]:
+    """Return H⁻¹(Σw²ggᵀ/(1 − h))H⁻¹, and its degrees of freedom as a Wishart matrix.
+
+    The leverage h makes up for what the fit takes from each residual. It is tr P²/tr P, where P is
+    the pair's block of the hat matrix; in ordinary least squares this is the estimator HC2.
+    """
+    family, pairs, units = objective.family, objective.pairs, objective.units
+    square = units[..., None], units[:, None]
+    values, axes = np.linalg.eigh(family.gram(pairs, points) * square[0] * square[1])
+    whitening = (axes * square[0]).mT / np.sqrt(values)[..., None]
+    response = np.linalg.inv(hessian * square[0] * square[1])
+
+    def sums(block: Pairs, points: Array, basis: Array, *own: Array) -> list[Array]:
+        units, whitening, response = own
+        velocities = family.velocities(points, basis, block.x)
+        white = (whitening @ flat(velocities)).reshape(velocities.shape).transpose(0, 2, 3, 1)
+        white = np.ascontiguousarray(white)
+        hat = linalg.times(block.w, white @ linalg.adjoint(white))
+        first, second = np.einsum("nkii->nk", hat), linalg.dot(hat, hat)
+        exact = np.zeros(first.shape)
+        exact[first > 0.999] = np.linalg.eigvalsh(hat[first > 0.999])[:, -1] > 1 - 1e-10
+        inflation = 1 / np.sqrt(1 - second / (first + 1e-300))
+        scores = objective.scores(block, points, basis, units) * units[..., None]
+        shifts = response @ (scores * (block.w * inflation)[:, None])
+        return [shifts @ shifts.mT, np.vecdot(first**2 + second, inflation), exact.sum(axis=1)]
+
+    own = points, family.basis(points), units, whitening, response
+    spread, variance, exact = pairs.total(sums, *own, width=family.width)
+    require(
+        exact == 0,
+        batch,
+        "x has too few pairs for a covariance: some part of the map rests on one pair alone, "
+        "so no residual shows its error",
+    )
+    return spread * square[0] * square[1], family.dim * (family.dim + 1) / variance
+
+
+def hotelling(level: float, dim: int, freedom: Array) -> Array:
+    """Return the root of the quantile of Hotelling's T²."""
+    from scipy.special import fdtri
+
+    return np.sqrt(dim * freedom / (freedom - dim + 1) * fdtri(dim, freedom - dim + 1, level))

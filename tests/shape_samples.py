@@ -55,7 +55,7 @@ def unit(x):
 
 
 def cosines(a, b):
-    """Return cos ρ as the sum of signed singular values (Dryden and Mardia, Lemma 4.2)."""
+    """Return cos ρ as the sum of signed singular values."""
     overlap = unit(a).mT @ unit(b)
     s = np.linalg.svd(overlap, compute_uv=False)
     return s[..., :-1].sum(axis=-1) + np.sign(np.linalg.det(overlap)) * s[..., -1]

@@ -72,6 +72,10 @@ def wide(x, name="{axis}{j}", blocks=False):
     return "\n".join(["id,sex," + ",".join(names.ravel()), *rows, ""])
 
 
+def numbered(text):
+    return "".join(f"{i or 'X'},{line}\n" for i, line in enumerate(text.splitlines()))
+
+
 WRITERS = {
     "tps": tps,
     "nts": nts,
@@ -80,6 +84,9 @@ WRITERS = {
     "long": long,
     "long-shuffled": lambda x: long(x, shuffled=True),
     "long-unusual-name": lambda x: long(x, "nr", shuffled=True),
+    "long-unknown-names": lambda x: long(x, "name").replace("specimen", "bird"),
+    "long-from-r": lambda x: numbered(long(x)),
+    "wide-numbered-by-r": lambda x: numbered(wide(x)),
     "wide": wide,
     "wide-blocks": lambda x: wide(x, "LM{j}{axis}", blocks=True),
     "wide-from-r": lambda x: wide(x, "X{j}.{axis}"),
@@ -132,7 +139,13 @@ def test_tps_gaps_are_found_before_scaling_and_curves_are_not_landmarks(read):
 def test_a_partly_scaled_file_has_shapes_and_no_sizes(read):
     data = read(tps(PLANE).replace("ID=c", "ID=c\nSCALE=0.01"))
     assert_allclose(shapes.procrustes_mean(data), shapes.procrustes_mean(PLANE), atol=1e-14)
-    for x in (data, data.coordinates, data.coordinates[1:], pickle.loads(pickle.dumps(data))):
+    for x in (
+        data,
+        data.coordinates,
+        data.coordinates[1:],
+        data[:2],
+        pickle.loads(pickle.dumps(data)),
+    ):
         with pytest.raises(SymgeoError, match="only some specimens"):
             shapes.centroid_size(x)
     assert_allclose(shapes.centroid_size(data[data.scaled]), shapes.centroid_size(PLANE[2]) / 100)
@@ -188,6 +201,7 @@ BAD = {
     "short": (tps(PLANE).replace("5.5 0\n", ""), "line 7: LM=4 promises 4 rows .* only 3"),
     "surplus": (tps(PLANE).replace("ID=b", "9 9\nID=b"), "line 12: '9 9' is a surplus row"),
     "after-key": (tps(PLANE) + "\n1 2\n", "line 20: '1 2' is a surplus row after ID="),
+    "after-comment": (tps(PLANE) + "COMMENT=a\n1 2\n", "line 20: '1 2' is a surplus row"),
     "ragged": (tps(PLANE).replace("5.5 0", "5.5"), "line 9: '5.5' is not a row of 2"),
     "word": (tps(PLANE).replace("5.5", "5.5x"), "line 9: '5.5x' is not a number"),
     "infinite": (tps(PLANE).replace("5.5", "inf"), "line 9: .* not finite"),
@@ -207,6 +221,10 @@ BAD = {
     "long-ragged": (long(PLANE).replace("5.5,0", "5.5"), "line 7: the row has 4 cells"),
     "long-twice": (long(PLANE).replace("m,9", "m,8"), "line 7: .* '8' already, on line 6"),
     "long-unequal": ("id,x,y\n" + "a,1,2\n" * 3 + "b,1,2\n" * 4, "unequal: specimen 'b' has 4"),
+    "long-same-id": (
+        "id,x,y\n" + ("a,1,2\n" * 3 + "b,1,2\n" * 3) * 2,
+        "line 8: .*'a' starts again",
+    ),
     "wide-lone-x": (wide(PLANE).replace("y3", "note"), "no y column goes with 'x3'"),
     "wide-hole": (wide(PLANE, "ProcCoord{n}").replace("ProcCoord3", "w"), "coordinate 3 has no"),
     "no-coordinates": ("id,size\na,1\n", "no columns of coordinates"),
@@ -234,12 +252,24 @@ def test_labels_that_vary_within_a_specimen_are_refused_when_asked_for(read):
         data.groups("age")
 
 
+def test_groups_ignore_case_except_in_genotypes():
+    labels = {"g": ["Female", "female", "female", "AA", "Aa", "NA", "1.0", "1"]}
+    groups = shapes.Landmarks(np.zeros((8, 3, 2)), list("abcdefgh"), labels).groups("g")
+    counts = {name: len(group) for name, group in groups.items()}
+    assert counts == {"female": 3, "AA": 1, "Aa": 1, "": 1, "1.0": 2}
+
+
 def test_joining_a_table(read, tmp_path):
     def joined(text, data=None):
         (tmp_path / "groups.csv").write_text(text, encoding="utf-8")
         return list((data or read(tps(PLANE))).join(tmp_path / "groups.csv").label("site"))
 
     assert joined("site;ID\nS;c\nN;Åsa\nW;other\nE;b-2\n") == ["N", "E", "S"]
+    assert joined("id,site\nC,N\nA\u030asa,S\nB-2,E\n", read(tps(PLANE).replace("=c", "=C"))) == [
+        "S",
+        "E",
+        "N",
+    ]
     repeated = read(tps(PLANE).replace("ID=", "ID=0\nIMAGE="))
     assert joined("image,site\nc,S\nÅsa,N\nb-2,E\n", repeated) == ["N", "E", "S"]
     with pytest.raises(SymgeoError, match="3 specimens with the id '0'"):

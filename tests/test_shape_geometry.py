@@ -191,6 +191,7 @@ TETRAHEDRON = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 BAD = {
     "gap": (lambda: shapes.procrustes_mean(GAP), r"x lacks landmark 4 \(NaN\) \(at index 2\)"),
     "named": (lambda: shapes.shape_pca(shapes.Landmarks(GAP, list("abcd"))), "specimen 'c' lacks"),
+    "masked": (lambda: shapes.preshape(np.ma.masked_equal(X, X[1, 2, 0])), "lacks landmark 3"),
     "infinite": (lambda: shapes.preshape(X[0] * np.inf), "infinite"),
     "coincident": (lambda: shapes.preshape([X[0], X[0] * 0 + 0.1]), "coincide .at index 1"),
     "two": (lambda: shapes.preshape(X[:, :2]), "2 landmarks, and a shape needs at least 3"),

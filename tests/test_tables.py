@@ -83,6 +83,10 @@ def test_headers_are_told_from_data_and_titles(text, names):
 
 
 def test_other_headers():
+    assert parse_table("Groups,\nid,sex\n1,f\n2,m").names == ("id", "sex")
+    assert parse_table("id,1,2,3,4\na,5,3,8,1").text("id") == ["a"]
+    assert parse_table("a,NA,NA\nb,1,2\nc,3,4").text(0) == ["a", "b", "c"]
+    assert parse_table('id,x\n"a,\nb",1\nc,2').lines.tolist() == [2, 4]
     assert parse_table("A,,B,\nx,y,x,y\n1,2,3,4").names == ("A x", "A y", "B x", "B y")
     assert len(parse_table("0,1,2,3\n.5,.5,.5,.5")) == 1
     assert parse_table("Groups\nid,sex\na,f\nb,m").text("id") == ["a", "b"]
@@ -102,6 +106,8 @@ def test_other_headers():
         ("x,y\nlost,torn\n3,4\n5,6", "line 2, column 'x': 'lost' is not a number"),
         ("1,2\n3,4\n5,1_0", "line 3, column 2: '1_0' is not a number"),
         ("x,y\n1,2\n3,", "line 3, column 'y': the value '' is missing"),
+        ('x,id\n1,a\n2,"b\n3,c\n4,d', "line 3: a quotation mark is not closed"),
+        ("id,x,y\n#1,1,2\n#2,3\n#3,5,6", "line 3: the row has 2 cells"),
         ("x,y\n1,2\n3,1e999", "not finite"),
         ("x\ty\n1,234\t987\n12\t4", "decimals or thousands"),
         ("x;y\n1,5;2.5\n1;4.125", "different decimal marks"),

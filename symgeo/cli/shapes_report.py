@@ -83,7 +83,7 @@ def _remarks(analysis: Analysis, simulated: bool) -> Iterator[str]:
         yield f"Mirror images of the rest, it seems, and used as given: {len(ids)} ({_listed(ids)})"
     spellings = Counter(name.casefold() for name in analysis.groups)
     if alike := [name for name in analysis.groups if spellings[name.casefold()] > 1]:
-        yield f"These groups differ only in letter case, and are kept apart: {_listed(alike)}"
+        yield f"These groups differ only in case, and are kept apart as genotypes: {_listed(alike)}"
 
 
 def _mean(analysis: Analysis) -> Iterator[Block]:
@@ -96,7 +96,7 @@ def _mean(analysis: Analysis) -> Iterator[Block]:
         far = int(pooled.distances.argmax())
         yield (
             f"Distance ρ from the mean: root mean square {pooled.rms_distance:.4g}, "
-            f"greatest {pooled.distances[far]:.4g} (specimen {pooled.data.ids[far]})"
+            f"greatest {pooled.distances[far]:.4g} (specimen {pooled.data.name(far)})"
         )
     if pooled.region:
         yield f"95% confidence region: within ρ = {pooled.region.radius:.3g} of this mean"

@@ -16,7 +16,7 @@ from symgeo.tables.cells import printable
 
 _SHOWN = 2000
 _MODES = 3
-_ARROW = 0.12
+_ARROW = 0.09
 """The longest arrow of a mode, as a fraction of the mean's length."""
 _COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b"
 _MARKERS = "o^sD"
@@ -96,8 +96,9 @@ def _views(mean: Array) -> list[Array]:
 def _members(analysis: Analysis, shown: Array) -> dict[str, tuple[Array, dict[str, Any]]]:
     """Return each group's specimens and style. The rest, if styles run out, are grey."""
     members, rest = {}, np.ones(len(shown), dtype=bool)
+    names = analysis.pooled.data.group_names(analysis.by) if analysis.by else []
     for i, name in enumerate(list(analysis.groups)[: len(_COLOURS) * len(_MARKERS)]):
-        own = analysis.pooled.data.label(str(analysis.by))[shown] == np.array(name, dtype=object)
+        own = np.array([names[j] == name for j in shown])
         style = {"color": _COLOURS[i % len(_COLOURS)], "marker": _MARKERS[i % len(_MARKERS)]}
         members[name], rest = (shown[own], style), rest & ~own
     if rest.any():
@@ -115,7 +116,7 @@ def _specimens(
         )
     panel.scatter(*(mean @ view).T, s=40, marker="+", color="black", linewidths=1.2, zorder=3)
     for i, point in enumerate(mean @ view if len(mean) <= 40 else ()):
-        panel.annotate(i + 1, point, (7, 7), textcoords="offset points", fontsize=9)
+        panel.annotate(i + 1, point, (7, 7), textcoords="offset points", fontsize=9, zorder=4)
     panel.set_aspect("equal", adjustable="datalim")
     panel.margins(0.1)
     panel.set(xticks=[], yticks=[])

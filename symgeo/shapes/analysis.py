@@ -11,11 +11,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.distributions import ComplexWatson
 from symgeo.distributions.arguments import sampling
 from symgeo.errors import SymgeoError
 from symgeo.shapes import models
-from symgeo.shapes.configurations import centroid_size, preshape
+from symgeo.shapes.configurations import centroid_size, icon, preshape
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.shapes.mean import procrustes_mean
 from symgeo.shapes.procrustes import shape_distance
@@ -203,7 +202,7 @@ def analyse(
 
 
 def simulated_sample(rng: Any = 0) -> Landmarks:
-    """Return 50 fish of 7 landmarks, drawn from complex Watson models with κ = 1500.
+    """Return 50 fish of 7 landmarks, with the isotropic noise that gives κ = 1500.
 
     The label ``habitat`` tells 25 slender fish of a lake from 25 deeper ones of a stream.
 
@@ -212,8 +211,8 @@ def simulated_sample(rng: Any = 0) -> Landmarks:
     """
     fish = np.array([[0, 0], [10, 0], [9, 0.6], [5, 1.8], [2, 1.3], [3, -1.5], [7, -1.1]])
     rng = sampling(None, rng, 1)[2]
-    laws = [ComplexWatson(preshape(fish * [1, depth]), 3000) for depth in (1, 1.15)]
-    draws = np.concatenate([models.ShapeModel(law).rvs(25, rng) for law in laws])
+    forms = icon(preshape([fish, fish * [1, 1.15]])).repeat(25, axis=0)
+    draws = forms + rng.normal(0, (4 * 1500) ** -0.5, forms.shape)
     return Landmarks(
         draws * rng.normal(40, 4, (50, 1, 1)),
         [f"fish {i + 1}" for i in range(50)],

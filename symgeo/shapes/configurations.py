@@ -81,6 +81,8 @@ def configurations(
             "add the missing SCALE= lines, or take data[data.scaled]"
         )
     points = precision.read(x, name)
+    if isinstance(x, np.ma.MaskedArray):
+        points = np.where(x.mask, np.nan, points)
     if points.dtype != float:
         raise SymgeoError(f"{name} must be real, with a last axis for x and y")
     least = 2 + axes.endswith("n")

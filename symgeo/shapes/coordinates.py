@@ -43,7 +43,7 @@ def bookstein(x: Any, baseline: tuple[int, int] = (0, 1)) -> Array:
 
 
 def kent_polar(x: Any) -> tuple[Array, Array]:
-    """Return Kent's (1994) polar coordinates of the pre-shape z: sⱼ = |zⱼ|² and θⱼ = arg zⱼ.
+    """Return Kent's (1994) polar coordinates of the pre-shape z: sⱼ = zⱼ*zⱼ and θⱼ = arg zⱼ.
 
     For x of shape (..., k, 2), s has shape (..., k − 2), since the last square is one minus the
     others, and θ has shape (..., k − 1), in [0, 2π]. A uniform pre-shape has s uniform on the
@@ -60,7 +60,7 @@ def kent_polar(x: Any) -> tuple[Array, Array]:
 def triangle_sphere(x: Any) -> Array:
     """Return the point of a triangle's shape on Kendall's sphere, of radius ½.
 
-    With w = (2/√3)(u + iv) from Bookstein's coordinates, l = ((1 − |w|²)/2, Re w, Im w)/(1 + |w|²)
+    With w = (2/√3)(u + iv) from Bookstein's coordinates, l = ((1 − w*w)/2, Re w, Im w)/(1 + w*w)
     (Dryden and Mardia, §10.2.8). Arcs on the sphere are Riemannian shape distances. x has shape
     (..., 3, 2) and l has (..., 3). It is exact to rounding, even if the baseline vanishes.
 

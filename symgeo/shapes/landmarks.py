@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,9 +18,20 @@ from symgeo.tables import Table, plain_name, read_table
 from symgeo.tables.cells import quoted
 from symgeo.tables.table import FilePath
 
-ID_NAMES = "specimen", "specimen id", "id", "individual", "ind", "sample", "sample id", "name"
+ID_NAMES = "specimen", "specimen id", "id", "individual", "ind", "sample", "sample id"
 """What tables call the column of ids, the likeliest first."""
 _BLANKS = "", "NA", "N/A", "#N/A", "NaN"
+
+
+def meaning(value: str) -> str:
+    """Return a label or an id without the differences that typing and spreadsheets make.
+
+    Case is kept in what may be an allele or a genotype, such as A, Aa or AAbb.
+    """
+    value = re.sub(r"(?<=\d)\.0+$", "", unicodedata.normalize("NFKC", value))
+    if value in _BLANKS:
+        return ""
+    return value if re.fullmatch(r"[a-z]|(([a-z])\W?\2\W?)+", value, re.I) else value.casefold()
 
 
 class MixedUnits(np.ndarray[Any, Any]):
@@ -64,12 +79,15 @@ class Landmarks:
                 "coordinates must have shape (n, k, m), with n ids and n of each label"
             )
         scaled = np.broadcast_to(self.scaled, len(coordinates))
-        if scaled.any() and not scaled.all():
+        if not scaled.all() and (scaled.any() or isinstance(self.coordinates, MixedUnits)):
             coordinates = coordinates.view(MixedUnits)
         vars(self).update(coordinates=coordinates, labels=labels, scaled=scaled)
 
     def __len__(self) -> int:
         return len(self.coordinates)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.coordinates, dtype, copy=copy)
 
     def __getitem__(self, chosen: Any) -> Landmarks:
         index = np.atleast_1d(np.arange(len(self))[chosen])
@@ -93,7 +111,13 @@ class Landmarks:
 
     def place(self, index: int) -> str:
         """Return the file and the id of a specimen, for messages."""
-        return f"{self.source}, specimen {quoted(self.ids[index])}"
+        return f"{self.source}, specimen {self.name(index)}"
+
+    def name(self, index: int) -> str:
+        """Return a specimen's id in quotes, with its image if others have that id too."""
+        image = self.labels["IMAGE"][index] if "IMAGE" in self.labels else ""
+        shared = image and self.ids.count(self.ids[index]) > 1
+        return quoted(self.ids[index]) + (f" in {quoted(image)}" if shared else "")
 
     def label(self, name: str) -> Array:
         """Return a label's values. Case, spaces and punctuation in its name do not count."""
@@ -108,9 +132,18 @@ class Landmarks:
     def groups(self, by: str) -> dict[str, Landmarks]:
         """Split the specimens by a label. Those with an empty or ``NA`` label go under ``""``."""
         members: dict[str, list[int]] = {}
-        for i, value in enumerate(self.label(by).tolist()):
-            members.setdefault("" if value in _BLANKS else value, []).append(i)
+        for i, name in enumerate(self.group_names(by)):
+            members.setdefault(name, []).append(i)
         return {name: self[index] for name, index in members.items()}
+
+    def group_names(self, by: str) -> list[str]:
+        """Return each specimen's group. Female and female are one, under the commoner spelling."""
+        values, spellings = list(map(str, self.label(by))), {"": ""}
+        names = {
+            value: spellings.setdefault(meaning(value), value)
+            for value, _ in Counter(values).most_common()
+        }
+        return [names[value] for value in values]
 
     def join(self, path: FilePath) -> Landmarks:
         """Return these specimens with a table's other columns as further labels.
@@ -133,22 +166,23 @@ class Landmarks:
 
     def _matching_rows(self, table: Table) -> tuple[int, list[int]]:
         """Return the column that identifies the specimens, and each specimen's row."""
-        id_column = table.find(*ID_NAMES) or 0
+        id_column = table.find(*ID_NAMES, "name") or 0
         pairs = [(id_column, self.ids)]
         for name, values in self.labels.items():
             found = table.find(name)
             if found is not None or name == "IMAGE":
                 pairs.append((id_column if found is None else found, values.tolist()))
+        spellings: list[Callable[[str], str]] = [str, meaning]
         failures = []
-        for column, keys in pairs:
+        for spell, (column, keys) in product(spellings, pairs):
             try:
-                return column, self._rows_of(keys, table, column)
+                listed = list(map(spell, table.text(column)))
+                return column, self._rows_of(list(map(spell, keys)), listed, table)
             except SymgeoError as failure:
                 failures.append(failure)
         raise failures[0]
 
-    def _rows_of(self, keys: list[str], table: Table, column: int) -> list[int]:
-        listed = table.text(column)
+    def _rows_of(self, keys: list[str], listed: list[str], table: Table) -> list[int]:
         if listed == keys:
             return list(range(len(keys)))
         key, count = Counter(keys).most_common(1)[0]

@@ -39,6 +39,10 @@ class ShapeModel:
     distribution: Any
     """A `ComplexWatson` or `ComplexBingham` on the sphere in ℂᵏ⁻¹."""
 
+    def __post_init__(self) -> None:
+        if getattr(self.distribution, "field", None) != "complex" or self.distribution.dim < 2:
+            raise SymgeoError("distribution must be a complex one, in 2 or more dimensions")
+
     @property
     def mean(self) -> Array:
         """The modal configuration, centred, with landmark 1 → 2 along +x."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.configurations import centred, configurations
 from symgeo.shapes.mean import means, nudges, safe_radius
-from symgeo.shapes.procrustes import turned, upright
+from symgeo.shapes.procrustes import angles, turned, upright
 
 Penalty = Callable[[Any], Any]
 _STEPS = 5000
@@ -28,11 +29,18 @@ def penalties(penalty: Penalty, distances: Array) -> Array:
         try:
             given = penalty(distances)
         except (TypeError, ValueError):
-            given = np.frompyfunc(penalty, 1, 1)(distances)
+            given = np.frompyfunc(partial(_singly, penalty), 1, 1)(distances)
     values = precision.read(given, "the penalty's value")
     if values.shape != distances.shape or values.dtype != float or not (values >= 0).all():
         raise SymgeoError("penalty must give a real number, not negative, for each distance")
     return values
+
+
+def _singly(penalty: Penalty, distance: float) -> Any:
+    try:
+        return penalty(distance)
+    except OverflowError:
+        return np.inf
 
 
 def size_and_shape_mean(x: Any, penalty: Penalty | None = None) -> Array:
@@ -54,8 +62,9 @@ def size_and_shape_mean(x: Any, penalty: Penalty | None = None) -> Array:
     loss = _Loss(y, np.square if penalty is None else lambda d: penalties(penalty, unit * d))
     if penalty is not None:
         penalties(penalty, sizes)
-    ends = [loss.descend(means(y)[0] * np.median(sizes / unit))]
-    if penalty is not None or loss.distances(ends[0]).max() > safe_radius(ends[0]):
+    pole = means(y)[0]
+    ends = [loss.descend(pole * np.median(sizes / unit))]
+    if penalty is not None or angles(z, pole).max() > safe_radius(pole):
         candidates = sorted(y[:: 1 + len(y) // 60], key=loss)
         for i, nudge in enumerate(nudges(y.shape[1:])):
             start = candidates[i % len(candidates)]

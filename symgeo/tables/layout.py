@@ -6,6 +6,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
@@ -48,12 +49,23 @@ def rows(text: str, delimiter: str, source: str) -> Iterator[Row]:
     if delimiter == " ":
         lines = (line.replace("\t", " ").strip() for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = 1
     try:
         for cells in reader:
+            if reader.line_num > line:
+                _require_closed(cells, delimiter)
             if (cells and cells[0][:1].isalnum()) or not all(map(_RULE.fullmatch, cells)):
-                yield reader.line_num, cells
+                yield line, cells
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise SymgeoError(f"{source}, line {reader.line_num}: {error}") from None
+        raise SymgeoError(f"{source}, line {line}: {error}") from None
+
+
+def _require_closed(cells: list[str], delimiter: str) -> None:
+    """Raise if a quoted cell has swallowed a line that looks like a row."""
+    swallowed = (line for cell in cells for line in cell.split("\n")[1:])
+    if any(line.count(delimiter) >= len(cells) - 1 > 0 for line in swallowed):
+        raise csv.Error("a quotation mark is not closed")
 
 
 def find_delimiter(text: str, source: str) -> str:
@@ -65,7 +77,9 @@ def find_delimiter(text: str, source: str) -> str:
     def agreement(delimiter: str) -> int:
         # In "1,5 2,5" the commas are decimal marks.
         sample = _SPACED_DECIMALS.sub("", head) if delimiter == "," else head
-        widths = Counter(len(cells) for _, cells in rows(sample, delimiter, source))
+        widths: Counter[int] = Counter()
+        with suppress(SymgeoError):
+            widths.update(len(cells) for _, cells in rows(sample, delimiter, source))
         return max((count for width, count in widths.items() if width > 1), default=0)
 
     best, filled = max("\t;|,", key=agreement), len(re.findall(r"\S.*", head))
@@ -96,15 +110,15 @@ def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
     )
     used = max(_filled(cells) for _, cells in data)
     above = [row for row in sample if row[0] < data[0][0] or not numeric]
-    if len(data) > 1 and _counts_columns(data[0][1]) and not all(map(str.isdigit, data[1][1])):
+    if len(data) > 1 and _counts_columns(data[0][1], data[1][1]):
         return Layout(tuple(data[0][1]), data[1][0], numeric)
     if header := _header(above, numeric, width, used, delimiter):
         line, names = header
         below = (n for n, cells in above if n > line and not _gives_units(cells, numeric))
         start = next(below, data[0][0] if numeric else line + 1)
         return Layout(tuple(names), start, tuple(j for j in numeric if j < len(names)))
-    # With no header, a line above the data is a title unless it starts with numbers of its own.
-    doubtful = (n for n, cells in above if 2 * sum(map(is_number, cells)) >= _filled(cells))
+    # With no header, a line above the data is a title only if it is mostly words.
+    doubtful = (n for n, cells in above if 2 * sum(map(is_word, cells)) <= _filled(cells))
     return Layout(("",) * used, next(doubtful, data[0][0]), numeric)
 
 
@@ -118,10 +132,13 @@ def _filled(cells: list[str]) -> int:
     return max((j + 1 for j, cell in enumerate(cells) if cell), default=0)
 
 
-def _counts_columns(cells: list[str]) -> bool:
-    """Say whether a row is the header 0, 1, 2, … that pandas gives to a bare array."""
-    labels = cells[not cells[0] :]
-    return len(labels) > 3 and labels == list(map(str, range(len(labels))))
+def _counts_columns(cells: list[str], below: list[str]) -> bool:
+    """Say whether a row is a header that numbers the columns, as pandas gives to a bare array."""
+    if cells[0].lower() in ("", "id", "specimen"):
+        counts = [list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
+        return len(cells) > 4 and cells[1:] in counts
+    counted = cells == list(map(str, range(len(cells))))
+    return counted and len(cells) > 3 and not all(map(str.isdigit, below))
 
 
 def _gives_units(cells: list[str], numeric: tuple[int, ...]) -> bool:
@@ -152,11 +169,7 @@ def _header(
         fits = len(cells) == used or (len(cells) > used and delimiter != " ")
         if fits and (2 * named >= len(entries) if numeric else 2 * named > used - 1):
             wordy.append((line, cells, len(set(entries) - {""}) >= len(entries) - (0 in numeric)))
-    complete = [
-        (line, cells)
-        for line, cells, distinct in wordy
-        if distinct and sum(map(bool, cells)) > min(1, used - 2)
-    ]
+    complete = [(line, cells) for line, cells, distinct in wordy if distinct and any(cells[1:])]
     if complete:
         # Titles split by whitespace can look like a header, and so can notes above a blank line.
         later = [b for a, b in pairwise(complete) if delimiter == " " or b[0] > a[0] + 1]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from charset_normalizer import from_bytes
@@ -20,6 +22,13 @@ FilePath = str | os.PathLike[str]
 Column = int | str
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_UNSCORED: dict[str, Any] = {
+    "steps": 1,
+    "chunk_size": 16,
+    "threshold": np.inf,
+    "preemptive_behaviour": False,
+}
+"""The order of the encodings decides, so no text is turned down for looking odd."""
 _BLOCK = 100_000
 
 
@@ -114,11 +123,11 @@ def read_text(path: FilePath) -> str:
         data = Path(path).read_bytes()
     except OSError as error:
         raise SymgeoError(f"cannot read {path}: {error.strerror}") from None
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, threshold=np.inf)
+    readings = from_bytes(data, cp_isolation=_ENCODINGS, **_UNSCORED)
     text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
     if text.startswith(("PK\x03\x04", "ÐÏ\x11")) or text.count("\0", 0, 2000) > 3:
         raise SymgeoError(f"{path} is not a text file; save a workbook as CSV first")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_table(path: FilePath) -> Table:
@@ -153,7 +162,7 @@ def _blocks(body: Iterable[Row], names: tuple[str, ...], source: str) -> Iterato
     lines: list[int] = []
     for line, row in body:
         if len(row) != width:
-            if row[0].startswith("#"):
+            if row[0][:2] in ("#", "# ") or (len(row) == 1 and row[0].startswith("#")):
                 continue
             if len(row) < width or "".join(row[width:]).strip():
                 raise SymgeoError(

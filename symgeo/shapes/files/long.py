@@ -10,7 +10,7 @@ import numpy as np
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.files.arrangement import whole_landmarks
-from symgeo.shapes.landmarks import ID_NAMES, Landmarks
+from symgeo.shapes.landmarks import ID_NAMES, Landmarks, meaning
 from symgeo.tables import Table, plain_name
 from symgeo.tables.cells import quoted
 
@@ -20,12 +20,16 @@ _LANDMARK_NAMES = "landmark", "landmark id", "landmark number", "lm", "point"
 def _axes(table: Table) -> list[int]:
     """Return the columns named x, y and perhaps z, if each name occurs once."""
     spelt = [re.sub(r"coord(inate)?|pos(ition)?", "", plain_name(name)) for name in table.names]
-    return [spelt.index(axis) for axis in "xyz" if spelt.count(axis) == 1]
+    if spelt[0] == "x" and spelt.count("x") > spelt.count("y"):  # R names its row numbers X
+        spelt[0] = ""
+    if spelt.count("x") != 1 or spelt.count("y") != 1:
+        return []
+    return [j for axis in "xyz" for j, name in enumerate(spelt) if name == axis][:3]
 
 
 def recognises(table: Table) -> bool:
     """Say whether a table has one column for x and one for y, and no numbered ones."""
-    return len(_axes(table)) > 1 and "y1" not in map(plain_name, table.names)
+    return bool(_axes(table)) and "y1" not in map(plain_name, table.names)
 
 
 def landmark_order(names: Iterable[str]) -> list[str]:
@@ -53,7 +57,7 @@ def parse(table: Table) -> Landmarks:
     landmark_column = table.find(*_LANDMARK_NAMES)
     id_column = table.find(*ID_NAMES)
     if id_column is None:
-        id_column = _id_column(table, [j for j in others if j != landmark_column], others)
+        id_column = _id_column(table, {j: others[j] for j in others if j != landmark_column})
     ids, specimen = ["1"], np.zeros(len(table), dtype=int)
     if id_column is not None:
         ids, specimen = _filled_down(table, id_column, *others.pop(id_column))
@@ -63,7 +67,7 @@ def parse(table: Table) -> Landmarks:
         )
         landmark_column = next(fitting, None)
     if landmark_column is None:
-        k, slot = _common_count(table, ids, specimen), specimen.argsort(kind="stable").argsort()
+        k, slot = _common_count(table, ids, specimen), np.arange(len(table))
     else:
         k, slot = _slots(table, ids, specimen, *others.pop(landmark_column))
     points = np.full((len(ids) * k, len(axes)), np.nan)
@@ -73,11 +77,16 @@ def parse(table: Table) -> Landmarks:
     return Landmarks(points, ids, labels, table.source, _refused=refused)
 
 
-def _id_column(
-    table: Table, columns: list[int], coded: dict[int, tuple[list[str], Array]]
-) -> int | None:
-    """Return the first column that could name the specimens: it gives each at least three rows."""
-    return next((j for j in columns if 3 * len(coded[j][0]) <= len(table) + 3), None)
+def _id_column(table: Table, coded: dict[int, tuple[list[str], Array]]) -> int | None:
+    """Return the column that cuts the rows into the most blocks, of about three rows or more."""
+    blocks = {}
+    for j, (values, codes) in coded.items():
+        filled = codes[codes != values.index("")] if "" in values else codes
+        if len(filled) and (np.diff(filled) >= 0).all() and 3 * filled.max() <= len(table):
+            blocks[j] = len(set(values) - {""})
+    if coded and not blocks:
+        raise SymgeoError(f"{table.source} needs a column named specimen; {table.describe()}")
+    return max(blocks, key=blocks.__getitem__, default=None)
 
 
 def _filled_down(
@@ -100,7 +109,13 @@ def _numbers_rows(names: list[str], codes: Array, specimen: Array) -> bool:
 
 
 def _common_count(table: Table, ids: list[str], specimen: Array) -> int:
-    """Return the count of rows that every specimen has."""
+    """Return the count of rows that every specimen has, in one block."""
+    if (back := np.diff(specimen, prepend=0) < 0).any():
+        row = int(back.argmax())
+        raise SymgeoError(
+            f"{table.place(row)}: specimen {quoted(ids[specimen[row]])} starts again; give each "
+            "specimen its own id, or add a column named landmark"
+        )
     counts = np.bincount(specimen)
     usual = int(counts[np.bincount(counts)[counts].argmax()])
     if (counts != usual).any():
@@ -118,9 +133,8 @@ def _slots(
     """Return the count of landmarks and each row's place in the array. An absent row is a gap."""
     k, ranks = len(names), {name: i for i, name in enumerate(landmark_order(names))}
     if "" in ranks:
-        raise SymgeoError(
-            f"{table.place(int(codes.tolist().index(names.index(''))))}: the landmark has no name"
-        )
+        row = int((codes == names.index("")).argmax())
+        raise SymgeoError(f"{table.place(row)}: the landmark has no name")
     if k * len(ids) > 2 * len(table):
         raise SymgeoError(
             f"{table.source}: the specimens do not share their landmarks: {len(ids)} specimens and "
@@ -145,8 +159,11 @@ def _labels(
         name, own = table.names[j] or f"column {j + 1}", np.full(len(ids), -1)
         given = np.flatnonzero(codes != (values.index("") if "" in values else -1))
         own[specimen[given[::-1]]] = codes[given[::-1]]
-        if len(clashes := given[codes[given] != own[specimen[given]]]):
-            row = clashes[0]
+        clashes = given[codes[given] != own[specimen[given]]]
+        unlike = (
+            i for i in clashes if meaning(values[codes[i]]) != meaning(values[own[specimen[i]]])
+        )
+        if (row := next(unlike, None)) is not None:
             refused[name] = (
                 f"{table.place(row, j)}: specimen {quoted(ids[specimen[row]])} has both "
                 f"{quoted(values[own[specimen[row]]])} and {quoted(values[codes[row]])}"

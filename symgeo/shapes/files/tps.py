@@ -18,7 +18,7 @@ from symgeo.tables.cells import is_number, quoted
 
 _KEY = re.compile(r"\n[^\S\n]*([A-Za-z]\w{0,30})[^\S\n]*=(.*)")
 _COUNT = re.compile(r"(\d{1,18})(?:\s+(.*))?")
-_FREE = frozenset(["CHAIN", "COMMENT", "RADII", "VARIABLES"])
+_FREE = frozenset(["CHAIN", "RADII", "VARIABLES"])
 """The keys that any lines may follow."""
 _BLOCK = 50_000
 
@@ -33,6 +33,10 @@ def parse(text: str, source: str) -> Landmarks:
     reader = _Reader("\n" + text, source)
     reader.scan()
     return reader.result()
+
+
+def _is_point(line: str) -> bool:
+    return len(line.split()) > 1 and all(map(is_number, line.split()))
 
 
 class _Reader:
@@ -72,7 +76,7 @@ class _Reader:
         """Check the structure, and gather the landmarks and the keys."""
         title = self.text[: first.start() if (first := _KEY.search(self.text)) else None]
         for row, line in enumerate(filter(str.strip, title.split("\n"))):
-            if len(line.split()) > 1 and all(map(is_number, line.split())):
+            if _is_point(line):
                 raise SymgeoError(f"{self.place(0, row)}: coordinates come before any LM= line")
         for key, value, end, rows in self.entries():
             if key in ("LM", "LM3"):
@@ -128,7 +132,7 @@ class _Reader:
 
     def record(self, key: str, value: str, end: int, rows: list[str]) -> None:
         """Keep a key of the current specimen."""
-        if rows and key not in _FREE:
+        if rows and key not in _FREE and (key != "COMMENT" or any(map(_is_point, rows))):
             self.refuse_surplus(end, rows, 0, f"{key}=")
         values, index = self.keys.setdefault(key, {}), len(self.starts) - 1
         if index not in values:

@@ -18,6 +18,8 @@ _SCHEMES = (
     re.compile(r"(.*)([xyz])(\d*)"),  # x1, LM1x, nasion_x, coord_x_1
     re.compile(r"()([xyz])(.*)"),  # x_nasion
 )
+_NOT_LANDMARKS = "scale", "centroid", "box", "size", "offset", "resolution", "image", "pixel"
+"""Pairs of columns, such as scale_x and scale_y, that describe the specimen."""
 _MORPHOJ_GAP = 9999
 
 
@@ -33,7 +35,7 @@ def parse(table: Table, dimension: int | None) -> Landmarks:
         points = arrange(values, table.source, dimension, interleaved)
     points[(points == _MORPHOJ_GAP).all(axis=-1)] = np.nan
     others = sorted(set(range(len(table.names))) - set(columns))
-    if (id_column := table.find(*ID_NAMES)) is not None:
+    if (id_column := table.find(*ID_NAMES, "name")) is not None:
         others = [j for j in others if j != id_column]
     else:  # A column that only serves as the id may be a label too, such as a species.
         id_column = next((j for j in others if j == 0 or not table.names[j]), None)
@@ -70,11 +72,10 @@ def _named_axes(table: Table) -> list[list[int]]:
     names = []
     for name, axes in found.items():
         stem, written = re.sub(r"\d+", "#", name), table.names[min(axes.values())]
-        if stem in series or not name:
+        if stem in series:
             names.append(name)
         elif len(axes) > 1 or re.search(r"[\W_][xyz]$|^[xyz][\W_]", written.strip().lower()):
-            # Beside a series of landmarks, a pair such as scale_x and scale_y is not one of them.
-            names += [name] * (not re.search(r"scale|cent|box|size|offset|origin|resol", name))
+            names += [] if name in _NOT_LANDMARKS else [name]
     wanted = "xyz" if any("z" in found[name] for name in names) else "xy"
     for name in names:
         if absent := [axis for axis in wanted if axis not in found[name]]:

@@ -48,7 +48,7 @@ def log_saddlepoint(
     Order 1 replaces the contour integral by a Gaussian one at its saddle point. Order 2 multiplies
     that by 1 + T, and order 3 by exp(T), with T from `saddlepoint_correction` (Kume and Wood
     2005). The arguments have shape (..., p), as in `symgeo.special.log_fisher_bingham`. The error
-    in the logarithm is up to about 0.15, 0.03 and 0.02 for the three orders.
+    in the logarithm reaches 0.15 at order 1, and about 0.1 at the others.
 
     >>> [round(log_saddlepoint([1, 2, 3], order=order), 4) for order in (1, 2, 3)]
     [4.6824, 4.6593, 4.6596]

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.precision import ROUNDING, Array, Context, rough
+from symgeo._algebra.sampling import sampling as sampling
 from symgeo._algebra.space import Field, Shape, Space
 from symgeo.errors import SymgeoError, require
 
 LARGEST = 1e290
-MAX_SAMPLED_ENTRIES = 1_000_000_000
-ROUNDING = 5.5e-4
-"""The root-mean-square error per entry that a point may have: three decimals."""
+MAX_PRECISE_ROWS = 100
 ASYMMETRY = 1e-6
 """How far from Hermitian a matrix may be, against its largest entry: float32 passes."""
 
@@ -55,6 +54,8 @@ def parameter(value: Any, name: str, axes: int, field: Field, ctx: Context = Non
     if len(shape) != axes or len(set(shape)) > 1 or 0 in shape:
         wanted = ("a number", "a vector", "a square matrix")[axes]
         raise SymgeoError(f"{name} must be {wanted}, but has shape {shape}")
+    if ctx and axes == 2 and shape[0] > MAX_PRECISE_ROWS:
+        raise SymgeoError(f"with dps, {name} has the limit of {MAX_PRECISE_ROWS} rows")
     x = vectors(precision.read(value, name, ctx).ravel(), name, math.prod(shape), field, ctx)[0]
     if abs(x).max() > LARGEST:
         raise SymgeoError(f"{name} is past the limit of {LARGEST:g}")
@@ -71,6 +72,14 @@ def hermitian(value: Any, name: str, field: Field, ctx: Context = None) -> Array
             f"from its mirror image by {defect:.3g}, and the tolerance is {allowed:.3g}"
         )
     return (x + x.T.conj()) / 2
+
+
+def diagonal(value: Any, field: Field, ctx: Context) -> Array | None:
+    """Return the real diagonal of a checked matrix, if that is all there is to it."""
+    x = np.asarray(value, dtype=None if isinstance(value, np.ndarray) else object)
+    if np.count_nonzero(x != 0) > np.count_nonzero(x.diagonal() != 0):
+        return None
+    return precision.real(parameter(x.diagonal(), "A", 1, field, ctx))
 
 
 def require_near(defect: Array, batch: Shape, entries: int, complaint: str) -> None:
@@ -108,20 +117,6 @@ def shares(weights: Any, count: int, ctx: Context) -> Array:
     if not (total := w.sum()) > 0:
         raise SymgeoError("weights must not all be zero")
     return w / total
-
-
-def sampling(size: Any, rng: Any, entries: int) -> tuple[int, Shape, np.random.Generator]:
-    """Return how many points to draw, the shape of their batch, and the generator."""
-    batch = () if size is None else tuple(size) if isinstance(size, tuple | list) else (size,)
-    if not all(isinstance(length, int | np.integer) and length >= 0 for length in batch):
-        raise SymgeoError(f"size must be a whole number or a tuple of them, not {size!r}")
-    count = math.prod(map(int, batch))
-    if count * entries > MAX_SAMPLED_ENTRIES:
-        raise SymgeoError(f"size is past the limit of {MAX_SAMPLED_ENTRIES} real entries")
-    try:
-        return count, batch, np.random.default_rng(rng)
-    except (TypeError, ValueError):
-        raise SymgeoError(f"rng must be a numpy Generator or a seed, not {rng!r}") from None
 
 
 def canonical(axes: Array) -> Array:

@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array, Context
 from symgeo._algebra.space import UNITS
 from symgeo.distributions import arguments, constants, likelihood, samplers
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.errors import SymgeoError
-from symgeo.special.spectrum import spectrum_of
 
 if TYPE_CHECKING:
     from symgeo.distributions.normal import ComplexNormal
@@ -23,10 +21,10 @@ TIE = 64 * EPSILON
 """Eigenvalues nearer than this, against the largest in size, are taken as equal."""
 
 
-def bingham_parameters(eigenvalues: Array, axes: Array, top: Any = 0) -> Parameters:
+def bingham_parameters(eigenvalues: Array, axes: Array, top: Any = 0, A: Any = None) -> Parameters:
     """Return the attributes for eigenvalues that ascend to 0, with ``top`` added to each in A."""
     return {
-        "A": likelihood.compose(axes, eigenvalues + top),
+        "A": likelihood.compose(axes, eigenvalues + top) if A is None else A,
         "eigenvalues": eigenvalues,
         "axes": arguments.canonical(axes),
         "_top": np.asarray(top + 0 * eigenvalues[-1]),
@@ -51,7 +49,7 @@ class _Bingham(Distribution):
     def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
         A = arguments.hermitian(given[0], "A", cls.field, ctx)
         values, axes = likelihood.eigh(A)
-        return bingham_parameters(values - values[-1], axes, values[-1]) | {"A": A}
+        return bingham_parameters(values - values[-1], axes, values[-1], A)
 
     @property
     def mode(self) -> Array:
@@ -87,12 +85,13 @@ class _Bingham(Distribution):
 
     @cached_property
     def _sampler(self) -> samplers.Sampler:
-        spectrum = spectrum_of(floats(self.eigenvalues)[:, None], UNITS[self.field])
+        spectrum = constants.spectrum(UNITS[self.field], floats(self.eigenvalues)[:, None])
         return samplers.AngularGaussian(spectrum)
 
     def _log_constant(self, ctx: Context) -> Any:
-        get = self._parameters(ctx)
-        values = get("eigenvalues") + get("_top")
+        if (values := arguments.diagonal(self._given[0], self.field, ctx)) is None:
+            get = self._parameters(ctx)
+            values = get("eigenvalues") + get("_top")
         return constants.log_constant(UNITS[self.field], values)
 
     def _logpdf(self, points: Array) -> Array:
@@ -125,9 +124,13 @@ class _Bingham(Distribution):
         hessian = constants.derivatives(UNITS[self.field], floats(self.eigenvalues))[1]
         return likelihood.covariance(hessian, np.eye(self.dim)[:, :-1])
 
-    def _variances(self) -> dict[str, Any]:
-        axes = likelihood.axis_variances(floats(self.eigenvalues), self._moments, UNITS[self.field])
-        return {"eigenvalues": self._covariance().diagonal(), "axes": axes, "mode": axes[-1]}
+    def _errors(self) -> dict[str, Any]:
+        axes = likelihood.axis_errors(floats(self.eigenvalues), self._moments, UNITS[self.field])
+        return {
+            "eigenvalues": np.sqrt(self._covariance().diagonal()),
+            "axes": axes,
+            "mode": axes[-1],
+        }
 
 
 class Bingham(_Bingham):
@@ -163,9 +166,9 @@ class ComplexBingham(_Bingham):
         def spread(matrix: Array) -> Array:
             return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
 
-        values = floats(self.eigenvalues).repeat(2)
-        parameters = bingham_parameters(values, spread(self._frame), float(self._top))
-        return Bingham._from(parameters | {"A": spread(floats(self.A))})
+        values, axes = floats(self.eigenvalues).repeat(2), spread(self._frame)
+        A = spread(floats(self.A))
+        return Bingham._from(bingham_parameters(values, axes, float(self._top), A))
 
     def to_complex_normal(self, variance: float = 1) -> ComplexNormal:
         """Return a central complex normal that gives this distribution where ‖z‖ = 1 (§10.2.2).
@@ -176,5 +179,5 @@ class ComplexBingham(_Bingham):
 
         if not (variance := arguments.parameter(variance, "variance", 0, "real").item()) > 0:
             raise SymgeoError(f"variance must be positive, not {variance}")
-        variances = precision.ratio(1, 1 / variance - floats(self.eigenvalues))
+        variances = 1 / (1 / variance - floats(self.eigenvalues))
         return ComplexNormal(np.zeros(self.dim), likelihood.compose(self._frame, variances))

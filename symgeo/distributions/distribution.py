@@ -13,6 +13,7 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
+from symgeo._algebra.sampling import Seed, Size, sampling
 from symgeo._algebra.space import UNITS, Field, Shape
 from symgeo.distributions import arguments
 from symgeo.errors import SymgeoError, require
@@ -24,7 +25,6 @@ Parameters = dict[str, Array]
 LOG_LARGEST = math.log(np.finfo(float).max)
 FIT_GUARD = 15
 """Digits for the scatter's smallest eigenvalues, beyond the usual guard."""
-MAX_PRECISE_ROWS = 100
 
 
 class Distribution(ABC):
@@ -79,10 +79,10 @@ class Distribution(ABC):
         require(logarithm < LOG_LARGEST, logarithm.shape, "the density overflows; use logpdf")
         return precision.publish(np.exp(logarithm))
 
-    def rvs(self, size: int | Shape | None = None, rng: Any = None) -> Array:
+    def rvs(self, size: Size = None, rng: Seed = None) -> Array:
         """Return exact, independent draws. ``rng`` is a numpy Generator or a seed."""
         shape = (self.dim,) * self._axes_of_point
-        count, batch, rng = arguments.sampling(size, rng, math.prod(shape) * UNITS[self.field])
+        count, batch, rng = sampling(size, rng, math.prod(shape) * UNITS[self.field])
         return self._draw(count, rng).reshape(batch + shape)
 
     def log_constant(self, dps: int | None = None) -> Any:
@@ -94,8 +94,6 @@ class Distribution(ABC):
             return float(self._log_constant(None))
         precision.context(dps, digits.MAX_DIGITS)
         given = [arguments.floats(getattr(self, name)) for name in self._arguments]
-        if given[0].ndim == 2 and self.dim > MAX_PRECISE_ROWS:
-            raise SymgeoError(f"with dps, a matrix has the limit of {MAX_PRECISE_ROWS} rows")
         # The eigenvalues have absolute errors in proportion to the largest entry.
         lost = int(math.log10(1 + max(abs(x).max() for x in given)))
 
@@ -131,8 +129,8 @@ class Distribution(ABC):
             raise SymgeoError(f"x must have shape {wanted}, not {shape}")
         if not shape[0]:
             raise SymgeoError("no maximum-likelihood estimate exists: x has no points")
-        if dps and shape[-1] > MAX_PRECISE_ROWS:
-            raise SymgeoError(f"with dps, a point has the limit of {MAX_PRECISE_ROWS} entries")
+        if dps and shape[-1] > (limit := arguments.MAX_PRECISE_ROWS):
+            raise SymgeoError(f"with dps, x has the limit of {limit} columns")
         parameters: Parameters = {}
 
         def attempt(working: int | None) -> list[Array]:
@@ -160,8 +158,8 @@ class Distribution(ABC):
         if self.sample_size is None:
             return None
         return {
-            name: precision.publish(np.sqrt(np.asarray(variance)) / math.sqrt(self.sample_size))
-            for name, variance in self._variances().items()
+            name: precision.publish(np.asarray(error / math.sqrt(self.sample_size)))
+            for name, error in self._errors().items()
         }
 
     @property
@@ -190,8 +188,8 @@ class Distribution(ABC):
         """Return the attributes of greatest likelihood, for positive weights that add up to 1."""
 
     @abstractmethod
-    def _variances(self) -> dict[str, Any]:
-        """Return the large-sample variances of the estimates, times the sample's size."""
+    def _errors(self) -> dict[str, Any]:
+        """Return the standard errors, times the root of the sample's size."""
 
     @abstractmethod
     def _log_constant(self, ctx: Context) -> Any:

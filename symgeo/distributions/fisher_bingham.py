@@ -75,14 +75,16 @@ class FisherBingham(Distribution):
         scale = max(abs(values).max(), abs(b).max())
         gaps, b = (precision.ratio(x, np.asarray(scale)) for x in (values[-1] - values, b / 2))
         # The mode is b/(s + gaps) for the s ≥ 0 that gives it length 1, if there is one.
-        free = (gaps <= TIE) & (abs(b) <= TIE)
+        # Rounding turns the top axes by about TIE over the next gap, and so leaks some b into them.
+        leak = TIE * min(1, abs(b).max() / gaps[gaps > TIE].min(initial=1))
+        free = (gaps <= TIE) & (abs(b) <= leak)
         gaps, b, axes = gaps[~free], b[~free], axes[:, ~free]
         s = max((abs(b) - gaps).max(initial=0), 0)
         for _ in range(likelihood.MAX_STEPS):
             y = b / (s + gaps)
             if (length := arguments.length(y)) < 1 - 4 * TIE:
                 break
-            if length - 1 <= 4 * precision.epsilon(y):
+            if length - 1 <= 4 * digits.unit(y):
                 return precision.publish(axes @ y / length)
             s = s + (length - 1) * length**2 / (y * y / (s + gaps)).sum()
         raise SymgeoError("the mode is not unique: b is too short to decide between several")
@@ -120,11 +122,7 @@ class FisherBingham(Distribution):
     def _precise_normal(self) -> tuple[Array, Array]:
         """Return d and μ, in mpmath if terms as large as Σdμ² would cancel."""
         rates, centre = self._normal
-        ctx = (
-            None
-            if rates @ centre**2 < 30
-            else digits.context(17 + int(math.log10(MAX_LINEAR)) - 15)
-        )
+        ctx = None if rates @ centre**2 < 30 else digits.context(20)
         return precision.read(rates, "A", ctx), precision.read(centre, "b", ctx)
 
     @cached_property
@@ -140,6 +138,9 @@ class FisherBingham(Distribution):
         return samplers.Completion(centre, 1 / np.sqrt(2 * rates))
 
     def _log_constant(self, ctx: Context) -> Any:
+        if (values := arguments.diagonal(self._given[0], "real", ctx)) is not None:
+            b = arguments.parameter(self._given[1], "b", 1, "real", ctx)
+            return constants.log_constant(1, values, b)
         get = self._parameters(ctx)
         return constants.log_constant(1, get("eigenvalues"), get("_linear"))
 
@@ -156,17 +157,17 @@ class FisherBingham(Distribution):
         order = values.argsort()
         return _parameters(values[order], axes[:, order], linear[order])
 
-    def _variances(self) -> dict[str, Any]:
+    def _errors(self) -> dict[str, Any]:
         values, linear = floats(self.eigenvalues), floats(self._linear)
         (gradient, hessian), p = self._derivatives, self.dim
         pole = int(abs(linear).argmax() if linear.any() else abs(values).argmin())
         covariance = likelihood.covariance(hessian, kent.directions(p, pole))
+        of_range = covariance[0, 0] + covariance[p - 1, p - 1] - 2 * covariance[0, p - 1]
         return {
-            "concentration": covariance[p + pole, p + pole],
-            "ovalness": (covariance[0, 0] + covariance[p - 1, p - 1] - 2 * covariance[0, p - 1])
-            / 4,
-            "eigenvalues": covariance.diagonal()[:p],
-            "axes": likelihood.axis_variances(values, gradient[:p], 1, linear * gradient[p:]),
+            "concentration": np.sqrt(covariance[p + pole, p + pole]),
+            "ovalness": np.sqrt(of_range) / 2,
+            "eigenvalues": np.sqrt(covariance.diagonal()[:p]),
+            "axes": likelihood.axis_errors(values, gradient[:p], 1, linear * gradient[p:]),
         }
 
 

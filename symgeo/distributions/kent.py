@@ -14,12 +14,15 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array, rough
 from symgeo.distributions import arguments, constants, likelihood
 from symgeo.errors import SymgeoError
+from symgeo.special import digits
 from symgeo.special.bingham import MAX_LINEAR
 
 NARROWEST = 1e-15
 """The least variance that the data may have in all but one direction."""
 MAX_DIM = 30
 LONGEST_TURN = 0.5
+FLATTEST = 1e-11
+"""A curvature below this, against the largest, is that of a ridge."""
 
 
 def directions(p: int, pole: int = 0) -> Array:
@@ -52,6 +55,11 @@ class Profile(NamedTuple):
         """How much of the value may be rounding."""
         return 100 * EPSILON * (10 + float(abs(self.natural).max()))
 
+    @property
+    def free(self) -> Array:
+        """The coordinates of ``natural`` along `directions`."""
+        return np.append(self.natural[len(self.axes)], self.natural[2 : len(self.axes)])
+
     def exponent(self) -> Array:
         """Return A with b as a further row."""
         values, linear = np.split(self.natural, 2)
@@ -69,21 +77,26 @@ def _frame(sample: Sample, pole: Array) -> Array:
 
 
 def _profile(sample: Sample, pole: Array, start: Array | None = None) -> Profile:
+    """Fit all but the pole, from ``start`` if that is known to be near."""
     axes, p = _frame(sample, pole), len(pole)
     mean, root, span = sample.mean @ axes, sample.root @ axes, directions(p)
     second = root.T @ root + np.outer(mean, mean)
     squares, statistics = second.diagonal(), np.concatenate([second.diagonal(), mean])
-    # 1 − E[y] = (1 − E[y²] + Var y)/(1 + E[y]) keeps its digits as y nears 1.
-    shortfall = (squares[1:].sum() + root[:, 0] @ root[:, 0]) / (1 + mean[0])
     moments = hessian = statistics
 
     def score(free: Array) -> tuple[Array, Array]:
         nonlocal moments, hessian
         natural = span @ free
         moments, hessian = constants.derivatives(1, natural[:p], natural[p:])
-        miss = statistics - moments
-        if moments[p] > 0.5:
-            miss[p] = (moments[1:p].sum() + hessian[p, p]) / (1 + moments[p]) - shortfall
+        miss, total = statistics - moments, mean[0] + moments[p]
+        # The misses in the pole's variance and squared mean, and in the other squares, add up to 0.
+        # The largest of these quantities is the least accurate, so its miss comes from the rest.
+        miss[0] = root[:, 0] @ root[:, 0] - hessian[p, p] + total * miss[p]
+        largest = 1 + moments[1:p].argmax()
+        if total**2 > 4 * moments[largest]:
+            miss[p] -= miss[:p].sum() / total
+        else:
+            miss[largest] -= miss[:p].sum()
         return miss @ span, span.T @ hessian @ span
 
     def values(free: Array) -> Array:
@@ -116,36 +129,39 @@ def _profile(sample: Sample, pole: Array, start: Array | None = None) -> Profile
     return Profile(axes, natural, values(free[:, None])[0], gradient, curvature)
 
 
-def _climb(sample: Sample, at: Profile) -> Profile:
-    """Follow Newton's steps, each made to lead uphill, to a critical point."""
-    unit, p = precision.epsilon(at.axes), len(at.axes)
-    for _ in range(likelihood.MAX_STEPS):
+def _climb(sample: Sample, at: Profile, rival: float = -np.inf) -> Profile:
+    """Follow Newton's steps, each made to lead uphill, to a critical point.
+
+    A climb that has levelled off far below the value ``rival`` is given up.
+    """
+    unit = digits.unit(at.axes)
+    for count in range(likelihood.MAX_STEPS):
         bends, turns = np.linalg.eigh(at.hessian)
-        bends = np.maximum(abs(bends), likelihood.FLAT + 16 * EPSILON * abs(bends).max())
+        levelled = bends[-1] < 0 or count > 20
+        bends = np.maximum(abs(bends), likelihood.FLAT + FLATTEST * abs(bends).max())
         step = turns @ (at.gradient @ turns / bends)
-        gain, length = step @ at.gradient, arguments.length(step)
-        if gain / unit < 1e4 * unit or length < 4 * unit:
+        gain = step @ at.gradient
+        if levelled and at.value + 100 * gain < rival - 1e3 * at.slack:
             return at
-        step = step * min(1, LONGEST_TURN / length)
-        start = np.append(at.natural[p], at.natural[2:p]) if gain < 1e-3 else None
-        while (
-            new := _profile(sample, at.axes @ np.append(1, step), start)
-        ).value < at.value - at.slack:
-            step = step / 4
-        at = new
-        if gain / unit < unit / EPSILON and length < 1e-7:
+        step = step * (LONGEST_TURN / max(LONGEST_TURN, float(arguments.length(step))))
+        start, before = at.free if gain < 1e-3 else None, at
+        for shrink in 0.25 ** np.arange(40):
+            at = _profile(sample, before.axes @ np.append(1, shrink * step), start)
+            if at.value >= before.value - before.slack:
+                break
+        if gain / unit < unit / FLATTEST * (1 + abs(at.natural).max()):
             return at
-    raise SymgeoError("the search for the maximum of the likelihood did not converge")
+    raise SymgeoError(likelihood.LOST)
 
 
 def _summit(sample: Sample) -> Profile:
     """Climb from the mean direction and from each axis of the scatter, and take the best."""
-    poles = list(
-        likelihood.eigh(sample.root.T @ sample.root + np.outer(sample.mean, sample.mean))[1].T
-    )
+    rows = np.vstack([sample.root, sample.mean])
+    poles = list(likelihood.eigh(rows.T @ rows)[1].T)
     if arguments.length(sample.mean) > 1e-14:
         poles.insert(0, sample.mean)
-    found = [_climb(sample, _profile(sample, pole)) for pole in poles]
+    found = [_climb(sample, _profile(sample, poles[0]))]
+    found += [_climb(sample, _profile(sample, pole), found[0].value) for pole in poles[1:]]
     best = max(found, key=lambda at: at.value)
     bends, turns = np.linalg.eigh(best.hessian)
     if bends[-1] > 1e4 * best.slack:
@@ -156,7 +172,7 @@ def _summit(sample: Sample) -> Profile:
     first, *rivals = (at for at in found if at.value >= best.value - best.slack)
     size = 1 + abs(first.natural).max()
     if any(abs(at.exponent() - first.exponent()).max() > 1e-4 * size for at in rivals):
-        raise SymgeoError("the maximum-likelihood estimate is not unique: several poles tie")
+        raise SymgeoError(f"{likelihood.TIED}: several poles tie")
     return first
 
 
@@ -172,8 +188,6 @@ def estimate(points: Array, w: Array) -> tuple[Array, Array, Array]:
     sample = Sample(mean, (axes * precision.sqrt(variances)).T)
     best = _summit(Sample(*map(rough, sample)))
     if points.dtype == object:
-        pole, start = best.axes[:, 0], np.append(best.natural[p], best.natural[2:p])
-        best = _climb(
-            sample, _profile(sample, *(precision.constant(x, mean) for x in (pole, start)))
-        )
+        pole, start = (precision.constant(x, mean) for x in (best.axes[:, 0], best.free))
+        best = _climb(sample, _profile(sample, pole, start))
     return best.natural[:p], best.axes, best.natural[p:]

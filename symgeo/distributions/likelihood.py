@@ -10,10 +10,13 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, rough
 from symgeo.errors import SymgeoError
+from symgeo.special import digits
 
 FLAT = 1e-26
 """A mean square below this is taken for the rounding of a zero."""
 MAX_STEPS = 100
+TIED = "the maximum-likelihood estimate is not unique"
+LOST = "the maximum of the likelihood was not found: x is too near a sample that has none"
 
 
 def no_estimate(reason: str) -> NoReturn:
@@ -34,13 +37,18 @@ def compose(axes: Array, values: Array) -> Array:
 
 
 def scatter(points: Array, w: Array) -> tuple[Array, Array]:
-    """Return the ascending eigenvalues and the eigenvectors of Σw·xx*."""
-    values, axes = eigh((points.T * w) @ points.conj())
-    if values.dtype == object or values[0] > 1e-4 * values[-1]:
-        return abs(values), axes
+    """Return the ascending eigenvalues and the eigenvectors of Σw·xx*.
+
+    If there are fewer points than dimensions, only as many of the last eigenvectors may come back.
+    """
+    if len(points) >= points.shape[1] or points.dtype == object:
+        values, axes = eigh((points.T * w) @ points.conj())
+        if values.dtype == object or values[0] > 1e-4 * values[-1]:
+            return abs(values), axes
     # Squaring the data costs a small eigenvalue twice the digits that a factorisation does.
-    _, roots, rows = np.linalg.svd(np.linalg.qr(np.sqrt(w)[:, None] * points, mode="r"))
-    return np.append(roots**2, np.zeros(len(rows) - len(roots)))[::-1], rows[::-1].T
+    triangle = np.linalg.qr(np.sqrt(w)[:, None] * points, mode="r")
+    _, roots, rows = np.linalg.svd(triangle, full_matrices=False)
+    return np.append(roots**2, np.zeros(points.shape[1] - len(roots)))[::-1], rows[::-1].T
 
 
 def require_rank(
@@ -60,13 +68,15 @@ def solve(information: Array, right: Array) -> Array:
     """Solve with a positive definite matrix whose diagonal may span many scales, to float64."""
     if len(information) == 1:
         return right / information[0, 0]
-    scale = 1 / np.sqrt(rough(information).diagonal())[:, None]
-    unit = scale * rough(information) * scale.T
-    if right.dtype == object:
-        return (scale * np.linalg.inv(unit) * scale.T) @ right
-    return (scale * np.linalg.solve(unit, scale * right.reshape(len(scale), -1))).reshape(
-        right.shape
-    )
+    diagonal = rough(information).diagonal()[:, None]
+    if not (diagonal > 0).all():
+        raise SymgeoError(LOST)
+    scale = diagonal**-0.5
+    try:
+        inverse = np.linalg.inv(scale * rough(information) * scale.T)
+    except np.linalg.LinAlgError:
+        raise SymgeoError(LOST) from None
+    return (scale * inverse * scale.T) @ right
 
 
 def covariance(information: Array, directions: Array) -> Array:
@@ -83,20 +93,20 @@ def newton(
 
     ``search(x, step)`` picks a point along a step that is too long to be trusted.
     """
-    x, unit = start, precision.epsilon(start)
+    x, unit = start, digits.unit(start)
     for _ in range(MAX_STEPS):
         gradient, information = score(x)
         step = solve(information, gradient)
         gain = step @ gradient
         x = search(x, step) if search and gain > 0.1 else x + step
         # The error after a step is about its gain, plus what a float64 solve leaves.
-        if gain < unit and gain / unit * precision.EPSILON**2 < 100 * unit:
+        if abs(gain) < unit and abs(gain) / unit * precision.EPSILON**2 < 100 * unit:
             return x
-    raise SymgeoError("the search for the maximum of the likelihood did not converge")
+    raise SymgeoError(LOST)
 
 
-def axis_variances(values: Array, squares: Array, multiplicity: int, pull: Any = 0) -> Array:
-    """Return the mean squared angle by which each axis is misplaced, times the sample's size.
+def axis_errors(values: Array, squares: Array, multiplicity: int, pull: Any = 0) -> Array:
+    """Return the root-mean-square angle by which each axis is misplaced, for a sample of size 1.
 
     Turning axis i towards axis j has the information 2(λᵢ − λⱼ)(mᵢ − mⱼ), plus bᵢ·E[xᵢ] =
     ``pull`` for either axis that has a linear term.
@@ -104,6 +114,5 @@ def axis_variances(values: Array, squares: Array, multiplicity: int, pull: Any =
     information = 2 * np.subtract.outer(values, values) * np.subtract.outer(squares, squares)
     information += np.add.outer(pull, pull)
     np.fill_diagonal(information, np.inf)
-    return precision.ratio(multiplicity, np.where(information > FLAT, information, 0), np.inf).sum(
-        0
-    )
+    variances = precision.ratio(multiplicity, np.where(information > FLAT, information, 0), np.inf)
+    return np.sqrt(variances.sum(axis=0))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import linalg, precision
+from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array, Context, rough
 from symgeo._algebra.space import Shape, Space
 from symgeo.distributions import arguments
@@ -16,6 +16,7 @@ from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import Bingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.errors import SymgeoError
+from symgeo.special import digits
 from symgeo.special.evaluate import compute_like
 from symgeo.special.matrix_fisher import SIGNS, VALUE, matrix_fisher_so3_moments, spectrum
 
@@ -52,8 +53,10 @@ def quaternions(r: Array, batch: Shape) -> Array:
     q = q / arguments.length(q)[:, None]
     defect = rough(arguments.length(rotations(q).reshape(-1, 9) - bounded))
     arguments.require_near(defect / 2, batch, 9, "x is not a rotation")
-    unit = precision.epsilon(r)
-    for _ in range(int(math.log(unit) / math.log(defect.max(initial=unit) / 8 + unit / 8))):
+    # Each step of the power method multiplies the error by less than half the defect.
+    roundings = (worst := float(defect.max(initial=0))) / digits.unit(r)
+    while roundings > 16:
+        roundings *= worst / 2
         q = (outer @ q[..., None])[..., 0]
         q = q / arguments.length(q)[:, None]
     return q
@@ -146,7 +149,7 @@ class MatrixFisher(Distribution):
         F = np.tensordot(values / 4, corners, 1)
         return {"F": F, "singular_values": values @ ASCENDING / 4, "_corners": corners}
 
-    def _variances(self) -> dict[str, Any]:
+    def _errors(self) -> dict[str, Any]:
         values = (ASCENDING.T @ self._bingham._covariance() @ ASCENDING).diagonal() / 16
         # A rotation turns through twice the angle of its quaternion.
-        return {"singular_values": values, "mode": 4 * self._bingham._variances()["mode"]}
+        return {"singular_values": np.sqrt(values), "mode": 2 * self._bingham._errors()["mode"]}

@@ -19,7 +19,8 @@ from symgeo.errors import SymgeoError, require
 
 SINGULAR = 1e-14
 """The least eigenvalue that a correlation matrix may have."""
-WIDEST = 1e150
+WIDEST = 1e153
+"""The largest number, and the reciprocal of the smallest, that may be squared."""
 
 
 class ComplexNormal(Distribution):
@@ -62,7 +63,9 @@ class ComplexNormal(Distribution):
     @property
     def second_moment(self) -> Array:
         """The mean of zz*."""
-        return floats(self.covariance) + np.outer(floats(self.mean), floats(self.mean).conj())
+        if abs(mean := floats(self.mean)).max() > WIDEST:
+            raise SymgeoError("mean is so large that the second moment is beyond float64")
+        return floats(self.covariance) + np.outer(mean, mean.conj())
 
     def entropy(self) -> float:
         """Return the mean of minus the log density."""
@@ -129,7 +132,7 @@ class ComplexNormal(Distribution):
     @classmethod
     def _estimate(cls, points: Array, w: Array, central: bool = False) -> Parameters:
         mean, size = 0 * points[0] if central else w @ points, abs(points).max(axis=0)
-        if not all(entry == 0 or 1 / WIDEST**1.02 < entry < WIDEST**1.02 for entry in size):
+        if not all(entry == 0 or 1 / WIDEST < entry < WIDEST for entry in size):
             raise SymgeoError("x is so large or so small that its covariance is beyond float64")
         scaled = precision.ratio(points - mean, size)
         values = likelihood.scatter(scaled, w)[0]
@@ -139,12 +142,9 @@ class ComplexNormal(Distribution):
             likelihood.no_estimate("the points of x are too near a plane for float64")
         return {"mean": mean, "covariance": covariance}
 
-    def _variances(self) -> dict[str, Any]:
-        variances = floats(self.covariance).diagonal().real
-        return {
-            "mean": variances * (not self._central),
-            "covariance": np.outer(variances, variances),
-        }
+    def _errors(self) -> dict[str, Any]:
+        spread = np.sqrt(floats(self.covariance).diagonal().real)
+        return {"mean": spread * (not self._central), "covariance": np.outer(spread, spread)}
 
 
 def _correlation(covariance: Array) -> tuple[Array, Array]:

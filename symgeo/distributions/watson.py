@@ -7,12 +7,13 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, Context, epsilon
+from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import UNITS
 from symgeo.distributions import arguments, constants, likelihood, samplers
 from symgeo.distributions.bingham import Bingham, ComplexBingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.errors import SymgeoError
+from symgeo.special import digits
 from symgeo.special.hypergeometric import first_guess
 
 Kind = Literal["bipolar", "girdle"] | None
@@ -25,20 +26,42 @@ def _eigenvalues(kappa: Any) -> Array:
     return np.array([0 * kappa, -kappa] if kappa > 0 else [kappa, 0 * kappa])
 
 
-def _match(sizes: tuple[int, int], shares: Array, start: Any) -> Any:
-    """Return the κ that gives these mean squares along and across the axis."""
+class _Case:
+    """The fit whose axis is the scatter's eigenvector at one end: 0 for a girdle, or −1."""
 
-    def score(kappa: Array) -> tuple[Array, Array]:
-        (along, across), hessian = constants.derivatives(sizes, _eigenvalues(kappa[0]))
-        return np.array([shares[0] * across - shares[1] * along]), hessian[:1, :1]
+    def __init__(self, sizes: tuple[int, int], values: list[Any], end: int) -> None:
+        self.sizes, self.end = sizes, end
+        self.shares = values[end], sum(values[:-1] if end else values[1:])
+        self.kappa = first_guess(sizes[0] / 2, sizes[1] / 2, *self.shares)
 
-    return likelihood.newton(score, np.array([start]))[0]
+    def refine(self) -> None:
+        """Make the mean squares along and across the axis those of the data (Result 10.7)."""
+
+        def score(kappa: Array) -> tuple[Array, Array]:
+            (along, across), hessian = constants.derivatives(self.sizes, _eigenvalues(kappa[0]))
+            return np.array([self.shares[0] * across - self.shares[1] * along]), hessian[:1, :1]
+
+        self.kappa = likelihood.newton(score, np.array([self.kappa]))[0]
+
+    def fitness(self) -> Any:
+        """Return the mean log likelihood."""
+        values = _eigenvalues(self.kappa)
+        return values @ self.shares - constants.log_constant(self.sizes, values)
 
 
-def _loss(sizes: tuple[int, int], shares: Array, kappa: Any) -> Any:
-    """Return the mean of minus the log density, over points with these mean squares."""
-    values = _eigenvalues(kappa)
-    return constants.log_constant(sizes, values) - values @ shares
+def _likelier(girdle: _Case, bipolar: _Case, dim: int, unit: Any) -> _Case:
+    """Return the likelier case, refined. The first guesses often settle which that is."""
+    if abs(lead := bipolar.fitness() - girdle.fitness()) > GUESS_LOSS * dim:
+        (bipolar if lead > 0 else girdle).refine()
+    else:
+        bipolar.refine()
+        girdle.refine()
+        # Near uniformity rounding hides the lead, which then has the sign of the sum of the κ.
+        weak = bipolar.kappa - girdle.kappa < unit ** (1 / 4)
+        lead = bipolar.kappa + girdle.kappa if weak else bipolar.fitness() - girdle.fitness()
+    if abs(lead) <= unit:
+        raise SymgeoError(f"{likelihood.TIED}: the bipolar and girdle cases tie, so give kind")
+    return bipolar if lead > 0 else girdle
 
 
 class _Watson(Distribution):
@@ -121,10 +144,8 @@ class _Watson(Distribution):
         units, axis = UNITS[self.field], self._axis
         along, across = np.sqrt(self._sampler(count, rng))
         # Draw about the coordinate of the axis's largest entry, and reflect that onto the axis.
-        x, pole = (
-            rng.standard_normal((count, self.dim * units)).view(axis.dtype),
-            abs(axis).argmax(),
-        )
+        x = rng.standard_normal((count, self.dim * units)).view(axis.dtype)
+        pole = abs(axis).argmax()
         phase, x[:, pole] = x[:, pole] / abs(x[:, pole]), 0
         x *= (across / arguments.length(x))[:, None]
         x[:, pole] = along * phase
@@ -147,7 +168,6 @@ class _Watson(Distribution):
 
     @classmethod
     def _estimate(cls, points: Array, w: Array, kind: Kind = None) -> Parameters:
-        """Match the mean of the squared cosine, for either end of the scatter (Result 10.7)."""
         values, axes = likelihood.scatter(points, w)
         dim, values = len(values), values / values.sum()
         if dim < 2:
@@ -156,50 +176,35 @@ class _Watson(Distribution):
         if kind != "bipolar":
             advice = '. A girdle would be infinitely narrow, but kind="bipolar" can be fitted'
             likelihood.require_rank(values, len(w), dim, advice=advice)
-        if values[-1] - values[0] <= (unit := 64 * epsilon(values)) * values[-1]:
+        if values[-1] - values[0] <= (unit := 64 * digits.unit(values)) * values[-1]:
             return {"axis": arguments.canonical(axes[:, -1:])[:, 0], "concentration": 0 * values[0]}
+        listed = values.tolist()
+        ending = partial(_Case, cls._sizes(dim), listed)
         # On a circle the two cases are the same distributions.
-        ends = [0] if kind == "girdle" else [-1] if kind or dim == 2 else [-1, 0]
-        sizes, listed = cls._sizes(dim), values.tolist()
-        shares = {
-            0: np.array([listed[0], sum(listed[1:])]),
-            -1: np.array([listed[-1], sum(listed[:-1])]),
-        }
-        kappas = {
-            end: first_guess(sizes[0] / 2, sizes[1] / 2, *shares[end].tolist()) for end in ends
-        }
+        if kind or dim == 2:
+            case = ending(0 if kind == "girdle" else -1)
+            case.refine()
+        else:
+            case = _likelier(ending(0), ending(-1), dim, unit)
+        gap = listed[-1] - listed[-2] if case.end else listed[1] - listed[0]
+        if gap <= unit * (listed[case.end] * listed[-1]) ** 0.5:
+            raise SymgeoError(f"{likelihood.TIED}: several axes tie")
+        axis = arguments.canonical(axes[:, case.end, None])[:, 0]
+        return {"axis": axis, "concentration": case.kappa}
 
-        def lead() -> Any:
-            """Return how much likelier the bipolar case is."""
-            return _loss(sizes, shares[0], kappas[0]) - _loss(sizes, shares[-1], kappas[-1])
-
-        if len(ends) == 2 and abs(margin := lead()) > GUESS_LOSS * dim:
-            ends = [-1 if margin > 0 else 0]
-        kappas = {end: _match(sizes, shares[end], kappas[end]) for end in ends}
-        end, tied = ends[0], False
-        if len(ends) == 2:
-            # Near uniformity rounding hides the lead, which then has the sign of the sum of the κ.
-            weak = kappas[-1] - kappas[0] < unit ** (1 / 4)
-            margin = kappas[-1] + kappas[0] if weak else lead()
-            end, tied = -1 if margin > 0 else 0, abs(margin) <= unit
-        gap = listed[-1] - listed[-2] if end else listed[1] - listed[0]
-        if tied or gap <= unit * (listed[end] * listed[-1]) ** 0.5:
-            raise SymgeoError("the maximum-likelihood estimate is not unique: several axes tie")
-        return {"axis": arguments.canonical(axes[:, end, None])[:, 0], "concentration": kappas[end]}
-
-    def _variances(self) -> dict[str, Any]:
+    def _errors(self) -> dict[str, Any]:
         sizes = self._sizes(self.dim)
         variance = constants.derivatives(sizes, self._values)[1][0, 0]
-        turns = likelihood.axis_variances(self._values, self._shares / [1, self.dim - 1], sizes[1])
-        return {"axis": turns[0], "concentration": 1 / variance}
+        turns = likelihood.axis_errors(self._values, self._shares / [1, self.dim - 1], sizes[1])
+        return {"axis": turns[0], "concentration": variance**-0.5}
 
     def _as_bingham(self) -> Parameters:
         kappa, axis = float(self.concentration), self._axis
         axes = np.linalg.qr(axis[:, None], mode="complete").Q
         values = np.append(kappa, np.zeros(self.dim - 1)) - max(kappa, 0)
         order = values.argsort()
-        parameters = bingham_parameters(values[order], axes[:, order], max(kappa, 0))
-        return parameters | {"A": likelihood.compose(axis[:, None], np.array([kappa]))}
+        A = likelihood.compose(axis[:, None], np.array([kappa]))
+        return bingham_parameters(values[order], axes[:, order], max(kappa, 0), A)
 
 
 class Watson(_Watson):

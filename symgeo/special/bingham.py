@@ -49,7 +49,7 @@ def log_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:
     """Return log ∫ exp(Σλᵢxᵢ²) dx over the unit sphere in ℝᵖ (Bingham 1974).
 
     ``eigenvalues`` has shape (..., p), in any order and with any ties. The result has shape
-    (...), and is within 1e-13·max(1, value), estimated; with ``dps`` it has that many digits.
+    (...), and is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
 
     >>> round(log_bingham([0, -5, -100]), 12)
     -1.198531962819
@@ -74,7 +74,8 @@ def bingham_moments(eigenvalues: Any, *, dps: int | None = None) -> Any:
 def bingham_hessian(eigenvalues: Any, *, dps: int | None = None) -> Any:
     """Return the Hessian of `log_bingham`, which is Cov(xᵢ², xⱼ²), of shape (..., p, p).
 
-    Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits.
+    Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits. An entry that is
+    10^(dps + 10) times smaller than that root is then 0.
 
     >>> 8 * bingham_hessian([0, 0])
     array([[ 1., -1.],

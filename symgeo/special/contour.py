@@ -114,13 +114,17 @@ def derivatives(spectrum: Spectrum, crossing: Array, totals: list[Array]) -> Int
     mean = totals[1] / totals[0]
     gradient = spectrum.multiplicity / (2 * d) + mean[:p]
     if b is not None:
+        gradient += (b / (2 * d)) ** 2
+    # The squares add up to 1. Imposing that keeps a moment that is near 1 from passing it.
+    gradient /= gradient.sum(axis=0)
+    if b is not None:
         spread = 1 / (2 * d) + mean[p:]
-        gradient = np.concatenate([gradient + (b / (2 * d)) ** 2, b * spread])
+        gradient = np.concatenate([gradient, b * spread])
     if len(totals) == 2:
         return Integral(gradient=gradient)
     hessian, i = totals[2] / totals[0] - mean * mean[:, None], np.arange(p)
-    # The squares add up to 1, so each covariance with them adds up to 0. That gives the entries
-    # whose direct formula cancels at high concentration.
+    # Each covariance with the squares adds up to 0. That gives the entries whose direct formula
+    # cancels at high concentration.
     hessian[i, i] = 0
     hessian[i, i] = 0 - hessian[:p, :p].sum(axis=0)
     if b is not None:

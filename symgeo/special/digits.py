@@ -26,6 +26,11 @@ def context(digits: int) -> Context:
     return precision.context(digits, MAX_DIGITS + 2 * MAX_EXTRA)
 
 
+def unit(x: Array) -> Any:
+    """Return the rounding unit of an array, in its own precision so that it cannot underflow."""
+    return +precision.context_of(x).eps if x.dtype == object else precision.EPSILON
+
+
 def exact(value: Any, name: str, dps: int) -> Array:
     """Return real numbers as fractions. Only irrational ones are rounded, far past ``dps``."""
 
@@ -38,7 +43,10 @@ def exact(value: Any, name: str, dps: int) -> Array:
             return Fraction(int(entry.numerator), int(entry.denominator))
         if isinstance(entry, float | np.floating):
             return Fraction(*entry.as_integer_ratio())
-        if not hasattr(entry, "man_exp") or callable(entry):
+        if hasattr(entry, "_mpf_") and callable(entry):
+            # A constant such as mpmath.pi has only the global precision until it is called.
+            entry = entry(dps=dps + FLOAT_RANGE)
+        elif not hasattr(entry, "_mpf_"):
             entry = precision.read(entry, name, context(dps + FLOAT_RANGE)).item().real
         sign, mantissa, exponent, _ = entry._mpf_
         if exponent < -4 * (precision.MAX_EXPONENT + MAX_DIGITS):
@@ -52,12 +60,12 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
     """Call ``compute(digits)`` with ever more digits, until two results agree past ``dps``.
 
     A result is a list of mpmath arrays. Each entry is compared relative to itself or, if
-    ``normwise``, to the largest of its array, which may then be zero.
+    ``normwise``, to the largest of its array or to 1e-20, so that zeros settle.
     """
     tolerance = context(dps).mpf(10) ** -(dps + 2)
 
     def agree(old: Array, new: Array) -> bool:
-        size = np.max(abs(new)) + tolerance if normwise else abs(new)
+        size = np.max(abs(new)) + 1e-20 if normwise else abs(new)
         return bool(np.all(abs(new - old) <= tolerance * size))
 
     extra, previous = 10, compute(dps + 3)
@@ -67,3 +75,12 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
             return current
         extra, previous = 2 * extra, current
     raise SymgeoError(f"the result did not settle to {dps} digits, even with {MAX_EXTRA} more")
+
+
+def exponential(logarithm: Callable[[int], Any], dps: int) -> tuple[Any, Any]:
+    """Return ``logarithm(dps)`` and its exponential, which needs that many decimal places."""
+    needed = dps + len(str(int(abs(logarithm(1)))))
+    if needed > MAX_DIGITS:
+        raise SymgeoError(f"the constant needs {needed} digits, and the limit is {MAX_DIGITS}")
+    value = logarithm(needed)
+    return value, context(needed).exp(value)

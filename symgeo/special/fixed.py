@@ -12,6 +12,8 @@ from symgeo.special import contour
 from symgeo.special.contour import Integral
 
 BLOCK = 8192
+MAX_DEGREE = 11
+"""The most factors that `totals` can multiply out before their polynomial cancels."""
 
 
 class Rule(NamedTuple):
@@ -23,18 +25,18 @@ class Rule(NamedTuple):
     weights: Array
     """Those of `Contour`, times exp(z)."""
     powers: Array
-    """The real and the imaginary parts of zʲ, of shape (2, nodes, dim + 1)."""
+    """The real and the imaginary parts of zʲ, of shape (2, nodes, MAX_DEGREE + 1)."""
 
 
 def _rule(dim: int, count: int, crossing: float, scale: float, step: float, slant: float) -> Rule:
     nodes, steps = contour.hyperbola((np.arange(count) + 0.5) * step, step, slant)
     z = scale * nodes
-    powers = np.vander(z, dim + 1, increasing=True)
+    powers = np.vander(z, MAX_DEGREE + 1, increasing=True)
     weights = scale / np.pi * steps * np.exp(z)
     return Rule(dim, crossing, z, weights, np.array([powers.real, powers.imag]))
 
 
-# Each was tuned to keep truncation and rounding below 1e-14, on a grid of gaps and multiplicities.
+# Each was tuned for the least truncation and rounding on a grid of spectra. Errors reach 3e-14.
 RULES = (
     _rule(4, 18, 3.3042, 9.4743, 0.1173, 1.2709),
     _rule(12, 24, 3.5481, 9.2632, 0.0876, 1.2523),

@@ -96,13 +96,13 @@ def _in_few_dimensions(spectrum: Spectrum) -> tuple[fixed.Rule, Array, int] | No
     gaps, multiplicity = spectrum.gaps, spectrum.multiplicity
     if spectrum.linear is not None or not (rule := fixed.rule_for(np.max(spectrum.dim))):
         return None
-    if isinstance(multiplicity, int):
-        return rule, gaps, multiplicity
-    counts = multiplicity[:, 0].astype(int)
-    if not (multiplicity == counts[:, None]).all():
-        return None
-    common = 1 if (counts % 2).any() else 2
-    return rule, gaps.repeat(counts // common, axis=0), common
+    if not isinstance(multiplicity, int):
+        counts = multiplicity[:, 0].astype(int)
+        if not (multiplicity == counts[:, None]).all():
+            return None
+        multiplicity = 1 if (counts % 2).any() else 2
+        gaps = gaps.repeat(counts // multiplicity, axis=0)
+    return (rule, gaps, multiplicity) if len(gaps) <= fixed.MAX_DEGREE else None
 
 
 def unsound(spectrum: Spectrum, rule: Contour, integral: Integral) -> Array:

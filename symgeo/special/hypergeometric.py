@@ -70,8 +70,8 @@ def _arguments(a: Any, b: Any, dps: int | None, **last: Any) -> tuple[list[Array
 def log_hyp1f1(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
     """Return log ₁F₁(a; b; x), for 0 < a < b ≤ 1e12 and any real x. It does not overflow.
 
-    The arguments broadcast. The result is within 1e-13·max(1, value), estimated, and keeps its
-    relative accuracy as x nears 0; with ``dps`` it has that many digits.
+    The arguments broadcast. The result is within 1e-13·max(1, abs(value)), estimated, and keeps
+    its relative accuracy as x nears 0; with ``dps`` it has that many digits.
 
     >>> log_hyp1f1(1, 2, [1e-20, 1000])
     array([5.00000000e-21, 9.93092245e+02])
@@ -93,7 +93,7 @@ def hyp1f1_ratio(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
 def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) -> Any:
     """Return the x at which `hyp1f1_ratio` has a value between 0 and 1.
 
-    The result is exact for a ratio r that is off by 1e-12·min(r, 1 − r) at most (estimated), or
+    The result is exact for a ratio r that is off by 2e-12·min(r, 1 − r) at most (estimated), or
     has ``dps`` digits. It comes from Newton's method within the bounds of Sra and Karp (2013).
 
     >>> hyp1f1_ratio_inverse(1, 2, [0.001, 0.5, 0.999])
@@ -130,7 +130,7 @@ def _invert(a: Array, c: Array, share: Array, rest: Array, excess: Array) -> Arr
     slope = excess / (share * rest)
     low, high = slope * (1 + rest / c), slope * (1 + share / a)
     x = np.minimum(np.maximum(first_guess(a, c, share, rest), low), high)
-    unit = precision.EPSILON if x.dtype == float else precision.context_of(x).eps
+    unit = digits.unit(x)
     for _ in range(MAX_STEPS):
         mean, complement, variance = compute_like(_SHARES, [2 * a, 2 * c, x])
         miss = mean * rest - complement * share

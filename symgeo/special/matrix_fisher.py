@@ -52,7 +52,8 @@ def _gradient(integral: Integral, s: Array) -> Array:
     for i, j, k in ((1, 2, 3), (2, 3, 1), (3, 1, 2)):
         by_j, by_k = excess[0, k] + excess[i, j], excess[0, j] + excess[i, k]
         rows.append(np.where(abs(s[j - 1]) <= abs(s[k - 1]), by_j, by_k))
-    return _vanish(np.array(rows), s)
+    direct = SIGNS.T.astype(s.dtype) @ integral.gradient
+    return _vanish(np.where(abs(direct) * 2 > 1, direct, rows), s)
 
 
 def _hessian(integral: Integral, s: Array) -> Array:
@@ -74,7 +75,8 @@ def log_matrix_fisher_so3(singular_values: Any, *, dps: int | None = None) -> An
     """Return log E[exp(Σsᵢ·Rᵢᵢ)] for R uniform on SO(3) (Khatri and Mardia 1977).
 
     ``singular_values`` has shape (..., 3), in any order. They are signed: F = U·diag(s)·Vᵀ with
-    rotations U and V. The result is within 1e-13·max(1, value), estimated, or has ``dps`` digits.
+    rotations U and V. The result is within 1e-13·max(1, abs(value)), estimated, or has ``dps``
+    digits.
 
     >>> round(log_matrix_fisher_so3([25, 5, -1]), 11)
     23.45272204778

@@ -40,16 +40,18 @@ def _fisher_spectrum(dim: Array, kappa: Array) -> Spectrum:
 
 def _mean_cosine(integral: Integral, dim: Array, kappa: Array) -> Array:
     # E[u² − v²] = 4κ·E[u²v²]/(p − 1), which does not cancel at small κ.
-    product = integral.hessian[0, 1] + integral.gradient[0] * integral.gradient[1]
-    return product * (4 * kappa / (dim - 1))
+    u, v = integral.gradient
+    return np.where(
+        abs(kappa) > dim, u - v, (integral.hessian[0, 1] + u * v) * 4 * kappa / (dim - 1)
+    )
 
 
 def log_watson(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
     """Return log ∫ exp(κ·x₁²) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
 
     The integral is the sphere's area times ₁F₁(½; p/2; κ) (Watson 1965). κ has either sign, and
-    the arguments broadcast. The result is within 1e-13·max(1, value), estimated, or has ``dps``
-    digits.
+    the arguments broadcast. The result is within 1e-13·max(1, abs(value)), estimated, or has
+    ``dps`` digits.
 
     >>> log_watson(3, [10, -1e8])
     array([ 9.59426971, -6.80009836])

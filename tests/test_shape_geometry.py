@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.transform import Rotation
 
 from symgeo import SymgeoError, shapes
-from tests.shape_samples import REAL, cosines, moved, real, reference, sample, unit
+from tests.shape_data import REAL, real, reference
+from tests.shape_samples import cosines, moved, sample, unit
 
 DIMENSIONS = pytest.mark.parametrize("m", [2, 3])
 EQUILATERAL = np.array([[0, 0], [2, 0], [1, 3**0.5]])

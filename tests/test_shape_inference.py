@@ -12,7 +12,8 @@ from numpy.testing import assert_allclose
 
 from symgeo import SymgeoError, shapes
 from symgeo.distributions import ComplexWatson
-from tests.shape_samples import REAL, cosines, moved, real, reference, sample, unit
+from tests.shape_data import REAL, real, reference
+from tests.shape_samples import cosines, moved, sample, unit
 
 BASE = sample(1, 5, 2)[0]
 

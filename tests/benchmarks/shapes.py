@@ -1,4 +1,4 @@
-"""Shape analysis beside bare numpy, ktch and R's ``shapes``.
+"""Shape analysis beside bare numpy, ktch, geomstats and R's ``shapes``.
 
 R takes part if ``Rscript`` is on the path, or named by the variable ``RSCRIPT``.
 """
@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from symgeo import shapes
-from tests.benchmarks.timing import best, heading, installed, peak, row
+from tests.benchmarks.timing import best, heading, installed, peak, race, row
 from tests.shape_samples import sample
 
 RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
@@ -46,7 +46,11 @@ def in_r(x, statement, repeats=1):
 
 
 def beside(ours, theirs):
-    return "" if theirs is None else f"{1e3 * theirs:.4g} ({theirs / ours:.0f}×)"
+    return (
+        ""
+        if theirs is None
+        else f"{1e3 * theirs:.4g} ({theirs / ours:.{int(theirs < 10 * ours)}f}×)"
+    )
 
 
 def bare_mean(x, helmert):
@@ -98,6 +102,27 @@ def means():
             beside(mine, r),
             beside(mine, theirs),
         )
+
+
+def frechet_means():
+    """The nearest thing in geomstats is the Fréchet mean, which minimises Σρ² and not Σ sin²ρ."""
+    if not installed("geomstats"):
+        return
+    from geomstats.geometry.pre_shape import PreShapeSpace
+    from geomstats.learning.frechet_mean import FrechetMean
+
+    def theirs(space, x):
+        return FrechetMean(space.quotient).fit(space.projection(x)).estimate_
+
+    heading(
+        "Mean shapes, µs a specimen", "n, k, m", "symgeo", "peer", "its time", "ratio", "target"
+    )
+    for n, k, m in (60, 8, 2), (1000, 20, 2), (1000, 20, 3):
+        x, space = sample(n, k, m), PreShapeSpace(k, m)
+        space.equip_with_group_action("rotations")
+        space.equip_with_quotient()
+        ours = partial(shapes.procrustes_mean, x)
+        race(f"{n}, {k}, {m}", ours, "geomstats", partial(theirs, space, x), n)
 
 
 def methods():
@@ -215,6 +240,7 @@ def command():
 
 SECTIONS = {
     "shape-means": means,
+    "shape-geomstats": frechet_means,
     "shape-methods": methods,
     "shape-files": files,
     "shape-command": command,

@@ -117,16 +117,28 @@ def test_two_groups_against_kummer_and_bessel(p):
         truth = log_area(p) + MP.log(kummer)
         values = np.append(k, np.zeros(p - 1))
         assert_log(special.log_watson(p, k), truth)
-        assert_log(special.log_bingham(values), truth)
+        split = np.append(k, 1e-15 * rng.random(p - 1))
+        assert_log(special.log_bingham(split), truth)
         mean = MP.hyp1f1(1.5, p / 2 + 1, k, maxterms=10**5) / kummer / p
         assert_digits(special.watson_moments(p, k), mean, 12)
-        assert_digits(special.bingham_moments(values)[0], mean, 12)
-        assert_log(special.log_complex_watson(p, k), log_area(2 * p) + MP.log(MP.hyp1f1(1, p, k)))
+        assert_digits(special.bingham_moments(split)[0], mean, 12)
+        truth = log_area(2 * p) + MP.log(MP.hyp1f1(1, p, k))
+        assert_log(special.log_complex_watson(p, k), truth)
+        assert_log(special.log_complex_bingham(split), truth)
         bessel = MP.hyp0f1(p / 2, MP.mpf(k) ** 2 / 4, maxterms=10**5)
         assert_log(special.log_von_mises_fisher(p, k), log_area(p) + MP.log(bessel))
         assert_log(special.log_fisher_bingham(0 * values, values), log_area(p) + MP.log(bessel))
         mean = MP.hyp0f1(p / 2 + 1, MP.mpf(k) ** 2 / 4, maxterms=10**5) / bessel * k / p
         assert_digits(special.von_mises_fisher_moments(p, k), mean, 12)
+
+
+@pytest.mark.parametrize(("a", "b"), [(0.25, 0.5), (0.5, 1.5), (1, 5), (14.5, 29), (0.5, 200)])
+def test_the_series_join_the_contour_at_every_gap(a, b):
+    x = np.geomspace(1, 1e4, 400) * (-1) ** np.arange(400)
+    # A batch whose parameters differ goes to the contour.
+    mixed = np.append(np.full(400, a), b / 2 + 0.01), b, np.append(x, 1)
+    assert_allclose(special.log_hyp1f1(a, b, x), special.log_hyp1f1(*mixed)[:-1], 1e-13, 1e-13)
+    assert_allclose(special.hyp1f1_ratio(a, b, x), special.hyp1f1_ratio(*mixed)[:-1], 1e-12)
 
 
 def test_a_constant_near_one_in_a_thousand_dimensions():
@@ -199,6 +211,8 @@ def test_kummer_its_ratio_and_the_inverse(a, b):
 
 
 def test_the_inverse_at_its_ends():
+    near_one = special.hyp1f1_ratio_inverse(4589.125, 4589.131, 0.9999986)
+    assert_digits(near_one, special.hyp1f1_ratio_inverse(4589.125, 4589.131, 0.9999986, dps=15), 11)
     assert special.hyp1f1_ratio_inverse(1, 3, "1/3", dps=20) == 0
     assert_allclose(special.hyp1f1_ratio_inverse(2, 5, [1e-200, 1e-20]), [-2e200, -2e20], 1e-12)
     assert_digits(special.hyp1f1_ratio_inverse(1, 4, 1 - Fraction(1, 10**60), dps=30), "3e60", 30)
@@ -297,6 +311,7 @@ BAD = {
     "log_von_mises_fisher([3, 4], [1, 2, 3])": "do not match",
     "log_matrix_fisher_so3([1, 2])": r"\(..., 3\)",
     "log_hyp1f1(2, 2, 1)": "0 < a < b",
+    "log_hyp1f1(1e-200, 2, 1)": "limit",
     "hyp1f1_ratio(0, 2, 1)": "0 < a < b",
     "hyp1f1_ratio_inverse(1, 2, 1)": "between 0 and 1",
     "hyp1f1_ratio_inverse(1, 2, 1e-299)": "limit",

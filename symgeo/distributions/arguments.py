@@ -9,7 +9,6 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import ROUNDING, Array, Context, rough
-from symgeo._algebra.sampling import sampling as sampling
 from symgeo._algebra.space import Field, Shape, Space
 from symgeo.errors import SymgeoError, require
 

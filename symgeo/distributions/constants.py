@@ -1,6 +1,6 @@
 """The constants and their derivatives as the distributions need them: unchecked, in any precision.
 
-``multiplicity`` is the real multiplicity of every eigenvalue, or a tuple with that of each.
+``multiplicity`` is the real multiplicity of every eigenvalue, or a pair for two eigenvalues.
 """
 
 from __future__ import annotations
@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.special import fixed
+from symgeo.special import fixed, series
 from symgeo.special.contour import Integral
 from symgeo.special.evaluate import Quantity, compute_like
 from symgeo.special.spectrum import Spectrum, spectrum_of
 
-Multiplicity = int | tuple[int, ...]
+Multiplicity = int | tuple[int, int]
 
 
 def spectrum(multiplicity: Multiplicity, eigenvalues: Array, *linear: Array) -> Spectrum:
@@ -34,7 +34,7 @@ def log_constants(multiplicity: Multiplicity, *columns: Array) -> Array:
 
 def log_constant(multiplicity: Multiplicity, *exponent: Array) -> Any:
     """Return log c for one exponent."""
-    if exponent[0].max() == 0 and (quick := _quickly(multiplicity, exponent, 0)):
+    if max(exponent[0].tolist()) == 0 and (quick := _quickly(multiplicity, exponent, 0)):
         return quick.value
     return log_constants(multiplicity, *(x[:, None] for x in exponent))[0]
 
@@ -65,15 +65,24 @@ def _one(
 def _quickly(
     multiplicity: Multiplicity, exponent: tuple[Array, ...], order: int
 ) -> Integral | None:
+    """Return log c − λmax and its derivatives by a shortcut, if there is one."""
     values = exponent[0]
-    sizes = (multiplicity,) * len(values) if isinstance(multiplicity, int) else multiplicity
-    if (
-        len(exponent) > 1
-        or values.dtype != float
-        or not (rule := fixed.rule_for(sum(sizes), order))
-    ):
+    if len(exponent) > 1 or values.dtype != float:
         return None
-    return fixed.one(rule, max(values.tolist()) - values, np.array(sizes) / 2, order)
+    listed = values.tolist()
+    if isinstance(multiplicity, int):
+        rule = fixed.rule_for(multiplicity * len(values), order)
+        return rule and fixed.one(rule, max(listed) - values, multiplicity / 2, order)
+    top_first = 1 if listed[0] >= listed[1] else -1
+    a, c = multiplicity[::top_first]
+    if not (found := series.one(a / 2, c / 2, abs(listed[0] - listed[1]))):
+        return None
+    value, *shares, variance = found
+    return Integral(
+        value,
+        np.array(shares[::top_first]),
+        np.array([[variance, -variance], [-variance, variance]]),
+    )
 
 
 def _bordered(integral: Integral, *_: Array) -> Array:

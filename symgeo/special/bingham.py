@@ -5,8 +5,6 @@ from __future__ import annotations
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from symgeo.errors import SymgeoError
 from symgeo.special import fixed
 from symgeo.special.evaluate import Quantity, columns, evaluate, real
@@ -25,7 +23,7 @@ def _bingham(multiplicity: int, order: int, eigenvalues: Any, dps: int | None) -
         and (rule := fixed.rule_for(multiplicity * len(x)))
     ):
         top = max(x.tolist())
-        value = top + float(fixed.one(rule, top - x, np.full(len(x), multiplicity / 2)).value)
+        value = top + float(fixed.one(rule, top - x, multiplicity / 2).value)
         if abs(top) < MAX_CANCELLATION * max(1, abs(value)):
             return value
     quantity = Quantity(partial(spectrum_of, multiplicity=multiplicity), order)

@@ -10,8 +10,9 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array
+from symgeo._algebra.space import Shape
 from symgeo.errors import SymgeoError, require
-from symgeo.special import contour, digits, floats
+from symgeo.special import contour, digits, floats, series
 from symgeo.special.contour import Integral
 from symgeo.special.spectrum import Spectrum
 
@@ -21,8 +22,6 @@ MAX_WORK = 1e9
 """The limit of eigenvalues × dps², and of 20 × dps × the entries of a Hessian."""
 CHUNK = 32_768
 """How many eigenvalues are taken from a batch at once."""
-
-Shape = tuple[int, ...]
 
 
 class Quantity(NamedTuple):
@@ -89,6 +88,7 @@ def compute(quantity: Quantity, arguments: list[Array], dps: int | None) -> Arra
     """Return a quantity from floats or, with ``dps``, from fractions. The items come last."""
     count = arguments[0].shape[-1]
     if not count:
+        # One item that suits every family shows the shape of the result.
         ones = [np.full((*x.shape[:-1], 1), 2.0 + i) for i, x in enumerate(arguments)]
         return compute(quantity, ones, None)[..., :0].astype(arguments[0].dtype)
     size = 1 if dps else max(1, CHUNK * count // arguments[0].size)
@@ -101,6 +101,16 @@ def compute(quantity: Quantity, arguments: list[Array], dps: int | None) -> Arra
 
 def _in_floats(quantity: Quantity, arguments: list[Array]) -> Array:
     spectrum = quantity.spectrum(*arguments)
+    if (summed := series.integrate(spectrum, quantity.order)) is None:
+        return _by_contour(quantity, arguments, spectrum)
+    result, left = quantity.result(summed[0], arguments), ~summed[1]
+    if left.any():
+        rest = [x[..., left] for x in arguments]
+        result[..., left] = _by_contour(quantity, rest, spectrum.take(left))
+    return result
+
+
+def _by_contour(quantity: Quantity, arguments: list[Array], spectrum: Spectrum) -> Array:
     with np.errstate(invalid="ignore", divide="ignore", under="ignore"):
         rule, totals = floats.integrate(spectrum, quantity.order)
         if quantity.order:

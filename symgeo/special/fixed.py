@@ -52,23 +52,23 @@ def rule_for(dim: float, order: int = 0) -> Rule | None:
     return None
 
 
-def one(rule: Rule, gaps: Array, a: Array, order: int = 0) -> Integral:
-    """Return log c − λmax and its derivatives, for one set of gaps with weights a ≥ ½.
+def one(rule: Rule, gaps: Array, a: float, order: int = 0) -> Integral:
+    """Return log c − λmax and its derivatives, for one set of gaps with the weight a each.
 
     This takes few calls to numpy. An entry of the Hessian is accurate against its diagonal only.
     """
     d = rule.crossing + gaps
     inverse = 1 / np.add.outer(d, rule.nodes)
-    values = rule.weights * np.exp(a @ np.log(inverse * d[:, None]))
+    values = rule.weights * np.multiply.reduce((inverse * d[:, None]) ** a)
     total = sum(values.real.tolist())
-    value = rule.crossing + math.log(total) - a @ np.log(d / np.pi)
+    value = rule.crossing + math.log(total) - a * sum(math.log(x / math.pi) for x in d.tolist())
     if not order:
         return Integral(value)
-    slopes = a[:, None] * inverse
+    slopes = a * inverse
     weighted = slopes * (values / total)
     gradient = np.add.reduce(weighted.real, axis=1)
     hessian = (weighted @ slopes.T).real
-    hessian.flat[:: len(a) + 1] *= 1 + 1 / a
+    hessian.flat[:: len(d) + 1] *= 1 + 1 / a
     hessian -= gradient * gradient[:, None]
     # The top eigenvalue's entries cancel, but each row adds up to 0.
     top = gaps.argmin()

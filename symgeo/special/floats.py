@@ -14,6 +14,8 @@ from symgeo.special.spectrum import Spectrum, saddle
 # These were tuned on samples of every family. They give no proved bound.
 PUSH, WIDTH, SLANT = 3.2, 5.6, 0.68
 TOLERANCE = 5e-14
+FAINT = 0.5
+"""On a lower multiplicity the integral is far smaller than the integrand."""
 BLOCK = 16_384
 """How many complex numbers are worked on at once, to stay in the cache."""
 MAX_FOLDS = 7
@@ -73,11 +75,12 @@ FLOATS = Arithmetic(lambda: math.log(math.pi), _log_gamma, np.real, _damped)
 
 def integrate(spectrum: Spectrum, order: int) -> tuple[Contour, list[Array]]:
     """Return a contour for each item, and the sums over it."""
-    if order == 0 and (plain := _in_few_dimensions(spectrum)):
-        short, ones = plain[0], np.ones(len(spectrum.top))
-        return Contour(short.crossing * ones, ones, short.nodes, short.weights), [
-            fixed.totals(*plain)
-        ]
+    plain = spectrum.linear is None and isinstance(spectrum.multiplicity, int)
+    few = order == 0 and plain and len(spectrum.gaps) <= fixed.MAX_DEGREE
+    if few and (short := fixed.rule_for(spectrum.dim)):
+        ones = np.ones(len(spectrum.top))
+        total = fixed.totals(short, spectrum.gaps, spectrum.multiplicity)
+        return Contour(short.crossing * ones, ones, short.nodes, short.weights), [total]
     crossing, curvature = saddle(spectrum, PUSH)
     rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(_FINE if order == 2 else _COARSE))
     count = max(1, BLOCK // (len(spectrum.gaps) * len(rule.nodes)))
@@ -91,20 +94,6 @@ def integrate(spectrum: Spectrum, order: int) -> tuple[Contour, list[Array]]:
     return rule, [np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)]
 
 
-def _in_few_dimensions(spectrum: Spectrum) -> tuple[fixed.Rule, Array, int] | None:
-    """Return the arguments of `fixed.totals`, if it serves the whole batch."""
-    gaps, multiplicity = spectrum.gaps, spectrum.multiplicity
-    if spectrum.linear is not None or not (rule := fixed.rule_for(np.max(spectrum.dim))):
-        return None
-    if not isinstance(multiplicity, int):
-        counts = multiplicity[:, 0].astype(int)
-        if not (multiplicity == counts[:, None]).all():
-            return None
-        multiplicity = 1 if (counts % 2).any() else 2
-        gaps = gaps.repeat(counts // multiplicity, axis=0)
-    return (rule, gaps, multiplicity) if len(gaps) <= fixed.MAX_DEGREE else None
-
-
 def unsound(spectrum: Spectrum, rule: Contour, integral: Integral) -> Array:
     """Say of each item whether rounding along the contour may exceed the stated accuracy."""
     if integral.value is not None:
@@ -114,8 +103,7 @@ def unsound(spectrum: Spectrum, rule: Contour, integral: Integral) -> Array:
         # One rounding in the slope shifts the mean of z by its variance, against the crossing.
         doubt = EPSILON * rule.scale**2 > 80 * TOLERANCE * rule.crossing
     if not isinstance(spectrum.multiplicity, int):
-        # A faint singularity on top leaves the integral far smaller than the integrand.
-        doubt |= spectrum.multiplicity.min(axis=0) < 0.5
+        doubt |= spectrum.multiplicity.min(axis=0) < FAINT
     if integral.hessian is not None and spectrum.linear is not None:
         variance = integral.hessian.diagonal().T[len(spectrum.gaps) :]
         doubt |= (variance * (rule.crossing + spectrum.gaps) < 1e-3).any(axis=0)

@@ -8,13 +8,12 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
+from symgeo._algebra.space import Shape
 from symgeo.errors import SymgeoError, require
 from symgeo.special import digits
 from symgeo.special.contour import Integral
 from symgeo.special.evaluate import (
-    LARGEST,
     Quantity,
-    Shape,
     arrange,
     columns,
     compute_like,
@@ -23,7 +22,7 @@ from symgeo.special.evaluate import (
 )
 from symgeo.special.spectrum import Spectrum, spectrum_of
 
-MAX_PARAMETER = 1e12
+MIN_PARAMETER, MAX_PARAMETER = 1e-100, 1e12
 MAX_STEPS = 200
 SERIES_TERMS = 54
 
@@ -45,7 +44,7 @@ def _spectrum(a: Array, b: Array, x: Array) -> Spectrum:
 
 
 def _value(integral: Integral, a: Array, b: Array, x: Array) -> Array:
-    """The contour's error is absolute, so near x = 0 floats use the series instead."""
+    """The error in the log is absolute, so near x = 0 floats sum ₁F₁ − 1 instead."""
     value = np.where(x == 0, 0, integral.value)
     if x.dtype == float and (near := abs(x) <= b / np.maximum(2 * a, 2)).any():
         a, b, x, excess = a[near], b[near], x[near], np.zeros(near.sum())
@@ -62,8 +61,9 @@ def _arguments(a: Any, b: Any, dps: int | None, **last: Any) -> tuple[list[Array
         b=real(b, "b", dps, MAX_PARAMETER),
         **{name: real(value, name, dps) for name, value in last.items()},
     )
-    require((arguments[0] > 0) & (arguments[0] < arguments[1]), batch, "0 < a < b must hold")
-    require(arguments[0] >= 1 / LARGEST, batch, f"a is below the limit of {1 / LARGEST:g}")
+    least = np.minimum(arguments[0], arguments[1] - arguments[0])
+    require(least > 0, batch, "0 < a < b must hold")
+    require(least >= MIN_PARAMETER, batch, f"a or b − a is below the limit of {MIN_PARAMETER:g}")
     return arguments, batch
 
 
@@ -103,7 +103,7 @@ def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) 
     require((r > 0) & (r < 1), batch, "ratio must lie strictly between 0 and 1")
     within = (r * 1e290 > a + a / (b - a)) & ((1 - r) * 1e290 > (b - a) + (b - a) / a)
     require(within, batch, "ratio is so near 0 or 1 that x may be past the limit of 1e290")
-    parts = [a, b - a, r, 1 - r, r * b - a]
+    parts = [a, b - a, r, 1 - r, r * (b - a) - (1 - r) * a]
     if dps is None or not len(r):
         return arrange(_invert(*parts) if len(r) else r, batch)
 
@@ -126,7 +126,7 @@ _SHARES = Quantity(two_groups, 2, lambda at, *_: np.array([*at.gradient, at.hess
 
 
 def _invert(a: Array, c: Array, share: Array, rest: Array, excess: Array) -> Array:
-    """Refine `first_guess` in either precision. ``excess`` is share·c − rest·a, formed exactly."""
+    """Refine `first_guess` in either precision. ``excess`` is share·c − rest·a."""
     slope = excess / (share * rest)
     low, high = slope * (1 + rest / c), slope * (1 + share / a)
     x = np.minimum(np.maximum(first_guess(a, c, share, rest), low), high)

@@ -17,9 +17,7 @@ arguments = parser.parse_args()
 stale = []
 for script in arguments.scripts or SCRIPTS:
     for page in import_module(f"derivations.{script}").pages():
-        path = HERE.parent / "docs" / f"{page.name}.md"
-        credit = f"This page is written by `python -m derivations {script}`."
-        content = "\n\n".join([*page.blocks, credit]) + "\n"
+        path, content = HERE.parent / page.path, page.written_by(script)
         pictures = {path.with_name(file): draw for file, draw in page.figures.items()}
         if not arguments.check:
             path.parent.mkdir(exist_ok=True)
@@ -27,5 +25,5 @@ for script in arguments.scripts or SCRIPTS:
             for picture, draw in pictures.items():
                 draw().savefig(picture, dpi=110, metadata={"Software": None})
         elif not all(map(Path.exists, [path, *pictures])) or path.read_text("utf-8") != content:
-            stale.append(f"docs/{page.name}.md is stale: run python -m derivations {script}")
+            stale.append(f"{page.path} is stale: run python -m derivations {script}")
 sys.exit("\n".join(stale) or None)

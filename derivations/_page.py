@@ -4,13 +4,28 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 
-class Page:
+class Data:
+    """A generated file, with its path from the project's root."""
+
+    def __init__(self, path: str, content: str) -> None:
+        self.path, self.content = path, content
+        self.figures: dict[str, Callable[[], Any]] = {}
+
+    def written_by(self, script: str) -> str:
+        """Return what the file should hold."""
+        return self.content
+
+
+class Page(Data):
     """Markdown with mathematics, to be stored at ``docs/<name>.md``."""
 
     def __init__(self, name: str, title: str) -> None:
-        self.name = name
+        super().__init__(f"docs/{name}.md", "")
         self.blocks = [f"# {title}"]
-        self.figures: dict[str, Callable[[], Any]] = {}
+
+    def written_by(self, script: str) -> str:
+        credit = f"This page is written by `python -m derivations {script}`."
+        return "\n\n".join([*self.blocks, credit]) + "\n"
 
     def section(self, title: str) -> None:
         """Start a section."""

@@ -133,3 +133,9 @@ def test_parser_refuses(text):
 def test_parser_reads_what_people_type():
     assert parse(" 0.1*x^2 −\n 1e-3/3 ", {"x": x}) == x**2 / 10 - sympy.Rational(1, 3000)
     assert parse("N + S + E + gamma", new=sympy.Symbol) == sum(sympy.symbols("N S E gamma"))
+
+
+def test_mpmath_constants_and_matrices_are_read_whole():
+    assert sg.SO(2).project(mpmath.matrix([[2, 0], [0, 3]])).tolist() == [[1, 0], [0, 1]]
+    end = sg.Sphere(2).exp([1, 0], [0, mpmath.pi], dps=40)
+    assert abs(end[1]) < 1e-40

@@ -74,3 +74,27 @@ def test_twenty_five_digits(M, order):
 def test_too_much_work_is_refused(call):
     with pytest.raises(sg.SymgeoError, match=r"at most|past the limit"):
         call()
+
+
+@pytest.mark.parametrize(
+    ("M", "order"),
+    [
+        (sg.Sphere(n, sympy.Symbol("r", positive=True)), 10),
+        (sg.Stiefel(n, 1, "quaternion"), 8),
+        (sg.SingularValueOrbit(2, 2, [1, 3]), 6),
+        (sg.SingularValueOrbit(3, 2, [2, 0]), 6),
+        (sg.Isospectral([0, 3, 1], [1, 2, 1], "complex"), 6),
+    ],
+    ids=str,
+)
+def test_shortcuts_equal_the_general_integral(M, order):
+    general = M._geometry.to_sympy(Integrand(M._geometry, order - 2).risk(order))
+    assert sympy.cancel(sg.projection_risk(M, order).coefficient(order) - general) == 0
+
+
+def test_the_circle_to_a_high_order():
+    """The squared angle is (Im log(1 + εz))², and a standard complex z has E|z|²ᵏ = 2ᵏ·k!."""
+    expected = sum(
+        2 ** (j - 1) * sympy.factorial(j) / j**2 * sg.eps ** (2 * j) for j in range(1, 21)
+    )
+    assert sg.projection_risk(sg.Sphere(2), order=40).expr == expected

@@ -100,6 +100,14 @@ def test_second_fundamental_form_matches_finite_differences(M):
     assert_allclose(M.second_fundamental_form(p, u, v), mixed, atol=5e-6)
 
 
+def test_the_inclusion_has_the_second_fundamental_form_for_its_hessian(M):
+    """A map is differentiated in frames, which do not use the matrix formulas."""
+    p, u, v = sample(M, vectors=2)
+    shape = M.shape[:2] if M.shape[2:] else M.shape
+    inclusion = sg.Map(M, sg.Euclidean(*shape, field=M._space.field), M.variables)
+    assert_allclose(inclusion.hessian(p, u, v), M.second_fundamental_form(p, u, v), atol=1e-11)
+
+
 def test_riemann_is_the_holonomy_of_a_small_loop(M):
     """With P the tangent projector, R(u, v) = [∂ᵤP, ∂ᵥP]."""
     p, u, v, w = sample(M, vectors=3)

@@ -23,6 +23,8 @@ GUARD_DIGITS = 15
 MAX_ARRAY_DIGITS = 200
 MAX_EXPONENT = 10_000
 EPSILON = float(np.finfo(float).eps)
+ROUNDING = 5.5e-4
+"""The root-mean-square error per entry that a point may have: three decimals."""
 
 
 def context(dps: int | None, limit: int = MAX_ARRAY_DIGITS) -> Context:
@@ -75,11 +77,14 @@ def _number(value: Any, ctx: Context) -> Any:
     if hasattr(value, "as_real_imag"):
         real, imaginary = (ctx.mpf(part.evalf(ctx.dps)) for part in value.as_real_imag())
         return ctx.mpc(real, imaginary) if imaginary else real
-    return +ctx.convert(value)
+    # A constant such as mpmath.pi has its digits only when it is called.
+    return +ctx.convert(value(dps=ctx.dps) if callable(value) else value)
 
 
 def read(value: Any, name: str, ctx: Context = None) -> Array:
     """Return a finite array in the working precision, complex only if it has to be."""
+    if isinstance(value, mpmath.matrices.matrices._matrix) and min(value.rows, value.cols) > 1:
+        value = value.tolist()  # numpy would flatten an mpmath matrix.
     try:
         x = np.asarray(value, dtype=None if ctx is None else object)
         if ctx is not None or x.dtype.kind in "OU":

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from symgeo import __version__
-from symgeo.cli import orbits
+from symgeo.cli import constant, orbits, regress, shapes
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -15,6 +15,10 @@ _NUMBERS = {"ignore_unknown_options": True}
 
 app.command(context_settings=_NUMBERS)(orbits.derive)
 app.command(context_settings=_NUMBERS)(orbits.verify)
+app.command(context_settings=_NUMBERS)(orbits.simulate)
+app.command(context_settings=_NUMBERS)(constant.constant)
+app.command()(shapes.shapes)
+app.command()(regress.regress)
 
 
 def _show_version(asked: bool) -> None:

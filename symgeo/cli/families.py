@@ -121,6 +121,13 @@ class Request:
         scalars = {name: x for name, x in arguments.items() if isinstance(x, sympy.Expr)}
         return constructor(**arguments, **options), scalars
 
+    def concrete(self, command: str) -> Homogeneous:
+        """Return the manifold, or raise if it still has symbols."""
+        if self.manifold.free_symbols:
+            example = f"symgeo {command} {self.name} {self.family.small}"
+            raise SymgeoError(f"a numerical check needs numbers for all sizes, as in: {example}")
+        return self.manifold
+
     def small_case(self, order: int) -> Homogeneous:
         """Return this manifold if it is quick to check, and otherwise a small one of its family."""
         manifold = self.manifold

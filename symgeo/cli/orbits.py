@@ -1,6 +1,7 @@
-"""The arguments of ``symgeo derive`` and ``symgeo verify``."""
+"""The arguments of ``symgeo derive``, ``verify`` and ``simulate``."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -73,3 +74,26 @@ def verify(
         request = families.Request(family, sizes or [], field, multiplicities)
         if not report.verification(request, claim, order, digits):
             raise typer.Exit(1)
+
+
+def simulate(
+    family: Annotated[str, typer.Argument(help="A family that symgeo derive lists.")],
+    sizes: Sizes = None,
+    eps: Annotated[str | None, typer.Option(help="The noise levels, such as 0.1,0.2.")] = None,
+    samples: Annotated[int, typer.Option(help="The observations at each level.")] = 100_000,
+    seed: Annotated[int, typer.Option(help="Of the random numbers.")] = 0,
+    jobs: Annotated[int, typer.Option(help="The processes to use; -1 for all cores.")] = 1,
+    plot: Annotated[Path | None, typer.Option(help="Draw the comparison in this file.")] = None,
+    field: FieldName = None,
+    multiplicities: Multiplicities = None,
+    order: Order = 4,
+) -> None:
+    """Simulate an orbit's risk at finite noise, to see how far its series can be trusted.
+
+    For example: symgeo simulate sphere 3 --order 6 --plot risk.png
+    """
+    from symgeo.cli import families, simulation
+
+    with usage_errors():
+        request = families.Request(family, sizes or [], field, multiplicities)
+        simulation.report(request, eps, order, plot, samples=samples, rng=seed, n_jobs=jobs)

@@ -107,12 +107,10 @@ def derivation(request: Request, order: int, form: str) -> bool:
 
 def verification(request: Request, claim: str | None, order: int, digits: int | None) -> bool:
     """Print a claim beside the measurement. Return whether it holds."""
-    if request.manifold.free_symbols:
-        example = f"symgeo verify {request.name} {request.family.small}"
-        raise SymgeoError(f"a numerical check needs numbers for all sizes, as in: {example}")
+    manifold = request.concrete("verify")
     expr = None if claim is None else parse(claim, {"eps": sg.eps, "ε": sg.eps, **request.symbols})
-    verdict = sg.verify_risk(request.manifold, claim=expr, order=order, dps=digits)
-    _print_verdict(request.manifold, verdict, "claimed", digits)
+    verdict = sg.verify_risk(manifold, claim=expr, order=order, dps=digits)
+    _print_verdict(manifold, verdict, "claimed", digits)
     return verdict.holds
 
 

@@ -68,7 +68,7 @@ class _Source(_PositiveFirst, StrPrinter):
 
 
 class _Text(_Source):
-    printmethod = "_no_method"
+    printmethod = "_text"
 
     def _print_Symbol(self, symbol: sympy.Symbol) -> str:
         if _PLAIN_NAME.fullmatch(symbol.name):

@@ -18,7 +18,7 @@ MAX_MULTIPLE = 100
 """An angle that is a higher multiple of another than this counts as an angle of its own."""
 
 _CIRCULAR, _HYPERBOLIC = (sympy.sin, sympy.cos), (sympy.sinh, sympy.cosh)
-_QUOTIENTS = {
+_QUOTIENTS: dict[Any, tuple[tuple[Any, ...], tuple[int, ...]]] = {
     getattr(sympy, name + suffix): (family, powers)
     for suffix, family in (("", _CIRCULAR), ("h", _HYPERBOLIC))
     for name, powers in zip(
@@ -54,8 +54,10 @@ class Functions(RationalFunctions):
         work: float = 3e8,
         sphere: sympy.Expr | None = None,
     ) -> None:
-        """``sphere`` is the squared radius, if the variables are known to lie on a sphere."""
-        self._work, self._known, self._slopes = work, {}, {}  # type: ignore[var-annotated]
+        """``sphere`` is the square of the first variable, if the later ones determine it."""
+        self._work = work
+        self._known: dict[Any, Number] = {}
+        self._slopes: dict[tuple[int, sympy.Symbol], Number] = {}
         leaves = dict.fromkeys(_leaves([*variables, *expressions, sphere or 0]))
         for _ in range(2):
             inner = (term for leaf in leaves for _, term in _terms(leaf))
@@ -78,7 +80,7 @@ class Functions(RationalFunctions):
                     (s, self.ring.gen(s) ** 2 + sign * (self.ring.gen(c) ** 2 - 1))
                 )
         if sphere is not None:
-            self._relate(variables[0], 2, sphere - sum(v**2 for v in variables[1:]))
+            self._relate(variables[0], 2, sphere)
         for root in reversed(roots):
             self._relate(root, root.exp.q, root.base)
 
@@ -145,7 +147,12 @@ class Functions(RationalFunctions):
             self, self.one, value.bottom
         )
 
-    def _factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
+    def as_fraction(self, value: Number) -> sympy.Expr:
+        """Return an element as it stands, without the cost of factoring it."""
+        value = self.lift(value)
+        return self.expanded(value.top) / self.expanded(value.bottom)
+
+    def factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
         """Factor the shortest form. For each angle, either sin² or cos² may be removed."""
         top, bottom = self.reduce(value.top), self.reduce(value.bottom)
         best = min((self._cancelled(top, b) for b in (value.bottom, bottom)), key=_length)
@@ -163,7 +170,7 @@ class Functions(RationalFunctions):
         """Factor a ratio, and write (cos − 1)(cos + 1) and its like as one square."""
         self.spend(100 * (len(top) + len(bottom)))
         common = top.gcd(bottom)
-        content, factors = super()._factors(Ratio(self, top / common, bottom / common))
+        content, factors = super().factors(Ratio(self, top / common, bottom / common))
         powers = {str(base): power for base, power in factors}
         bases = {str(base): base for base, _ in factors}
         for s, c, sign in self._circles:
@@ -215,7 +222,7 @@ def _base_angles(leaves: Iterable[sympy.Expr]) -> dict[tuple[Any, ...], sympy.Ra
     for leaf in leaves:
         for multiple, term in _terms(leaf) if leaf.func in _QUOTIENTS else ():
             multiples[_QUOTIENTS[leaf.func][0], term].add(abs(multiple))
-    steps = {}
+    steps: dict[tuple[Any, ...], sympy.Rational] = {}
     for key, found in multiples.items():
         step = reduce(sympy.Rational.gcd, found)
         steps |= {

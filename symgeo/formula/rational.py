@@ -85,11 +85,11 @@ class RationalFunctions:
         return self._converted[key]
 
     def _factored(self, value: Ratio) -> sympy.Expr:
-        content, factors = self._factors(value)
+        content, factors = self.factors(value)
         powers = (self.expanded(base) ** power for base, power in factors)
         return with_coefficient(self.to_sympy(content), sympy.Mul(*powers))
 
-    def _factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
+    def factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
         """Return a number, and irreducible polynomials with their signed powers."""
         (a, above), (b, below) = value.top.factor(), value.bottom.factor()
         return a / b, [*above, *((base, -power) for base, power in below)]

@@ -167,28 +167,40 @@ class Action:
         return [self.spanning[i] for i in moving]
 
     @cached_property
-    def weights(self) -> Array:
-        """The frequencies of a maximal torus, by eigenvector (rows) and by axis (columns)."""
+    def _generic(self) -> Array:
         basis = self.basis()
-        if not len(basis):
-            return np.zeros((1, 0))
-        generic = np.tensordot(np.random.default_rng(0).standard_normal(len(basis)), basis, 1)
+        return np.tensordot(np.random.default_rng(0).standard_normal(len(basis)), basis, 1)
+
+    @cached_property
+    def torus(self) -> Array:
+        """An orthonormal basis of a maximal commuting part of the algebra."""
+        basis, generic = self.basis(), self._generic
         u, s, _ = np.linalg.svd(reals(generic @ basis - basis @ generic), full_matrices=False)
-        torus = np.tensordot(u[:, s < RANK_TOLERANCE].T, basis, 1)
-        vectors = np.linalg.eigh(1j * generic)[1]
-        return np.einsum("ij,aik,kj->ja", vectors.conj(), torus, vectors).imag
+        return np.tensordot(u[:, s < RANK_TOLERANCE].T, basis, 1)
+
+    @cached_property
+    def weights(self) -> Array:
+        """The frequencies of that torus, by eigenvector (rows) and by axis (columns)."""
+        if not self.spanning:
+            return np.zeros((1, 0))
+        vectors = np.linalg.eigh(1j * self._generic)[1]
+        return np.einsum("ij,aik,kj->ja", vectors.conj(), self.torus, vectors).imag
 
     @cached_property
     def diameter(self) -> float:
-        """A bound on the group's diameter. Raises if the group is not compact.
+        """A bound on the group's diameter: the covering radius of the periods."""
+        return float(np.linalg.norm(np.linalg.qr(self.periods.T)[1].diagonal()) / 2)
 
-        The group is compact when all frequencies are rational in a few of them. The periods then
-        form a lattice, and the diameter is its covering radius.
+    @cached_property
+    def periods(self) -> Array:
+        """A basis, in rows, of the torus's lattice. Raises if the group is not compact.
+
+        The group is compact when all frequencies are rational in a few of them.
         """
         weights = self.weights
         rank = weights.shape[1]
         if not rank:
-            return 0.0
+            return np.zeros((0, 0))
         leading = weights[_Span(rank).take(weights, RANK_TOLERANCE)]
         ratios = (weights @ np.linalg.inv(leading)).ravel()
         fractions = [Fraction(ratio).limit_denominator(MAX_DENOMINATOR) for ratio in ratios]
@@ -203,5 +215,4 @@ class Action:
         whole = flint.fmpz_mat(len(weights), rank, [int(common * f) for f in fractions])
         reduced = np.array(whole.lll().tolist(), dtype=float)
         generating = reduced[reduced.any(axis=1)] @ leading / common
-        periods = 2 * np.pi * np.linalg.inv(generating)
-        return float(np.linalg.norm(np.linalg.qr(periods)[1].diagonal()) / 2)
+        return 2 * np.pi * np.linalg.inv(generating).T

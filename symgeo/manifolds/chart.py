@@ -21,6 +21,7 @@ from symgeo.formula.functions import TooLarge
 from symgeo.formula.program import Entry, Program
 from symgeo.manifolds.box import Limits, interior_zero
 from symgeo.manifolds.curved import Curved
+from symgeo.manifolds.entries import abridged
 from symgeo.manifolds.exact.charts import Intrinsic
 from symgeo.manifolds.fields import Field
 
@@ -72,10 +73,7 @@ class Charted(Curved):
 
     def __repr__(self) -> str:
         box = ", ".join(f"{u}: ({lo}, {hi})" for u, lo, hi in self._limits)
-        given = np.array(self._arguments[0], dtype=object)
-        text = str(given.tolist())
-        shown = text if len(text) < 100 else f"<array of shape {given.shape}>"
-        return f"{type(self).__name__}({shown}, {{{box}}})"
+        return f"{type(self).__name__}({abridged(self._arguments[0])}, {{{box}}})"
 
     def _check(self, given: Sequence[sympy.Expr], subject: str) -> None:
         """Raise if the metric is singular, or the given entries undefined, inside the box."""
@@ -92,7 +90,7 @@ class Charted(Curved):
         try:
             determinant = tensors.field.to_sympy(tensors.determinant)
         except TooLarge:
-            determinant = tensors.field.expanded(tensors.determinant.top)
+            determinant = tensors.field.as_fraction(tensors.determinant)
         powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(determinant))
         for base, power in powers:
             if base.free_symbols <= self._bound and not base.has(AppliedUndef):
@@ -195,7 +193,9 @@ class ChartField(Field):
         return printer(self.expr)
 
     def _program(self) -> Program:
-        chart, entries, definitions = self._chart, {}, []
+        chart = self._chart
+        entries: dict[sympy.Symbol, Entry] = {}
+        definitions: list[tuple[Any, Any]] = []
         for name in self._vectors:
             entries |= (symbols := entry_symbols(chart._space, name))
             rows = chart._covectors() @ np.array(list(symbols), dtype=object)
@@ -214,7 +214,7 @@ class ChartField(Field):
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         # Frames reach the poles of a chart, where its components have only a limit.
         framed = hasattr(self._chart, "_model") and self.name not in ("metric", "christoffel")
-        if framed and (arguments or self._vectors or self._owner is not self._chart):
+        if framed and (arguments or self._vectors):
             return super().__call__(*arguments, dps=dps, **symbols)
         chart, names = self._chart, self._vectors.lower()
         if len(arguments) not in (len(names), len(names) + 1):

@@ -102,5 +102,8 @@ class Embedded(Charted, Manifold):
         embedding = Compiled(self._coordinates, self._spelling)
         return Survey(Parametrisation(embedding, self._limits))
 
+    def _frame(self, geometry: Any) -> Any:
+        return geometry.frame
+
     def _build_model(self, ctx: Context) -> ChartModel:
         return ChartModel(self._space, self._survey, ctx)

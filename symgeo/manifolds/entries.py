@@ -43,12 +43,18 @@ def arranged(space: Space, spelling: Sequence[sympy.Expr]) -> Any:
     return sympy.ImmutableMatrix(*space.sizes, list(spelling))
 
 
+def abridged(nested: Any) -> str:
+    """Return nested lists of expressions as text, or only their shape if that would be long."""
+    array = np.array(nested, dtype=object)
+    text = str((array.ravel() if array.shape[1:] == (1,) else array).tolist())
+    return text if len(text) < 100 else f"<array of shape {array.shape}>"
+
+
 def spelt(space: Space, value: Any, name: str) -> list[sympy.Expr]:
     """Return the real expressions that spell a caller's point. Symbols stand for real numbers."""
     array = exact_array(value, name)[0]
-    if array.shape != space.shape and array.squeeze().shape != tuple(
-        n for n in space.shape if n != 1
-    ):
+    fitting = [tuple(n for n in shape if n != 1) for shape in (array.shape, space.shape)]
+    if fitting[0] != fitting[1]:
         raise SymgeoError(f"{name} must have shape {space.shape}, not {array.shape}")
     pairs = [real_and_imaginary(x) if x.has(sympy.I) else (x, sympy.S.Zero) for x in array.flat]
     if space.field == "complex":

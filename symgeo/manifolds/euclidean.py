@@ -47,8 +47,7 @@ class Euclidean(Manifold):
     def _formula(self, name: str, vectors: str, scalar: bool) -> Formula:
         return _Zero(self, name, vectors, scalar)
 
-    @staticmethod
-    def _mean(model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
+    def _mean(self, model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
         return linalg.times(weights, data).sum(axis=1), np.full(len(data), Outcome.FOUND)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property
@@ -12,21 +11,20 @@ import numpy as np
 import sympy
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.precision import ROUNDING, Array, Context, rough
+from symgeo._algebra.sampling import Seed as Seed
+from symgeo._algebra.sampling import Size as Size
+from symgeo._algebra.sampling import sampling
 from symgeo._algebra.space import Shape, Space, broadcast
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds import entries
 from symgeo.manifolds.curved import Submanifold
+from symgeo.manifolds.numeric.ambient import AmbientFrame
 from symgeo.manifolds.numeric.geodesics import Outcome, Shortest
+from symgeo.manifolds.numeric.mean import frechet_mean
 from symgeo.manifolds.numeric.model import Model
 
 MAX_ENTRIES = 4_000_000
-MAX_SAMPLED_ENTRIES = 1_000_000_000
-ROUNDING = 5.5e-4
-"""The root-mean-square error per entry that a point may have: three decimals."""
-
-Size = int | tuple[int, ...] | None
-Seed = np.random.Generator | int | None
 
 
 class Manifold(Submanifold):
@@ -77,6 +75,10 @@ class Manifold(Submanifold):
     def _take_coordinates(self, symbols: dict[str, Any]) -> dict[str, Any]:
         """Remove and return the arguments that name a point by its coordinates in a chart."""
         return {}
+
+    def _frame(self, geometry: Any) -> Any:
+        """Return the axes of a numerical geometry, along which functions are differentiated."""
+        return AmbientFrame(geometry, [self._spelling.index(x) for x in self._coordinates])
 
     @cached_property
     def _models(self) -> dict[Context, Model]:
@@ -182,7 +184,8 @@ class Manifold(Submanifold):
         self._settle(outcome, batch[:-1], "the Fréchet mean of the points")
         return self._result(means, batch[:-1])
 
-    _mean = staticmethod(frechet_mean)
+    def _mean(self, model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
+        return frechet_mean(model, data, weights)
 
     def random_point(self, size: Size = None, *, rng: Seed = None) -> Array:
         """Return points that are uniform in volume."""
@@ -195,16 +198,7 @@ class Manifold(Submanifold):
         return self._result(model.space.noise(count, rng), batch)
 
     def _sampling(self, size: Any, rng: Seed) -> tuple[int, Shape, np.random.Generator]:
-        batch = () if size is None else tuple(size) if isinstance(size, tuple | list) else (size,)
-        if not all(isinstance(length, int | np.integer) and length >= 0 for length in batch):
-            raise SymgeoError(f"size must be a whole number or a tuple of them, not {size!r}")
-        count = math.prod(map(int, batch))
-        if count * self._space.entries > MAX_SAMPLED_ENTRIES:
-            raise SymgeoError(f"size is past the limit of {MAX_SAMPLED_ENTRIES} real entries")
-        try:
-            return count, batch, np.random.default_rng(rng)
-        except (TypeError, ValueError):
-            raise SymgeoError(f"rng must be a numpy Generator or a seed, not {rng!r}") from None
+        return sampling(size, rng, self._space.entries)
 
     def _result(self, x: Array, batch: Shape) -> Array:
         return precision.publish(self._space.unpack(self._space.symmetrise(x), batch))

@@ -9,6 +9,7 @@ from typing import Any, cast
 import numpy as np
 import sympy
 
+from symgeo._algebra.precision import Array
 from symgeo._algebra.space import UNITS, Field
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
@@ -124,6 +125,27 @@ class Homogeneous(Manifold):
         self._limit_values(MAX_DISTINCT_VALUES)
         return BlockGeometry(self._space, self._blocks, self._two_sided, self._special)
 
+    @property
+    def _exact_point(self) -> Array:
+        """The base point at concrete sizes, with quaternions as complex blocks."""
+        if (blocks := self._blocks) is None:
+            return self._action.point
+        sizes = [int(size) * self._space.block for size in blocks.sizes]
+
+        def block(i: int, j: int) -> Array:
+            return np.eye(sizes[i], sizes[j], dtype=int) * blocks.entries.get((i, j), sympy.S.Zero)
+
+        return np.block([[block(i, j) for j in blocks.columns] for i in blocks.rows])
+
+    @property
+    def _classical_group(self) -> tuple[int, Field, bool] | None:
+        """The size and field of the group on the left, and whether its determinant is one."""
+        return self._space.rows, self._space.field, self._special
+
+    def _represented(self, generator: Array) -> Array:
+        """Return a generator of that group as the matrix by which it acts."""
+        return generator
+
     def _limit_values(self, limit: int) -> None:
         if self._blocks and len(self._blocks.entries) > limit:
             raise SymgeoError(
@@ -137,7 +159,7 @@ class Homogeneous(Manifold):
         return self._geometry.to_sympy(scalar(self._geometry))
 
     @cached_property
-    def dim(self) -> Any:  # type: ignore[override]
+    def dim(self) -> Any:
         if self._blocks is None:
             return len(self._action.moving)
         dim = self._geometry.to_sympy(self._geometry.dim())

@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import Array
+from symgeo._algebra.precision import Array, rough
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, Formula, eps
 from symgeo.formula.expansion import powers_of_eps
@@ -22,13 +22,18 @@ from symgeo.formula.parse import parse
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.manifolds.numeric.model import Model
 from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.bayes import best_known_risk, check_problem
+from symgeo.risk.bayes import best_known_risk, check_order
 from symgeo.risk.cubature import gaussian_rule, node_count
+from symgeo.risk.integrals import Risk
+from symgeo.risk.problem import Problem
+from symgeo.risk.quadrature import integrate, uniform_points
 from symgeo.risk.verdict import Verdict
 
 MAX_AMBIENT = 150
 MAX_EVALUATIONS = 400_000
 MAX_PRECISE_EVALUATIONS = 100_000
+MAX_TOTAL = 20_000_000
+"""The limit on evaluations over all the points of a map's or a prior's integral."""
 WIDEST = 0.07
 """The largest noise level at order 4, as a part of the length on which the manifold bends."""
 RESOLUTION = 2.5e-5
@@ -40,7 +45,7 @@ BLOCK = 4096
 
 
 def verify_risk(
-    what: Homogeneous, prior: Any = None, claim: Any = None, order: int = 4, dps: int | None = None
+    what: Any, prior: Any = None, claim: Any = None, order: int = 4, dps: int | None = None
 ) -> Verdict:
     """Measure the risk without any formula, and compare it with a claim.
 
@@ -54,24 +59,32 @@ def verify_risk(
     >>> verify_risk(sg.Sphere(4), claim="3*eps**2 + 2*eps**4").holds
     False
     """
-    check_problem(what, prior, order)
-    if not what.free_symbols and what._space.dim > MAX_AMBIENT:
+    check_order(order)
+    problem = Problem(what, prior)
+    problem.require_numbers()
+    M = problem.source
+    if M._space.dim > MAX_AMBIENT:
         raise SymgeoError(
-            f"{what!r} lies in {what._space.dim} dimensions, past the limit of {MAX_AMBIENT} for "
+            f"{M!r} lies in {M._space.dim} dimensions, past the limit of {MAX_AMBIENT} for "
             "a numerical check"
         )
-    model = what._model(dps)
-    if dps is not None:
+    if order > 4 and not problem.homogeneous:
+        raise SymgeoError("order must be at most 4, except on an orbit with the flat prior")
+    digits = dps
+    if dps is not None and precision.context(dps):
         # A fit to higher order loses more digits, so it is given more.
-        extra = order * (1 + dps // 10) // 3
-        model = what._model(min(dps + extra, precision.MAX_ARRAY_DIGITS))
+        digits = min(dps + order * (1 + dps // 10) // 3, precision.MAX_ARRAY_DIGITS)
     limit = MAX_EVALUATIONS if dps is None else MAX_PRECISE_EVALUATIONS
-    if order > 20 or node_count(model.space.dim, order + 1) * _levels(order) > limit:
-        raise SymgeoError(f"order {order} on {what!r} is past the limit of {limit} evaluations")
-    claim = best_known_risk(what, order) if claim is None else claim
+    if order > 20 or node_count(M._space.dim, order + 1) * _levels(order) > limit:
+        raise SymgeoError(f"order {order} on {M!r} is past the limit of {limit} evaluations")
+    claim = best_known_risk(what, order, prior) if claim is None else claim
     claimed = _coefficients(claim, order, dps)
     bayes = order == 6 and getattr(claim, "name", "") != "projection_risk"
-    measured, error = _measure(model, order, bayes)
+    values, errors = _Measurement(problem, order, digits, bayes).mean()
+    measured = {2 * m + 2: precision.publish(np.asarray(x)) for m, x in enumerate(values)}
+    error = {2 * m + 2: float(x) for m, x in enumerate(errors)}
+    for power in error if isinstance(claim, Risk) and dps is None else ():
+        error[power] += claim.error(power)
     powers = sorted(claimed.keys() | measured.keys())
     verdict = Verdict(*({p: d.get(p, 0.0) for p in powers} for d in (claimed, measured, error)))
     for power in measured if verdict.holds else ():
@@ -106,35 +119,109 @@ def _levels(order: int) -> int:
     return 1 + 3 * max(order // 2, 2)
 
 
-def _measure(model: Model, order: int, bayes: bool) -> tuple[dict[int, Any], dict[int, Any]]:
-    """Return the measured coefficients and their estimated errors, by power."""
-    ctx, count = precision.context_of(model.base), _levels(order)
-    nodes, weights = gaussian_rule(model.space.dim, order + 1, ctx)
-    basis = model.space.basis(ctx)
-    # With more digits, the same few levels reach them by lying closer to zero.
-    widest = WIDEST * model.reach * (1 if order <= 4 else 1.5)
-    widest *= (model.epsilon / precision.EPSILON) ** (1 / (2 * count))
-    squares = precision.constant((1 - np.cos(np.pi * (np.arange(count) + 1) / count)) / 2, basis)
-    corrected = bayes and _tension_turns(model.coarse)
-    risks, noise = [], []
-    for level in precision.sqrt(squares) * widest:
-        blocks = (
-            np.tensordot(x * level, basis, 1)
-            for x in np.array_split(nodes, 1 + len(nodes) // BLOCK)
-        )
-        distances = np.concatenate([_distances(model, x, level * corrected) for x in blocks])
-        risks.append(weights @ (distances / level) ** 2)
-        spread = abs(weights) * (2 * distances + model.epsilon * model.size) / level**2
-        noise.append(model.epsilon * model.size * float(spread.sum()))
-    fit, lower = _interpolation(squares), _interpolation(squares[:-1])
-    measured, error = {}, {}
-    for m in range(order // 2):
-        value, scale = fit[m] @ risks, precision.constant(widest, basis) ** (2 * m)
-        truncation = abs(value - lower[m] @ risks[:-1])
-        rounding = abs(fit[m]) @ noise
-        measured[2 * m + 2] = precision.publish(np.asarray(value / scale))
-        error[2 * m + 2] = float((4 * truncation + rounding) / scale)
-    return measured, error
+class _Measurement:
+    """The risk's coefficients at given points, and their mean under the prior."""
+
+    def __init__(self, problem: Problem, order: int, dps: int | None, bayes: bool) -> None:
+        self.problem, self.order, self.dps = problem, order, dps
+        self.model = model = problem.source._model(dps)
+        ctx, count = precision.context(dps), _levels(order)
+        nodes, self.weights = gaussian_rule(model.space.dim, order + 1, ctx)
+        self.nodes, self.basis = nodes, model.space.basis(ctx)
+        # With more digits, the same few levels reach them by lying closer to zero.
+        self.widest = WIDEST * _scale(problem) * (1 if order <= 4 else 1.5)
+        self.widest *= (model.epsilon / precision.EPSILON) ** (1 / (2 * count))
+        angles = np.pi * (np.arange(count) + 1) / count
+        self.squares = precision.constant((1 - np.cos(angles)) / 2, self.basis)
+        self.corrected = bayes and _tension_turns(model.coarse)
+
+    def mean(self) -> tuple[Array, Array]:
+        """Return the coefficients and their estimated errors."""
+        problem, model = self.problem, self.model
+        if problem.homogeneous:
+            values, errors = self._at(model.base, model.base)
+            return values[:, 0], errors[:, 0]
+
+        def weighted(geometry: Any) -> tuple[Array, Array]:
+            frame = problem.source._frame(geometry)
+            weight = problem.density(frame)[0]
+            values, errors = self._at(geometry.point, problem.truth(frame))
+            values = np.concatenate([values * weight, weight[None]])
+            return values, np.concatenate([errors * weight, 0 * weight[None]])
+
+        # A map that commutes with a large group has one risk everywhere, and needs no integral.
+        if not problem.prior and isinstance(problem.source, Homogeneous) and not self.dps:
+            pilot = uniform_points(problem.source, 24, np.random.default_rng(0))
+            values, errors = weighted(model.at(pilot))
+            if (np.ptp(values, axis=1) <= errors.min(axis=1)).all():
+                return values[:-1].mean(axis=1), errors[:-1].max(axis=1)
+        cheap = problem.target._model().geodesics.cheap and model.coarse.geodesics.cheap
+        cost = len(self.nodes) * len(self.squares) * (problem._cost + (0 if cheap else 30))
+        budget = (MAX_PRECISE_EVALUATIONS * 30 if self.dps else MAX_TOTAL) // cost
+        block = max(1, BLOCK // len(self.nodes))
+        tolerance = model.epsilon**0.45 if self.dps else 2e-6
+        found = integrate(problem.source, weighted, budget, block, self.dps, tolerance)
+        values = found.value[:-1] / found.value[-1]
+        errors = found.error[:-1] + rough(abs(values)) * found.error[-1]
+        return values, errors / float(found.value[-1])
+
+    def _at(self, points: Array, truths: Array) -> tuple[Array, Array]:
+        """Return the coefficients at each point, in rows by power, and their errors."""
+        model, target = self.model, self.problem.target._model(self.dps)
+        size = max(target.size, float(target.space.norm(truths).max()))
+        risks, noise = [], []
+        for level in precision.sqrt(self.squares) * self.widest:
+            blocks = np.array_split(self.nodes, 1 + len(self.nodes) // BLOCK)
+            distances = np.concatenate([self._distances(points, truths, x, level) for x in blocks])
+            risks.append(self.weights @ (distances / level) ** 2)
+            # Rounding in the source is carried over at the rate at which the map stretches.
+            stretch = rough(distances).max(axis=0) / float(level) / 3
+            rounding = model.epsilon * np.maximum(size, stretch * model.size)
+            spread = rough(abs(self.weights)) @ (2 * rough(distances) + rounding)
+            noise.append(rounding * spread / float(level) ** 2)
+        count = self.order // 2
+        fit, lower = (_interpolation(x)[:count] for x in (self.squares, self.squares[:-1]))
+        scales = precision.constant(self.widest, self.basis) ** (2 * np.arange(count))[:, None]
+        values = fit @ risks
+        errors = 4 * abs(values - lower @ risks[:-1]) + abs(fit) @ noise
+        return values / scales, errors / scales
+
+    def _distances(self, points: Array, truths: Array, nodes: Array, level: Any) -> Array:
+        """Return each estimate's distance from the truth, by node and then by point.
+
+        At order 6 the Bayes estimator adds the step ½ε²·Σ⟨x − p, ∇ᵢH⟩eᵢ to the projection p.
+        """
+        model, problem = self.model, self.problem
+        x = np.tensordot(nodes * level, self.basis, 1)[:, None] + points
+        x = x.reshape(-1, *points.shape[1:])
+        estimates, found = problem.estimate(x, level**2, self.dps)
+        if self.corrected:
+            here, residual = model.at(estimates), x - estimates
+            step = here.trace(
+                lambda e: linalg.times(here.inner(residual, here.tension_derivative(e)), e)
+            )
+            estimates = model.geodesics.exp(estimates, step * (level**2 / 2))
+        geodesics = problem.target._model(self.dps).geodesics
+        _, lengths, joined = geodesics.shortest(np.tile(truths, (len(nodes), 1, 1)), estimates)
+        if not ((found == Outcome.FOUND) & (joined == Outcome.FOUND)).all():
+            raise SymgeoError("the check is inconclusive: a projection or a distance was not found")
+        return lengths.reshape(len(nodes), -1)
+
+
+def _scale(problem: Problem) -> float:
+    """Return the least length on which the source, the prior or the map bends."""
+    M = problem.source
+    rates = [1 / M._model().reach]
+    if problem.prior or problem.map:
+        frame = M._frame(M._model().at(uniform_points(M, 256, np.random.default_rng(0))))
+        if (score := problem.density(frame)[1]) is not None:
+            rates.append(np.linalg.norm(score, axis=0).max())
+        if problem.map:
+            _, first, second = frame.jets(problem.map._compiled, 2)
+            stretch = np.linalg.norm(first, axis=1).max()
+            rates.append(np.linalg.norm(second, axis=2).max() / (stretch or 1))
+            rates.append(stretch * problem.target._model().curvature / 2)
+    return float(1 / max(rates))
 
 
 def _interpolation(abscissae: Array) -> Array:
@@ -158,21 +245,3 @@ def _tension_turns(model: Model) -> bool:
         linalg.norm(here.tension_derivative(e[None]))[0] > 1e-9 * model.curvature**2
         for e in directions
     )
-
-
-def _distances(model: Model, noise: Array, level: Any) -> Array:
-    """Return each estimate's distance from the base point.
-
-    A non-zero ``level`` adds the Bayes estimator's step ½ε²·Σ⟨x − p, ∇ᵢH⟩eᵢ to the projection p.
-    """
-    estimates, found = model.nearest(model.base + noise)
-    if level:
-        here, residual = model.at(estimates), model.base + noise - estimates
-        step = here.trace(
-            lambda e: linalg.times(here.inner(residual, here.tension_derivative(e)), e)
-        )
-        estimates = model.geodesics.exp(estimates, step * (level**2 / 2))
-    _, lengths, joined = model.geodesics.shortest(np.repeat(model.base, len(noise), 0), estimates)
-    if not ((found == Outcome.FOUND) & (joined == Outcome.FOUND)).all():
-        raise SymgeoError("the check is inconclusive: a projection or a distance was not found")
-    return lengths

@@ -7,7 +7,7 @@ import time
 import tracemalloc
 
 
-def best(*functions, seconds=0.6):
+def best(*functions, seconds=0.6, repeats=3):
     """Return the least CPU time of each function. Calls alternate, so all see the same load."""
     counts = []
     for function in functions:
@@ -16,7 +16,7 @@ def best(*functions, seconds=0.6):
         function()
         counts.append(max(1, int(0.01 / (time.process_time() - start))))
     times, end, rounds = [float("inf")] * len(functions), time.perf_counter() + seconds, 0
-    while rounds < 3 or time.perf_counter() < end:
+    while rounds < repeats or time.perf_counter() < end:
         rounds += 1
         for i, (function, count) in enumerate(zip(functions, counts, strict=True)):
             start = time.process_time()
@@ -35,13 +35,14 @@ def peak(function):
     return most / 1e6
 
 
-def cold(statement):
-    """Return the time of a statement in a new process, after the imports."""
+def cold(statement, setup="", patience=600):
+    """Return the CPU time of a statement in a new process, after the imports and the setup."""
     script = (
         "import time, sympy, symgeo as sg\n"
         "[getattr(sg, name) for name in sg.__all__]\n"
         "n, k, m = sympy.symbols('n k m', positive=True, integer=True)\n"
         "a, b, c = sympy.symbols('a b c', positive=True)\n"
+        f"{setup}\nimport signal; signal.setitimer(signal.ITIMER_PROF, {patience})\n"
         f"start = time.process_time()\n{statement}\nprint(time.process_time() - start)"
     )
     return float(subprocess.check_output([sys.executable, "-c", script]))

@@ -64,40 +64,49 @@ class _Arc(NamedTuple):
     inside: Array
 
 
-def _solve(model: ChartModel, x: Array, u: Array, vectors: Array, end: Array | None) -> _Arc:
+def _node_count(model: ChartModel, turn: float) -> int:
+    """Return the nodes that usually resolve an arc of length turn/κ."""
+    return math.ceil(math.log(model.epsilon) / math.log(min(max(turn / 6, 1e-9), 0.3))) + 2
+
+
+def _solve(
+    model: ChartModel, x: Array, u: Array, vectors: Array, end: Array | None, count: int
+) -> _Arc:
     """Follow ``vectors[0]`` for unit time, or find the velocity that reaches ``end``.
 
     The error is in units of the tolerance.
     """
-    length = np.sqrt(rough(dot(vectors[0], vectors[0])))
-    turn = max(float(length.max()) * model.curvature, model.epsilon)
-    count = min(math.ceil(math.log(model.epsilon) / math.log(min(turn / 6, 0.3))) + 2, 200)
+    turn = float(rough(dot(vectors[0], vectors[0])).max()) ** 0.5 * model.curvature
     rule = _rule(count, precision.context_of(x))
     items, shape = x.shape[1], (count + 1, x.shape[1])
     frame = Frame(model.chart, np.tile(u, count + 1))
     rates = np.zeros((*vectors.shape[:2], count, items), dtype=x.dtype)
     sizes = rough(abs(vectors).max(axis=1)) + 1e-290
     # The position needs rounding relative to the manifold, and a vector relative to itself.
-    tolerance, previous = 8 * model.epsilon * (1 + turn * model.size * model.curvature), np.inf
+    tolerance = 8 * model.epsilon * (1 + turn * model.size * model.curvature)
+    previous = np.full(items, np.inf)
+
+    def relative(z: Array) -> Array:
+        return (rough(abs(z)).max(axis=(1, 2)) / sizes).max(axis=0) / tolerance
+
     for iteration in range(3 * count):
         drift = rule.twice @ rates[0]
         if end is not None:
             vectors = (end - x - drift[:, -1])[None]
         targets = x[:, None] + rule.times[:, None] * vectors[0][:, None] + drift
-        frame, inside = model.follow(frame, targets.reshape(len(x), -1), turn)
+        frame, inside = model.follow(frame, targets.reshape(len(x), -1), turn / 10)
         carried = vectors[:, :, None] + rule.once @ rates
         parts = np.einsum("atn,ktn->kan", frame.axes, carried.reshape(*vectors.shape[:2], -1))
         bent = np.einsum("kan,atn->ktn", parts, np.einsum("abtn,bn->atn", frame.form, parts[0]))
         before, rates = rates, bent.reshape(*vectors.shape[:2], *shape)[:, :, :-1]
-        change = (rough(abs(rates - before)).max(axis=(1, 2)) / sizes).max(axis=0) / tolerance
-        # What remains to be gained is the last change times the last rate of convergence.
-        change, previous = change * np.minimum(1, 4 * change / (previous + 1e-9)), change
-        if (
-            iteration
-            and not (change[inside.reshape(shape).all(axis=0) | (iteration < 3)] > 1).any()
-        ):
+        change = relative(rule.once @ (rates - before))
+        # What remains to be gained is the last change times the rate of convergence, unless
+        # rounding near a pole has stopped that.
+        rate, previous = change / (previous + 1e-9), change
+        change = np.where(rate > 0.3, change / 100, change * np.minimum(4 * rate, 1))
+        waiting = (change > 1) & (inside.reshape(shape).all(axis=0) | (iteration < 3))
+        if iteration and not waiting.any():
             break
-    tail = (rough(abs(rule.tail @ rates)).max(axis=(1, 2)) / sizes).max(axis=0) / (30 * tolerance)
     drift = rule.twice[-1] @ rates[0]
     start = vectors[0] if end is None else end - x - drift
     return _Arc(
@@ -105,8 +114,8 @@ def _solve(model: ChartModel, x: Array, u: Array, vectors: Array, end: Array | N
         frame.u.reshape(len(u), *shape)[:, -1],
         start,
         rule.once[-1] @ rates,
-        np.maximum(tail, change / 30),
-        inside.reshape(shape).all(axis=0),
+        np.maximum(relative(rule.tail @ rates) / 300, change / 3),
+        np.asarray(inside.reshape(shape).all(axis=0)),
     )
 
 
@@ -121,11 +130,12 @@ def integrate(model: ChartModel, x: Array, u: Array, vectors: Array) -> tuple[Ar
     left, stayed = precision.constant(np.ones(len(speed)), x), np.isfinite(speed)
     for block in np.array_split(speed.argsort(), 1 + len(speed) // BLOCK):
         active, limit = block[stayed[block]], usual.copy()
+        count = _node_count(model, min(speed[active].max(initial=0), STEP))
         for _ in range(MAX_STEPS if len(active) else 0):
             time = left[active] / np.ceil(rough(left[active]) / limit[active])
             scaled = vectors[..., active]
             scaled[0] *= time
-            arc = _solve(model, x[:, active], u[:, active], scaled, None)
+            arc = _solve(model, x[:, active], u[:, active], scaled, None, count)
             good = arc.inside & (arc.error <= 1)
             moved = active[good]
             arc.change[0] /= time
@@ -172,13 +182,10 @@ class ChartGeodesics(Shooting):
         return self.model.toward(corners, corners).reshape(count, -1, *ends.shape[1:])
 
     def polish(self, ends: Array, halves: Array) -> tuple[Array, Array]:
-        met = np.ones(len(ends), dtype=bool)
+        polished, met = precision.constant(halves, ends).copy(), np.ones(len(ends), dtype=bool)
         if not self.model.survey.closed:  # A path that hugs the boundary is no geodesic.
-            flat = (
-                z.reshape(-1, *ends.shape[2:]) for z in (ends, precision.constant(halves, ends))
-            )
-            met = self.model.travel(*flat, None)[2].reshape(-1, 2).all(axis=1)
-        polished = precision.constant(halves, ends)
+            p, v = (z.reshape(-1, *ends.shape[2:]) for z in (ends, polished))
+            met &= self.model.travel(p, v, None)[2].reshape(-1, 2).all(axis=1)
         if met.any():
             polished[met], met[met] = super().polish(ends[met], halves[met])
         return polished, met
@@ -191,9 +198,14 @@ class ChartGeodesics(Shooting):
         here = model.at(p)
         for block in np.array_split(near, 1 + len(near) // BLOCK) if len(near) else ():
             x, end = model.columns(p[block]), model.columns(q[block])
-            arc = _solve(model, x, here.frame.u[:, block], (end - x)[None], end)
-            velocity[block] = model.batch(arc.start)
-            solved[block] = arc.inside & (arc.error <= 1)
+            count, left = _node_count(model, chord[block].max()), np.ones(len(block), dtype=bool)
+            for nodes in (count, 2 * count):
+                a, b, items = x[:, left], end[:, left], block[left]
+                arc = _solve(model, a, here.frame.u[:, items], (b - a)[None], b, nodes)
+                velocity[items] = model.batch(arc.start)
+                solved[items] = arc.inside & (arc.error <= 1)
+                if not (left := ~solved[block]).any():
+                    break
         normal = velocity - (velocity := here.tangent(velocity))
         # A chord to another sheet is no geodesic, though nothing bends it.
         slack = 1e4 * model.epsilon * model.size

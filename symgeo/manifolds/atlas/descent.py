@@ -50,7 +50,8 @@ def descend(
         if (blocked := held.any(axis=0) & ~arrived).any():
             masked = np.einsum("ai...,i...->a...", rough(frame.mixing), gradient * ~held)
             free = np.where(blocked, masked, slope)
-        done = arrived | (blocked & (_norm(free) <= tolerance) & _at_faces(place, held))
+        touching = np.minimum(place, 1 - place) * chart.width <= 2 * precision.EPSILON * chart.grain
+        done = arrived | (blocked & (_norm(free) <= tolerance) & (touching | ~held).all(axis=0))
         stiffness = np.eye(chart.dim)[..., None]
         normal = rough(residual) - rough(frame.vector(slope)) * ~blocked
         if (_norm(normal) * curvature > 1e-3).any() or blocked.any():
@@ -73,12 +74,8 @@ def descend(
 
 
 def _norm(z: Array) -> Array:
-    z = rough(z)
-    return np.sqrt(dot(z, z))
-
-
-def _at_faces(place: Array, held: Array) -> Array:
-    return ((np.minimum(place, 1 - place) < 1e-15) | ~held).all(axis=0)
+    """Return the largest entry, which unlike a sum of squares does not underflow."""
+    return abs(rough(z)).max(axis=0)
 
 
 def _step(frame: Frame, stiffness: Array, slope: Array, held: Array) -> tuple[Array, Any]:

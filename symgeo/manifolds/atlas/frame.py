@@ -26,6 +26,8 @@ class Parametrisation:
         self._ranges: dict[Context, Array] = {}
         self.low, self.high = self.ranges(None)
         self.width = self.high - self.low
+        self.grain = np.maximum(abs(self.low), abs(self.high))
+        """Rounding moves a coordinate by less than this many units."""
         places = spread(limits, np.random.default_rng(0).random((self.dim, 256)))
         x, first, second = embedding(places, 2)
         self.size = float(np.linalg.norm(x, axis=0).max())
@@ -52,7 +54,7 @@ class Parametrisation:
     def inside(self, u: Array, gap: float | None = None) -> Array:
         """Wrap periodic coordinates, and keep the others just off the faces."""
         low, high = self.ranges(precision.context_of(u))
-        margin = self.width * (precision.epsilon(u) / 4 if gap is None else gap)
+        margin = self.grain * precision.epsilon(u) if gap is None else self.width * gap
         wrapped = u - (high - low) * np.floor(rough((u - low) / self.width))
         return np.where(
             self.periodic, wrapped, np.minimum(np.maximum(u, low + margin), high - margin)
@@ -161,6 +163,11 @@ class Frame:
         if self._sharp:
             self._patch(form, self._sharp[2].form)
         return form
+
+    def gradient(self, function: Any) -> tuple[Array, Array]:
+        """Return one function of the coordinates, and its gradient."""
+        value, first = self.jets(function, 1)
+        return value[0], self.vector(first[:, 0])
 
     def jets(self, function: Any, order: int) -> list[Array]:
         """Return functions of the coordinates, and their covariant derivatives along the axes."""

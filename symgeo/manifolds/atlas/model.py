@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context, rough
 from symgeo._algebra.space import Space
 from symgeo.errors import SymgeoError
+from symgeo.manifolds import indices
 from symgeo.manifolds.atlas import collocation
 from symgeo.manifolds.atlas.descent import ARRIVED, LOST, descend
 from symgeo.manifolds.atlas.frame import Frame
@@ -52,12 +52,15 @@ class ChartGeometry(ArrayGeometry):
         flat = normal.reshape(*normal.shape[:-2], -1)
         return self._vector(np.einsum("...atn,...nt->...an", self._bent(u), flat))
 
+    def second_fundamental_form_norm2(self) -> Array:
+        return indices.second_norm2(None, self.frame.form)
+
+    def scalar_curvature(self) -> Array:
+        return indices.gauss(None, self.frame.form)
+
     @property
     def axes(self) -> Array:
         return self._shaped(self.frame.axes.transpose(0, 2, 1))
-
-    def jets(self, function: Any, order: int) -> list[Array]:
-        return self.frame.jets(function, order)
 
 
 class ChartModel(Model):
@@ -125,6 +128,51 @@ class ChartModel(Model):
             u[:, astray], *_, inside[astray] = self.locate(x[:, astray])
         return u, inside
 
+    def track(self, x: Array, near: Frame | None, tolerance: float) -> tuple[Frame, Array]:
+        """Return the frames at the points nearest to columns x, to ``tolerance``/κ, in float64.
+
+        ``near`` holds frames close by, or is None. Also say which x lie over the manifold. This is
+        Newton's method with none of the guards of `descend`, which gets what it does not settle.
+        """
+        chart, pending = self.chart, np.arange(x.shape[1])
+        frame = near or Frame(chart, self.survey.seeds(x), order=2)
+        u, target, inside = frame.u.copy(), x, np.array(np.isfinite(x).all(axis=0))
+        for count in range(8):
+            gap = target - frame.x
+            bend = np.einsum("abtn,tn->abn", frame.form, gap).clip(-0.6, 0.6)
+            matrix, step = np.eye(chart.dim)[..., None] - bend, frame.along(gap)
+            for a in range(chart.dim):  # Gauss and Jordan's elimination, along the batch.
+                factors = matrix[:, a] / matrix[a, a]
+                factors[a] = 0
+                step, matrix = step - factors * step[a], matrix - factors[:, None] * matrix[a]
+            step /= np.einsum("aan->an", matrix)
+            move = np.einsum("ain,an->in", frame.mixing, step)
+            turn = abs(move / chart.stride).max(axis=0)
+            moved = frame.u + move
+            done = indices.dot(step, step) * turn**2 < (tolerance / self.curvature) ** 2
+            astray = ~((turn < 2) & (indices.dot(gap, gap) < self.reach**2))
+            astray |= (~chart.periodic & ((moved < chart.low) | (moved > chart.high))).any(axis=0)
+            astray &= ~(done & (turn < 2))
+            if astray.any():
+                if count > 1:
+                    inside[pending[astray]], done = False, done | astray
+                    moved[:, astray] = frame.u[:, astray]
+                else:
+                    moved[:, astray] = self.survey.seeds(target[:, astray])
+            u[:, pending] = moved
+            left = np.flatnonzero(~done)
+            pending, target = pending[left], target.take(left, axis=1)
+            if not len(left):
+                break
+            frame = Frame(chart, moved.take(left, axis=1), order=2)
+        inside[pending] = False
+        if len(lost := np.flatnonzero(~inside & np.isfinite(x).all(axis=0))):
+            found = descend(
+                chart, self.survey.seeds(x[:, lost]), x[:, lost], self.curvature, steps=12
+            )
+            u[:, lost], inside[lost] = found.u, found.status == ARRIVED
+        return Frame(chart, chart.inside(u), order=2).sharpen(1e-11 / tolerance), inside
+
     def nearest(self, x: Array) -> tuple[Array, Array]:
         if not len(x):
             return x, np.ones(0, dtype=bool)
@@ -136,12 +184,9 @@ class ChartModel(Model):
         """Return the coordinates of points, as columns."""
         return self.at(p).frame.u
 
-    def at(self, p: Array, near: ChartGeometry | None = None) -> ChartGeometry:
-        """Return the geometry at the nearest points. ``near`` is that at points close by."""
+    def at(self, p: Array) -> ChartGeometry:
         x, recent = self.columns(p), self._recent
-        if near is not None:
-            u, inside = self._settled(near.frame.u, x)
-        elif recent is not None and np.array_equal(recent[0], x):
+        if recent is not None and np.array_equal(recent[0], x):
             u, inside = recent[1], np.ones(len(p), dtype=bool)
         else:
             u, _, _, inside = self.locate(x)

@@ -65,7 +65,7 @@ class Survey:
     def reach(self) -> float:
         """An estimate of the radius within which a normal leads to the one nearest point.
 
-        It is the least |q − p|²/(2·|normal part of q − p|) (Federer 1959, Theorem 4.18). Pairs of
+        It is the least |q − p|²/(2·|normal part of q − p|), by Federer's formula. Pairs of
         samples for which that is small are drawn together, to find the narrowest neck.
         """
         chart, samples = self.chart, self.samples

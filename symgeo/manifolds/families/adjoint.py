@@ -68,14 +68,17 @@ class AdjointOrbit(Homogeneous):
     @cached_property
     def _action(self) -> Action:  # type: ignore[override]
         Action.check_size(self._space)
-        size, field = self._group.shape[0], self._group._field
-        extra = (self._space.rows - size) * self._group._space.block
-        generators = [
-            np.pad(x, (0, extra)) for x in unitary_algebra(size, field, self._group._special)
-        ]
-        if field != "quaternion":
-            generators = [self._widened(x, field) for x in generators]
+        generators = map(self._represented, unitary_algebra(*self._classical_group))
         return Action(self._space, generators, self._point, mirrored=True, inexact=self._rounded)
+
+    @property
+    def _classical_group(self) -> tuple[int, Field, bool]:
+        return self._group.shape[0], self._group._field, self._group._special
+
+    def _represented(self, generator: Array) -> Array:
+        block = self._group._space.block
+        padded = np.pad(generator, (0, self._space.rows * block - len(generator)))
+        return padded if block == 2 else self._widened(padded, self._group._field)
 
     def _build_model(self, ctx: Context) -> Model:
         space, group = self._space, self._group

@@ -60,6 +60,8 @@ class Orbit(Homogeneous):
     def _build_model(self, ctx: Context) -> Model:
         return GeneratedModel(self._action, ctx)
 
+    _classical_group = None
+
 
 def require_skew(
     matrices: Array, complaint: str, rounded: bool, batch: tuple[int, ...] = ()

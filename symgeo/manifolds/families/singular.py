@@ -127,10 +127,14 @@ class LagrangianGrassmannian(_Singular):
         # For even n the orbit holds a real point, and what is derived there is polynomial in n.
         self._blocks = Blocks.symplectic(sympy.S(n) / 2)
 
+    @property
+    def _exact_point(self) -> precision.Array:
+        if self._space.field == "complex":
+            return super()._exact_point
+        return np.diag([sympy.I, -sympy.I] * self._space.rows)
+
     def _build_model(self, ctx: Context) -> SingularModel:
         if self._space.field == "complex":
             return super()._build_model(ctx)
-        ones = precision.read(np.ones(2 * self._space.rows), "1", ctx)
-        return SingularModel(
-            self._space, np.diag(ones * np.tile([1j, -1j], len(ones) // 2))[None], ones
-        )
+        base = precision.read(self._exact_point, "the base point", ctx)
+        return SingularModel(self._space, base[None], abs(base.diagonal()))

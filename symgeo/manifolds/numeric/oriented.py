@@ -65,7 +65,8 @@ class _Special(OrbitArrays):
     def lift(self, z: Array) -> Generator:
         turn = self.space.symmetrise(z) @ adjoint(self.point)
         turn = (turn - adjoint(turn)) / 2
-        return turn - times(linalg.trace(turn) / turn.shape[1], linalg.identity(turn)), None
+        turn = turn - times(linalg.trace(turn) / turn.shape[1], linalg.identity(turn))
+        return (turn / 2, turn.mT / 2) if self.space.symmetry else (turn, None)
 
 
 class SpecialModel(SingularModel):

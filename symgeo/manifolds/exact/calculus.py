@@ -1,0 +1,140 @@
+"""Exact derivatives of a user's expressions along any manifold with concrete sizes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.precision import Array
+from symgeo.formula.functions import Functions, TooLarge
+from symgeo.formula.rational import Number
+from symgeo.manifolds.exact.charts import Extrinsic, converted, partials
+from symgeo.manifolds.orbit import Homogeneous
+from symgeo.manifolds.symmetry import symmetry
+
+MAX_ENTRIES = 36
+MAX_SPHERE_ENTRIES = 60
+
+
+def squared_radius(M: Any) -> sympy.Expr | None:
+    """Return the squared radius of an orbit that is a whole sphere, and None for any other."""
+    if not isinstance(M, Homogeneous) or M._space.symmetry or M.dim != M._space.entries - 1:
+        return None
+    return sympy.expand(sum(x**2 for x in symmetry(M).spelt(M._exact_point)))
+
+
+def needs(M: Any) -> list[sympy.Expr]:
+    """Return the expressions that a field must hold for the geometry of an orbit."""
+    if not isinstance(M, Homogeneous):
+        return []
+    if (radius := squared_radius(M)) is not None and M._space.entries <= MAX_SPHERE_ENTRIES:
+        return [radius]
+    if M._space.entries > MAX_ENTRIES or (M._blocks is None and M._action.inexact):
+        raise TooLarge(f"{M!r} is too large or inexact for this closed form; it can be evaluated")
+    group = symmetry(M)
+    fields = (x for norm, velocity in group.fields for x in (norm, *velocity))
+    return [*group.spelt(group.point), *M._coordinates, *fields]
+
+
+def minimal_polynomial(
+    start: Any, apply: Callable[[Any], Any], pivot: Callable[[Any], Any]
+) -> tuple[list[Any], list[Number]]:
+    """Return the independent iterates of a linear map, and the first relation among all of them.
+
+    ``pivot`` gives an index at which an item is not zero, or None.
+    """
+    iterates = [start]
+    echelon: list[tuple[Any, Any, Array]] = []
+    while True:
+        rest = iterates[-1]
+        weights: Array = np.array([0] * len(echelon) + [1], dtype=object)
+        for index, row, combination in echelon:
+            if factor := rest[index] / row[index]:
+                rest = rest - row * factor
+                weights[: len(combination)] -= combination * factor
+        if (index := pivot(rest)) is None:
+            return iterates[:-1], list(weights)
+        echelon.append((index, rest, weights))
+        iterates.append(apply(iterates[-1]))
+
+
+def projector(field: Functions, M: Any, point: Sequence[sympy.Expr]) -> Array:
+    """Return the matrix of the tangent projection of an orbit or a Euclidean space, at a point."""
+    identity = converted(field, np.eye(len(point), dtype=int).tolist())
+    if not isinstance(M, Homogeneous):
+        return identity
+    x = converted(field, point)
+    if (radius := squared_radius(M)) is not None:
+        return identity - np.outer(x, x * (1 / field.lift(field(radius))))
+    group = symmetry(M)
+    free = [M._spelling.index(symbol) for symbol in M._coordinates]
+    norms, velocities = (converted(field, part) for part in zip(*group.fields, strict=True))
+    linear = partials(field, M._coordinates, velocities)
+
+    def spread(z: Array) -> Array:
+        moved = np.einsum("mgt,m->gt", linear, z[free])
+        return (moved.T / norms) @ moved
+
+    # This matrix has the tangent space for its range, and the same spectrum at every point.
+    at_base = spread(converted(field, group.spelt(group.point)))
+    relation = minimal_polynomial(
+        identity, at_base.__matmul__, lambda z: next((i for i, c in np.ndenumerate(z) if c), None)
+    )[1]
+    here, result = spread(x), identity * 0
+    for coefficient in reversed(relation[2:]):
+        result = here @ (result - identity * (field.lift(coefficient) / relation[1]))
+    return result
+
+
+class OrbitCalculus:
+    """Calculus on an orbit or a Euclidean space. An index runs over the entries of a point."""
+
+    def __init__(self, field: Functions, M: Any) -> None:
+        self.field, self.manifold = field, M
+
+    def partials(self, tensor: Array) -> Array:
+        """Return the derivatives by the entries. An entry that repeats a variable has none."""
+        M = self.manifold
+        result = np.full((len(M._spelling), *tensor.shape), self.field.lift(0))
+        free = [M._spelling.index(symbol) for symbol in M._coordinates]
+        result[free] = partials(self.field, M._coordinates, tensor)
+        return result
+
+    @cached_property
+    def cometric(self) -> Array:
+        """The tangent projector."""
+        return projector(self.field, self.manifold, self.manifold._spelling)
+
+    @cached_property
+    def second_fundamental_form(self) -> Array:
+        """B, which on tangent vectors is the derivative of the projector."""
+        if len(self.cometric) > MAX_ENTRIES:
+            raise TooLarge(f"{self.manifold!r} is too large for this closed form")
+        return self.partials(self.cometric)
+
+    def hessian(self, first: Array) -> Array:
+        """Return the covariant second derivatives of functions, from their first derivatives."""
+        return self.partials(first) + self.second_fundamental_form @ first
+
+
+def calculus(
+    M: Any, expressions: Iterable[sympy.Expr], more: Sequence[sympy.Symbol] = (), work: float = 3e8
+) -> Any:
+    """Return the calculus of a manifold, in a field that holds the expressions.
+
+    It can also differentiate by the symbols in ``more``.
+    """
+    expressions = [*expressions, *needs(M)]
+    if hasattr(M, "_limits"):
+        field = Functions([*M._spelling, *expressions], [*M._coordinates, *more], work)
+        return Extrinsic(field, M._coordinates, M._spelling)
+    # On a sphere the square of one variable is removed: the one that is used the least.
+    used = sympy.Tuple(*expressions)
+    ordered = sorted(M._coordinates, key=used.count)
+    radius = squared_radius(M)
+    sphere = None if radius is None else radius - sum(x**2 for x in ordered[1:])
+    return OrbitCalculus(Functions(expressions, [*ordered, *more], work, sphere), M)

@@ -1,0 +1,66 @@
+"""Derivatives, along a manifold, of functions that are written in its ambient entries."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.manifolds.numeric.model import ArrayGeometry
+
+
+class AmbientFrame:
+    """The counterpart of a chart's `Frame`: vectors are real columns, with items last.
+
+    ``free`` lists the entries of a point that are its variables. The axes need not be a basis, but
+    they sum like an orthonormal one.
+    """
+
+    def __init__(self, geometry: ArrayGeometry, free: list[int]) -> None:
+        self.geometry, self.space, self.free = geometry, geometry.space, free
+        self.x = self.space.to_reals(geometry.point).T
+        self.variables = self.x[free]
+
+    @cached_property
+    def _vectors(self) -> list[Array]:
+        return list(self.geometry.axes)
+
+    @cached_property
+    def axes(self) -> Array:
+        """The tangent vectors along which derivatives are taken."""
+        return np.stack([self.space.to_reals(e).T for e in self._vectors])
+
+    @cached_property
+    def form(self) -> Array:
+        """The second fundamental form on each pair of axes."""
+        form = np.empty((len(self.axes), *self.axes.shape), dtype=self.axes.dtype)
+        for (a, u), (b, v) in combinations_with_replacement(enumerate(self._vectors), 2):
+            value = self.geometry.second_fundamental_form(u, v)
+            form[a, b] = form[b, a] = self.space.to_reals(value).T
+        return form
+
+    def along(self, z: Array) -> Array:
+        """Return the components of ambient vectors along the axes."""
+        return np.einsum("at...,t...->a...", self.axes, z)
+
+    def gradient(self, function: Any) -> tuple[Array, Array]:
+        """Return one function of the variables, and its gradient along the manifold."""
+        value, first = function(self.variables, 1)
+        full = 0 * self.x
+        full[self.free] = first[:, 0]
+        slope = self.space.symmetrise(self.space.from_reals(full.T))
+        return value[0], self.space.to_reals(self.geometry.tangent(slope)).T
+
+    def jets(self, function: Any, order: int) -> list[Array]:
+        """Return functions of the variables, and their covariant derivatives along the axes."""
+        jets = function(self.variables, order)
+        if order > 1:
+            half = np.einsum("bj...,ijt...->ibt...", self.axes[:, self.free], jets[2])
+            jets[2] = np.einsum("ai...,ibt...->abt...", self.axes[:, self.free], half)
+            jets[2] += np.einsum("abi...,it...->abt...", self.form[:, :, self.free], jets[1])
+        if order > 0:
+            jets[1] = np.einsum("ai...,it...->at...", self.axes[:, self.free], jets[1])
+        return jets

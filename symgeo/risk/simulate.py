@@ -1,0 +1,135 @@
+"""The risk at a finite noise level, by simulation."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import joblib
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array
+from symgeo._algebra.sampling import Seed, generator
+from symgeo.errors import SymgeoError, require
+from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.risk.problem import Problem
+from symgeo.risk.quadrature import uniform_points
+
+MAX_SAMPLES = 10**10
+CHUNK_ENTRIES = 200_000
+"""The real numbers in the observations of one task. It does not depend on the workers."""
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A simulated risk and its standard error, each shaped like ``eps``."""
+
+    eps: Any
+    value: Any
+    standard_error: Any
+    samples: int
+
+
+def simulate_risk(
+    what: Any,
+    eps: Any,
+    prior: Any = None,
+    *,
+    samples: int = 100_000,
+    rng: Seed = None,
+    n_jobs: int | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Simulation:
+    """Return the mean loss of `bayes_estimator`, at one noise level or at each of an array.
+
+    The ``samples`` observations come in antithetic pairs, and the linearised loss is a control
+    variate. Memory does not grow with their number. The tasks run on joblib, and a seed gives the
+    same result for any ``n_jobs`` and backend. ``progress(done, total)`` counts observations.
+
+    >>> import symgeo as sg
+    >>> found = simulate_risk(sg.Sphere(3), 0.1, samples=20_000, rng=0)
+    >>> abs(found.value - sg.bayes_risk(sg.Sphere(3), order=6)(0.1)) < 4 * found.standard_error
+    True
+    """
+    problem = Problem(what, prior)
+    problem.require_numbers()
+    levels = precision.read(eps, "eps")
+    usable = np.isreal(levels) & (levels.real > 1e-100) & (abs(levels) < 1e100)
+    require(usable, levels.shape, "eps must be a positive number, from 1e-100 to 1e100")
+    if (
+        not isinstance(samples, int | float | np.integer)
+        or not 100 <= samples <= MAX_SAMPLES
+        or samples % 1
+    ):
+        raise SymgeoError(
+            f"samples must be a whole number from 100 to {MAX_SAMPLES}, not {samples!r}"
+        )
+    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or not n_jobs):
+        raise SymgeoError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    if (levels < 1e-7 * problem.source._model().size).any():
+        raise SymgeoError(
+            "eps is below 1e-7 of the manifold's size, where rounding hides the noise"
+        )
+    entropy = generator(rng).integers(2**63, size=2).tolist()
+    pairs = (int(samples) + 1) // 2
+    size = max(1, min(4096, CHUNK_ENTRIES // problem.source._space.entries // problem._cost))
+    tasks = (
+        joblib.delayed(_moments)(
+            problem, levels.ravel(), min(size, pairs - start), [*entropy, start]
+        )
+        for start in range(0, pairs, size)
+    )
+    moments = np.zeros((levels.size, 4, 4))
+    for done, part in enumerate(joblib.Parallel(n_jobs, return_as="generator")(tasks), 1):
+        moments += part
+        if progress:
+            progress(2 * min(done * size, pairs), 2 * pairs)
+    energy = problem.coefficient(2) if problem.map else (problem.source.dim, 0.0)
+    found = np.reshape([_estimate(x / pairs, pairs, *energy) for x in moments], (-1, 2)).T
+    value, error = (precision.publish(x.reshape(levels.shape) * levels**2) for x in found)
+    return Simulation(precision.publish(levels), value, error, 2 * pairs)
+
+
+def _moments(problem: Problem, levels: Array, count: int, seed: list[int]) -> Array:
+    """Return, by level, the summed products of 1, λ, λ·control and λ·(loss − control)."""
+    M, rng = problem.source, np.random.default_rng(seed)
+    model, geodesics = M._model(), problem.target._model().geodesics
+    points = model.base.repeat(count, 0) if problem.homogeneous else uniform_points(M, count, rng)
+    geometry, noise = model.at(points), M._space.noise(count, rng)
+    frame = M._frame(geometry)
+    weight, truths = problem.density(frame)[0], np.tile(problem.truth(frame), (2, 1, 1))
+    if problem.map:
+        pushed = problem.map._jets(frame, None, 1).push(frame.along(M._space.to_reals(noise).T))
+        control = (pushed**2).sum(axis=0)
+    else:
+        control = geometry.norm2(geometry.tangent(noise))
+    sums = np.empty((len(levels), 4, 4))
+    for table, level in zip(sums, levels, strict=True):
+        x = np.concatenate([points + level * noise, points - level * noise])
+        estimates, found = problem.estimate(x, level**2, None)
+        _, lengths, joined = geodesics.shortest(truths, estimates)
+        if (joined == Outcome.APART).any():
+            raise SymgeoError(
+                f"at eps = {level:g} an estimate fell in another component, infinitely far away; "
+                "simulate on a connected manifold, such as SO(n) for O(n)"
+            )
+        if (found == Outcome.UNKNOWN).any() or (joined == Outcome.UNKNOWN).any():
+            raise SymgeoError(f"at eps = {level:g} a nearest point or a distance was not found")
+        loss = ((lengths / level) ** 2).reshape(2, count).mean(axis=0)
+        rows = np.stack([np.ones(count), weight, weight * control, weight * (loss - control)])
+        table[...] = np.einsum("in,jn->ij", rows, rows)
+    return sums
+
+
+def _estimate(moments: Array, count: int, energy: float, doubt: float) -> tuple[float, float]:
+    """Return the risk over ε² and its standard error. The control's mean is ``energy ± doubt``."""
+    means = moments[0] / moments[0, 1]
+    # Both are weighted deviations with mean zero: the control's, and that of the rest of the loss.
+    deviations = np.array([[0, -means[2], 1, 0], [0, -means[3], 0, 1]]) / moments[0, 1]
+    (spread, shared), (_, rest) = deviations @ moments @ deviations.T
+    slope = shared / spread if spread > 0 else 0.0
+    value = energy + means[3] - slope * (means[2] - energy)
+    variance = max(rest - slope * shared, 0) / (count - 2)
+    return float(value), float(np.hypot(variance**0.5, (1 + slope) * doubt / 4))

@@ -121,7 +121,7 @@ def test_bad_usage_names_the_cause(tps, table, tmp_path):
         (lambda: [tps(X), "--groups", table(["a,b"] * 24, "id,p,q")], "with --by"),
         (lambda: [tps(X), "--groups", table("ab")], "no row for specimen 'w2'"),
         (lambda: [tps(X), "--permutations", -1], "permutations must"),
-        (lambda: [tps(X), "--plot", tmp_path / "out.docx"], "must end in .png"),
+        (lambda: [tps(X), "--plot", tmp_path / "out.docx"], "must end in the suffix"),
     ]:
         assert message in run(*arguments(), status=2)
 

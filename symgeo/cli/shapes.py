@@ -52,9 +52,10 @@ def shapes(
         with progress_bar("Comparing groups") as progress:
             analysis = analyse(data, by, permutations=permutations, rng=seed, progress=progress)
         if plot is not None:
-            from symgeo.plots.shapes import save_shapes
+            from symgeo.plots.canvas import save
+            from symgeo.plots.shapes import plot_shapes
 
-            save_shapes(analysis, plot)
+            save(plot_shapes(analysis), plot)
         (shapes_json if as_json else shapes_report).show(analysis, simulated=file is None)
 
 

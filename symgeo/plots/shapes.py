@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
 from symgeo.plots.canvas import figure
 from symgeo.shapes.analysis import Analysis
 from symgeo.tables.cells import printable
@@ -74,13 +72,6 @@ def plot_shapes(analysis: Analysis) -> Any:
     title += f", and {left} left out for missing landmarks" * bool(left)
     picture.suptitle(title, parse_math=False, fontweight="bold")
     return picture
-
-
-def save_shapes(analysis: Analysis, path: str | os.PathLike[str]) -> None:
-    """Write `plot_shapes` to a file, in the format that its suffix names."""
-    if Path(path).suffix.lower() not in (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff"):
-        raise SymgeoError(f"{path}: a figure's name must end in .png, .pdf, .svg, .jpg or .tif")
-    plot_shapes(analysis).savefig(path, dpi=130)
 
 
 def _views(mean: Array) -> list[Array]:

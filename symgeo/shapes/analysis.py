@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.distributions.arguments import sampling
+from symgeo._algebra.sampling import sampling
 from symgeo.errors import SymgeoError
 from symgeo.shapes import models
 from symgeo.shapes.configurations import centroid_size, icon, preshape

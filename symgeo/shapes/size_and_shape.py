@@ -16,7 +16,7 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.distributions.arguments import sampling
+from symgeo._algebra.sampling import sampling
 from symgeo.errors import SymgeoError
 from symgeo.shapes.configurations import centred, configurations
 from symgeo.shapes.models import like_model

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra.precision import Array, ratio
-from symgeo.distributions.arguments import sampling
+from symgeo._algebra.sampling import sampling
 from symgeo.errors import SymgeoError
 from symgeo.shapes.configurations import configurations, freedom, require_alike
 from symgeo.shapes.mean import means, unique_mean

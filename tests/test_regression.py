@@ -200,6 +200,13 @@ def test_a_residual_that_is_antipodal_at_the_chordal_fit():
     assert_allclose(fit.residuals, logs(x @ fit.matrix.T, y), atol=1e-13)
 
 
+def test_minima_that_tie_are_told_apart_however_near():
+    x, y = directions(100_000, 0)
+    y[0] *= -1
+    with pytest.raises(sg.SymgeoError, match="do not determine one map"):
+        regress(x, y, SO3, "geodesic")
+
+
 def test_exact_data_with_one_antipode_have_two_minima():
     x, y = directions(15, 0)
     y[0] *= -1
@@ -215,8 +222,14 @@ def test_exact_data_with_one_antipode_have_two_minima():
 
 @pytest.mark.parametrize("loss", ["chordal", "geodesic"])
 def test_a_narrow_design_keeps_its_digits(loss):
-    x = unit(np.array([1.0, 2, 3]) + 1e-4 * np.random.default_rng(0).standard_normal((30, 3)))
-    assert_allclose(regress(x, x @ TRUTH.T, SO3, loss).matrix, TRUTH, atol=2e-11)
+    noise, refused = np.random.default_rng(0).standard_normal((30, 3)), []
+    for width in np.geomspace(1e-3, 1e-8, 16):
+        x = unit(np.array([0.3, 0.5, 0.8]) + width * noise)
+        try:
+            assert_allclose(regress(x, x @ TRUTH.T, SO3, loss).matrix, TRUTH, atol=1e-15 / width)
+        except sg.SymgeoError:
+            refused.append(width)
+    assert 1e-7 < max(refused) < 2e-6
 
 
 def test_all_linear_maps_give_least_squares_and_hc2():

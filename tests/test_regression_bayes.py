@@ -74,9 +74,12 @@ def test_credible_regions_have_their_probability(concentration):
         )
 
 
-def test_a_sharp_posterior_is_normal():
-    fit = bayes_regress(X, X, SO3, 1e12)
-    assert_allclose(1e12 * fit.covariance, np.linalg.inv(4 * np.eye(3) - X.T @ X), rtol=1e-9)
+@pytest.mark.parametrize("concentration", [1e12, 1e250])
+def test_a_sharp_posterior_is_normal(concentration):
+    fit = bayes_regress(X, X, SO3, concentration)
+    assert_allclose(
+        concentration * fit.covariance, np.linalg.inv(4 * np.eye(3) - X.T @ X), rtol=1e-9
+    )
     assert_allclose(fit.region().radius ** 2, stats.chi2(3).ppf(0.95), rtol=1e-8)
 
 
@@ -138,9 +141,28 @@ def test_the_intrinsic_loss_with_another_prior():
         return weights @ np.arcsin(np.outer(sines, np.sqrt(1 - nodes**2))) ** 2 @ shares
 
     fit = bayes_regress(X, Y, SO3, 2, tilted, "geodesic")
-    assert fit.error < 1e-3
-    assert is_stationary(risk, fit.matrix, 3 * fit.error)
-    assert not is_stationary(risk, SO3.project(fit.mean), 3 * fit.error)
+    assert fit.error < 2e-5
+    assert is_stationary(risk, fit.matrix, 2e-5)
+    assert not is_stationary(risk, SO3.project(fit.mean), 1e-3)
+
+
+def test_a_loss_between_images_is_integrated_over_the_design():
+    def squares(y, fitted):
+        return np.sum((y - fitted) ** 2, axis=-1)
+
+    named, own = (bayes_regress(X, Y, SO3, 20, loss=f, design=DESIGN) for f in ("chordal", squares))
+    assert_allclose(own.matrix, named.matrix, atol=1e-9)
+
+
+def test_priors_in_sympy():
+    v = np.array([[0, 1, 0], [0, 0, 0], [0, 0, 2]])
+    linear = bayes_regress(X, Y, SO3, 2, sg.LinearPrior(v, 0.25))
+    weights = posterior(LIKELIHOOD + np.log1p(np.sum(v * GRID, axis=(1, 2)) / 4))
+    assert_allclose(linear.mean, np.tensordot(weights, GRID, 1), atol=1e-10)
+    # The density itself would overflow.
+    sharp = sg.Prior(5 * sympy.exp(400 * SO3.variables.trace()))
+    exact = bayes_regress(X, Y, SO3, 2, MatrixFisher(400 * np.eye(3)))
+    agrees(bayes_regress(X, Y, SO3, 2, sharp, samples=2**15), exact.mean, 0.002)
 
 
 def test_a_loss_of_single_matrices():
@@ -194,6 +216,16 @@ def test_all_linear_maps():
     assert_allclose(ridge.covariance, np.linalg.inv(gram + 2 * np.eye(3)), atol=0.01)
 
 
+def test_a_heavy_tailed_likelihood_far_from_least_squares():
+    def cauchy(y, fitted):
+        return -np.log1p(100 * (y - fitted)[..., 0] ** 2)
+
+    y, slopes = np.array([[1.0], [1.1], [0.9], [1.05], [500]]), np.linspace(-20, 20, 40_001)
+    weights = np.exp(cauchy(y, slopes[:, None, None]).sum(axis=1))
+    fit = bayes_regress(np.ones((5, 1)), y, sg.Euclidean(1, 1), 1, likelihood=cauchy)
+    agrees(fit, weights @ slopes / weights.sum(), 0.002)
+
+
 def test_a_family_in_sympy():
     circle, t = sg.Sphere(2), sympy.Symbol("t")
     turn = sympy.rot_ccw_axis3(t)[:2, :2] * circle.variables
@@ -201,6 +233,10 @@ def test_a_family_in_sympy():
     fit = bayes_regress([[1, 0]], y, family, 10, loss="geodesic", samples=2**15)
     assert abs(fit.parameters[t] - 0.5) < 4 * fit.error < 0.02
     assert_allclose(fit.covariance, stats.vonmises(10).expect(np.square), rtol=0.05)
+    fit = bayes_regress(
+        [[1, 0]], y, family, 10, sg.Prior(sympy.exp(10 * sympy.cos(t))), samples=2**15
+    )
+    assert abs(fit.parameters[t] - 0.25) < 4 * fit.error
     with pytest.raises(sg.SymgeoError, match="improper"):
         bayes_regress([[1, 0]], y, MapFamily(circle, circle, turn, [t]), 10, samples=2**15)
 
@@ -230,6 +266,7 @@ REFUSED = {
     "likelihood": ({"likelihood": "cauchy"}, "likelihood must be"),
     "prior": ({"prior": 3}, "prior must be"),
     "negative prior": ({"prior": lambda m: m[..., 0, 0]}, "prior must be a density"),
+    "prior's symbols": ({"prior": sg.Prior(sympy.Symbol("q") ** 2)}, "prior holds q"),
     "empty prior": ({"prior": lambda m: 0 * m[..., 0, 0]}, "prior is zero"),
     "prior's group": ({"prior": PRIOR, "over": sg.O(3)}, "on SO"),
     "design": ({"design": DESIGN[:1]}, "do not determine"),

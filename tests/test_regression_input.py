@@ -26,7 +26,7 @@ def spoilt(array, value):
 
 
 def absolute(y, fitted):
-    return np.linalg.norm(y - fitted, axis=-1)
+    return np.linalg.norm(y - fitted, axis=1)
 
 
 REFUSED = {
@@ -95,6 +95,8 @@ def test_unequal_scales():
     plain, scaled = regress(X, Y, SO3), regress(X * 1e-150, Y * 1e150, SO3)
     assert_allclose(scaled.matrix, plain.matrix, atol=1e-14)
     assert_allclose(scaled.region().semi_axes, plain.region().semi_axes, rtol=0.3)
+    with pytest.raises(sg.SymgeoError, match="underflows"):
+        _ = regress(X * 1e150, Y * 1e-150, FAMILIES["all"]).covariance
     with pytest.raises(sg.SymgeoError, match="overflows"):
         _ = regress(X * 1e200, Y * 1e200, SO3).loss
 
@@ -122,6 +124,13 @@ def test_no_problems(name):
     shapes = [x.shape for x in (fit.matrix, fit.loss, fit.residuals, fit.covariance)]
     assert shapes == [(0, 3, 3), (0,), (0, 5, 3), (0, over.dim, over.dim)]
     assert fit.region().contains(over.base_point).shape == (0,)
+
+
+def test_predictions_broadcast():
+    fit = regress(X, [Y, X], SO3)
+    shapes = [fit.predict(x).shape for x in (X[0], X, X[:0], [[X]] * 3)]
+    assert shapes == [(2, 3), (2, 10, 3), (2, 0, 3), (3, 2, 10, 3)]
+    assert_allclose(fit.predict(X)[1], X, atol=1e-15)
 
 
 def test_too_few_pairs_give_a_fit_but_no_false_certainty():

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from symgeo.cli.terminal import usage_errors
-from symgeo.errors import SymgeoError
 
 
 class Coordinates(StrEnum):
@@ -69,10 +68,8 @@ def regress(
         columns = regress_columns.choose(table, source, target, weights, coordinates)
         report = regress_report.Report(table, columns, loss.value, level, unit)
         if plot is not None:
+            from symgeo.plots.canvas import save
             from symgeo.plots.regression import plot_rotation
 
-            picture = plot_rotation(report.fit, report.x, report.y, level)
-            if plot.suffix[1:].lower() not in picture.canvas.get_supported_filetypes():
-                raise SymgeoError(f"{plot}: a figure's name must end in .png, .pdf or .svg")
-            picture.savefig(plot, dpi=130)
+            save(plot_rotation(report.fit, report.x, report.y, level), plot)
         typer.echo(report.json() if as_json else report.text())

@@ -3,27 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
+from symgeo._algebra.sampling import Seed, sampling
 from symgeo._algebra.space import Shape
 from symgeo.distributions import MatrixFisher
-from symgeo.distributions.arguments import sampling
 from symgeo.errors import SymgeoError, require
-from symgeo.manifolds.manifold import Seed
 from symgeo.regression import closed, decisions, fisher
-from symgeo.regression.classical import family_of, is_geodesic
+from symgeo.regression.classical import family_of, is_geodesic, pair_function
 from symgeo.regression.cloud import Normal, Posterior
 from symgeo.regression.estimate import Estimate
 from symgeo.regression.family import Family
-from symgeo.regression.functions import Rowwise
 from symgeo.regression.matrices import Matrices
 from symgeo.regression.model import Model
-from symgeo.regression.pairs import Pairs, read_pairs, read_weights, write_vectors
+from symgeo.regression.pairs import Pairs, read_pairs, read_weights
 from symgeo.regression.region import Region, read_level, unbatched
 from symgeo.regression.solve import Progress, solve
 
@@ -111,7 +108,8 @@ def bayes_regress(
     ``prior`` is flat, or a `Prior`, a `LinearPrior`, a distribution with ``logpdf``, or a function
     that is proportional to a density. ``loss`` is ``"chordal"`` (107), ``"geodesic"`` (118), or a
     function ``loss(estimate, truth)`` of two maps. The first two integrate over the points
-    ``design`` with ``design_weights``, or by default uniformly over the source.
+    ``design`` with ``design_weights``, or by default uniformly over the source. So does a function
+    that sums over the last axis only, which is taken as a loss between images.
 
     The result is exact to rounding on SO(3) with a flat or `MatrixFisher` prior, and among all
     matrices with a flat one. Otherwise ``.error`` says how good it is. Where Gauss rules do not
@@ -125,11 +123,12 @@ def bayes_regress(
     family, geodesic = family_of(over), is_geodesic(loss)
     pairs, totals, batch = _read(x, y, concentration, family)
     pairs = family.admit(pairs, batch, geodesic=False)
-    nu = closed.correlation(pairs, pairs.moments(), batch)
+    moments = closed.checked_moments(pairs, batch)
     pairs, function = _likelihood(likelihood, family, pairs, batch)
     model, rng = Model(family, prior, function), _generator(samples, rng)
-    measure = decisions.read_design(family, design, design_weights, loss, pairs)
-    exponents, errors = model.fisher(pairs, totals) if model.conjugate else None, 0 * totals
+    loss = decisions.read_loss(family, loss, pairs)
+    measure = decisions.read_design(family, design, design_weights, loss)
+    exponents = model.fisher(pairs, totals) if model.conjugate else None
     if exponents is not None:
         moderate = (abs(exponents) < 1e300).all(axis=(1, 2))
         require(moderate, batch, "concentration times the data overflows float64")
@@ -137,26 +136,27 @@ def bayes_regress(
         if loss == "chordal" or (geodesic and design is None):
             means = fisher.means(exponents)
             points = decisions.from_means(family, means, measure).checked(batch).points
-            return BayesFit(family, batch, points, means, errors, exponents=exponents)
+            return BayesFit(family, batch, points, means, 0 * totals, exponents=exponents)
     if model.normal and loss == "chordal":
         require(totals > 0, batch, "concentration must not be zero, as the prior is improper")
-        points = solve(family, pairs, nu, loss).checked(batch).points
+        points = solve(family, pairs, moments, loss).checked(batch).points
         with np.errstate(all="ignore"):
             covariances = np.linalg.inv(family.gram(pairs, points)) / totals[:, None, None]
-        return BayesFit(family, batch, points, points, errors, [*map(Normal, points, covariances)])
-    loss = decisions.map_loss(family, loss) if callable(loss) else loss
-    slow = decisions.is_slow(loss)
-    effort = (fisher.COARSE, samples // 8) if slow else (fisher.FINE, samples)
-    points, means, posteriors = family.centres(len(pairs)), family.centres(len(pairs)), []
-    for i in range(len(pairs)):
+        posteriors: list[Posterior] = [*map(Normal, points, covariances)]
+        return BayesFit(family, batch, points, points, 0 * totals, posteriors)
+
+    effort = (fisher.COARSE, samples // 8) if decisions.is_slow(loss) else (fisher.FINE, samples)
+    points, means = family.centres(len(pairs)), family.centres(len(pairs))
+    errors, posteriors = np.zeros(len(pairs)), []
+    for i, total in enumerate(totals):
+        own = pairs.take(np.array([i]))
         try:
-            cloud = model.cloud(pairs.take(np.array([i])), totals[i], *effort, rng)
-            points[i], error = decisions.decide(cloud, loss, measure, rng)
+            cloud = model.cloud(own, total, *effort, rng)
+            points[i], errors[i] = decisions.decide(cloud, loss, measure.at(own), rng)
         except SymgeoError as failure:
             require(np.arange(len(pairs)) != i, batch, str(failure))
-        means[i], others = cloud.nodes.mean, np.array([part.mean for part in cloud.others])
-        errors[i] = max(error, cloud.error(means[i], others))
         if exponents is None:
+            means[i], errors[i] = cloud.nodes.mean, max(errors[i], cloud.mean_error)
             posteriors.append(cloud.summary())
         if progress:
             progress(i + 1, len(pairs))
@@ -167,26 +167,25 @@ def bayes_regress(
 def _read(x: Any, y: Any, concentration: Any, family: Family) -> tuple[Pairs, Array, Shape]:
     """Return the pairs weighted by their concentrations, each problem's sum, and the batch."""
     pairs, batch = read_pairs(x, y, None, family.source, family.target)
-    given = np.atleast_1d(precision.read(concentration, "concentration"))
-    given = read_weights(given, "concentration", 1 if given.shape[-1] == 1 else pairs.count)
-    require(
-        given <= 1e300 / pairs.count, given.shape, "concentration is past the limit of 1e300 in all"
-    )
-    totals = given.mean(axis=-1) * pairs.count
-    if given.size > 1:
-        weights = np.where(totals[..., None] > 0, given, 1) * np.ones(pairs.count)
-        pairs, batch = read_pairs(x, y, weights, family.source, family.target)
-    return (
-        pairs,
-        np.broadcast_to(totals if given.size > 1 else totals.item(), batch).flatten(),
-        batch,
-    )
+    given = read_weights(concentration, "concentration", None)
+    if given.shape[-1:] not in ((), (1,), (pairs.count,)):
+        raise SymgeoError(
+            f"concentration must have shape (..., {pairs.count}) or (..., 1), not {given.shape}"
+        )
+    require(given <= 1e307 / pairs.count, given.shape, "concentration overflows in its sum")
+    if not given.ndim:
+        return pairs, np.full(len(pairs), given * pairs.count), batch
+    given = given * np.ones(pairs.count)
+    totals = given.sum(axis=-1)
+    weights = np.where(totals[..., None] > 0, given, 1)
+    pairs, batch = read_pairs(x, y, weights, family.source, family.target)
+    return pairs, np.broadcast_to(totals, batch).flatten(), batch
 
 
 def _likelihood(likelihood: Any, family: Family, pairs: Pairs, batch: Shape) -> tuple[Pairs, Any]:
     """Return the pairs as the likelihood needs them, and the caller's function if there is one."""
     if callable(likelihood):
-        return pairs, Rowwise(likelihood, "likelihood", partial(write_vectors, space=family.target))
+        return pairs, pair_function(family, likelihood, "likelihood", pairs)
     if likelihood is None:
         likelihood = "fisher" if family.radius else "normal"
     if not isinstance(likelihood, str) or likelihood not in ("fisher", "normal"):

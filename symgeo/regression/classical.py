@@ -20,7 +20,7 @@ from symgeo.regression.functions import Rowwise
 from symgeo.regression.maps import MapFamily
 from symgeo.regression.matrices import Rotations, matrix_family
 from symgeo.regression.pairs import Pairs, read_pairs, write_vectors
-from symgeo.regression.solve import Loss, Progress, Solution, solve
+from symgeo.regression.solve import Progress, Solution, solve
 
 _YES = np.ones(1, dtype=bool)
 
@@ -67,12 +67,13 @@ def regress(
         if point is not None:
             return Fit(family, Solution(point, _YES, _YES), batch, loss, pairs, [])
     pairs = family.admit(pairs, batch, geodesic)
-    moments = pairs.moments()
-    nu = closed.correlation(pairs, moments, batch)
-    loss = pair_loss(family, loss, pairs)
-    solution = solve(family, pairs, nu, loss, _starts(family, start, batch), progress).checked(
-        batch
-    )
+    moments = closed.checked_moments(pairs, batch)
+    if callable(loss):
+        loss = pair_function(family, loss, "loss", pairs) if len(pairs) else "chordal"
+    elif geodesic:
+        loss = family.geodesic_loss()
+    starts = _starts(family, start, batch)
+    solution = solve(family, pairs, moments, loss, starts, progress).checked(batch)
     if progress:
         progress(len(pairs), len(pairs))
     return Fit(family, solution, batch, loss, pairs, moments)
@@ -97,17 +98,10 @@ def is_geodesic(loss: Any) -> bool:
     return bool(loss == "geodesic")
 
 
-def pair_loss(family: Family, loss: Any, pairs: Pairs) -> Loss:
-    """Return a loss between responses as the solvers take it."""
-    if not len(pairs):
-        return "chordal"
-    if callable(loss):
-        function = Rowwise(loss, "loss", partial(write_vectors, space=family.target))
-        some = pairs.y[0, :16]
-        if np.isnan(function(some[1:], some[:-1])).any():
-            raise SymgeoError("loss returned NaN for two of the responses")
-        return function
-    return family.geodesic_loss() if loss == "geodesic" else loss
+def pair_function(family: Family, function: Any, name: str, pairs: Pairs) -> Rowwise:
+    """Return a caller's function of a response and an image, once it has been tried on the data."""
+    rowwise = Rowwise(function, name, partial(write_vectors, space=family.target))
+    return rowwise.tried(pairs.y[0]) if len(pairs) else rowwise
 
 
 def _starts(family: Family, start: Any, batch: Shape) -> Array | None:
@@ -115,9 +109,6 @@ def _starts(family: Family, start: Any, batch: Shape) -> Array | None:
         return None
     points, own = family.read(start, "start")
     try:
-        stretched = np.broadcast_to(
-            points.reshape(own + points.shape[1:]), batch + points.shape[1:]
-        )
+        return points[np.broadcast_to(np.arange(len(points)).reshape(own), batch).ravel()]
     except ValueError:
         raise SymgeoError(f"start has the batch shape {own}, and the problems {batch}") from None
-    return stretched.reshape(-1, *points.shape[1:]).copy()

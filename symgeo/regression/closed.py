@@ -20,13 +20,20 @@ def _largest(vectors: Array) -> Array:
     return np.ldexp(0.5, np.frexp(abs(vectors).max(axis=(1, 2), keepdims=True))[1])
 
 
-def correlation(pairs: Pairs, moments: list[Array], batch: Shape) -> Array:
-    """Return ν = Σw·yxᵀ divided by Cauchy and Schwarz's bound on it, or raise on NaN."""
+def checked_moments(pairs: Pairs, batch: Shape) -> list[Array]:
+    """Return `Pairs.moments`, whose sums of squares show at no cost whether the data are finite."""
+    moments = pairs.moments()
+    for name, vectors, squares in zip("xy", (pairs.x, pairs.y), moments[1:], strict=True):
+        if not np.isfinite(squares).all():
+            require_finite(vectors, name, (*batch, pairs.count))
+    return moments
+
+
+def correlation(pairs: Pairs, moments: list[Array]) -> Array:
+    """Return ν = Σw·yxᵀ divided by Cauchy and Schwarz's bound on it, for data of any size."""
     nu, xx, yy = moments
     sizes = np.concatenate([xx, yy])
-    if not 1e-140 < sizes.min(initial=1) <= sizes.max(initial=1) < 1e140:
-        for name, vectors in (("x", pairs.x), ("y", pairs.y)):
-            require_finite(vectors, name, (*batch, pairs.count))
+    if not 1e-140 < sizes.min() <= sizes.max() < 1e140:
         x, y = pairs.rooted()
         nu, xx, yy = Pairs(x / _largest(x), y / _largest(y)).moments()
     return nu / np.sqrt(xx * yy + 1e-300)[:, None, None]
@@ -69,11 +76,24 @@ def balanced(pairs: Pairs) -> Pairs:
     return Pairs(few.x / scale, few.y / scale, few.weights)
 
 
-def ordinary(family: Matrices, pairs: Pairs) -> tuple[Array, Array]:
+def ordinary(family: Matrices, pairs: Pairs, nu: Array) -> tuple[Array, Array]:
     """Return the least-squares solutions among all matrices, and which are unique.
 
-    The work is done on a QR factor, so the condition number is not squared.
+    The normal equations ν = γτ square the condition number, so they serve only if it is small.
     """
+    if family.space.field == "real":
+        tau = Pairs(pairs.x, pairs.x, pairs.weights).moments()[0]
+        scales = np.sqrt(np.diagonal(tau, axis1=1, axis2=2))[:, None]
+        sizes = np.append(scales, abs(nu).max(axis=(1, 2)))
+        if 1e-100 < sizes.min() <= sizes.max() < 1e100:
+            values, axes = np.linalg.eigh(tau / scales / scales.mT)
+            if (values[:, 0] > 0.01).all():
+                points = linalg.compose((nu / scales) @ axes, 1 / values, axes.mT) / scales
+                return points, np.ones(len(nu), dtype=bool)
+    return _by_factors(family, pairs)
+
+
+def _by_factors(family: Matrices, pairs: Pairs) -> tuple[Array, Array]:
     few, columns = family.with_multiples(pairs.condensed()), pairs.x.shape[2]
     scales = np.maximum(abs(few.x).max(axis=1, keepdims=True), 1e-300)
     u, s, vh = np.linalg.svd(few.x / scales, full_matrices=False)

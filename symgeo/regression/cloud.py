@@ -92,6 +92,11 @@ class Cloud:
             np.hypot.reduce((others - result).ravel()) / max(1, count * (count - 1)) ** 0.5
         )
 
+    @property
+    def mean_error(self) -> float:
+        """The error of the mean."""
+        return self.error(self.nodes.mean, np.array([part.mean for part in self.others]))
+
     @cached_property
     def centre(self) -> Array:
         """The map nearest to the mean."""

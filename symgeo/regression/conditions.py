@@ -14,9 +14,9 @@ from symgeo.errors import SymgeoError, require
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.program import Program
-from symgeo.regression.objective import Chordal, Geodesic
 from symgeo.regression.pairs import Pairs, read_vectors
 from symgeo.regression.region import unbatched
+from symgeo.regression.solve import objective_of
 
 if TYPE_CHECKING:
     from symgeo.regression.maps import MapFamily
@@ -79,21 +79,13 @@ class PairFormula(Formula):
         if len(arguments) != 2 or dps is not None:
             raise SymgeoError(f"{self.name} takes (x, y) by position; for dps, name every symbol")
         family = self._owner._family
-        x, y = (
-            read_vectors(arguments[0], "x", family.source),
-            read_vectors(arguments[1], "y", family.target),
-        )
+        x, y = map(read_vectors, arguments, "xy", (family.source, family.target))
         given = ((v.reshape(-1, 1, v.shape[-1]), v.shape[:-1]) for v in (x, y))
         (x, y, points), batch = broadcast(*given, family.read(symbols, "the call"))
-        pairs, kind = (
-            family.admit(Pairs(x, y), batch, False),
-            Chordal if self._loss == "chordal" else Geodesic,
-        )
+        # Each pair is a problem of its own, so that the solvers' chain rule gives its term.
+        objective = objective_of(family, family.admit(Pairs(x, y), batch, False), self._loss, None)
         with np.errstate(all="ignore"):
-            jet = kind(family, pairs, 1 + 0 * points).jet(
-                np.arange(len(x)), points, family.basis(points)
-            )
-        result = jet[self._order]
+            result = objective.jet(np.arange(len(x)), points, family.basis(points))[self._order]
         finite = np.isfinite(result).all(axis=tuple(range(1, result.ndim)))
         require(finite, batch, f"{self.name} has no finite value here")
         return unbatched(result, batch)

@@ -6,10 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.numeric.geodesics import Outcome
-from symgeo.regression.objective import Differenced
+from symgeo.regression.objective import Differenced, in_units
 
 MAX_DIM = 6
 """Beyond this, the simplex method too often stops short of a corner."""
@@ -19,15 +20,9 @@ MAX_DIM = 6
 def at_corner(objective: Differenced, points: Array) -> Array:
     """Say where second differences grow as the step shrinks, for one point of each problem."""
     items, basis = np.arange(len(points)), objective.family.basis(points)
-    wide, narrow = (
-        replace(objective, step=objective.step * factor).jet(items, points, basis)
-        for factor in (64, 4)
-    )
-    traces = (
-        np.vecdot(np.diagonal(jet.hessian, 0, 1, 2) * objective.units, objective.units)
-        for jet in (wide, narrow)
-    )
-    return 4 * abs(next(traces)) + 1e-4 * abs(wide.value) < next(traces)
+    jets = (replace(objective, step=objective.step * n).jet(items, points, basis) for n in (64, 4))
+    wide, narrow = (linalg.trace(in_units(jet.hessian, objective.units)) for jet in jets)
+    return narrow > 4 * abs(wide) + 1e-4 * abs(objective.value(items, points))
 
 
 @np.errstate(all="ignore")

@@ -6,7 +6,7 @@ The risk under (107) or (118) is a mean loss over pairs (θ, γθ), with θ from
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,16 +15,19 @@ import numpy as np
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.euclidean import Euclidean
+from symgeo.manifolds.families.groups import SO
 from symgeo.manifolds.numeric.geodesics import Outcome
-from symgeo.regression import closed
+from symgeo.regression.classical import pair_function
 from symgeo.regression.cloud import Cloud, Nodes
 from symgeo.regression.family import Family
+from symgeo.regression.fisher import gauss
 from symgeo.regression.functions import Rowwise
 from symgeo.regression.matrices import Matrices, Orbits
 from symgeo.regression.newton import descend
-from symgeo.regression.objective import Angles, Differenced, Objective
+from symgeo.regression.objective import Angles, Differenced, Objective, squared_angle
 from symgeo.regression.pairs import (
     Pairs,
+    flat,
     read_vectors,
     read_weights,
     require_finite,
@@ -33,7 +36,7 @@ from symgeo.regression.pairs import (
 )
 from symgeo.regression.parametric import Parametric
 from symgeo.regression.search import APART, SAMPLE, search
-from symgeo.regression.solve import Solution, objective_of, solve
+from symgeo.regression.solve import Solution, fastest, objective_of, solve
 
 POOL = 4096
 MAX_PAIRS = 2_000_000
@@ -47,6 +50,15 @@ class Design:
     family: Family
     nodes: Nodes | None = None
 
+    def at(self, pairs: Pairs) -> Design:
+        """Return the measure for one problem. A Euclidean source has none, so its x stand in."""
+        level = isinstance(self.family, Parametric) and isinstance(
+            self.family.over.source, Euclidean
+        )
+        return (
+            replace(self, nodes=Nodes(pairs.x[0], pairs.w[0])) if level and not self.nodes else self
+        )
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Return a few design points for each of that many maps."""
         if self.nodes:
@@ -59,18 +71,16 @@ class Design:
         return pool[rng.integers(POOL, size=count)]
 
 
-def read_design(family: Family, points: Any, weights: Any, loss: Any, pairs: Pairs) -> Design:
-    """Return a caller's design measure. A Euclidean source has no uniform one, so x stands in."""
+def read_design(family: Family, points: Any, weights: Any, loss: Any) -> Design:
+    """Return a caller's design measure."""
     if points is None and weights is not None:
         raise SymgeoError("design_weights needs design, the points that they belong to")
-    if points is not None and callable(loss):
+    if points is not None and isinstance(loss, MapLoss):
         raise SymgeoError("design has no part in a loss that is a function of two maps")
     if loss == "geodesic" and isinstance(family, Matrices):
         family.require_spheres("the geodesic loss")
     if points is None:
-        flat = isinstance(family, Parametric) and isinstance(family.over.source, Euclidean)
-        x = pairs.x.reshape(-1, pairs.x.shape[2]) if flat else None
-        return Design(family, None if x is None else Nodes(x, np.ones(len(x)) / (len(x) or 1)))
+        return Design(family)
     x = read_vectors(points, "design", family.source)
     if x.ndim != 2 or not len(x):
         raise SymgeoError(f"design must list one or more points, not have shape {np.shape(points)}")
@@ -80,9 +90,8 @@ def read_design(family: Family, points: Any, weights: Any, loss: Any, pairs: Pai
         raise SymgeoError(f"design_weights must have shape ({len(x)},), not {given.shape}")
     if loss == "geodesic" and isinstance(family, Matrices):
         x = with_length(x, 1, "design", (), "the geodesic loss")
-    return Design(
-        family, Nodes(family.designs(x[None], (), "design")[0], shares(given, "design_weights"))
-    )
+    x = family.designs(x[None], (), "design")[0]
+    return Design(family, Nodes(x, shares(given, "design_weights")))
 
 
 def from_means(family: Family, means: Array, design: Design) -> Solution:
@@ -95,9 +104,11 @@ def from_means(family: Family, means: Array, design: Design) -> Solution:
         theta = Pairs(x, x[..., :0], design.nodes.weights[None]).condensed().x[0]
         theta = theta / (abs(theta).max() or 1)
     pairs = Pairs(np.broadcast_to(theta, (len(means), *theta.shape)), theta @ means.mT)
-    return solve(
-        family, pairs, closed.correlation(pairs, pairs.moments(), (len(means),)), "chordal"
-    )
+    return solve(family, pairs, pairs.moments(), "chordal")
+
+
+class MapLoss(Rowwise):
+    """A caller's loss whose arguments are maps."""
 
 
 class _BetweenMaps(Differenced):
@@ -105,6 +116,27 @@ class _BetweenMaps(Differenced):
 
     def losses(self, block: Pairs, points: Array) -> Array:
         return self.function(points.reshape(len(points), 1, -1), block.y)
+
+
+class _Swept(Angles):
+    """The loss (118) on SO(3), with dθ uniform. The responses are the posterior's points.
+
+    Two rotations put θ at the squared chord (3 − tr γ̂ᵀγ)(1 − t²), where t, the height of θ along
+    the axis between them, is uniform. So the mean over θ is a function of the trace alone.
+    """
+
+    def slopes(self, block: Pairs) -> Array:
+        return block.y.mT / 2
+
+    def profile(self, chords: Array) -> tuple[Array, Any, Any]:
+        heights, weights = gauss(24, half=True)
+        rings = 1 - heights**2
+        terms = enumerate(squared_angle((chords + 1)[..., None] * rings))
+        value, first, second = (term @ (weights * rings**order) for order, term in terms)
+        return value, first, second
+
+    def losses(self, block: Pairs, points: Array) -> Array:
+        return self.profile(2 - np.vecdot(block.y, flat(points)[:, None]))[0]
 
 
 def _listed(nodes: Nodes) -> Pairs:
@@ -126,15 +158,16 @@ def _joined(parts: Sequence[Pairs]) -> Pairs:
     return Pairs(*(np.concatenate(column, axis=1) for column in columns))
 
 
-def map_loss(family: Family, loss: Callable[..., Any]) -> Rowwise:
-    """Return a caller's loss between maps, once it has been tried on some."""
-    centres, function = family.centres(16), Rowwise(loss, "loss", family.write_rows)
-    rows = family.scatter(centres, np.ones((16, family.dim)), np.random.default_rng(0)).reshape(
-        16, -1
-    )
-    if np.isnan(function(rows[1:], rows[:-1])).any():
-        raise SymgeoError("loss returned NaN for two maps of the family")
-    return function
+def read_loss(family: Family, loss: Any, pairs: Pairs) -> Any:
+    """Return a caller's loss: between maps, unless it gives no one number for two matrices."""
+    if not callable(loss):
+        return loss
+    rng = np.random.default_rng(0)
+    maps = family.scatter(family.centres(16), np.ones((16, family.dim)), rng).reshape(16, -1)
+    with np.errstate(all="ignore"):
+        if np.size(loss(*family.write_rows(maps[:2]))) == 1:
+            return MapLoss(loss, "loss", family.write_rows).tried(maps)
+    return pair_function(family, loss, "loss", pairs)
 
 
 def is_slow(loss: Any) -> bool:
@@ -155,10 +188,13 @@ def _own_risk(cloud: Cloud, function: Rowwise) -> tuple[Objective, list[Pairs]]:
 
 
 def _risk(
-    cloud: Cloud, loss: str, design: Design, rng: np.random.Generator
+    cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
 ) -> tuple[Objective, list[Pairs]]:
-    """Return the same for the loss (107) or (118)."""
+    """Return the same for a loss between images, such as (107) or (118)."""
     family, listed = cloud.family, design.nodes
+    if loss == "geodesic" and not listed and family.over == SO(3):
+        whole, *others = map(_listed, [cloud.nodes, *cloud.others])
+        return _Swept(family, whole, np.ones((1, 3))), others
     if listed and len(listed.points) * len(cloud.nodes.points) <= MAX_PAIRS:
         rules = [cloud.nodes, *cloud.others]
         whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)
@@ -168,7 +204,7 @@ def _risk(
         whole = _joined(others)
     kind = family.geodesic_loss() if loss == "geodesic" else loss
     risk = objective_of(family, whole, kind, cloud.centre[None])
-    return Angles(family, whole, risk.units) if isinstance(family, Orbits) else risk, others
+    return fastest(risk), others
 
 
 def _least(
@@ -176,10 +212,7 @@ def _least(
 ) -> tuple[Array, bool]:
     """Descend from the centre, and from the minimum that a search finds on a sample of pairs."""
     one, rough = np.zeros(1, dtype=int), replace(risk, pairs=risk.pairs.thinned(sample, rng))
-    nearby, found = (
-        descend(rough, one, centre).points,
-        search(rough, one, [centre], centre, True)[0],
-    )
+    nearby, found = descend(rough, one, centre)[0], search(rough, one, centre[None], True)[0]
     apart = risk.family.separation(nearby, found, risk.units[0])[0] > APART
     starts = np.concatenate([centre, found][: 1 + apart])
     ends = descend(risk, one.repeat(len(starts)), starts)
@@ -197,8 +230,10 @@ def decide(
         points, outcome, _ = from_means(family, means, design)
         best, others, found = points[0], points[1:], outcome[0] == Outcome.FOUND
     else:
-        risk, parts = _own_risk(cloud, loss) if callable(loss) else _risk(cloud, loss, design, rng)
-        best, found = _least(risk, cloud.centre[None], 32 if is_slow(loss) else SAMPLE // 2, rng)
+        risk, parts = (
+            _own_risk(cloud, loss) if isinstance(loss, MapLoss) else _risk(cloud, loss, design, rng)
+        )
+        best, found = _least(risk, cloud.centre[None], 32 if is_slow(loss) else SAMPLE, rng)
         ends = (descend(replace(risk, pairs=part), np.zeros(1, int), best[None]) for part in parts)
         others = np.concatenate([end.points for end in ends])
     error = cloud.error(best, others)

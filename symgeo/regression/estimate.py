@@ -71,8 +71,11 @@ class Estimate(ABC):
         family, vectors = self._family, read_vectors(x, "x", self._family.source)
         require_finite(vectors, "x", vectors.shape[:-1])
         rows = np.atleast_2d(vectors)
-        given = rows.reshape(int(np.prod(rows.shape[:-2])), *rows.shape[-2:]), rows.shape[:-2]
-        (points, rows), batch = broadcast((self._points, self._batch), given)
+        own, given = (
+            np.arange(np.prod(shape, dtype=int)) for shape in (self._batch, rows.shape[:-2])
+        )
+        (i, j), batch = broadcast((own, self._batch), (given, rows.shape[:-2]))
+        points, rows = self._points[i], rows.reshape(len(given), *rows.shape[-2:])[j]
         with np.errstate(all="ignore"):
             images = family.images(points, family.designs(rows, batch))
         images = images.reshape(*batch, *vectors.shape[-2:-1], family.target.entries)

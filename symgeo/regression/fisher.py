@@ -34,7 +34,7 @@ FINE, COARSE = Rule((44, 37), 36, 1e-7), Rule((19, 16), 13, 1e-3)
 
 
 @cache
-def _gauss(count: int, half: bool = False) -> tuple[Array, Array]:
+def gauss(count: int, half: bool = False) -> tuple[Array, Array]:
     """Return Legendre's rule on (−1, 1), or the positive half of it."""
     nodes, weights = np.polynomial.legendre.leggauss(count)
     return (nodes[count // 2 :], weights[count // 2 :]) if half else (nodes, weights)
@@ -63,18 +63,21 @@ class Fisher(Posterior):
         self.u, s, self.vh = signed_svd(matrix)
         self.centre, self.stiffness = self.u @ self.vh, 2 * (s[[1, 0, 0]] + s[[2, 2, 1]])
 
+    def _reaches(self, depth: float) -> Array:
+        """Return the half-widths of the box of angles. Masses are in units of their product."""
+        return np.arcsin(np.sqrt(depth / np.maximum(self.stiffness, depth)))
+
     def _rule(self, order: int, depth: float, half: bool = False) -> tuple[Array, Array]:
         """Return quaternions and their masses, in spherical angles from the stiffest axis on."""
-        nodes, weights = _gauss(order, half)
-        reaches = np.arcsin(np.sqrt(depth / np.maximum(self.stiffness, depth)))
-        c, b, a = np.ix_(*(reach * nodes for reach in reaches))
+        nodes, weights = gauss(order, half)
+        c, b, a = np.ix_(*np.outer(self._reaches(depth), nodes))
         ring = np.cos(a) * np.cos(b)
         q = np.stack(
             np.broadcast_arrays(
                 ring * np.cos(c), ring * np.sin(c), np.cos(a) * np.sin(b), np.sin(a)
             )
         )
-        masses = np.einsum("i,j,k->ijk", *np.outer(reaches, weights)) * ring * np.cos(a)
+        masses = np.einsum("i,j,k->ijk", weights, weights, weights) * ring * np.cos(a)
         q = q.reshape(4, -1)
         return q, masses.ravel() * np.exp(-self.stiffness @ q[1:] ** 2)
 
@@ -83,9 +86,8 @@ class Fisher(Posterior):
         """The variances of the rotation vector along the axes, and the mass of one octant."""
         q, masses = self._rule(FINE.orders[0], FINE.depth, half=True)
         sines = np.linalg.norm(q[1:], axis=0)
-        return (
-            q[1:] * (2 * np.arctan2(sines, q[0]) / sines)
-        ) ** 2 @ masses / masses.sum(), masses.sum()
+        vectors = q[1:] * (2 * np.arctan2(sines, q[0]) / sines)
+        return vectors**2 @ (masses / masses.sum()), masses.sum()
 
     @cached_property
     def covariance(self) -> Array:  # type: ignore[override]
@@ -95,23 +97,19 @@ class Fisher(Posterior):
         """Integrate along rays from the mode, each of which ends at a half turn."""
         from scipy.optimize import brentq
 
-        (variances, whole), (nodes, weights) = self._spread, _gauss(32)
-        (z, rings), turns = _gauss(32, half=True), (np.arange(16) + 0.5) * np.pi / 32
-        plane = np.sqrt(1 - z**2)[:, None]
+        variances, whole = self._spread
+        (nodes, weights), (z, rings) = gauss(32), gauss(32, half=True)
+        turns, plane = (np.arange(16) + 0.5) * np.pi / 32, np.sqrt(1 - z**2)[:, None]
         rays = np.stack([z[:, None] + 0 * turns, plane * np.cos(turns), plane * np.sin(turns)], -1)
-        rays = rays.reshape(-1, 3) ** 2 * variances
-        speeds = np.sqrt(rays.sum(axis=1))
-        stiffness = (rays @ self.stiffness / speeds**2)[:, None]
-        shares = (
-            rings.repeat(16) * np.pi / 32 * np.prod(np.sqrt(variances) / speeds[:, None], axis=1)
-        )
+        squares = rays.reshape(-1, 3) ** 2 * variances
+        speeds, stiffness = np.sqrt(squares.sum(axis=1)), (squares @ self.stiffness)[:, None]
+        stretch = np.prod(np.sqrt(variances) / self._reaches(FINE.depth))
+        shares = rings.repeat(16) * np.pi / 32 * stretch / whole
 
         def excess(radius: float) -> float:
-            ends = np.minimum(radius * speeds, np.pi)
-            sines = np.sin(ends[:, None] * (nodes + 1) / 4) ** 2
-            return (shares * ends / 4) @ (
-                sines * np.exp(-stiffness * sines)
-            ) @ weights / whole - level
+            ends = np.minimum(radius, np.pi / speeds)
+            sines = (np.sin(np.outer(ends * speeds, nodes + 1) / 4) / speeds[:, None]) ** 2
+            return (shares * ends / 4) @ (sines * np.exp(-stiffness * sines)) @ weights - level
 
         return brentq(excess, 0, 10, xtol=1e-13) if excess(10) > 0 else 10.0
 

@@ -88,20 +88,15 @@ class Fit(Estimate):
     @cached_property
     def loss(self) -> Any:
         """The weighted mean of the pairs' losses, (64) of Butler and Levit."""
-        objective, items = (
-            objective_of(self._family, self._pairs, self._loss, None),
-            np.arange(len(self._points)),
-        )
-        return self._finite(objective.value(items, self._points), "loss")
+        objective = objective_of(self._family, self._pairs, self._loss, None)
+        return self._finite(objective.value(np.arange(len(self._points)), self._points), "loss")
 
     @cached_property
     @np.errstate(all="ignore")
     def _jet(self) -> Jet:
         objective, points = self._objective, self._points
         if isinstance(objective, Differenced) and len(points):
-            message = (
-                "loss has a corner at the minimum, so it has no derivatives or covariance there"
-            )
+            message = "loss has a corner at the minimum, so no derivatives or covariance there"
             require(~corners.at_corner(objective, points), self._batch, message)
         return objective.jet(np.arange(len(points)), points, self._family.basis(points))
 

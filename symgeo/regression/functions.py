@@ -30,8 +30,17 @@ class Rowwise:
     def _call(self, *points: Array) -> Any:
         return self.function(*(point.copy() for point in points))
 
+    def tried(self, rows: Array) -> Rowwise:
+        """Return a function of two points, once it has given numbers for some of these."""
+        if np.isnan(self(rows[1:16], rows[:15][: len(rows) - 1])).any():
+            raise SymgeoError(f"{self.name} returned NaN for two ordinary arguments")
+        return self
+
     def _singly(self, *points: Array) -> Array:
-        values = np.array([*map(self._call, *points)])
+        try:
+            values = np.array([*map(self._call, *points)])
+        except (ValueError, IndexError):  # It may insist on an axis of rows.
+            values = np.array([*map(self._call, *(point[:, None] for point in points))])
         if values.size != len(points[0]) or values.dtype.kind not in "biuf":
             raise SymgeoError(f"{self.name} must return one real number, not {values[0]!r}")
         return values.reshape(-1).astype(float)

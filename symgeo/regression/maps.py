@@ -14,6 +14,7 @@ from symgeo.formula import Formula
 from symgeo.manifolds import entries
 from symgeo.manifolds.box import Limits, read_limits
 from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.maps import in_variables
 from symgeo.regression.conditions import PairFormula
 from symgeo.regression.parametric import Parametric
 
@@ -46,7 +47,8 @@ class MapFamily:
         self.source, self.target, self._limits = source, target, _limits(parameters)
         self.parameters = tuple(symbol for symbol, _, _ in self._limits)
         scalar = isinstance(expr, sympy.Expr) and not expr.is_Matrix
-        self._spelling = entries.spelt(target._space, [expr] if scalar else expr, "expr")
+        spelling = entries.spelt(target._space, [expr] if scalar else expr, "expr")
+        self._spelling = list(in_variables(source, spelling))
         self.expr = entries.arranged(target._space, self._spelling)
         self.responses = sympy.symbols(f"Y_:{len(self._spelling)}", real=True, seq=True)
         """The real numbers that spell a response y, in the Formulas."""

@@ -24,7 +24,7 @@ from symgeo.manifolds.orbit import Homogeneous
 from symgeo.regression.family import Family
 from symgeo.regression.pairs import Pairs, flat, with_length
 
-MAX_ENTRIES = 1024
+MAX_ENTRIES = 2500
 """The real entries that a matrix may have where a tangent basis is needed."""
 
 

@@ -13,44 +13,21 @@ from symgeo._algebra.precision import Array
 from symgeo.distributions import MatrixFisher
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.families.groups import SO
-from symgeo.regression import closed
+from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.regression.cloud import Cloud
 from symgeo.regression.family import Family
 from symgeo.regression.fisher import Fisher, Rule
-from symgeo.regression.functions import Rowwise
 from symgeo.regression.matrices import Matrices, Orbits
 from symgeo.regression.objective import Chordal, Differenced
 from symgeo.regression.pairs import Pairs
 from symgeo.regression.parametric import Parametric
+from symgeo.regression.priors import log_prior
 from symgeo.regression.solve import solve
 from symgeo.regression.tempering import Broad, Density, sample
 
 MAX_SAMPLED_DIM = 30
 MAX_SAMPLED_CONCENTRATION = 1e13
 """Beyond this, rounding in the logarithm of the likelihood would show."""
-
-
-def log_prior(family: Family, prior: Any) -> Density:
-    """Return the logarithm of a caller's prior, as a function of the family's points."""
-    if prior is None:
-        return lambda points: np.zeros(len(points))
-    if isinstance(prior, MatrixFisher) and family.over != SO(3):
-        raise SymgeoError(f"prior is a MatrixFisher, which is on SO(3), not on {family.over!r}")
-    if not (logarithmic := hasattr(prior, "logpdf")) and not callable(prior):
-        raise SymgeoError(
-            f"prior must be a Prior, a distribution with logpdf or a density, not {prior!r}"
-        )
-    rowwise = Rowwise(prior.logpdf if logarithmic else prior, "prior", family.write_rows)
-
-    @np.errstate(all="ignore")
-    def density(points: Array) -> Array:
-        values = rowwise(points.reshape(len(points), points[:1].size))
-        logs = values if logarithmic else np.log(values)
-        if not (logs < np.inf).all():
-            raise SymgeoError("prior must be a density, but is negative, infinite or NaN somewhere")
-        return logs
-
-    return density
 
 
 @dataclass(frozen=True)
@@ -95,10 +72,8 @@ class Model:
         likelihood = self._log_likelihood(pairs, total)
         broad = self._broad(pairs, total)
         cloud = sample(family, broad, lambda p: prior(p) + likelihood(p), samples, rng)
-        if (
-            self.prior is None
-            and np.quantile(broad.density(cloud.nodes.points), 0.001) < -8 - family.dim
-        ):
+        guarded = self.prior is None and self.likelihood is None
+        if guarded and np.quantile(broad.density(cloud.nodes.points), 0.001) < -8 - family.dim:
             raise SymgeoError(
                 "the posterior spreads far beyond the fit, and under a flat prior it may be "
                 "improper, as it is for an angle; give the parameters ranges, or give a prior"
@@ -131,13 +106,14 @@ class Model:
         free, centre = np.isinf(hi - lo), family.centres(1)
         scales = family.units(pairs, centre)[0]
         if free.any():
-            fit = solve(family, pairs, closed.correlation(pairs, pairs.moments(), ()), "chordal")
+            fit = solve(family, pairs, pairs.moments(), "chordal")
             if self.prior is None:
                 fit.checked(())
-            if fit.outcome[0] == 1 and total:
-                centre, information = fit.points, total * family.gram(pairs, fit.points)[0]
+            if found := fit.outcome[0] == Outcome.FOUND:
+                centre = fit.points
+            if found and total and self.likelihood is None:
+                information = total * family.gram(pairs, centre)[0]
                 scales = 3 * np.sqrt(np.linalg.inv(information).diagonal())
-
         if isinstance(family, Parametric):
             lo, hi = lo - centre, hi - centre
 
@@ -161,7 +137,7 @@ def _quadratic(total: float, x: Array, y: Array, points: Array) -> Array:
 
 
 def _settled(cloud: Cloud, rule: Rule) -> bool:
-    """Say whether the two Gauss rules agree, and the prior has left the mass well within them."""
-    fine, (coarse,) = cloud.nodes, cloud.others
-    spread = np.sqrt(fine.weights @ ((fine.points - fine.mean) ** 2).sum(axis=(1, 2)))
-    return bool(cloud.error(fine.mean, coarse.mean[None]) <= rule.tolerance * spread)
+    """Say whether the two Gauss rules agree, relative to the posterior's spread."""
+    nodes = cloud.nodes
+    spread = np.sqrt(nodes.weights @ ((nodes.points - nodes.mean) ** 2).sum(axis=(1, 2)))
+    return bool(cloud.mean_error <= rule.tolerance * spread)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symgeo._algebra.precision import EPSILON, Array, ratio
-from symgeo.regression.objective import Jet, Objective
+from symgeo.regression.objective import Jet, Objective, in_units
 
 MAX_STEPS = 200
 
@@ -20,15 +20,20 @@ class Descent(NamedTuple):
     """The jet one short step before the end, in the objective's units."""
     arrived: Array
     """Whether no direction leads further down."""
-    strict: Array
-    """Whether every direction leads up."""
+    blur: Array
+    """The Hessian's noise over its least eigenvalue, or infinity if some direction is level."""
+
+    @property
+    def strict(self) -> Array:
+        """Whether every direction leads up."""
+        return self.blur < np.inf
 
 
 def _scaled(objective: Objective, items: Array, points: Array) -> tuple[Array, Jet]:
     """Return bases and jets in the objective's units, with the edges of the family as walls."""
     basis, units = objective.family.basis(points), objective.units[items]
     value, gradient, hessian, force = objective.jet(items, points, basis)
-    gradient, hessian = gradient * units, hessian * units[..., None] * units[:, None]
+    gradient, hessian = gradient * units, in_units(hessian, units)
     if (blocked := objective.family.blocked(points, gradient)).any():
         walls = blocked[..., None] | blocked[:, None]
         firmness = size_of(Jet(value, gradient, hessian, force))[:, None, None]
@@ -70,7 +75,7 @@ def descend(objective: Objective, items: Array, points: Array) -> Descent:
     basis, jet = _scaled(objective, items, points)
     basis = basis.copy()
     radius, previous = np.full(len(points), 0.5), np.zeros(len(points))
-    arrived, strict = np.zeros((2, len(points)), dtype=bool)
+    arrived, blur = np.zeros(len(points), dtype=bool), np.full(len(points), np.inf)
     active = np.flatnonzero(jet.value < np.inf)
     for _ in range(MAX_STEPS):
         if not len(active):
@@ -84,7 +89,8 @@ def descend(objective: Objective, items: Array, points: Array) -> Descent:
         quick = (length < 1e-11) | ((length < 1e-5) & (length**3 < 1e-14 * before**2))
         stalled = (-np.vecdot(gradient, step) < 4 * EPSILON) & (2 * length > before) & (before > 0)
         done = (quick | stalled) & (least >= -noise)
-        arrived[active], strict[active] = done, done & (least > 4 * noise)
+        arrived[active] = done
+        blur[active] = np.where(done & (least > 4 * noise), noise / least, np.inf)
         taken = np.minimum(length, radius[active])
         step *= ratio(taken, length)[:, None] * objective.units[items[active]]
         trial = family.move(points[active], basis[active], step)
@@ -99,4 +105,4 @@ def descend(objective: Objective, items: Array, points: Array) -> Descent:
         radius[active] = np.where(good, np.maximum(radius[active], 2 * taken), taken / 4)
         previous[active] = np.where(good, taken, 0)
         active = active[radius[active] > 1e-12]
-    return Descent(points, jet, arrived, strict)
+    return Descent(points, jet, arrived, blur)

@@ -62,6 +62,11 @@ class Objective(ABC):
         return np.where(np.isfinite(value), value, np.inf)
 
 
+def in_units(forms: Array, units: Array) -> Array:
+    """Scale the rows and then the columns of quadratic forms, so that nothing overflows early."""
+    return forms * units[..., None] * units[:, None]
+
+
 def squared_angle(chords: Array) -> tuple[Array, Array, Array]:
     """Return α² and two derivatives, as functions of the squared chord 2 − 2·cos α."""
     chords = np.clip(chords, 0, 4 - 2 * EPSILON)
@@ -112,7 +117,8 @@ class Geodesic(Chordal):
     """The squared distance (86) on the sphere in which the images lie."""
 
     def profile(self, chords: Array) -> tuple[Array, Any, Any]:
-        area = (self.family.radius or 1) ** 2
+        if (area := (self.family.radius or 1) ** 2) == 1:
+            return squared_angle(chords)
         value, first, second = squared_angle(chords / area)
         return value * area, first, second / area
 
@@ -133,14 +139,14 @@ class Angles(Geodesic):
         def sums(block: Pairs, rows: Array) -> list[Array]:
             slopes, w = self.slopes(block), block.w
             changes = rows @ slopes
-            value, first, second = squared_angle(2 + changes[:, 0])
+            value, first, second = self.profile(2 * area + changes[:, 0])
             first *= w
             second *= w
             rates = changes[:, 1:]
             hessian = (rates * second[:, None]) @ rates.mT
-            return [np.vecdot(value, w) * area, slopes @ first[..., None], hessian * area]
+            return [np.vecdot(value, w), slopes @ first[..., None], hessian]
 
-        rows = flat(np.concatenate([points[:, None], basis], axis=1)) * (-2 / area)
+        rows = -2 * flat(np.concatenate([points[:, None], basis], axis=1))
         value, nu, hessian = self.pairs.total(sums, rows, items=items, width=points[0].size)
         force = -2 * nu.reshape(points.shape)
         gradient = linalg.dot(basis, force[:, None])
@@ -184,4 +190,4 @@ class Differenced(Objective):
         hessian = even[:, :dim, None] * axes
         hessian[:, i, j] = hessian[:, j, i] = (even[:, 2 * dim :] - even[:, i] - even[:, j]) / 2
         gradient = (8 * odd[:, dim : 2 * dim] - odd[:, :dim]) / 3
-        return Jet(value, gradient / steps, hessian / steps[..., None] / steps[:, None], 0 * value)
+        return Jet(value, gradient / steps, in_units(hessian, 1 / steps), 0 * value)

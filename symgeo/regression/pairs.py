@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
+from symgeo._algebra.precision import ROUNDING, Array
 from symgeo._algebra.space import Shape, Space, broadcast
 from symgeo.errors import SymgeoError, require
-from symgeo.manifolds.manifold import ROUNDING
+from symgeo.manifolds.chart import Charted
+from symgeo.manifolds.manifold import Manifold
 
 BLOCK = 150_000
 """The numbers that a block may put into one temporary, so that it stays in the cache."""
@@ -48,7 +49,7 @@ class Pairs:
     def w(self) -> Array:
         """The weights, written out."""
         if self.weights is None:
-            return np.broadcast_to(np.full(self.count, 1 / self.count), self.x.shape[:2])
+            return np.broadcast_to(1 / self.count, self.x.shape[:2])
         return self.weights
 
     def copy(self) -> Pairs:
@@ -137,18 +138,18 @@ def squares(vectors: Array) -> Array:
 def with_length(vectors: Array, radius: float, name: str, batch: Shape, purpose: str) -> Array:
     """Return vectors of a given length, to which rounding may have failed to bring them."""
     rows = vectors.reshape(-1, vectors.shape[-1])
+    parts = np.array_split(rows, 1 + rows.size // BLOCK)
     with np.errstate(all="ignore"):
-        parts = [squares(part) for part in np.array_split(rows, 1 + rows.size // BLOCK)]
-        lengths = np.sqrt(np.concatenate(parts))
-    defect = abs(lengths - radius)
-    if defect.max(initial=0) <= 4 * precision.EPSILON * radius:
-        return vectors
+        slack = 8 * precision.EPSILON * radius**2
+        if all(abs(squares(part) - radius**2).max(initial=0) <= slack for part in parts):
+            return vectors
+        lengths = np.sqrt(np.concatenate([*map(squares, parts)]))
     batch = (*batch, vectors.shape[-2])
     require_finite(vectors, name, batch)
     tolerance = min(ROUNDING * rows.shape[1] ** 0.5, radius / 20) + 2e-7 * radius
     wanted = "unit length" if radius == 1 else f"length {radius:.6g}"
     require(
-        defect <= tolerance,
+        abs(lengths - radius) <= tolerance,
         batch,
         lambda i: (
             f"{name} must hold vectors of {wanted} for {purpose}, but one has length "
@@ -183,15 +184,22 @@ def write_vectors(vectors: Array, space: Space) -> Array:
     return vectors.reshape(vectors.shape[:-1] + space.shape)
 
 
+def variables_of(manifold: Manifold, vectors: Array) -> Array:
+    """Return the values of a manifold's variables, at points that are given as real vectors."""
+    if isinstance(manifold, Charted):
+        return manifold._located(write_vectors(vectors, manifold._space), None)
+    return vectors[..., [manifold._spelling.index(symbol) for symbol in manifold._coordinates]]
+
+
 def require_finite(vectors: Array, name: str, batch: Shape) -> None:
     """Raise for the first vector that holds NaN or infinity."""
     require(np.isfinite(vectors).all(axis=-1), batch, f"{name} holds NaN or infinity")
 
 
-def read_weights(value: Any, name: str, count: int) -> Array:
-    """Return checked weights, with ``count`` of them on the last axis."""
+def read_weights(value: Any, name: str, count: int | None) -> Array:
+    """Return checked weights, with ``count`` of them on the last axis if that is given."""
     weights = precision.read(value, name)
-    if weights.shape[-1:] != (count,):
+    if count is not None and weights.shape[-1:] != (count,):
         raise SymgeoError(f"{name} must have shape (..., {count}), not {weights.shape}")
     require(
         np.isfinite(weights) & (weights.imag == 0), weights.shape, f"{name} must be real and finite"

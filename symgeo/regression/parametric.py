@@ -19,7 +19,14 @@ from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.sphere import Sphere
 from symgeo.manifolds.manifold import Manifold
 from symgeo.regression.family import Family
-from symgeo.regression.pairs import Pairs, read_vectors, require_finite, with_length, write_vectors
+from symgeo.regression.pairs import (
+    Pairs,
+    read_vectors,
+    require_finite,
+    variables_of,
+    with_length,
+    write_vectors,
+)
 
 if TYPE_CHECKING:
     from symgeo.regression.maps import MapFamily
@@ -38,12 +45,9 @@ class Parametric(Family):
         self.lo, self.hi = np.array([ends for _, *ends in over._limits], dtype=float).T
         self.radius = over.target._radius if isinstance(over.target, Sphere) else None
         # Differentiation needs real symbols, where the caller's may assume nothing.
-        self.variables = [
-            sympy.Dummy(real=True) for _ in (*self.symbols, *over.source._coordinates)
-        ]
-        self.originals = dict(
-            zip(self.variables, (*self.symbols, *over.source._coordinates), strict=True)
-        )
+        given = *self.symbols, *over.source._coordinates
+        self.originals = {sympy.Dummy(real=True): symbol for symbol in given}
+        self.variables = list(self.originals)
         self._functions: dict[int, Callable[..., Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -59,27 +63,24 @@ class Parametric(Family):
         first = change(image, symbols[: self.dim])
         return [image, first, change(first[i], symbols[j])]
 
+    def _compile(self, order: int) -> Callable[..., Any]:
+        # The corner of an absolute value has no second derivative to speak of.
+        spikes = sympy.Tuple(*self.jets[order].flat).atoms(sympy.DiracDelta)
+        entries = [e.xreplace(dict.fromkeys(spikes, sympy.S.Zero)) for e in self.jets[order].flat]
+        try:
+            return function_of(self.variables, entries, cse=True)
+        except (NotImplementedError, ValueError):
+            raise SymgeoError("expr holds a function that has no numerical derivatives") from None
+
+    @np.errstate(all="ignore")
     def _evaluate(self, order: int, points: Array, x: Array) -> Array:
         """Return one of the `jets`, with entries on the first axis and then items and pairs."""
-        table = np.empty((self.jets[order].size, len(points), x.shape[1]))
         if order not in self._functions:
-            # The corner of an absolute value has no second derivative to speak of.
-            entries = [
-                e.replace(sympy.DiracDelta, lambda *_: 0) if e.has(sympy.DiracDelta) else e
-                for e in self.jets[order].flat
-            ]
-            try:
-                self._functions[order] = function_of(self.variables, entries, cse=True)
-            except (NotImplementedError, ValueError):
-                raise SymgeoError(
-                    "expr holds a function that has no numerical derivatives"
-                ) from None
-        columns = np.moveaxis(x, -1, 0).copy()
-        with np.errstate(all="ignore"):
-            for row, values in zip(
-                table, self._functions[order](*points.T[..., None], *columns), strict=True
-            ):
-                row[...] = values
+            self._functions[order] = self._compile(order)
+        results = self._functions[order](*points.T[..., None], *np.moveaxis(x, -1, 0).copy())
+        table = np.empty((len(results), len(points), x.shape[1]))
+        for row, result in zip(table, results, strict=True):
+            row[...] = result
         return table.reshape(self.jets[order].shape + table.shape[1:])
 
     def images(self, points: Array, x: Array) -> Array:
@@ -95,16 +96,11 @@ class Parametric(Family):
         return hessian
 
     def designs(self, x: Array, batch: Shape, name: str = "x") -> Array:
-        source = self.over.source
-        x = _on(source, x, name, batch)
-        if isinstance(source, Charted):
-            return source._located(write_vectors(x, self.source), None)
-        return x[..., [source._spelling.index(symbol) for symbol in source._coordinates]]
+        return variables_of(self.over.source, _on(self.over.source, x, name, batch))
 
     def admit(self, pairs: Pairs, batch: Shape, geodesic: bool) -> Pairs:
-        return Pairs(
-            self.designs(pairs.x, batch), _on(self.over.target, pairs.y, "y", batch), pairs.weights
-        )
+        x, y = self.designs(pairs.x, batch), _on(self.over.target, pairs.y, "y", batch)
+        return Pairs(x, y, pairs.weights)
 
     def geodesic_loss(self) -> Any:
         if isinstance(self.over.target, Euclidean):
@@ -127,21 +123,14 @@ class Parametric(Family):
         return points.reshape(*batch, self.dim).copy()
 
     def matrices(self, points: Array, batch: Shape) -> Array:
-        variables = self.variables[self.dim :]
-        slopes = sympy.Matrix(self.jets[0]).jacobian(variables)
-        origin = [entry.xreplace(dict.fromkeys(variables, 0)) for entry in self.jets[0]]
+        variables, image = self.variables[self.dim :], sympy.Matrix(self.jets[0])
         plain = all(s.columns is None and s.field == "real" for s in (self.source, self.target))
-        if (
-            not plain
-            or isinstance(self.over.source, Charted)
-            or slopes.has(*variables)
-            or any(origin)
-        ):
-            raise SymgeoError(
-                "these maps are not linear, so have no matrix; use .parameters or .predict"
-            )
+        offset = any(image.xreplace(dict.fromkeys(variables, 0)))
+        charted = isinstance(self.over.source, Charted)
+        if not plain or charted or offset or image.jacobian(variables).has(*variables):
+            raise SymgeoError("these maps are not linear; use .parameters or .predict, not .matrix")
         columns = self.images(points, np.eye(len(variables))[None])
-        return columns.mT.reshape(*batch, *slopes.shape)
+        return columns.mT.reshape(*batch, len(image), len(variables))
 
     def centres(self, count: int) -> Array:
         with np.errstate(invalid="ignore"):
@@ -150,13 +139,12 @@ class Parametric(Family):
         return np.tile(middle, (count, 1))
 
     def scatter(self, centres: Array, units: Array, rng: np.random.Generator) -> Array:
+        """Draw uniformly in a finite range. Otherwise draw widely, and reflect at any end."""
         # A free parameter may be an angle, whatever the data say of its scale.
         scales = np.where(rng.random((len(centres), 1)) < 0.5, units, 1)
         free = super().scatter(centres, 3 * scales, rng)
         with np.errstate(invalid="ignore"):
-            free = np.where(
-                free < self.lo, 2 * self.lo - free, np.minimum(free, 2 * self.hi - free)
-            )
+            free = np.minimum(np.maximum(free, 2 * self.lo - free), 2 * self.hi - free)
             uniform = self.lo + (self.hi - self.lo) * rng.random(centres.shape)
         return np.where(np.isfinite(uniform), uniform, free)
 
@@ -194,16 +182,12 @@ class Parametric(Family):
             return
         points = self.scatter(centres, np.ones(centres.shape) / 10, np.random.default_rng(0))
         images = self.images(points, self.probes).reshape(-1, self.target.entries)
-        images, model = (
-            self.target.from_reals(images[np.isfinite(images).all(axis=1)][::7]),
-            target._model(),
-        )
-        if len(images):
-            defect = np.quantile(self.target.norm(model.project(images)[0] - images), 0.9)
-            if defect > 1e-9 * model.size:
-                raise SymgeoError(
-                    f"expr does not map into {target!r}: images lie {defect:.3g} from it"
-                )
+        images = self.target.from_reals(images[np.isfinite(images).all(axis=1)][::7])
+        if not len(images):
+            return
+        defect = np.quantile(self.target.norm(target._model().project(images)[0] - images), 0.9)
+        if defect > 1e-9 * target._model().size:
+            raise SymgeoError(f"expr does not map into {target!r}: images lie {defect:.3g} from it")
 
 
 def _on(manifold: Manifold, vectors: Array, name: str, batch: Shape) -> Array:

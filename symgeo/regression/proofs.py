@@ -14,34 +14,37 @@ from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.regression.matrices import Orbits
-from symgeo.regression.newton import Descent
+from symgeo.regression.newton import descend
 from symgeo.regression.objective import Angles, Differenced, Geodesic, Objective, squared_angle
 from symgeo.regression.pairs import Pairs, flat
 
 MAX_BOWL_ENTRIES = 256
 
 
-def proved(objective: Objective, items: Array, descent: Descent) -> Array:
-    """Say which descents are known to have ended at the only minimum."""
-    family, points = objective.family, descent.points
+def proved(objective: Objective, items: Array, starts: Array) -> tuple[Array, Array]:
+    """Descend, if a proof can follow. Return the ends, and which are surely the only minimum."""
+    family = objective.family
     if isinstance(objective, Differenced) or not isinstance(family, Orbits):
-        return np.zeros(len(points), dtype=bool)
+        return starts.copy(), np.zeros(len(starts), dtype=bool)
+    descent = descend(objective, items, starts)
+    points = descent.points
     downhill = -descent.last.force
     if not isinstance(objective, Geodesic):
         # All points of an orbit have one norm, so the isotropic part of τ is a constant.
         x = objective.pairs.rooted()[0][items]
         downhill = downhill + linalg.times(2 * np.linalg.eigvalsh(x.mT @ x)[:, 0], points)
-    # A bias away from the point keeps a tie from passing as a proof.
-    downhill = downhill - linalg.times(1e-9 * linalg.norm(downhill) / family.size, points)
+    # So that no tie passes as a proof, the bound must keep some of the loss's weakest curvature.
+    margin = 1e-12 + 0.02 * objective.noise / descent.blur
+    downhill = downhill - linalg.times(margin * linalg.norm(downhill) / family.size, points)
     lowest, outcome = family.nearest(downhill)
     known = (outcome == Outcome.FOUND) & (linalg.norm(lowest - points) < 1e-4 * family.size)
     rest = np.flatnonzero(~known & descent.strict)
     if isinstance(objective, Angles) and len(rest) and points[0].size <= MAX_BOWL_ENTRIES:
-        known[rest] = _in_bowl(objective, items[rest], points[rest])
-    return known & descent.strict
+        known[rest] = _in_bowl(objective, items[rest], points[rest], margin[rest])
+    return points, known & descent.strict
 
 
-def _in_bowl(objective: Angles, items: Array, points: Array) -> Array:
+def _in_bowl(objective: Angles, items: Array, points: Array, margin: Array) -> Array:
     """Try a paraboloid in place of the plane, which a nearly antipodal residual makes too steep.
 
     The loss of a pair lies above the parabola in the squared chord that touches it at γ and meets
@@ -67,4 +70,4 @@ def _in_bowl(objective: Angles, items: Array, points: Array) -> Array:
         left = points @ right @ points.mT / area
         multiplier = (multiplier + np.kron(left, np.eye(columns)[None])) / 2
     values = np.linalg.eigvalsh(form + multiplier)
-    return critical & (values[:, 0] > 1e-9 * values[:, -1])
+    return critical & (values[:, 0] > margin * values[:, -1])

@@ -41,13 +41,11 @@ class Region:
         self._family, self._points, self._batch, self.level = family, points, batch, level
         # The factor is taken from the correlations, so that coordinates may differ in scale.
         self._scales = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2)) + 1e-300
-        values, self._turn = np.linalg.eigh(
-            covariance / self._scales[..., None] / self._scales[:, None]
-        )
+        correlations = covariance / self._scales[..., None] / self._scales[:, None]
+        values, self._turn = np.linalg.eigh(correlations)
         self._reach = radius[:, None] * np.sqrt(np.maximum(values, precision.EPSILON))
-        axes, lengths, _ = np.linalg.svd(
-            self._scales[..., None] * self._turn * self._reach[:, None]
-        )
+        factor = self._scales[..., None] * self._turn * self._reach[:, None]
+        axes, lengths, _ = np.linalg.svd(factor)
         largest = np.take_along_axis(axes, abs(axes).argmax(axis=1)[:, None], axis=1)
         self.axes = unbatched(axes * np.sign(largest), batch)
         self.semi_axes, self.radius = unbatched(lengths, batch), unbatched(radius, batch)
@@ -62,13 +60,11 @@ class Region:
         centres = self._points[items]
         ways = self._family.coordinates(centres, points)
         # Exact data give a region that is narrower than the rounding of its centre.
-        same = abs(points - centres) <= 1e-14 * abs(centres).max(
-            axis=(*range(1, points.ndim),), keepdims=True
-        )
+        gap, size = (abs(x).reshape(len(x), -1).max(axis=1) for x in (points - centres, centres))
         with np.errstate(all="ignore"):
             along = ((ways / self._scales[items])[:, None] @ self._turn[items])[:, 0]
             inside = np.linalg.norm(along / self._reach[items], axis=1) <= 1
-        return unbatched(inside | same.reshape(len(points), -1).all(axis=1), batch)
+        return unbatched(inside | (gap <= 1e-14 * size), batch)
 
     def __repr__(self) -> str:
         lengths = np.array2string(self.semi_axes, precision=3, threshold=12)

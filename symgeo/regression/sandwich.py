@@ -8,7 +8,7 @@ from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
 from symgeo.errors import require
-from symgeo.regression.objective import Objective
+from symgeo.regression.objective import Objective, in_units
 from symgeo.regression.pairs import Pairs, flat
 
 
@@ -21,10 +21,9 @@ def sandwich(
     the pair's block of the hat matrix; in ordinary least squares this is the estimator HC2.
     """
     family, pairs, units = objective.family, objective.pairs, objective.units
-    square = units[..., None], units[:, None]
-    values, axes = np.linalg.eigh(family.gram(pairs, points) * square[0] * square[1])
-    whitening = (axes * square[0]).mT / np.sqrt(values)[..., None]
-    response = np.linalg.inv(hessian * square[0] * square[1])
+    values, axes = np.linalg.eigh(in_units(family.gram(pairs, points), units))
+    whitening = (axes * units[..., None]).mT / np.sqrt(values)[..., None]
+    response = np.linalg.inv(in_units(hessian, units))
 
     def sums(block: Pairs, points: Array, basis: Array, *own: Array) -> list[Array]:
         units, whitening, response = own
@@ -48,7 +47,10 @@ def sandwich(
         "x has too few pairs for a covariance: some part of the map rests on one pair alone, "
         "so no residual shows its error",
     )
-    return spread * square[0] * square[1], family.dim * (family.dim + 1) / variance
+    covariance = in_units(spread, units)
+    lost = (covariance.diagonal(0, 1, 2) < 1e-307) & (spread.diagonal(0, 1, 2) > 1e-30)
+    require(~lost.any(axis=1), batch, "the covariance underflows float64; rescale x and y")
+    return covariance, family.dim * (family.dim + 1) / variance
 
 
 def hotelling(level: float, dim: int, freedom: Array) -> Array:

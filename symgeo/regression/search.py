@@ -6,6 +6,7 @@ so far. Rounds double until one brings no gain and the descents mostly repeat kn
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -20,10 +21,12 @@ ROUNDS = (10, 20, 40, 80, 160, 320)
 """The starts of each of the three kinds."""
 SCREENED = 16
 """The random maps that are tried for each one that is kept for its low loss."""
-SAMPLE = 1024
+SAMPLE = 256
 """The pairs on which descents begin, where there are many more."""
+RIVALS = 4
+"""The minima on those that are followed up on all."""
 APART = 1e-4
-"""Minima nearer than this are one."""
+"""Minima further apart than this are different maps, however blurred each is."""
 
 
 class Ends(NamedTuple):
@@ -33,7 +36,7 @@ class Ends(NamedTuple):
     value: Array
     slack: Array
     arrived: Array
-    strict: Array
+    blur: Array
 
     def take(self, index: Array) -> Ends:
         """Return some of them."""
@@ -42,10 +45,10 @@ class Ends(NamedTuple):
 
 def ends(objective: Objective, items: Array, starts: Array) -> Ends:
     """Descend, and record the ends."""
-    points, last, arrived, strict = descend(objective, items, starts)
+    points, last, arrived, blur = descend(objective, items, starts)
     value = objective.value(items, points)
     slack = np.where(value < np.inf, 1e-14 * size_of(last), 0)
-    return Ends(points, value, slack, arrived, strict)
+    return Ends(points, value, slack, arrived, blur)
 
 
 @dataclass
@@ -55,13 +58,26 @@ class Record:
     objective: Objective
     item: int
     found: Ends
+    gaining: bool = False
+    """Whether the latest of them went lower than all before."""
 
-    def add(self, more: Ends) -> bool:
-        """Record further descents, and say whether one of them went lower."""
-        gain = (more.value + more.slack < self.found.value[0] - self.found.slack[0]).any()
+    def add(self, more: Ends) -> None:
+        """Record further descents."""
+        self.gaining = bool(
+            (more.value + more.slack < self.found.value[0] - self.found.slack[0]).any()
+        )
         merged = Ends(*map(np.concatenate, zip(self.found, more, strict=True)))
         self.found = merged.take(merged.value.argsort(kind="stable"))
-        return bool(gain)
+
+    def distinct(self) -> Array:
+        """Return the lowest few ends that are different maps."""
+        rest, units = self.found.points, self.objective.units[self.item]
+        kept: list[Array] = []
+        while len(rest) and len(kept) < RIVALS:
+            kept.append(rest[0])
+            first = np.broadcast_to(rest[0], rest.shape)
+            rest = rest[self.objective.family.separation(first, rest, units) > 100 * APART]
+        return np.array(kept)
 
     def repeats(self) -> bool:
         """Say whether most descents have ended at a height that another has reached too."""
@@ -77,19 +93,19 @@ class Record:
         family, found, units = self.objective.family, self.found, self.objective.units[self.item]
         level = found.value <= found.value[0] + 4 * np.minimum(found.slack, found.slack[0])
         lowest = found.take(level & found.arrived & (found.value < np.inf))
-        if not len(lowest.value):
+        if self.gaining or not len(lowest.value):
             return found.points[0], Outcome.UNKNOWN
-        if not lowest.strict.any():
+        if not (strict := lowest.blur < np.inf).any():
             return found.points[0], Outcome.TIED
         ways = family.coordinates(np.broadcast_to(anchor, lowest.points.shape), lowest.points)
-        point = lowest.points[np.lexsort([np.linalg.norm(ways / units, axis=1), ~lowest.strict])[0]]
+        point = lowest.points[np.lexsort([np.linalg.norm(ways / units, axis=1), ~strict])[0]]
         gaps = family.separation(np.broadcast_to(point, lowest.points.shape), lowest.points, units)
-        return point, Outcome.FOUND if chooses or gaps.max() < APART else Outcome.TIED
+        same = gaps < np.clip(100 * lowest.blur, APART / 1000, APART)
+        return point, Outcome.FOUND if chooses or same.all() else Outcome.TIED
 
 
-def _starts(
-    objective: Objective, record: Record, anchor: Array, count: int, rng: np.random.Generator
-) -> Array:
+def _starts(record: Record, anchor: Array, count: int, rng: np.random.Generator) -> Array:
+    objective = record.objective
     family, units = objective.family, objective.units[record.item]
     size = SCREENED * count
     centres, long = (np.broadcast_to(x, (size, *x.shape)) for x in (anchor, units))
@@ -103,56 +119,63 @@ def _starts(
     return np.concatenate([pool[:count], pool[count + order[:count]], shaken])
 
 
-def _distinct(objective: Objective, items: Array, starts: Array) -> tuple[Array, Array]:
-    """Descend on a sample of the pairs, and keep the lowest few ends of each problem."""
-    found, kept = ends(objective, items, starts), []
-    for item in np.unique(items):
-        rest = np.flatnonzero(items == item)
-        rest = rest[found.value[rest].argsort()]
-        for _ in range(len(rest) // 6):
-            if len(rest):
-                kept.append(rest[0])
-                points = found.points[rest]
-                first = np.broadcast_to(points[0], points.shape)
-                rest = rest[
-                    objective.family.separation(first, points, objective.units[item]) > 0.01
-                ]
-    return items[kept], found.points[kept]
+def _record(objective: Objective, items: Array, starts: Sequence[Array]) -> list[Record]:
+    """Descend from each problem's starts, all at once."""
+    owners = items.repeat([*map(len, starts)])
+    found = ends(objective, owners, np.concatenate(starts))
+    order = found.value.argsort(kind="stable")
+    return [Record(objective, item, found.take(order[owners[order] == item])) for item in items]
+
+
+def _rounds(
+    objective: Objective, items: Array, firsts: Array, rng: np.random.Generator
+) -> list[Record]:
+    records = pending = _record(objective, items, [*firsts])
+    anchors = dict(zip(items, firsts[:, -1], strict=True))
+    for count in ROUNDS:
+        starts = [_starts(record, anchors[record.item], count, rng) for record in pending]
+        more = _record(objective, np.array([record.item for record in pending]), starts)
+        for record, new in zip(pending, more, strict=True):
+            record.add(new.found)
+        if not (pending := [r for r in pending if r.gaining or not r.repeats()]):
+            break
+    return records
+
+
+def _explore(
+    objective: Objective, items: Array, firsts: Array, sample: int, rng: np.random.Generator
+) -> list[Record]:
+    """Search on a sample of the pairs, and finish on all. If they disagree, take a larger one."""
+    # The minima of the geodesic loss differ by single antipodal pairs, which a sample would miss.
+    if objective.pairs.count < 2 * sample or isinstance(objective, Angles):
+        return _rounds(objective, items, firsts, rng)
+    rough = _rounds(
+        replace(objective, pairs=objective.pairs.thinned(sample, rng)), items, firsts, rng
+    )
+    lowest = [record.distinct() for record in rough]
+    records = _record(objective, items, [points[:1] for points in lowest])
+    rivals = [np.concatenate([points[1:], own]) for points, own in zip(lowest, firsts, strict=True)]
+    for record, new, trial in zip(records, _record(objective, items, rivals), rough, strict=True):
+        record.add(new.found)
+        record.gaining |= trial.gaining
+    if again := [i for i, record in enumerate(records) if record.gaining]:
+        for i, new in zip(
+            again, _explore(objective, items[again], firsts[again], 8 * sample, rng), strict=True
+        ):
+            records[i].add(new.found)
+            records[i].gaining = new.gaining
+    return records
 
 
 @np.errstate(all="ignore")
-def search(
-    objective: Objective, items: Array, firsts: list[Array], anchors: Array, chooses: bool
-) -> tuple[Array, Array]:
+def search(objective: Objective, items: Array, firsts: Array, chooses: bool) -> tuple[Array, Array]:
     """Return the least minimum of each listed problem, and its `Outcome`.
 
-    ``firsts`` hold points to try first, one a problem. The draws are the same on every call.
+    ``firsts`` lists, for each problem, points to try before any other. The last of them is the
+    anchor of `Record.verdict`. The draws are the same on every call.
     """
-    rng, owners = np.random.default_rng(0), np.tile(items, len(firsts))
-    found = ends(objective, owners, np.concatenate(firsts))
-    rough = objective
-    # The minima of the geodesic loss differ by single antipodal pairs, which a sample would miss.
-    if objective.pairs.count > 4 * SAMPLE and not isinstance(objective, Angles):
-        rough = replace(objective, pairs=objective.pairs.thinned(SAMPLE, rng))
-    order = found.value.argsort()
-    records = [Record(objective, item, found.take(order[owners[order] == item])) for item in items]
-    pending, gaining = list(range(len(items))), []
-    for count in ROUNDS:
-        starts = np.concatenate(
-            [_starts(rough, records[i], anchors[i], count, rng) for i in pending]
-        )
-        owners = items[pending].repeat(3 * count)
-        if rough is not objective:
-            owners, starts = _distinct(rough, owners, starts)
-        found = ends(objective, owners, starts)
-        gaining = [i for i in pending if records[i].add(found.take(owners == items[i]))]
-        unsure = rough is objective
-        pending = [i for i in pending if i in gaining or (unsure and not records[i].repeats())]
-        if not pending:
-            break
-    verdicts = [
-        record.verdict(anchor, chooses) for record, anchor in zip(records, anchors, strict=True)
-    ]
+    sample = max(SAMPLE, 32 * objective.family.dim)
+    records = _explore(objective, items, firsts, sample, np.random.default_rng(0))
+    verdicts = [r.verdict(own[-1], chooses) for r, own in zip(records, firsts, strict=True)]
     points, outcome = map(np.array, zip(*verdicts, strict=True))
-    outcome[gaining] = Outcome.UNKNOWN
     return points, outcome

@@ -15,7 +15,7 @@ from symgeo.regression import closed, corners
 from symgeo.regression.family import Family
 from symgeo.regression.matrices import Matrices, Orbits
 from symgeo.regression.newton import descend
-from symgeo.regression.objective import Angles, Chordal, Differenced, Geodesic, Objective
+from symgeo.regression.objective import Angles, Chordal, Differenced, Geodesic, Objective, in_units
 from symgeo.regression.pairs import Pairs
 from symgeo.regression.proofs import proved
 from symgeo.regression.search import search
@@ -42,8 +42,8 @@ class Solution(NamedTuple):
             "the design points are too few or collinear, the data are symmetric, or a parameter "
             "is redundant",
             Outcome.APART: "the least loss lies on an edge of the parameters' ranges; widen them",
-            Outcome.UNKNOWN: "the least loss could not be established: it was still falling at the "
-            "end of a bounded search, and the family may hold no map that attains it",
+            Outcome.UNKNOWN: "the least loss could not be established: a bounded search did not "
+            "settle it, and the family may hold no map that attains it",
         }
         found = self.outcome == Outcome.FOUND
         require(found, batch, lambda i: reasons[Outcome(int(self.outcome[i]))])
@@ -63,24 +63,30 @@ def objective_of(family: Family, pairs: Pairs, loss: Loss, points: Array | None)
     return Differenced(family, pairs, units, loss)
 
 
+def fastest(objective: Objective) -> Objective:
+    """Return an objective that has the same minima, and may have a less accurate value."""
+    linear = isinstance(objective, Geodesic) and isinstance(objective.family, Orbits)
+    return Angles(objective.family, objective.pairs, objective.units) if linear else objective
+
+
 def solve(
     family: Family,
     pairs: Pairs,
-    nu: Array,
+    moments: list[Array],
     loss: Loss,
     start: Array | None = None,
     progress: Progress = None,
 ) -> Solution:
-    """Minimise the mean loss of each problem. ``nu`` is the `closed.correlation` of the pairs."""
+    """Minimise the mean loss of each problem. The pairs come with their `Pairs.moments`."""
     count = len(pairs)
     if not count:
         return Solution(family.centres(0), *np.ones((2, 0), dtype=bool))
     if isinstance(family, Orbits):
-        points, outcome, delicate = closed.projection(family, nu)
+        points, outcome, delicate = closed.projection(family, closed.correlation(pairs, moments))
         if loss == "chordal" and family.rigid:
-            return Solution(_polished(family, pairs, loss, points, delicate), outcome, outcome > 0)
+            return _polished(family, pairs, loss, Solution(points, outcome, outcome > 0), delicate)
     elif isinstance(family, Matrices):
-        points, outcome = closed.ordinary(family, pairs)
+        points, outcome = closed.ordinary(family, pairs, moments[0])
         require(np.isfinite(points).all(axis=(1, 2)), (), "the map from x to y overflows float64")
         if loss == "chordal" or not outcome.all():
             return Solution(points, outcome, outcome)
@@ -88,41 +94,38 @@ def solve(
         points = family.centres(count) if start is None else start
     if isinstance(family, Orbits) and loss == "chordal":
         pairs = closed.balanced(pairs)
-    objective = objective_of(family, pairs, loss, points)
-    if isinstance(family, Orbits) and loss == "geodesic":
-        objective = Angles(family, pairs, objective.units)
+    objective = fastest(objective_of(family, pairs, loss, points))
     solution = minimum(objective, points, start, progress)
     if isinstance(objective, Angles):
-        return solution._replace(points=_polished(family, pairs, loss, solution.points, delicate))
+        return _polished(family, pairs, loss, solution, delicate)
     return solution
 
 
-def _polished(family: Family, pairs: Pairs, loss: Loss, points: Array, chosen: Array) -> Array:
+def _polished(
+    family: Family, pairs: Pairs, loss: Loss, solution: Solution, chosen: Array
+) -> Solution:
     """Descend on the residuals, which keep the digits that ν loses when the design is narrow."""
-    if chosen.any():
-        items = np.flatnonzero(chosen)
+    points, outcome, _ = solution
+    if len(items := np.flatnonzero(chosen & (outcome == Outcome.FOUND))):
         descent = descend(objective_of(family, pairs, loss, points), items, points[items])
-        points[items[descent.strict]] = descent.points[descent.strict]
-    return points
+        points[items], outcome[items] = descent.points, descent.strict
+    return solution
 
 
 def minimum(
     objective: Objective, guesses: Array, start: Array | None, progress: Progress
 ) -> Solution:
     """Descend from a start or a guess, and search wherever the end is not proved to be global."""
-    count, anchors = len(guesses), guesses if start is None else start
-    descent = descend(objective, np.arange(count), anchors)
-    points, certified = descent.points, proved(objective, np.arange(count), descent)
+    count = len(guesses)
+    points, certified = proved(objective, np.arange(count), guesses if start is None else start)
     outcome, doubtful = np.full(count, Outcome.FOUND), np.flatnonzero(~certified)
+    firsts = np.stack([guesses] if start is None else [guesses, start], axis=1)
     for first in range(0, len(doubtful), SEARCHED):
         if progress:
             progress(count - len(doubtful) + first, count)
         items = doubtful[first : first + SEARCHED]
-        firsts = [points[items]] if start is None else [points[items], guesses[items]]
-        points[items], outcome[items] = search(
-            objective, items, firsts, anchors[items], start is not None
-        )
-        certified[items] = proved(objective, items, descend(objective, items, points[items]))
+        points[items], outcome[items] = search(objective, items, firsts[items], start is not None)
+        certified[items] = proved(objective, items, points[items])[1]
     if isinstance(objective, Differenced):
         for item in np.flatnonzero(corners.at_corner(objective, points)).tolist():
             points[item], outcome[item] = corners.sharpen(objective, item, points[item])
@@ -137,11 +140,7 @@ def _unseen(objective: Objective, items: Array, points: Array) -> Array:
     if not len(items):
         return items > 0
     units = objective.units[items]
-    gram = (
-        objective.family.gram(objective.pairs.take(items), points)
-        * units[..., None]
-        * units[:, None]
-    )
+    gram = in_units(objective.family.gram(objective.pairs.take(items), points), units)
     values = np.linalg.eigvalsh(np.nan_to_num(gram, posinf=0, neginf=0))
     return values[:, 0] <= 1e-14 * values[:, -1]
 

@@ -205,3 +205,11 @@ def test_distant_tall_frames_are_joined_in_their_span():
     v = M.log(p, q)
     assert norm(M, v) > np.pi
     assert_allclose(M.exp(p, v), q, atol=1e-12)
+
+
+def test_log_between_points_that_are_off_the_manifold_by_rounding():
+    M, rng = sg.Stiefel(7, 2), np.random.default_rng(0)
+    p, u = sample(M, size=3000)
+    q = M.exp(p, 0.2 * u)
+    p, q = (x * (1 + 2e-13 * rng.standard_normal((3000, 1, 1))) for x in (p, q))
+    assert_allclose(M.log(p, q), 0.2 * u, atol=2e-12)

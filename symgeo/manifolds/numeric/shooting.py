@@ -126,8 +126,17 @@ class Shooting(Geodesics):
             )
             # The step that is taken now gains as much again as the last one did.
             done = (miss < 32) | ((miss < 1e4) & (miss * miss < previous))
+            # Ends that rounding has left off the manifold keep a gap that no step closes.
+            plain = linalg.norm(image - halves).max(axis=1)
+            done |= (miss < 3e4) & (plain < 8 * model.epsilon * model.size)
             halves = anderson.advance(halves, image)
-            results[active[done]], met[active[done]], previous = halves[done], True, miss
+            if done.any():
+                # Nothing checks the last step, so it must not be a leap.
+                leaps = linalg.norm(halves[done] - image[done]).max(axis=1) > 30 * plain[done]
+                results[active[done]] = np.where(
+                    leaps[:, None, None, None], image[done], halves[done]
+                )
+            met[active[done]], previous = True, miss
             going = ~done & (self.space.norm(halves).max(axis=1) < longest)
             if not going.any():
                 break

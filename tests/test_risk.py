@@ -169,6 +169,16 @@ def test_an_unevaluated_mean_gives_any_digits():
     assert risk.coefficient(4).integrand.has(*S1.variables)
 
 
+@pytest.mark.parametrize("kappa", [30, 2000])
+def test_a_sharp_peak_does_not_overflow(kappa):
+    prior = sg.Prior(sympy.exp(kappa * S2.variables[0]))
+    risk = sg.bayes_risk(S2, prior)
+    assert abs(risk(1) - 8 / 3 + 2 * (kappa - 1)) <= risk.error(4) < 1e-6 * kappa
+    assert prior.density(S2, [1, 0, 0]) == pytest.approx(2 * kappa, rel=1e-8)
+    step = S2.log([0, 1, 0], sg.bayes_estimator(S2, prior)([0, 1, 0], 0.01))
+    assert_allclose(step, [kappa / 10**4, 0, 0], atol=1e-14)
+
+
 def posterior_mean(M, points, weights, start):
     """Minimise the posterior mean of the squared distance."""
     for _ in range(30):

@@ -144,6 +144,7 @@ def _elementwise(fast: Callable[..., Array], name: str) -> Callable[..., Array]:
 real = _elementwise(np.real, "re")
 imag = _elementwise(np.imag, "im")
 sqrt = _elementwise(np.sqrt, "sqrt")
+exp = _elementwise(np.exp, "exp")
 sin = _elementwise(np.sin, "sin")
 cos = _elementwise(np.cos, "cos")
 atan2 = _elementwise(np.arctan2, "atan2")

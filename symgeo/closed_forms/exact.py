@@ -11,12 +11,12 @@ from symgeo.closed_forms.singularities import (
     Weights,
     count,
     counted,
-    listed,
     scalar,
     weigh,
 )
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
+from symgeo.formula.parse import listed
 
 
 def _constant(weights: Weights, name: str) -> Formula:

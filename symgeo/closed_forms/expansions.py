@@ -6,10 +6,11 @@ from typing import Any
 
 import sympy
 
-from symgeo.closed_forms.singularities import contribution, count, counted, listed, scalar, weigh
+from symgeo.closed_forms.singularities import contribution, count, counted, scalar, weigh
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
 from symgeo.formula.evaluate import Condition
+from symgeo.formula.parse import listed
 
 MAX_ORDER, MAX_SYMBOLIC_ORDER = 1000, 100
 

@@ -10,13 +10,12 @@ from __future__ import annotations
 import math
 from typing import Any
 
-import numpy as np
 import sympy
 
 from symgeo._algebra.space import UNITS
 from symgeo.errors import SymgeoError
 from symgeo.formula.evaluate import Condition, whole
-from symgeo.formula.parse import exact
+from symgeo.formula.parse import exact, listed
 
 MAX_TERMS = 20_000
 MAX_PRODUCTS = 2_000_000
@@ -47,18 +46,6 @@ def counted(value: sympy.Expr, least: int) -> list[Condition]:
         return []
     message = f"{value} must be a whole number, at least {least}"
     return [whole(value, message), Condition(sympy.Ge(value, least, evaluate=False), message)]
-
-
-def listed(values: Any, name: str) -> list[Any]:
-    """Return the entries of a sequence."""
-    entries = list(values) if isinstance(values, sympy.MatrixBase) else values
-    if (
-        not isinstance(entries, list | tuple | range | np.ndarray)
-        or not np.ndim(entries)
-        or not len(entries)
-    ):
-        raise SymgeoError(f"{name} must be a sequence that is not empty, not {values!r}")
-    return list(entries)
 
 
 def weigh(eigenvalues: Any, multiplicities: Any, field: str) -> Weights:

@@ -77,7 +77,7 @@ def in_float64(expr: sympy.Basic, values: Values) -> Any:
     with np.errstate(all="ignore"):
         try:
             return _compiled(expr, symbols)(*(values[symbol] for symbol in symbols))[0]
-        except OverflowError:
+        except (OverflowError, TypeError):  # numpy has no functions of integers past 64 bits.
             return np.nan
 
 

@@ -65,6 +65,16 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
     return result
 
 
+def listed(values: Any, name: str) -> list[Any]:
+    """Return a flat, non-empty sequence as a list, or raise."""
+    if isinstance(values, sympy.MatrixBase) and 1 in values.shape:
+        values = list(values)
+    array = np.array(values, dtype=object)
+    if array.ndim != 1 or not len(array):
+        raise SymgeoError(f"{name} must be a list of at least one number, not {values!r}")
+    return list(array)
+
+
 def parse(text: str, names: Mapping[str, Any] | None = None, new: Any = None) -> Any:
     """Read arithmetic on numbers, ``pi``, ``sqrt`` and the given names, or lists of the same.
 

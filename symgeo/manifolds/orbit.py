@@ -174,13 +174,3 @@ def checked_field(field: Any, allowed: Sequence[Field] = tuple(UNITS)) -> Field:
     if not isinstance(field, str) or field not in allowed:
         raise SymgeoError(f"field must be one of {', '.join(allowed)}, not {field!r}")
     return field  # type: ignore[return-value]
-
-
-def listed(values: Any, name: str) -> list[Any]:
-    """Return a flat, non-empty sequence as a list, or raise."""
-    if isinstance(values, sympy.MatrixBase) and 1 in values.shape:
-        values = list(values)
-    array = np.array(values, dtype=object)
-    if array.ndim != 1 or not len(array):
-        raise SymgeoError(f"{name} must be a list of at least one number, not {values!r}")
-    return list(array)

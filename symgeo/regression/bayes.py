@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import Seed, sampling
+from symgeo._algebra.sampling import Seed, generator
 from symgeo._algebra.space import Shape
 from symgeo.distributions import MatrixFisher
 from symgeo.errors import SymgeoError, require
@@ -204,4 +204,4 @@ def _generator(samples: Any, rng: Seed) -> np.random.Generator:
         raise SymgeoError(
             f"samples must be a whole number from {MIN_SAMPLES} to {MAX_SAMPLES}, not {samples!r}"
         )
-    return sampling(None, rng, 1)[2]
+    return generator(rng)

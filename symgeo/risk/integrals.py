@@ -13,6 +13,7 @@ from symgeo._algebra import precision
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, display, eps
 from symgeo.formula.parse import exact
+from symgeo.formula.program import Program
 from symgeo.risk.problem import Problem
 
 FLOAT_BITS = 76
@@ -132,6 +133,11 @@ class Risk(Expansion):
         names = {power: sympy.Symbol(f"a{power}") for power in table}
         given = {names[power].name: column for power, column in table.items()}
         return Expansion(names, self.order, self.name)(*arguments, dps=dps, **level, **given)
+
+    def _program(self) -> Program:
+        if self.expr.has(PriorMean):
+            raise SymgeoError("the risk holds an unevaluated mean, so it exports only as LaTeX")
+        return super()._program()
 
     def _typeset(self, printer: Any, separator: str) -> str:
         lines = [super()._typeset(printer, separator)]

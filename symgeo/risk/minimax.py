@@ -16,7 +16,7 @@ import scipy.linalg
 import sympy
 from numpy.polynomial import chebyshev, legendre
 
-from symgeo._algebra.precision import Array
+from symgeo._algebra.precision import Array, ratio
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion
 from symgeo.manifolds.atlas.descent import descend
@@ -168,12 +168,16 @@ class SeriesPrior(Prior):
         if self._manifold != M:
             raise SymgeoError(f"the prior belongs to {self._manifold!r}, not to {M!r}")
 
-    def _function(self, M: Manifold) -> Any:
-        return self._jets
+    def _weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
+        root, gradient = frame.gradient(self._jets)
+        return root**2, gradient * ratio(2, root)
+
+    def _parts(self, M: Manifold) -> list[Any]:
+        return []
 
     def _jets(self, u: Array, order: int) -> list[Array]:
         chart, shape = self._manifold._survey.chart, self._series.shape
         root, *partials = (
             self._series.ravel() @ x for x in _products(chart, shape, u.astype(float))
         )
-        return [root[None] ** 2, 2 * root * np.array(partials)[:, None]][: order + 1]
+        return [root[None], np.array(partials)[:, None]][: order + 1]

@@ -46,9 +46,19 @@ class Prior(Declared):
         """Return the density on a manifold, up to a factor."""
         return in_variables(M, self.expr)
 
-    def _function(self, M: Manifold) -> Any:
-        """Return the same as a function of the variables, with its derivatives."""
-        return _compiled(M._coordinates, self._on(M))
+    def _weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
+        """Return the density at a frame's points, up to a factor, and the gradient of its log."""
+        factor, exponent = _split(M, self)
+        value, gradient = frame.gradient(factor)
+        score = gradient * precision.ratio(1, value)
+        if exponent is None:
+            return value, score
+        power, slope = frame.gradient(exponent)
+        return value * precision.exp(power - _peak(M, exponent)), score + slope
+
+    def _parts(self, M: Manifold) -> list[Any]:
+        """Return the functions of the variables that must be smooth for the density to be."""
+        return [part for part in _split(M, self) if part]
 
     def density(self, M: Manifold, p: Any) -> Any:
         """Return the normalised density at points of a manifold."""
@@ -58,18 +68,16 @@ class Prior(Declared):
         problem.require_numbers()
         points, batch = M._points(p, "p", None)
         values = problem.density(M._frame(M._model().at(points)))[0] if len(points) else np.zeros(0)
-        require(values > 0, batch, "the prior is not positive at p")
+        require(values >= 0, batch, "the prior is not positive at p")
         return precision.publish(values.reshape(batch) / problem.mass[0])
 
     def _check(self, M: Manifold) -> None:
         """Raise unless the density is positive everywhere."""
-        expr = self._on(M)
-        factors = [x for x in sympy.Mul.make_args(expr) if not x.is_positive]
-        if not (factors := [x for x in factors if x.func is not sympy.exp]):
-            return
-        least, typical = _lowest(M, _compiled(M._coordinates, sympy.Mul(*factors)))
-        if not least > 1e-10 * typical:
-            raise SymgeoError(_complaint(M, least if least < -1e-10 * typical else least * 0))
+        factors = sympy.Mul.make_args(_split(M, self)[0].entries[0])
+        if doubtful := [x for x in factors if not x.is_positive]:
+            least, typical = _lowest(M, Compiled(M._coordinates, [sympy.Mul(*doubtful)]))
+            if not least > 1e-10 * typical:
+                raise SymgeoError(_complaint(M, least if least < -1e-10 * typical else least * 0))
 
 
 class LinearPrior(Prior):
@@ -109,8 +117,19 @@ def _complaint(M: Manifold, least: float) -> str:
 
 
 @lru_cache(maxsize=64)
-def _compiled(variables: tuple[sympy.Symbol, ...], expr: sympy.Expr) -> Compiled:
-    return Compiled(variables, [expr])
+def _split(M: Manifold, prior: Prior) -> tuple[Compiled, Compiled | None]:
+    """Write a prior as factor·exp(exponent), so that a sharp peak does not overflow."""
+    factors = sympy.Mul.make_args(prior._on(M))
+    exponent = sympy.Add(*(x.exp for x in factors if x.func is sympy.exp))
+    factor = sympy.Mul(*(x for x in factors if x.func is not sympy.exp))
+    compiled = (Compiled(M._coordinates, [x]) for x in (factor, exponent))
+    return next(compiled), next(compiled) if exponent != 0 else None
+
+
+@lru_cache(maxsize=64)
+def _peak(M: Manifold, exponent: Compiled) -> float:
+    negated = Compiled(M._coordinates, [-exponent.entries[0]])
+    return -_lowest(M, negated, floor=-np.inf)[0]
 
 
 @lru_cache(maxsize=64)
@@ -120,8 +139,11 @@ def _linear(M: Manifold, prior: LinearPrior) -> sympy.Expr:
     return 1 + prior.alpha * sympy.Add(*terms)
 
 
-def _lowest(M: Manifold, function: Any) -> tuple[float, float]:
-    """Return the least value that descents from random points find, and a typical size."""
+def _lowest(M: Manifold, function: Any, floor: float = 1e-10) -> tuple[float, float]:
+    """Return the least value that descents from random points find, and a typical size.
+
+    They stop at ``floor`` times that size.
+    """
     model, rng = M._model(), np.random.default_rng(0)
 
     def measured(points: Array) -> tuple[Array, Array]:
@@ -135,7 +157,7 @@ def _lowest(M: Manifold, function: Any) -> tuple[float, float]:
     ladder, items = 2.0 ** np.arange(2, -5, -1), np.arange(len(chosen))
     least = np.where(np.isfinite(typical), values[chosen], np.nan)
     for _ in range(80):
-        if not least.min() > 1e-10 * typical:
+        if not least.min() > floor * typical:
             break
         steps = np.minimum(lengths[:, None] * ladder, model.reach / 2)
         unit = linalg.times(precision.ratio(1, M._space.norm(slopes)), slopes)
@@ -147,6 +169,6 @@ def _lowest(M: Manifold, function: Any) -> tuple[float, float]:
         best = items * len(ladder) + values.reshape(len(items), -1).argmin(axis=1)
         gain, least = least - values[best], values[best]
         points, slopes, lengths = trials[best], gradients[best], steps.ravel()[best]
-        if (abs(gain) < 1e-4 * least).all():
+        if (abs(gain) < 1e-4 * abs(least)).all():
             break
     return float(least.min()), typical

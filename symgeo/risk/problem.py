@@ -87,15 +87,14 @@ class Problem(Declared):
         if isinstance(self.source, Embedded):
             if self.map:
                 _require_smooth(self.source, self.map._compiled, "map")
-            if type(self.prior) is Prior:
-                _require_smooth(self.source, self.prior._function(self.source), "prior")
+            for part in self.prior._parts(self.source) if self.prior else ():
+                _require_smooth(self.source, part, "prior")
 
     def density(self, frame: Any) -> tuple[Any, Array | None]:
         """Return the prior before it is normalised, and the gradient of its logarithm."""
         if not self.prior:
             return 0 * frame.x[0] + 1, None
-        value, gradient = frame.gradient(self.prior._function(self.source))
-        return value, gradient * precision.ratio(1, value)
+        return self.prior._weigh(self.source, frame)
 
     @cached_property
     def _cost(self) -> int:

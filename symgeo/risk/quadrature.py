@@ -110,15 +110,16 @@ def integrate(
             geometry, volume = cube.at(t)
             with np.errstate(all="ignore"):
                 values, noise = function(geometry)
-            rows = np.concatenate([values, noise, 0 * values[:1] + 1])
-            sums = sums + (rows * (weights * volume)).sum(axis=1)
+                rows = np.concatenate([values, noise, 0 * values[:1] + 1])
+                sums = sums + (rows * (weights * volume)).sum(axis=1)
         if not precision.finite(sums).all():
             raise SymgeoError("the map or the prior is not finite and smooth on the whole manifold")
         value, noise = np.split(sums[:-1] / sums[-1], 2)
         return value, rough(noise)
 
     best = None if cube.axes is None else _product(cube, total, budget, tolerance)
-    if best and (best.converged or (tolerance and not dps)):
+    settled = best is not None and (best.error < 1e-9 * rough(abs(best.value)).max()).all()
+    if best and (best.converged or ((tolerance or settled) and not dps)):
         return best
     if dps or tolerance:
         precise = f" for dps={dps}" if dps else ""
@@ -179,4 +180,10 @@ def _sampled(cube: _Cube, total: Any, function: Integrand, budget: int, block: i
         for i, axis in enumerate(cube.axes):
             t[i] = special.betaincinv(axis[0] + 1, axis[1] + 1, t[i]) if axis else t[i]
         means.append(total(lambda indices, t=t: (t[:, indices], 1), count)[0])
-    return Mean(np.mean(means, axis=0), 4 * np.std(means, axis=0, ddof=1) / REPLICATES**0.5, False)
+    return Mean(
+        np.mean(means, axis=0),
+        4
+        * np.hypot.reduce(means - np.mean(means, axis=0))
+        / math.sqrt(REPLICATES * (REPLICATES - 1)),
+        False,
+    )

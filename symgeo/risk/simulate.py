@@ -86,6 +86,8 @@ def simulate_risk(
         moments += part
         if progress:
             progress(2 * min(done * size, pairs), 2 * pairs)
+    if levels.size and moments[0, 0, 1] ** 2 < 30 * moments[0, 1, 1]:
+        raise SymgeoError("the prior is so peaked that under 30 pairs count: take more samples")
     energy = problem.coefficient(2) if problem.map else (problem.source.dim, 0.0)
     found = np.reshape([_estimate(x / pairs, pairs, *energy) for x in moments], (-1, 2)).T
     value, error = (precision.publish(x.reshape(levels.shape) * levels**2) for x in found)

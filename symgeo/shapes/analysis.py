@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import sampling
+from symgeo._algebra.sampling import generator
 from symgeo.errors import SymgeoError
 from symgeo.shapes import models
 from symgeo.shapes.configurations import centroid_size, icon, preshape
@@ -167,7 +167,7 @@ def analyse(
         raise SymgeoError("data must be Landmarks; for an array, pass Landmarks(coordinates, ids)")
     options: dict[str, Any] = {
         "permutations": permutation_count(permutations),
-        "rng": sampling(None, rng, 1)[2],
+        "rng": generator(rng),
     }
     complete = data.complete
     if len(data) and not complete.any():
@@ -210,7 +210,7 @@ def simulated_sample(rng: Any = 0) -> Landmarks:
     <Landmarks: 50 specimens of 7 landmarks in 2-D, with labels 'habitat'>
     """
     fish = np.array([[0, 0], [10, 0], [9, 0.6], [5, 1.8], [2, 1.3], [3, -1.5], [7, -1.1]])
-    rng = sampling(None, rng, 1)[2]
+    rng = generator(rng)
     forms = icon(preshape([fish, fish * [1, 1.15]])).repeat(25, axis=0)
     draws = forms + rng.normal(0, (4 * 1500) ** -0.5, forms.shape)
     return Landmarks(

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.tables import Table, plain_name, read_table
@@ -70,7 +71,7 @@ class Landmarks:
     _refused: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        coordinates = np.asarray(self.coordinates)
+        coordinates = precision.read(self.coordinates, "coordinates")
         labels = {name: np.asarray(values, dtype=object) for name, values in self.labels.items()}
         if coordinates.ndim != 3 or {len(self.ids), *map(len, labels.values())} != {
             len(coordinates)

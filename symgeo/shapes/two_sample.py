@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra.precision import Array, ratio
-from symgeo._algebra.sampling import sampling
+from symgeo._algebra.sampling import generator
 from symgeo.errors import SymgeoError
 from symgeo.shapes.configurations import configurations, freedom, require_alike
 from symgeo.shapes.mean import means, unique_mean
@@ -200,7 +200,7 @@ class _Samples:
         total = permutation_count(permutations)
         if not total:
             return ShapeTest(float(observed), float(fdtrc(*df, observed)), df)
-        rng, identity = sampling(None, rng, 1)[2], np.arange(len(self.z))[None]
+        rng, identity = generator(rng), np.arange(len(self.z))[None]
         # The observed split recurs in other orders, and rounding must not rank it below itself.
         threshold = score(identity)[0] * (1 - 1e-9) - 1e-12
         extreme, block = 0, 1 + 200_000 // self.z.size

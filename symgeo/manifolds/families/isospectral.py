@@ -9,10 +9,11 @@ import sympy
 from symgeo._algebra.precision import Context
 from symgeo._algebra.space import Field, Space
 from symgeo.errors import SymgeoError
+from symgeo.formula.parse import listed
 from symgeo.manifolds.exact.blocks import Blocks
 from symgeo.manifolds.families.base_points import base_point, spectrum
 from symgeo.manifolds.numeric.spectra import EigenModel
-from symgeo.manifolds.orbit import Homogeneous, checked_field, listed
+from symgeo.manifolds.orbit import Homogeneous, checked_field
 
 
 class _Hermitian(Homogeneous):

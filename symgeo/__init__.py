@@ -1,9 +1,8 @@
 """Statistics on curved spaces: derive once in SymPy, evaluate anywhere, and check every formula."""
 
-from importlib import import_module
-from typing import Any
+from symgeo._lazy import lazy_names
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "errors": ["SymgeoError"],
@@ -27,28 +26,13 @@ _HOMES = {
     "manifolds.maps": ["Map"],
     "manifolds.metric": ["Metric"],
     "risk.asymptotics": ["verify_expansion"],
-    "risk.bayes": ["bayes_risk", "projection_risk"],
+    "risk.bayes": ["bayes_risk"],
     "risk.estimator": ["bayes_estimator"],
     "risk.minimax": ["minimax_risk"],
     "risk.priors": ["LinearPrior", "Prior"],
+    "risk.projection": ["projection_risk"],
     "risk.simulate": ["Simulation", "simulate_risk"],
     "risk.verdict": ["Verdict"],
     "risk.verify": ["verify_risk"],
 }
-_MODULES = {name: module for module, names in _HOMES.items() for name in names}
-_PACKAGES = "closed_forms", "distributions", "frames", "plots", "regression", "shapes", "special"
-__all__ = sorted(_MODULES)
-
-
-def __getattr__(name: str) -> Any:
-    """Import a public name on first use, so that importing the package costs nothing."""
-    if name in _PACKAGES:
-        return import_module(f"symgeo.{name}")
-    if name not in _MODULES:
-        raise AttributeError(f"module 'symgeo' has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"symgeo.{_MODULES[name]}"), name)
-    return globals()[name]
-
-
-def __dir__() -> list[str]:
-    return [*__all__, *_PACKAGES, "__version__"]
+__all__, __getattr__ = lazy_names(globals(), _HOMES)

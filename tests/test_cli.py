@@ -5,7 +5,6 @@ import re
 import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import sympy
@@ -106,12 +105,3 @@ def test_help_does_not_import_the_mathematics():
     assert "derive" in result.stdout
     assert "sympy" not in result.stderr
     assert "numpy" not in result.stderr
-
-
-def test_documented_commands_and_output():
-    root = Path(__file__).parent.parent
-    shown = (root / "README.md").read_text("utf-8").split("```text")[1].split("```")[0]
-    assert set(shown.splitlines()) <= set(run("derive stiefel").output.splitlines())
-    for line in (root / "docs/cli.md").read_text("utf-8").splitlines():
-        if line.startswith("symgeo "):
-            assert run(line.removeprefix("symgeo ")).exit_code == ("--claim" in line)

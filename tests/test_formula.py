@@ -1,5 +1,6 @@
 """Evaluating, displaying and parsing formulas."""
 
+import contextlib
 import pickle
 from fractions import Fraction
 
@@ -139,3 +140,33 @@ def test_mpmath_constants_and_matrices_are_read_whole():
     assert sg.SO(2).project(mpmath.matrix([[2, 0], [0, 3]])).tolist() == [[1, 0], [0, 1]]
     end = sg.Sphere(2).exp([1, 0], [0, mpmath.pi], dps=40)
     assert abs(end[1]) < 1e-40
+
+
+def test_the_parser_survives_random_text():
+    """Any text is an exact expression or a SymgeoError, and none of it is run."""
+    words = ["2", "9", "0", "0.5", "1e400", "99", "eps", "pi", "sqrt", "(", ")", "(", ")", "+", "-"]
+    words += [
+        "*",
+        "/",
+        "**",
+        "**",
+        "^",
+        ",",
+        "[",
+        "]",
+        " ",
+        "exit",
+        "__import__",
+        "'os'",
+        ".",
+        "\0",
+    ]
+    rng, read = np.random.default_rng(0), 0
+    for _ in range(6000):
+        text = "".join(rng.choice(words, rng.integers(1, 9)))
+        with contextlib.suppress(sg.SymgeoError):
+            result = sympy.Tuple(*sympy.flatten([parse(text, {"eps": sg.eps})]))
+            assert result.free_symbols <= {sg.eps}
+            assert not result.has(sympy.Float, sympy.nan, sympy.zoo)
+            read += 1
+    assert read > 200

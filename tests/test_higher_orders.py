@@ -92,6 +92,24 @@ def test_shortcuts_equal_the_general_integral(M, order):
     assert sympy.cancel(sg.projection_risk(M, order).coefficient(order) - general) == 0
 
 
+@pytest.mark.parametrize(
+    ("M", "order", "twin"),
+    [
+        (sg.Grassmannian(2, 1, "complex"), 20, sg.Sphere(3, sympy.sqrt(2) / 2)),
+        (sg.SO(2), 30, sg.Sphere(2, sympy.sqrt(2))),
+        (sg.SU(2), 12, sg.Sphere(4, sympy.sqrt(2))),
+        (sg.ComplexStructures(2), 12, sg.Sphere(3, 2)),
+    ],
+    ids=str,
+)
+def test_spheres_in_disguise_to_high_orders(M, order, twin):
+    assert sg.projection_risk(M, order).expr == sg.projection_risk(twin, order).expr
+
+
+def test_a_high_order_on_a_flag_manifold_is_measured():
+    assert sg.verify_risk(sg.Isospectral([1, 0, -1]), order=8).holds
+
+
 def test_the_circle_to_a_high_order():
     """The squared angle is (Im log(1 + εz))², and a standard complex z has E|z|²ᵏ = 2ᵏ·k!."""
     expected = sum(

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from sympy import Rational, cos, sin, sqrt
 
 import symgeo as sg
+from symgeo.risk.coefficients import coefficient
 from symgeo.risk.integrals import PriorMean
 from symgeo.risk.problem import Problem
 from symgeo.risk.quadrature import uniform_points
@@ -131,13 +132,13 @@ def test_closed_forms_equal_quadrature(name):
     risk = sg.bayes_risk(what, prior)
     assert not risk.expr.has(PriorMean)
     for power in (2, 4):
-        value, error = Problem(what, prior).coefficient(power)
+        value, error = coefficient(Problem(what, prior), power)
         assert abs(value - float(risk.coefficient(power))) <= max(error, 1e-13) < 1e-3
 
 
 @pytest.mark.parametrize("M", CATALOGUE, ids=repr)
 def test_linear_prior_on_every_orbit_matches_plain_sampling(M, monkeypatch):
-    monkeypatch.setattr("symgeo.risk.problem.BUDGET", 5000)
+    monkeypatch.setattr("symgeo.risk.coefficients.BUDGET", 20_000)
     direction = M.random_noise(rng=0)
     p = M._result(uniform_points(M, 1000, np.random.default_rng(1)), (1000,))
     axes = tuple(range(1, p.ndim))
@@ -146,7 +147,7 @@ def test_linear_prior_on_every_orbit_matches_plain_sampling(M, monkeypatch):
     density = prior.density(M, p)
     assert abs(density.mean() - 1) <= 4.5 * density.std() / len(p) ** 0.5 + 1e-12
     information = slope**2 * (abs(M.tangent_project(p, direction)) ** 2).sum(axes) / density
-    value, error = Problem(M, prior).coefficient(4)
+    value, error = coefficient(Problem(M, prior), 4)
     drop = float(sg.bayes_risk(M).coefficient(4)) - value
     assert abs(drop - information.mean()) <= 4.5 * information.std() / len(p) ** 0.5 + error
 

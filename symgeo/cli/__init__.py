@@ -7,6 +7,9 @@ import typer
 
 from symgeo import __version__
 from symgeo.cli import constant, orbits, regress, shapes
+from symgeo.cli.terminal import progress_bar
+
+__all__ = ["app", "progress_bar"]
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 

@@ -151,8 +151,11 @@ class ChartField(Field):
 
     @cached_property
     def _components(self) -> Any:
-        self._require_planes()
-        return as_sympy(self._chart._tensors.field, self._owner._tensor(self.name))
+        if self._planar:
+            raise SymgeoError("sectional_curvature is no tensor; riemann has components")
+        tensors, invariant = self._chart._tensors, self._scalar and not self._vectors
+        value = getattr(tensors, self.name)() if invariant else self._chart._tensor(self.name)
+        return as_sympy(tensors.field, value)
 
     @property
     def _chart(self) -> Charted:

@@ -10,8 +10,8 @@ import sympy
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import UNITS, Field
-from symgeo.manifolds.action import close, real_and_imaginary
+from symgeo._algebra.space import UNITS, Field, Space
+from symgeo.manifolds.action import Action, close, real_and_imaginary
 from symgeo.manifolds.families.base_points import packed, unitary_algebra
 
 if TYPE_CHECKING:
@@ -77,6 +77,21 @@ class Symmetry:
         return [
             (_inner(g, g), self.spelt(self.velocity(g, side, x))) for g, side in self.generators
         ]
+
+    def real_action(self) -> Action:
+        """Return the same action on the real vectors that spell the points."""
+        spelling, size = self.orbit._spelling, self.space.entries
+        matrices = np.zeros((len(self.fields), size, size), dtype=object) + sympy.S.Zero
+        # An entry that repeats another shares the variable's coefficient with it.
+        shares = {
+            x: np.array([sympy.S(entry).coeff(x) for entry in spelling])
+            for x in self.orbit._coordinates
+        }
+        for matrix, (_, velocity) in zip(matrices, self.fields, strict=True):
+            for row, entry in zip(matrix, velocity, strict=True):
+                for x in entry.free_symbols:
+                    row += shares[x] * (entry.coeff(x) / (shares[x] @ shares[x]))
+        return Action(Space(size, None), matrices, np.array(self.spelt(self.point))[:, None])
 
     def turns(self, ctx: Context = None) -> list[Turn] | None:
         """Return turns, outermost first, whose product is uniform on the orbit, or None."""

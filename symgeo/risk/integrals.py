@@ -14,6 +14,7 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, display, eps
 from symgeo.formula.parse import exact
 from symgeo.formula.program import Program
+from symgeo.risk.coefficients import coefficient
 from symgeo.risk.problem import Problem
 
 FLOAT_BITS = 76
@@ -67,7 +68,7 @@ class PriorMean(sympy.Expr):
 
     def measured(self, dps: int | None = None) -> tuple[Any, float]:
         """Return the value and its estimated error."""
-        return self.args[0].problem._at(self._values).coefficient(self.args[0].power, dps)
+        return coefficient(self.args[0].problem._at(self._values), self.args[0].power, dps)
 
     @property
     def error(self) -> float:
@@ -100,7 +101,7 @@ class Risk(Expansion):
     def error(self, power: int, **symbols: Any) -> float:
         """Return the estimated error of a coefficient in float64. It is 0 for a closed form."""
         means = self.coefficient(power).atoms(PriorMean)
-        return self._concrete(symbols)[0].coefficient(power)[1] if means else 0.0
+        return coefficient(self._concrete(symbols)[0], power, None)[1] if means else 0.0
 
     def _concrete(self, given: Mapping[str, Any]) -> tuple[Problem, dict[Any, Any]]:
         bound = self._bind(given, self.expr.free_symbols - {eps})
@@ -126,7 +127,7 @@ class Risk(Expansion):
                 if term.has(PriorMean) or (value := term.xreplace(values)).has(
                     sympy.nan, sympy.zoo
                 ):
-                    value = precision.publish(np.asarray(problem.coefficient(power, dps)[0]))
+                    value = precision.publish(np.asarray(coefficient(problem, power, dps)[0]))
                 else:
                     value = Expansion({0: value}, 0)(dps=(dps or 15) + 5)
                 table[power][index] = value

@@ -172,9 +172,6 @@ class SeriesPrior(Prior):
         root, gradient = frame.gradient(self._jets)
         return root**2, gradient * ratio(2, root)
 
-    def _parts(self, M: Manifold) -> list[Any]:
-        return []
-
     def _jets(self, u: Array, order: int) -> list[Array]:
         chart, shape = self._manifold._survey.chart, self._series.shape
         root, *partials = (

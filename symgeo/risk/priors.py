@@ -10,19 +10,21 @@ import sympy
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError
 from symgeo.formula.compiled import Compiled
 from symgeo.formula.parse import exact
 from symgeo.manifolds import entries
 from symgeo.manifolds.action import real_and_imaginary
 from symgeo.manifolds.declared import Declared
+from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.families.base_points import exact_array, frozen
 from symgeo.manifolds.manifold import Manifold
 from symgeo.manifolds.maps import in_variables
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.risk.means import centre
-from symgeo.risk.quadrature import uniform_points
+from symgeo.risk.quadrature import BUDGET, integrate, rounding, uniform_points
+from symgeo.risk.seams import require_smooth
 
 
 class Prior(Declared):
@@ -56,23 +58,25 @@ class Prior(Declared):
         power, slope = frame.gradient(exponent)
         return value * precision.exp(power - _peak(M, exponent)), score + slope
 
-    def _parts(self, M: Manifold) -> list[Any]:
-        """Return the functions of the variables that must be smooth for the density to be."""
-        return [part for part in _split(M, self) if part]
-
     def density(self, M: Manifold, p: Any) -> Any:
         """Return the normalised density at points of a manifold."""
-        from symgeo.risk.problem import Problem
-
-        problem = Problem(M, self)
-        problem.require_numbers()
+        if not isinstance(M, Homogeneous | Embedded):
+            raise SymgeoError(f"M must be an orbit or an Embedded manifold, not {M!r}")
         points, batch = M._points(p, "p", None)
-        values = problem.density(M._frame(M._model().at(points)))[0] if len(points) else np.zeros(0)
-        require(values >= 0, batch, "the prior is not positive at p")
-        return precision.publish(values.reshape(batch) / problem.mass[0])
+        mass = _mass(M, self)
+        values = self._weigh(M, M._frame(M._model().at(points)))[0] if len(points) else np.zeros(0)
+        return precision.publish(values.reshape(batch) / mass)
 
     def _check(self, M: Manifold) -> None:
-        """Raise unless the density is positive everywhere."""
+        """Raise unless the density is smooth and positive everywhere."""
+        if symbols := sorted(map(str, self._on(M).free_symbols - set(M._coordinates))):
+            raise SymgeoError(f"{self!r} needs a number for {', '.join(symbols)} to do this")
+        self._check_sign(M)
+        if isinstance(M, Embedded):
+            for part in filter(None, _split(M, self)):
+                require_smooth(M, part, "prior")
+
+    def _check_sign(self, M: Manifold) -> None:
         factors = sympy.Mul.make_args(_split(M, self)[0].entries[0])
         if doubtful := [x for x in factors if not x.is_positive]:
             least, typical = _lowest(M, Compiled(M._coordinates, [sympy.Mul(*doubtful)]))
@@ -95,15 +99,15 @@ class LinearPrior(Prior):
     def _on(self, M: Manifold) -> sympy.Expr:
         return _linear(M, self)
 
-    def _check(self, M: Manifold) -> None:
+    def _check_sign(self, M: Manifold) -> None:
         if not isinstance(M, Homogeneous):
-            return super()._check(M)
+            return super()._check_sign(M)
         # All points have one norm, so the density is least at the point nearest to −αv.
         model, slope = M._model(), [self.alpha * x for x in entries.spelt(M._space, self.v, "v")]
         direction = M._space.from_reals(precision.read([slope], "v"))
         point, outcome = model.project(-direction)
         if outcome == Outcome.UNKNOWN or model.component(point) != model.component(model.base):
-            return super()._check(M)
+            return super()._check_sign(M)
         mean = M._space.from_reals(precision.read([centre(M)], "the mean"))
         least = 1 + M._space.inner(direction, point - mean).item()
         if not least > 1e-14:
@@ -124,6 +128,20 @@ def _split(M: Manifold, prior: Prior) -> tuple[Compiled, Compiled | None]:
     factor = sympy.Mul(*(x for x in factors if x.func is not sympy.exp))
     compiled = (Compiled(M._coordinates, [x]) for x in (factor, exponent))
     return next(compiled), next(compiled) if exponent != 0 else None
+
+
+@lru_cache(maxsize=64)
+def _mass(M: Manifold, prior: Prior) -> float:
+    """Check a prior, and return the mean of what `Prior._weigh` gives."""
+    prior._check(M)
+    if isinstance(prior, LinearPrior):
+        return 1.0
+
+    def weights(geometry: Any) -> tuple[Array, Array]:
+        values = prior._weigh(M, M._frame(geometry))[0][None]
+        return values, values * rounding(None)
+
+    return float(integrate(M, weights, BUDGET // (1 + M._space.entries // 30), 4096).value[0])
 
 
 @lru_cache(maxsize=64)

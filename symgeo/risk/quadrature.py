@@ -21,6 +21,8 @@ from symgeo.manifolds.symmetry import symmetry
 
 ORDERS = (3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610, 987, 1597, 2584, 4181, 6765)
 """Neighbours are coprime, so that no low frequency fools two rules alike."""
+BUDGET = 1_500_000
+"""The points at which the simplest integrand may be taken. Costlier ones get fewer."""
 MAX_ANGLES = 16
 REPLICATES = 8
 
@@ -34,6 +36,11 @@ class Mean(NamedTuple):
     value: Array
     error: Array
     converged: bool
+
+
+def rounding(dps: int | None) -> float:
+    """Return the relative noise of an integrand, or with ``dps`` the error that is good enough."""
+    return 100 * precision.EPSILON if dps is None else 10.0 ** -(dps + 4)
 
 
 def uniform_points(M: Manifold, count: int, rng: np.random.Generator) -> Array:

@@ -5,7 +5,7 @@ tangential and normal parts, and ζ standard normal in the normal space, the ris
 
     ∫ |v|² · φ_ε(m_T(v)) · E det(I − A(m_N(v) + εζ)) · √g(v) dv.
 
-With v = εw, each factor is the exponential of a power series in ε. A series is a list of its terms.
+With v = εw, each factor is a power series in ε. A series is a list of its terms.
 Vectors along the geodesic are seen from the moving group element, as in the Taylor solver.
 """
 
@@ -13,7 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from operator import add
+from operator import add, mul
 from typing import Any
 
 from symgeo.manifolds.curvature import Generator, act
@@ -29,7 +29,10 @@ class Integrand:
 
     def __init__(self, geometry: BlockGeometry | ComponentGeometry, order: int) -> None:
         self.geometry, self.order = geometry, order
-        self.zero = geometry.point * 0
+        self.zero, self.orders = geometry.point * 0, range(order + 1)
+        dim = geometry.to_sympy(geometry.dim())
+        self.dim = round(dim) if dim.is_number else order
+        """The most factors that a term of a determinant can have."""
         self.w = geometry.vector("w")
         self.velocity = [self.w]
         self.lifts: list[Generator] = []
@@ -41,44 +44,48 @@ class Integrand:
             along = geometry.tangent(pushed)
             self.bending.append(pushed - along)
             self.velocity.append(along / -(k + 1))
-        logarithm = self._logarithm()
-        self.terms = [logarithm[0]]
-        """The terms of the integrand less one."""
-        for k in range(1, order + 1):
-            products = (logarithm[j] * self.terms[k - j] * j for j in range(1, k))
-            self.terms.append(reduce(add, products, self.zero) / k + logarithm[k])
+        self.terms = self._product(*self._factors())
+        """The terms of the integrand less one, averaged over ζ."""
 
     def mean(self, scalar: Words) -> Words:
-        """Return the mean over ζ and w."""
-        return self.geometry.average(self.geometry.average(scalar, "zeta"), "w")
+        """Return the mean over w."""
+        return self.geometry.average(scalar, "w")
 
     def risk(self, power: int) -> Words:
         """Return the coefficient of ε**power."""
         length = self.geometry.norm2(self.w)
-        if power == 2:
-            return self.mean(length)
-        return self.mean(self.geometry.average(self.terms[power - 2], "zeta") * length)
+        return self.mean(length if power == 2 else self.terms[power - 2] * length)
 
     def _term(self, bilinear: Callable[..., Words], a: Sequence[Any], b: Series, k: int) -> Words:
         """Return the k-th term of the product of two series."""
         pairs = ((a[j], b[k - j]) for j in range(max(0, k + 1 - len(b)), min(k + 1, len(a))))
         return reduce(add, (bilinear(x, y) for x, y in pairs if x and y), self.zero)
 
-    def _logarithm(self) -> Series:
-        geometry, orders = self.geometry, range(self.order + 1)
+    def _product(self, *factors: Series) -> Series:
+        """Return the product of series less one, each of which is given less one."""
+        total = factors[0]
+        for factor in factors[1:]:
+            total = [total[k] + factor[k] + self._term(mul, total, factor, k) for k in self.orders]
+        return total
+
+    def _factors(self) -> tuple[Series, ...]:
+        geometry, orders = self.geometry, self.orders
         displacement = self._displacement()
         along = list(map(geometry.tangent, displacement))
         normal = [whole - part for whole, part in zip(displacement, along, strict=True)]
         normal[1] = geometry.normal_vector("zeta")
-        density = [self._term(geometry.inner, along, along, k + 2) / -2 for k in orders]
-        density[0] = self.zero
+        exponent = [self._term(geometry.inner, along, along, k + 2) / -2 for k in orders]
+        density = [self.zero]
+        for k in orders[1:]:
+            products = (exponent[j] * density[k - j] * j for j in range(1, k))
+            density.append(reduce(add, products, self.zero) / k + exponent[k])
 
         def focus(x: Series) -> Series:
             lifts = [geometry.lift(term) if term else None for term in x]
             return [geometry.tangent(self._term(act, lifts, normal, k)) for k in orders]
 
-        parts = density, self._log_det(focus), self._log_det(self._spread)
-        return [reduce(add, terms) for terms in zip(*parts, strict=True)]
+        focusing = [geometry.average(term, "zeta") for term in self._determinant(focus)]
+        return density, focusing, self._determinant(self._spread)
 
     def _displacement(self) -> Series:
         """Return exp(εw) − base. Each derivative of g·y is g·(y′ + ξ·y)."""
@@ -91,17 +98,25 @@ class Integrand:
             ]
         return terms
 
-    def _log_det(self, operator: Callable[[Series], Series]) -> Series:
-        """Return log det(I + K), for an operator K that raises the order."""
+    def _determinant(self, operator: Callable[[Series], Series]) -> Series:
+        """Return det(I + K) − 1 by Newton's identities, for an operator K that raises the order."""
+        count, length = min(self.order, self.dim), len(self.orders)
 
         def diagonal(e: Words) -> Series:
-            total, power = [self.zero] * (self.order + 1), [e]
-            for j in range(1, self.order + 1):
+            power, entries = [e], []
+            for j in range(count):
                 power = operator(power)
-                total = [a + b / (j if j % 2 else -j) for a, b in zip(total, power, strict=True)]
-            return [self.geometry.inner(e, term) for term in total]
+                entries += [self.geometry.inner(e, term) * (-1) ** j for term in power]
+            return entries
 
-        return self.geometry.traces(diagonal)
+        traces = self.geometry.traces(diagonal)
+        sums = [traces[j * length : (j + 1) * length] for j in range(count)]
+        minors: list[Series] = []
+        for j, own in enumerate(sums):
+            pairs = list(zip(sums, reversed(minors), strict=False))
+            mixed = ([self._term(mul, a, b, k) for a, b in pairs] for k in self.orders)
+            minors.append([reduce(add, x, y) / (j + 1) for x, y in zip(mixed, own, strict=True)])
+        return [reduce(add, (minor[k] for minor in minors), self.zero) for k in self.orders]
 
     def _spread(self, x: Series) -> Series:
         """Apply the differential of exp at εw, less the identity."""

@@ -14,6 +14,7 @@ from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.risk.coefficients import coefficient
 from symgeo.risk.problem import Problem
 from symgeo.risk.quadrature import uniform_points
 
@@ -74,7 +75,7 @@ def simulate_risk(
         )
     entropy = generator(rng).integers(2**63, size=2).tolist()
     pairs = (int(samples) + 1) // 2
-    size = max(1, min(4096, CHUNK_ENTRIES // problem.source._space.entries // problem._cost))
+    size = max(1, min(4096, CHUNK_ENTRIES // problem.source._space.entries // problem.cost))
     tasks = (
         joblib.delayed(_moments)(
             problem, levels.ravel(), min(size, pairs - start), [*entropy, start]
@@ -88,7 +89,7 @@ def simulate_risk(
             progress(2 * min(done * size, pairs), 2 * pairs)
     if levels.size and moments[0, 0, 1] ** 2 < 30 * moments[0, 1, 1]:
         raise SymgeoError("the prior is so peaked that under 30 pairs count: take more samples")
-    energy = problem.coefficient(2) if problem.map else (problem.source.dim, 0.0)
+    energy = coefficient(problem, 2, None) if problem.map else (problem.source.dim, 0.0)
     found = np.reshape([_estimate(x / pairs, pairs, *energy) for x in moments], (-1, 2)).T
     value, error = (precision.publish(x.reshape(levels.shape) * levels**2) for x in found)
     return Simulation(precision.publish(levels), value, error, 2 * pairs)

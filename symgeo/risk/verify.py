@@ -22,10 +22,11 @@ from symgeo.formula.parse import parse
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.manifolds.numeric.model import Model
 from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.bayes import best_known_risk, check_order
+from symgeo.risk.bayes import best_known_risk
 from symgeo.risk.cubature import gaussian_rule, node_count
 from symgeo.risk.integrals import Risk
 from symgeo.risk.problem import Problem
+from symgeo.risk.projection import check_order
 from symgeo.risk.quadrature import integrate, uniform_points
 from symgeo.risk.verdict import Verdict
 
@@ -156,7 +157,7 @@ class _Measurement:
             if (np.ptp(values, axis=1) <= errors.min(axis=1)).all():
                 return values[:-1].mean(axis=1), errors[:-1].max(axis=1)
         cheap = problem.target._model().geodesics.cheap and model.coarse.geodesics.cheap
-        cost = len(self.nodes) * len(self.squares) * (problem._cost + (0 if cheap else 30))
+        cost = len(self.nodes) * len(self.squares) * (problem.cost + (0 if cheap else 30))
         budget = (MAX_PRECISE_EVALUATIONS * 30 if self.dps else MAX_TOTAL) // cost
         block = max(1, BLOCK // len(self.nodes))
         tolerance = model.epsilon**0.45 if self.dps else 2e-6

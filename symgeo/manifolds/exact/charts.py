@@ -98,9 +98,8 @@ class Intrinsic:
         """The Ricci tensor."""
         return np.einsum("li,lijk->jk", self.cometric, self.curvature)
 
-    @cached_property
     def scalar_curvature(self) -> Number:
-        """The trace of the Ricci tensor."""
+        """Return the trace of the Ricci tensor."""
         return np.einsum("jk,jk->", self.cometric, self.ricci)
 
 
@@ -148,12 +147,10 @@ class Extrinsic(Intrinsic):
         """The trace of B."""
         return indices.trace(self.cometric, self.second_fundamental_form)
 
-    @cached_property
     def tension_norm2(self) -> Number:
-        """The squared norm of that trace."""
+        """Return the squared norm of that trace."""
         return indices.dot(self.tension, self.tension)
 
-    @cached_property
     def second_fundamental_form_norm2(self) -> Number:
-        """The squared norm of B."""
+        """Return the squared norm of B."""
         return indices.second_norm2(self.cometric, self.second_fundamental_form)

@@ -71,7 +71,7 @@ def _number(value: Any, ctx: Context) -> Any:
     elif isinstance(value, np.generic):
         value = value.item()
     if ctx is None:
-        return complex(value)
+        return complex(float(value) if isinstance(value, numbers.Rational) else value)
     if isinstance(value, numbers.Rational):
         return ctx.mpf(int(value.numerator)) / int(value.denominator)
     if hasattr(value, "as_real_imag"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,18 @@ def sizes_from_shape(space: Space) -> dict[sympy.Symbol, tuple[int, sympy.Expr, 
     return found
 
 
+@lru_cache(maxsize=1024)
+def _named_traces(expr: sympy.Expr, real: bool) -> tuple[sympy.Expr, list[tuple[Any, list[Any]]]]:
+    """Put a symbol for each real product of traces. Also list the matrices in each product."""
+    symbols, traces = {}, []
+    for atom in sorted(expr.atoms(sympy.Trace if real else sympy.re), key=str):
+        if atom.has(sympy.Trace):
+            symbols[atom] = sympy.Symbol(f"trace of {atom}")
+            powers = (x.as_base_exp() for x in sympy.Mul.make_args(atom if real else atom.args[0]))
+            traces.append((symbols[atom], [x.arg for x, times in powers for _ in range(times)]))
+    return expr.xreplace(symbols), traces
+
+
 class Walker(ABC):
     """Turns a matrix expression into a few primitive steps.
 
@@ -88,18 +100,11 @@ class Walker(ABC):
 
     def without_traces(self, expr: sympy.Expr) -> sympy.Expr:
         """Give each real trace a value and a symbol, and return the expression in those."""
-        if not expr.has(sympy.Trace):
-            return expr
-        found = expr.atoms(sympy.Trace if self.space.field == "real" else sympy.re)
-        symbols = {}
-        for atom in sorted(found, key=str):
-            symbols[atom] = symbol = sympy.Symbol(f"trace of {atom}")
+        plain, traces = _named_traces(expr, self.space.field == "real")
+        for symbol, factors in traces:
             if symbol not in self.values:
-                traces = sympy.Mul.make_args(atom if self.space.field == "real" else atom.args[0])
-                powers = (trace.as_base_exp() for trace in traces)
-                matrices = [self.matrix(trace.arg) for trace, times in powers for _ in range(times)]
-                self.values[symbol] = self.real_trace(matrices)
-        return expr.xreplace(symbols)
+                self.values[symbol] = self.real_trace(list(map(self.matrix, factors)))
+        return plain
 
     @abstractmethod
     def identity(self, axis: int) -> Any:

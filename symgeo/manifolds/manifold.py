@@ -72,13 +72,19 @@ class Manifold(Submanifold):
         """The distinct symbols in `variables`."""
         return tuple(dict.fromkeys(x for entry in self._spelling for x in entry.free_symbols))
 
+    @cached_property
+    def _free(self) -> list[int]:
+        """The place in the spelling at which each of those first stands."""
+        places = {entry: i for i, entry in reversed(list(enumerate(self._spelling)))}
+        return [places[x] for x in self._coordinates]
+
     def _take_coordinates(self, symbols: dict[str, Any]) -> dict[str, Any]:
         """Remove and return the arguments that name a point by its coordinates in a chart."""
         return {}
 
     def _frame(self, geometry: Any) -> Any:
         """Return the axes of a numerical geometry, along which functions are differentiated."""
-        return AmbientFrame(geometry, [self._spelling.index(x) for x in self._coordinates])
+        return AmbientFrame(geometry, self.dim, self._free)
 
     @cached_property
     def _models(self) -> dict[Context, Model]:

@@ -89,15 +89,14 @@ class OrbitMapField(_MapField):
         source = self._owner.source
         if not isinstance(source, Homogeneous) or not expr.has(*source._coordinates):
             return expr
-        free = [source._spelling.index(x) for x in source._coordinates]
-        base = np.array(symmetry(source).spelt(source._exact_point))[free]
+        base = np.array(symmetry(source).spelt(source._exact_point))[source._free]
         value = expr.xreplace(dict(zip(source._coordinates, base, strict=True)))
         trial = next(trial_values(expr.free_symbols - set(source._coordinates) | self._symbols))
         concrete = source._at(trial)
         if not value.xreplace(trial).is_finite:
             return expr
         near = concrete._points(concrete.random_point(3, rng=0), "p", 45)[0]
-        columns = concrete._space.to_reals(near).T[free]
+        columns = concrete._space.to_reals(near).T[source._free]
         found = Compiled(source._coordinates, [(expr - value).xreplace(trial)])(columns)[0]
         scale = abs(precision.read(value.xreplace(trial), "value")) or 1
         return sympy.cancel(value) if abs(found).max() < mpmath.mpf(10) ** -40 * scale else expr
@@ -105,7 +104,7 @@ class OrbitMapField(_MapField):
     def _program(self) -> Program:
         source, target = self._ends(self._owner)
         places = list(entry_symbols(source._space, "X").values())
-        symbols = {x: places[source._spelling.index(x)] for x in source._coordinates}
+        symbols = {x: places[i] for x, i in zip(source._coordinates, source._free, strict=True)}
         for name in self._vectors:
             symbols |= entry_symbols(source._space, name)
         scalars = tuple(sorted(self.expr.free_symbols - symbols.keys(), key=str))

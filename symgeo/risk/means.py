@@ -73,9 +73,8 @@ def centre(M: Any) -> list[sympy.Expr]:
 def _over_group(M: Any, field: Functions, value: Ratio) -> sympy.Expr:
     """Project a polynomial on the kernel of the Casimir operator, whose elements are invariant."""
     group = symmetry(M)
-    free = [M._spelling.index(x) for x in M._coordinates]
     columns = [field.atoms.index(x) for x in M._coordinates]
-    fields = [converted(field, [1 / norm, *np.array(v)[free]]) for norm, v in group.fields]
+    fields = [converted(field, [1 / norm, *np.array(v)[M._free]]) for norm, v in group.fields]
     if not all(x.bottom.is_one() for row in fields for x in row):
         raise NoClosedForm
 
@@ -98,7 +97,7 @@ def _over_group(M: Any, field: Functions, value: Ratio) -> sympy.Expr:
     if relation[0]:
         return sympy.S.Zero
     invariant = sum(p * c for p, c in zip(iterates, relation[1:], strict=True)) / relation[1]
-    base = converted(field, np.array(group.spelt(group.point))[free])
+    base = converted(field, np.array(group.spelt(group.point))[M._free])
     if not all(x.bottom.is_one() for x in base):
         raise NoClosedForm
     images = list(field.ring.gens())

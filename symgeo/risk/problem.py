@@ -87,9 +87,8 @@ class Problem(Declared):
     def cost(self) -> int:
         """The work of a point, relative to the simplest."""
         size = self.source._space.entries
-        axes = self.source.dim if isinstance(self.source, Embedded) else size
         if self.map or isinstance(self.source, Embedded):
-            return 1 + axes**2 * (size + self.target._space.entries) // 30
+            return 1 + (self.source.dim**2 + size) * (size + self.target._space.entries) // 30
         return 1 + size // 30
 
     def estimate(self, x: Array, variance: Any, dps: int | None) -> tuple[Array, Array]:

@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import time
+import timeit
 from functools import partial
 
 import symgeo as sg
-from tests.benchmarks.timing import best, cold, heading, row
+from tests.benchmarks.timing import cold, heading, row
 from tests.reference import ROWS
 
 FAMILIES = [
@@ -64,9 +65,19 @@ def verification():
 
 def commands():
     heading("Commands, seconds with start-up", "command", "time")
-    for words in ("--help", "derive", "derive stiefel", "derive stiefel 1000 50", "verify so 3"):
+    for words in (
+        "--help",
+        "derive",
+        "derive stiefel",
+        "derive stiefel 1000 50",
+        "verify so 3",
+        "simulate so 3",
+        "constant bingham 0 -5 -100",
+        "constant bingham 0 -5 -100 --digits 1000",
+    ):
         command = [sys.executable, "-m", "symgeo", *words.split()]
-        row(f"symgeo {words}", *best(partial(subprocess.check_output, command)))
+        run = partial(subprocess.check_output, command)
+        row(f"symgeo {words}", min(timeit.repeat(run, number=1, repeat=3)))
 
 
 SECTIONS = {"closed-forms": closed_forms, "verify": verification, "commands": commands}

@@ -4,10 +4,11 @@ from functools import partial
 
 import numpy as np
 import scipy.linalg
+import sympy
 from scipy.spatial.transform import Rotation
 
 import symgeo as sg
-from tests.benchmarks.timing import best, heading, installed, race, row
+from tests.benchmarks.timing import best, heading, installed, race, row, sweep
 from tests.catalogue import sample
 
 COLUMNS = "work", "symgeo", "peer", "its time", "ratio", "target"
@@ -141,7 +142,29 @@ def iterative():
         row(M, items, length, *(f"{1e6 * t / items:.1f}" for t in times))
 
 
+def operations():
+    def calls(n):
+        work = {}
+        for M in sg.Sphere(7), sg.SO(4), sg.Grassmannian(6, 2, "complex"), sg.Stiefel(6, 3):
+            p, u, v = sample(M, n, vectors=2)
+            near = M.exp(p[0], M.tangent_project(p[0], u / 4))
+            work |= {
+                f"{M} random_point": partial(M.random_point, n, rng=0),
+                f"{M} project": partial(M.project, p + u / 3),
+                f"{M} exp": partial(M.exp, p, u),
+                f"{M} log": partial(M.log, p, M.exp(p, u)),
+                f"{M} transport": partial(M.transport, p, u, v),
+                f"{M} sectional_curvature": partial(M.sectional_curvature, p, u, v),
+                f"{M} frechet_mean": partial(M.frechet_mean, near),
+            }
+        risk = sg.bayes_risk(sg.SO(sympy.Symbol("n")))
+        return work | {"an Expansion": partial(risk, np.linspace(0.01, 0.1, n), n=7)}
+
+    sweep("Each operation of an orbit", (1, 430, 4300), calls)
+
+
 SECTIONS = {
+    "operations": operations,
     "project": projections,
     "single": single_projections,
     "geodesics": geodesics,

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 import symgeo as sg
-from tests.benchmarks.timing import best, cold, heading, installed, peak, row
+from tests.benchmarks.timing import best, cold, heading, installed, row, sweep
 from tests.charts import chart
 from tests.reference import ROWS
 
@@ -87,13 +87,11 @@ def problems():
 
 
 def batches():
-    sizes = 1, 3000, 30_000
-    heading(
-        "Charts, estimators and simulation, µs an item", "work", *map(str, sizes), "MB at the last"
-    )
     torus, rotations = chart("torus"), sg.SO(3)
     prior = sg.LinearPrior(np.eye(3), 0.5)
     estimator = sg.bayes_estimator(rotations, prior)
+
+    column = sg.Map(rotations, sg.Sphere(3), rotations.variables[:, 0])
 
     def calls(n):
         p = torus.random_point(n, rng=n)
@@ -104,16 +102,14 @@ def batches():
             "torus exp": partial(torus.exp, p, v),
             "torus log": partial(torus.log, p, torus.exp(p, v)),
             "torus ricci": partial(torus.ricci, p, v, v),
+            "SO(3) → S², Map.tension": partial(column.tension, rotations.project(x)),
             "SO(3) bayes_estimator": partial(estimator, x, 0.1),
             "SO(3) simulate_risk, 100 samples an item": partial(
                 sg.simulate_risk, rotations, 0.1, samples=100 * n
             ),
         }
 
-    table = list(map(calls, sizes))
-    for work in table[0]:
-        times = (1e6 * best(x[work], repeats=1)[0] / n for x, n in zip(table, sizes, strict=True))
-        row(work, *times, peak(table[-1][work]))
+    sweep("Charts, maps, estimators and simulation", (1, 1700, 17_000), calls)
 
 
 SECTIONS = {

@@ -61,10 +61,8 @@ def heading(title, *columns):
 
 
 def row(*cells):
-    print(
-        f"| {' | '.join(f'{c:.3g}' if isinstance(c, float) else str(c) for c in cells)} |",
-        flush=True,
-    )
+    shown = (f"{float(f'{c:.3g}'):g}" if isinstance(c, float) else str(c) for c in cells)
+    print(f"| {' | '.join(shown)} |", flush=True)
 
 
 def race(work, ours, peer, theirs, items=1, their_items=None, target=None):
@@ -73,3 +71,12 @@ def race(work, ours, peer, theirs, items=1, their_items=None, target=None):
     mine, other = 1e6 * mine / items, 1e6 * other / (their_items or items)
     verdict = "" if target is None else f"{target}{'' if other / mine >= target else ' MISSED'}"
     row(work, mine, peer, other, other / mine, verdict)
+
+
+def sweep(title, sizes, calls):
+    """Print µs an item at each size, and the peak memory at the last. ``calls(n)`` is the work."""
+    heading(f"{title}, µs an item", "work", *map(str, sizes), "MB at the last")
+    table = list(map(calls, sizes))
+    for work in table[0]:
+        times = (best(x[work], seconds=0.1, repeats=1)[0] for x in table)
+        row(work, *(1e6 * t / n for t, n in zip(times, sizes, strict=True)), peak(table[-1][work]))

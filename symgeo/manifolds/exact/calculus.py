@@ -71,12 +71,11 @@ def projector(field: Functions, M: Any, point: Sequence[sympy.Expr]) -> Array:
     if (radius := squared_radius(M)) is not None:
         return identity - np.outer(x, x * (1 / field.lift(field(radius))))
     group = symmetry(M)
-    free = [M._spelling.index(symbol) for symbol in M._coordinates]
     norms, velocities = (converted(field, part) for part in zip(*group.fields, strict=True))
     linear = partials(field, M._coordinates, velocities)
 
     def spread(z: Array) -> Array:
-        moved = np.einsum("mgt,m->gt", linear, z[free])
+        moved = np.einsum("mgt,m->gt", linear, z[M._free])
         return (moved.T / norms) @ moved
 
     # This matrix has the tangent space for its range, and the same spectrum at every point.
@@ -100,8 +99,7 @@ class OrbitCalculus:
         """Return the derivatives by the entries. An entry that repeats a variable has none."""
         M = self.manifold
         result = np.full((len(M._spelling), *tensor.shape), self.field.lift(0))
-        free = [M._spelling.index(symbol) for symbol in M._coordinates]
-        result[free] = partials(self.field, M._coordinates, tensor)
+        result[M._free] = partials(self.field, M._coordinates, tensor)
         return result
 
     @cached_property

@@ -8,36 +8,41 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._algebra.precision import Array, rough, sqrt
 from symgeo.manifolds.numeric.model import ArrayGeometry
 
 
 class AmbientFrame:
     """The counterpart of a chart's `Frame`: vectors are real columns, with items last.
 
-    ``free`` lists the entries of a point that are its variables. The axes need not be a basis, but
-    they sum like an orthonormal one.
+    ``free`` lists the entries of a point that are its variables.
     """
 
-    def __init__(self, geometry: ArrayGeometry, free: list[int]) -> None:
-        self.geometry, self.space, self.free = geometry, geometry.space, free
+    def __init__(self, geometry: ArrayGeometry, dim: int, free: list[int]) -> None:
+        self.geometry, self.space, self.dim, self.free = geometry, geometry.space, dim, free
         self.x = self.space.to_reals(geometry.point).T
         self.variables = self.x[free]
 
     @cached_property
-    def _vectors(self) -> list[Array]:
-        return list(self.geometry.axes)
-
-    @cached_property
     def axes(self) -> Array:
-        """The tangent vectors along which derivatives are taken."""
-        return np.stack([self.space.to_reals(e).T for e in self._vectors])
+        """Tangent vectors that sum like an orthonormal basis, and are one if that saves work."""
+        rest = np.stack([self.space.to_reals(e).T for e in self.geometry.axes])
+        if 4 * self.dim >= 3 * len(rest):
+            return rest
+        axes, items = np.empty((self.dim, *rest.shape[1:]), rest.dtype), np.arange(rest.shape[2])
+        for axis in axes:
+            squares = np.einsum("atn,atn->an", rest, rest)
+            longest = rough(squares).argmax(axis=0)
+            axis[...] = rest[longest, :, items].T / sqrt(squares[longest, items])
+            rest = rest - np.einsum("atn,tn->an", rest, axis)[:, None] * axis
+        return axes
 
     @cached_property
     def form(self) -> Array:
         """The second fundamental form on each pair of axes."""
+        vectors = [self.space.from_reals(axis.T) for axis in self.axes]
         form = np.empty((len(self.axes), *self.axes.shape), dtype=self.axes.dtype)
-        for (a, u), (b, v) in combinations_with_replacement(enumerate(self._vectors), 2):
+        for (a, u), (b, v) in combinations_with_replacement(enumerate(vectors), 2):
             value = self.geometry.second_fundamental_form(u, v)
             form[a, b] = form[b, a] = self.space.to_reals(value).T
         return form

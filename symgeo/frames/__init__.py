@@ -1,0 +1,16 @@
+"""The frame bundle: development, anisotropic normal distributions and diffusion PCA."""
+
+from symgeo.frames.bundle import Development, FrameBundle
+from symgeo.frames.likelihood import Density
+from symgeo.frames.most_probable import MostProbablePath
+from symgeo.frames.normal import AnisotropicNormal
+from symgeo.frames.pca import diffusion_pca
+
+__all__ = [
+    "AnisotropicNormal",
+    "Density",
+    "Development",
+    "FrameBundle",
+    "MostProbablePath",
+    "diffusion_pca",
+]

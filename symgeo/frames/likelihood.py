@@ -1,0 +1,193 @@
+"""The density on any manifold: by the series, the small-time formula or the bridge."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo.frames import bridge, search, series, small_time
+from symgeo.frames.ambient import square
+from symgeo.frames.diffusion import Diffusion
+from symgeo.frames.extremals import Extremals, Paths
+from symgeo.frames.rolling import blocks
+from symgeo.manifolds.numeric.closed import Round
+
+Progress = Callable[[int, int], None]
+
+SERIES_TOLERANCE = 1e-10
+MARGIN = 16.0
+"""A path with this much more energy than the best adds about 0.03% to the density."""
+TAIL = 16.0
+"""The energy, four standard deviations out, past which the tolerance grows in proportion."""
+MAX_GUIDES = 4
+FEW = 32
+"""Up to this many points get a slow method, however little their density is."""
+
+
+class Density(NamedTuple):
+    """The density at points, with how it was found and how far it can be trusted."""
+
+    log: Any
+    """The logarithm of the density."""
+    error: Any
+    """An estimate of the error of ``log``, which is the relative error of the density."""
+    method: Any
+    """Either "series", "small-time" or "bridge"; "apart" on another component; or "none"."""
+    effective_samples: Any
+    """The bridge's effective number of pairs of paths, and infinity for the other methods."""
+
+
+def has_series(law: Diffusion) -> bool:
+    """Say whether the manifold is a 2-sphere."""
+    return law.ambient.dim == 2 and isinstance(law.ambient.model.geodesics, Round)
+
+
+def by_series(law: Diffusion, targets: Array, tolerance: float, work: float) -> tuple[Array, Array]:
+    """Return the log-densities on a 2-sphere, and their errors."""
+    axes, sigma, _ = np.linalg.svd(law.root)
+    radius = math.hypot(*law.x)
+    points = np.vstack([axes.T @ law.frame, law.x / radius]) @ targets / radius
+    value, error = series.log_density(sigma / radius, points, tolerance, work)
+    return value - 2 * math.log(radius * law.ambient.unit), error
+
+
+class Approach:
+    """The paths to some targets, and the density that the small-time formula makes of them."""
+
+    def __init__(self, law: Diffusion, targets: Array) -> None:
+        self.law, self.targets, count = law, targets, targets.shape[1]
+        self.energy = square(law.inverse @ law.aim(targets))
+        self.value, self.error = law.log_peak - self.energy / 2, np.full(count, np.inf)
+        self.found: list[Paths] = []
+        self.counted: list[Array] = []
+        """For each batch of paths, which are minima, whose densities add."""
+        self.ranks: list[Array] = []
+        """For each batch, the places among the guides to a target, or −1."""
+        if not law.ambient.bends:
+            self.error[:] = 1e-15 * (1 + self.energy)
+        elif law.ambient.dim <= search.MAX_DIM:
+            solver = Extremals(law)
+            self.found, crowded = search.find(solver, targets, MARGIN, 1e-6)
+            if self.found:
+                self._expand(solver)
+            # Paths that were not sought, or not kept, have at least this much more energy.
+            detour = (search.LOOP - square(law.aim(targets)) ** 0.5).clip(0) / law.spread
+            self.error += 4 * np.exp(-np.maximum(detour**2 - self.energy, MARGIN) / 2)
+            self.error[crowded] = np.inf
+
+    def _expand(self, solver: Extremals) -> None:
+        owner = np.concatenate([paths.owner for paths in self.found])
+        energy = np.concatenate([solver.energy(paths) for paths in self.found])
+        value, error = np.hstack([small_time.expand(solver, paths) for paths in self.found])
+        order, rank = np.lexsort((energy, owner)), np.empty_like(owner)
+        rank[order] = np.arange(len(order)) - np.searchsorted(owner[order], owner[order])
+        best, count = rank == 0, len(self.value)
+        self.energy[owner[best]], self.value[owner[best]] = energy[best], value[best]
+        share, least = np.exp(value - self.value[owner]), best | (error < 1)
+        total = np.bincount(owner, share * least, count)
+        doubt = np.bincount(owner, share * np.where(best, error, error.clip(max=3)), count)
+        reached = total > 0
+        self.value[reached] += np.log(total[reached])
+        self.error[reached] = (doubt / total)[reached]
+        rank[(energy > self.energy[owner] + MARGIN) | (rank >= MAX_GUIDES)] = -1
+        ends = np.cumsum([len(paths) for paths in self.found])[:-1]
+        self.counted, self.ranks = np.split(least & (share > 1e-6), ends), np.split(rank, ends)
+
+    def allowed(self, tolerance: float) -> Array:
+        """Return the error that each log-density may have."""
+        return tolerance * np.maximum(1, self.energy / TAIL)
+
+    def plans(self, items: Array, allowed: Array) -> Iterator[tuple[Array, bridge.Guides]]:
+        """Yield groups of the items, with bridges whose bias is a small part of what is allowed."""
+        law = self.law
+        rough = bridge.roughness(law, self.energy[items])
+        steps = np.sqrt(4 * rough / allowed[items]).clip(4 + 1.5 * float((law.root**2).sum()))
+        steps = np.ceil(1.4 ** np.ceil(np.log(steps) / math.log(1.4)))
+        for count in np.unique(steps[steps <= bridge.MAX_STEPS]):
+            alike = np.flatnonzero(steps == count)
+            for block in blocks(len(alike), 1, 32):
+                group, place = items[alike[block]], np.full(len(self.value), -1)
+                place[group] = np.arange(len(group))
+                followed = []
+                for paths, rank in zip(self.found, self.ranks, strict=True):
+                    if (used := (place[paths.owner] >= 0) & (rank >= 0)).any():
+                        followed.append(
+                            (replace(paths, owner=place[paths.owner])[used], rank[used])
+                        )
+                targets = self.targets[:, group]
+                yield group, bridge.guides(law, targets, followed, rough[alike[block]], int(count))
+
+
+class Estimates:
+    """The best that is known of the density at each target, as better methods are tried.
+
+    If many points would need a slow method, an error of ``floor`` times the peak will do.
+    """
+
+    def __init__(self, law: Diffusion, targets: Array, tolerance: float, floor: float) -> None:
+        self.law, self.targets, self.tolerance, count = law, targets, tolerance, targets.shape[1]
+        self.floor, reached = law.log_peak + np.log(floor), law.reaches(targets)
+        guess = law.log_peak - square(law.inverse @ law.aim(targets)) / 2
+        self.found = Density(
+            np.where(reached, guess, -np.inf),
+            np.where(reached, np.inf, 0),
+            np.where(reached, "none", "apart").astype("U10"),
+            np.full(count, np.inf),
+        )
+        self.allowed = np.full(count, tolerance, dtype=float)
+
+    def _offer(self, items: Array, *found: Any) -> None:
+        """Take the fields of a `Density` for the items whose error they lessen."""
+        better = found[1] < self.found.error[items]
+        for known, new in zip(self.found, found, strict=False):
+            known[items[better]] = np.broadcast_to(new, len(items))[better]
+
+    def _excuse(self, items: Array, bound: Array) -> Array:
+        """Return the items without those whose log-density is bounded below the floor."""
+        excused = (bound < self.floor) & (len(items) > FEW)
+        self.allowed[items[excused]] = np.inf
+        return items[~excused]
+
+    def run(self, rng: np.random.Generator, progress: Progress) -> None:
+        """Try each method on the points that the quicker ones have left."""
+        law, (value, error, *_) = self.law, self.found
+        pending = np.flatnonzero(error)
+        if len(pending) and has_series(law):
+            hurried = self.floor > -np.inf and len(pending) > FEW
+            work = series.MAX_WORK / (10 if hurried else 1)
+            found = by_series(law, self.targets[:, pending], SERIES_TOLERANCE, work)
+            self._offer(pending, *found, "series")
+            pending = pending[error[pending] > 1e-9]
+            pending = self._excuse(pending, (value + np.log(error))[pending] + 16)
+        # A path is no shorter than its chord, and no cheaper than along the major axis.
+        least = square(self.targets[:, pending] - law.x[:, None]) / law.spread**2
+        margin = 20 if has_series(law) else 5
+        pending = self._excuse(pending, law.log_peak - least / 2 + margin)
+        done = len(value) - len(pending)
+        for block in blocks(len(pending), 1, 2000):
+            for count in self._refine(pending[block], rng):
+                progress(done := done + count, len(value))
+        if not len(pending):
+            progress(done, done)
+
+    def _refine(self, items: Array, rng: np.random.Generator) -> Iterator[int]:
+        """Use paths, and then bridges. Yield the number of items that each part has finished."""
+        law, (value, error, *_) = self.law, self.found
+        approach = Approach(law, self.targets[:, items])
+        self._offer(items, approach.value, approach.error, "small-time")
+        allowed = approach.allowed(self.tolerance)
+        if (error[items] > allowed).sum() > FEW:
+            doubt = np.minimum(error[items], 3)
+            allowed = np.maximum(allowed, np.exp(self.floor - value[items] - doubt))
+        self.allowed[items], hard = allowed, np.flatnonzero(error[items] > allowed)
+        yield len(items) - len(hard)
+        for group, plan in approach.plans(hard, allowed.clip(max=1 + approach.energy / 100)):
+            plan = bridge.tuned(law, plan, bridge.PILOT, rng)
+            *found, effective = bridge.estimate(law, plan, allowed[group], rng)
+            self._offer(items[group], *found, "bridge", effective)
+            yield len(group)

@@ -1,0 +1,143 @@
+"""`diffusion_pca`: the anisotropic normal law under which data are most likely."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symgeo._algebra.precision import Array
+from symgeo._algebra.sampling import Seed, generator
+from symgeo.errors import SymgeoError, require
+from symgeo.frames import scores, search
+from symgeo.frames.ambient import Ambient, square
+from symgeo.frames.diffusion import Diffusion
+from symgeo.frames.likelihood import Progress
+from symgeo.frames.normal import MAX_RATIO, AnisotropicNormal
+
+MAX_ITERATIONS = 60
+MAX_STEP = 0.5
+"""The most that the mean moves in a step, in standard deviations, or that any log σ changes."""
+MAX_SPREAD = 8.0
+"""A fit whose σκ grows past this is taken to have no end."""
+
+
+def diffusion_pca(
+    M: Any, data: Any, *, rng: Seed = 0, progress: Progress | None = None
+) -> AnisotropicNormal:
+    """Return the `AnisotropicNormal` of greatest likelihood (Sommer 2016, §2.2).
+
+    ``data`` has shape (n, *M.shape), with n above the dimension. The result's ``sigma`` descends,
+    and its ``frame`` lists the principal axes in that order, each with its largest entry positive.
+
+    The fit climbs from tangent PCA to a maximum. On a 2-sphere it uses the exact density, and ends
+    within 0.001 standard errors. Elsewhere it uses the small-time formula, and bridges with fixed
+    noise from ``rng`` for the points that need them. ``progress(done, total)`` is called as it
+    goes; the total is an estimate, which may grow.
+
+    >>> from symgeo import Sphere
+    >>> truth = AnisotropicNormal(Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])
+    >>> diffusion_pca(Sphere(3), truth.rvs(2000, rng=1)).sigma.round(1)
+    array([0.6, 0.2])
+    """
+    ambient = Ambient(M)
+    if ambient.dim > search.MAX_DIM:
+        raise SymgeoError(
+            f"M has dimension {ambient.dim}, past the limit of {search.MAX_DIM} for a fit"
+        )
+    points, batch = M._points(data, "data", None)
+    if len(batch) != 1:
+        raise SymgeoError(f"data must have one batch axis before {M.shape}, not {batch}")
+    if len(points) <= ambient.dim:
+        raise SymgeoError(
+            f"data has too few points: {len(points)}, where {ambient.dim} dimensions need at "
+            f"least {ambient.dim + 1}"
+        )
+    label = ambient.model.component(points)
+    require(label == label[0], batch, "data lie in different components of the manifold")
+    seed, targets = int(generator(rng).integers(2**62)), ambient.vectors(points)
+    with np.errstate(all="ignore"):
+        law = _tangent_pca(ambient, targets)
+        if ambient.bends:
+            law = _climb(law, targets, seed, progress or (lambda done, total: None))
+    axes, sigma, _ = np.linalg.svd(law.root)
+    frame = (axes * sigma).T @ law.frame
+    frame *= np.sign(np.take_along_axis(frame, abs(frame).argmax(axis=1)[:, None], axis=1))
+    mean = ambient.publish(law.x[:, None], ())
+    return AnisotropicNormal(M, mean, ambient.publish_frames(frame[..., None], ()))
+
+
+def _tangent_pca(ambient: Ambient, data: Array) -> Diffusion:
+    """Return the normal law of the data's logarithms, taken roughly, at their mean."""
+    x = data.mean(axis=1)
+    if ambient.bends:  # The point nearest to the centroid is a start on the right sheet.
+        x = data[:, square(data - x[:, None]).argmin()]
+    law = Diffusion(ambient, x, ambient.basis(x), np.eye(ambient.dim))
+    for _ in range(4 * ambient.bends):
+        shift = np.r_[law.aim(data).mean(axis=1), np.zeros(ambient.dim * (ambient.dim + 1) // 2)]
+        try:
+            law = law.moved(shift)
+        except SymgeoError:  # A boundary is in the way.
+            break
+    axes, sigma, _ = np.linalg.svd(law.aim(data) / math.sqrt(data.shape[1]), full_matrices=False)
+    if not sigma[-1] > max(sigma[0] / MAX_RATIO, 1e-14 * abs(x).max()):
+        raise SymgeoError(
+            f"data span fewer than {ambient.dim} dimensions, so the likelihood has no maximum: "
+            f"their standard deviations are {sigma * ambient.unit}"
+        )
+    return Diffusion(ambient, law.x, axes.T @ law.frame, np.diag(sigma))
+
+
+def _climb(law: Diffusion, data: Array, seed: int, progress: Progress) -> Diffusion:
+    """Maximise the likelihood by quasi-Newton steps, from the outer product of the scores."""
+    dim, count = law.ambient.dim, data.shape[1]
+    i, j = np.triu_indices(dim)
+    flat = np.diag(np.r_[np.ones(dim), np.where(i == j, 2, 4)])  # Fisher's information, if flat.
+    size, (near, values) = len(flat), scores.local(law, data, seed)
+    require(
+        np.isfinite(values), (count,), "the density of a point of data could not be established"
+    )
+    information, step, gradient, planned = None, np.zeros(size), np.zeros(size), 3
+    for iteration in range(MAX_ITERATIONS):
+        planned, slopes = max(planned, iteration + 2), np.empty((size, count))
+        for k, nudge in enumerate(np.eye(size) * near.nudge):
+            progress(iteration * size + k, planned * size)
+            slopes[k] = (near(law.moved(nudge)) - values) / near.nudge
+        # A bridge that grazes a cut locus can jump, and a jump is no slope.
+        slopes[~(abs(slopes) < 100 * (1 + abs(law.log_peak - values)))] = 0
+        change, gradient = gradient - slopes.mean(axis=1), slopes.mean(axis=1)
+        if information is None:
+            information = (slopes @ slopes.T + 10 * size * flat) / (count + 10 * size)
+        elif change @ step > 0.1 * step @ information @ step:
+            pushed = information @ step
+            information += np.outer(change, change) / (change @ step)
+            information -= np.outer(pushed, pushed) / (pushed @ step)
+        else:
+            information /= 2
+        step = np.linalg.solve(information, gradient)
+        if count * (step @ gradient) < near.resolution**2:
+            progress(planned * size, planned * size)
+            return law.moved(step)
+        step *= min(1, MAX_STEP / abs(step).max())
+        near, values, step = _advance(near, values, step, seed)
+        law = near.law
+        if law.spread > MAX_SPREAD or np.linalg.cond(law.root) > MAX_RATIO:
+            break
+    raise SymgeoError(
+        "the fit did not converge: the data may be too widely spread, or lie too near a curve, for "
+        f"the likelihood to have a maximum; sigma had reached "
+        f"{np.linalg.svd(law.root)[1] * law.ambient.unit}"
+    )
+
+
+def _advance(
+    near: scores.Local, values: Array, step: Array, seed: int
+) -> tuple[scores.Local, Array, Array]:
+    """Halve a step until the likelihood has not fallen, beyond the noise of its methods."""
+    for _ in range(8):
+        there, found = scores.local(near.law.moved(step), near.data, seed)
+        if found.sum() > values.sum() - near.resolution * len(values) ** 0.5:
+            return there, found, step
+        step = step / 2
+    raise SymgeoError("the fit did not converge: no step from its last law is more likely")

@@ -1,0 +1,123 @@
+"""A picture of an anisotropic normal law on a surface, with data and most probable paths."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.frames import AnisotropicNormal
+from symgeo.frames.ambient import whole_number
+from symgeo.manifolds.embedded import Embedded
+from symgeo.manifolds.orbit import Homogeneous
+from symgeo.plots.canvas import figure
+
+
+def plot_diffusion(
+    law: AnisotropicNormal, data: Any = None, *, paths: int = 8, resolution: int | None = None
+) -> Any:
+    """Return a matplotlib figure of a law on a surface in three dimensions, seen from its mean.
+
+    It shows the density, the principal axes, the ``data``, and the most probable paths to the
+    ``paths`` points that lie furthest out in different directions. What is hidden behind the
+    surface is left out. ``resolution`` is the number of cells along each coordinate.
+
+    >>> from symgeo import Sphere
+    >>> law = AnisotropicNormal(Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])
+    >>> plot_diffusion(law, law.rvs(50, rng=0), resolution=12)
+    <Figure size ...>
+    """
+    M = getattr(law, "manifold", None)
+    if not isinstance(M, Embedded | Homogeneous) or (M.dim, M.shape) != (2, (3,)):
+        raise SymgeoError(
+            f"a plot needs a surface in three dimensions with a law on it, not {law!r}"
+        )
+    picture = figure(6.4, 5.6)
+    from matplotlib import cm, collections, colors
+
+    size = (72 if isinstance(M, Embedded) else 160) if resolution is None else resolution
+    axes = np.linalg.svd(law.frame)[0].T
+    mesh = _mesh(law, axes, 2 * whole_number(size, "resolution", 500) + 1)
+    corners, centres = mesh[::2, ::2], mesh[1::2, 1::2].reshape(-1, 3)
+    cells = np.stack([corners[:-1, :-1], corners[1:, :-1], corners[1:, 1:], corners[:-1, 1:]], 2)
+    view = _View(axes, law.mean, cells.reshape(-1, 4, 3))
+    density = law.pdf(centres, tolerance=1)
+    scale = cm.ScalarMappable(colors.PowerNorm(0.5, 0, density.max()), "YlOrRd")
+    shades = scale.to_rgba(density)[:, :3] * (0.7 + 0.3 * view.facing[:, None])
+    order, panel = view.depths.argsort(), picture.add_subplot(aspect="equal")
+    faces = view.flat(view.cells[order])
+    panel.add_collection(
+        collections.PolyCollection(faces, color=shades[order], lw=0.4, label="density")
+    )
+    if data is not None:
+        points = M._points(data, "data", None)[0][..., 0]
+        panel.scatter(*view.seen(points).T, s=5, color="0.15", lw=0, label="data")
+        curves = []
+        for y in _outermost(view.flat(points) / law.sigma, points, paths):
+            with suppress(SymgeoError):  # A point on the cut locus has no one path.
+                curves.append(view.seen(law.most_probable_path(y).points))
+        label = "most probable paths"
+        panel.add_collection(
+            collections.LineCollection(curves, color="tab:blue", lw=1.4, label=label)
+        )
+    for axis, sigma, label in zip(axes, law.sigma, ["principal axes, ±σ", ""], strict=False):
+        with suppress(SymgeoError):  # The axis may pass a boundary.
+            line = M.exp(law.mean, np.linspace(-sigma, sigma, 21)[:, None] * axis)
+            panel.plot(*view.seen(line).T, color="black", lw=2, label=label)
+    panel.autoscale()
+    panel.set_axis_off()
+    handles = [h for h in panel.get_legend_handles_labels()[0] if h.get_label() != "density"]
+    picture.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False)
+    picture.colorbar(scale, ax=panel, label="density", shrink=0.7)
+    return picture
+
+
+def _mesh(law: AnisotropicNormal, axes: Array, size: int) -> Array:
+    """Return a grid of points that covers the surface."""
+    M, share = law.manifold, np.linspace(0, 1, size)
+    if isinstance(M, Embedded):
+        ranges = (float(low) + share * float(high - low) for _, low, high in M._limits)
+        grids = np.meshgrid(*ranges)
+        named: dict[str, Any] = dict(zip(map(str, M.variables), grids, strict=True))
+        return M.embedding(**named)
+    # Any other surface is a sphere. Its rings crowd about the mean, where the density is.
+    angle, turn = np.meshgrid(np.pi * share**1.5, 2 * np.pi * share)
+    across = np.stack([np.cos(turn), np.sin(turn)], axis=-1) @ axes[:2] * np.linalg.norm(law.mean)
+    return np.cos(angle)[..., None] * law.mean + np.sin(angle)[..., None] * across
+
+
+def _outermost(places: Array, points: Array, count: int) -> Array:
+    """Return the point that lies furthest out in each of some sectors of the plane."""
+    if not count or not len(points):
+        return points[:0]
+    turn = 2 * np.pi * (np.arange(whole_number(count, "paths", 1000)) + 0.5) / count
+    return points[np.unique((places @ [np.cos(turn), np.sin(turn)]).argmax(axis=0))]
+
+
+class _View:
+    """A parallel projection along the normal at the mean, from the side that is less hidden."""
+
+    def __init__(self, axes: Array, mean: Array, cells: Array) -> None:
+        self.axes, self.mean, self.cells = axes[:2], mean, cells
+        centres = cells.mean(axis=1)
+        self.toward = axes[2] * (1 if (centres.mean(axis=0) - mean) @ axes[2] < 0 else -1)
+        self.depths, self.tree = centres @ self.toward, KDTree(self.flat(centres))
+        diagonals = cells[:, 2] - cells[:, 0], cells[:, 3] - cells[:, 1]
+        self.cell = np.linalg.norm(diagonals, axis=-1).max()
+        normals = np.cross(*(diagonal / self.cell for diagonal in diagonals))
+        self.facing = abs(normals @ self.toward) / (np.linalg.norm(normals, axis=1) + 1e-300)
+
+    def flat(self, points: Array) -> Array:
+        return (points - self.mean) @ self.axes.T
+
+    def seen(self, points: Array) -> Array:
+        """Return places in the picture, which are NaN where the surface is in front."""
+        places = self.flat(points)
+        distances, cells = self.tree.query(places, min(12, self.tree.n))
+        heights = self.depths[cells] - (points @ self.toward)[:, None]
+        hidden = (heights > 2 * self.cell + 6 * distances) & (distances < self.cell)
+        return np.where(hidden.reshape(len(places), -1).any(axis=1)[:, None], np.nan, places)

@@ -71,8 +71,10 @@ def describe(page: Page, M: Any) -> None:
     """Add one manifold's formulas, and the measurement of its risk."""
     page.section(f"`{M!r}`")
     page.math(r"\dim = " + sg.Formula(M.dim).code("latex"))
+    if isinstance(M, sg.Orbit | sg.AdjointOrbit):
+        page.text("The tensors are given at the base point, in an orthogonal tangent basis.")
     for name, label in LABELS.items():
-        if len(latex := getattr(M, name).code("latex")) < 260:
+        if len(latex := getattr(M, name).code("latex")) < 520:
             page.math(f"{label} = {latex}")
     risk, values = sg.bayes_risk(M, order=6), small_values(M)
     for power in (4, 6):
@@ -92,9 +94,9 @@ def pages() -> Iterator[Page]:
         page.text(
             rf"""These are the orbits of Butler and Levit (2009), §{section}, at the point $X$ with
             tangent vectors $U$ and $V$. The Bayes risk under the flat prior is
-            $\dim \varepsilon^2 + a_4 \varepsilon^4 + a_6 \varepsilon^6 + \dots$, and
-            `verify_risk` measures it on one member of each family. Tensors too long for a line are
-            left out; `symgeo derive` prints them."""
+            $\dim \cdot \varepsilon^2 + a_4 \varepsilon^4 + a_6 \varepsilon^6 + \dots$, and
+            `verify_risk` measures it on one member of each family. Tensors that would fill several
+            lines are left out; `symgeo derive` prints them."""
         )
         for M in manifolds:
             describe(page, M)

@@ -129,7 +129,7 @@ class Functions(RationalFunctions):
 
     def derivative(self, value: Number, variable: sympy.Symbol) -> Number:
         """Return the partial derivative of an element."""
-        if not isinstance(value, Ratio):
+        if not isinstance(value, Ratio) or not value:
             return 0 * value
 
         def slope(polynomial: Any) -> Number:
@@ -138,11 +138,15 @@ class Functions(RationalFunctions):
                 if degree > 0:
                     if (i, variable) not in self._slopes:
                         self._slopes[i, variable] = self(derivative(self.atoms[i], variable))
+                    if not self._slopes[i, variable]:
+                        continue
                     total += (
                         Ratio(self, polynomial.derivative(i), self.one) * self._slopes[i, variable]
                     )
             return total
 
+        if value.bottom.is_one():
+            return slope(value.top)
         return (slope(value.top) - value * slope(value.bottom)) * Ratio(
             self, self.one, value.bottom
         )

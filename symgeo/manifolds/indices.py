@@ -19,7 +19,7 @@ def raised(cometric: Cometric, tensor: Array) -> Array:
 
 def trace(cometric: Cometric, form: Array) -> Array:
     """Contract the first two indices."""
-    return np.einsum("ii...->...", raised(cometric, form))
+    return form.trace() if cometric is None else np.einsum("ij,ij...->...", cometric, form)
 
 
 def dot(a: Array, b: Array) -> Any:

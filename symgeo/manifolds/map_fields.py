@@ -26,15 +26,19 @@ from symgeo.manifolds.symmetry import symmetry
 class _MapField(Field):
     """It is evaluated in frames, so it needs no closed form for that."""
 
+    @property
+    def _order(self) -> int:
+        return 1 if self.name in ("differential", "energy_density") else 2
+
     def _ends(self, owner: Any) -> tuple[Any, Any]:
         return owner.source, owner.target
 
     def _evaluate(
         self, owner: Any, arrays: list[Array], values: dict[Any, Any], dps: int | None
     ) -> Array:
-        source, order = owner.source, 1 if self.name in ("differential", "energy_density") else 2
+        source = owner.source
         frame = source._frame(source._model(dps).at(arrays[0]))
-        value = getattr(owner._jets(frame, dps, order), self.name)
+        value = getattr(owner._jets(frame, dps, self._order), self.name)
         for vector in arrays[1:]:
             parts = frame.along(source._space.to_reals(vector).T)
             value = np.einsum("an,a...n->...n", parts, value)
@@ -42,7 +46,7 @@ class _MapField(Field):
 
     @cached_property
     def _components(self) -> Any:
-        here, jets = self._owner._derived
+        here, jets = self._owner._derived(self._order)
         return as_sympy(here.field, getattr(jets, self.name))
 
     def _shaped(self, value: Any) -> Any:

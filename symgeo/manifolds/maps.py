@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -129,12 +129,15 @@ class Map(Declared):
         same = self._spelling == self.target._spelling
         return {u: u if same else sympy.Symbol(f"{u.name}′") for u in self.target._coordinates}
 
-    def _exact(self, more: Sequence[sympy.Expr] = (), work: float = 3e8) -> tuple[Any, Jets]:
+    def _exact(
+        self, more: Sequence[sympy.Expr] = (), work: float = 3e8, order: int = 2
+    ) -> tuple[Any, Jets]:
         """Return the source's calculus, in a field that also holds ``more``, and the exact jets."""
         target, primed = self.target, list(self._primed.values())
         chart = [x.xreplace(self._primed) for x in target._spelling] if primed else []
+        needed = needs(target) if order > 1 else []
         others = [*primed, *(() if primed else target._coordinates)]
-        here = calculus(self.source, [*self._spelling, *more, *chart, *needs(target)], others, work)
+        here = calculus(self.source, [*self._spelling, *more, *chart, *needed], others, work)
         first = here.partials(converted(here.field, self._spelling))
 
         def tangent(z: Array) -> Array:
@@ -150,9 +153,9 @@ class Map(Declared):
             tangent,
         )
 
-    @cached_property
-    def _derived(self) -> tuple[Any, Jets]:
-        return self._exact()
+    @lru_cache(maxsize=8)  # noqa: B019  The Formulas of one map share their work.
+    def _derived(self, order: int) -> tuple[Any, Jets]:
+        return self._exact(order=order)
 
     def _formula(self, name: str, vectors: str, scalar: bool) -> Formula:
         kind = ChartMapField if isinstance(self.source, Embedded) else OrbitMapField

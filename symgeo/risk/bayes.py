@@ -30,7 +30,7 @@ from symgeo.risk.projection import (
 )
 
 WORK = 6e7
-"""The products of terms that the search for a closed form may spend: about a second."""
+"""The products of terms that the search for a closed form may spend: a few seconds."""
 MAX_SHOWN_TERMS = 200
 
 
@@ -107,7 +107,7 @@ def _of_map(problem: Problem, density: sympy.Expr, power: int) -> tuple[Any, Rat
     assert problem.map is not None
     if power > 2 and any(new != old for old, new in problem.map._primed.items()):
         raise NoClosedForm
-    here, jets = problem.map._exact([density], WORK)
+    here, jets = problem.map._exact([density], WORK, power // 2)
     if power == 2:
         return here, jets.energy_density
     score = _score(here, density) if problem.prior else None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import accumulate, repeat
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from symgeo.manifolds.exact.charts import Extrinsic, converted, partials
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.manifolds.symmetry import symmetry
 
-MAX_ENTRIES = 36
+MAX_ENTRIES = 50
 MAX_SPHERE_ENTRIES = 60
 
 
@@ -75,18 +76,25 @@ def projector(field: Functions, M: Any, point: Sequence[sympy.Expr]) -> Array:
     linear = partials(field, M._coordinates, velocities)
 
     def spread(z: Array) -> Array:
-        moved = np.einsum("mgt,m->gt", linear, z[M._free])
-        return (moved.T / norms) @ moved
+        total = identity * 0
+        for slopes, norm in zip(linear.swapaxes(0, 1), norms, strict=True):
+            moved = z[M._free] @ slopes
+            used = np.flatnonzero(moved)
+            total[np.ix_(used, used)] += np.outer(moved[used] / norm, moved[used])
+        return total
 
     # This matrix has the tangent space for its range, and the same spectrum at every point.
     at_base = spread(converted(field, group.spelt(group.point)))
     relation = minimal_polynomial(
         identity, at_base.__matmul__, lambda z: next((i for i, c in np.ndenumerate(z) if c), None)
     )[1]
-    here, result = spread(x), identity * 0
-    for coefficient in reversed(relation[2:]):
-        result = here @ (result - identity * (field.lift(coefficient) / relation[1]))
-    return result
+    here = spread(x)
+    powers = accumulate(repeat(here), np.matmul)
+    terms = (
+        power * (-field.lift(c) / relation[1])
+        for c, power in zip(relation[2:], powers, strict=False)
+    )
+    return sum(terms, identity * 0)
 
 
 class OrbitCalculus:

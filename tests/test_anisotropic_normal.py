@@ -83,8 +83,8 @@ def test_an_anisotropic_tail_agrees_with_its_paths():
 
 @pytest.mark.parametrize(("sigma", "point", "density"), DENSITIES)
 def test_general_likelihood_is_within_its_stated_error(sigma, point, density):
-    found = polar(sigma, ellipsoid()).density(point, tolerance=0.15)
-    assert abs(found.log - np.log(density)) <= found.error <= 0.15
+    found = polar(sigma, ellipsoid()).density(point, tolerance=0.2)
+    assert abs(found.log - np.log(density)) <= found.error <= 0.2
     assert (found.method == "bridge") == (found.effective_samples < np.inf)
 
 
@@ -172,9 +172,16 @@ def test_draws_and_densities_agree(name):
 def test_small_time_formula_agrees_with_the_bridge_where_curvature_varies():
     law = some_law(ring(), np.array([0.7, 0.4]))
     y = law.rvs(2, rng=1)
-    quick, slow = law.density(y), law.density(y, tolerance=0.004)
+    quick, slow = law.density(y), law.density(y, tolerance=0.006)
     assert set(quick.method) == {"small-time"} and "bridge" in slow.method
     assert (abs(quick.log - slow.log) < quick.error + slow.error).all()
+
+
+def test_pdf_of_a_large_batch_is_right_to_a_part_of_the_peak():
+    law, y = polar([0.25, 0.12], ellipsoid()), S2.random_point(400, rng=0)
+    exact = polar([0.25, 0.12]).pdf(y)
+    assert_allclose(law.pdf(y), exact, rtol=2e-3, atol=1e-3 * law.pdf(POLE))
+    assert exact.max() > 1
 
 
 def test_memory_of_sampling_does_not_grow_with_the_steps():

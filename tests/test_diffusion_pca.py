@@ -68,7 +68,7 @@ def test_in_a_flat_space_the_fit_is_pca():
 def test_plot_shows_the_data_the_density_and_the_paths(embedded):
     law = some_law(ring() if embedded else S2, np.array([0.3, 0.15]))
     data = law.rvs(20, rng=0)
-    axes = plot_diffusion(law, data, paths=3, resolution=24).axes[0]
+    axes = plot_diffusion(law, data, paths=3, resolution=16).axes[0]
     drawn = {artist.get_label(): artist for artist in axes.get_children()}
     assert len(drawn["data"].get_offsets()) == 20
     assert len(drawn["most probable paths"].get_segments()) == 3

@@ -128,7 +128,7 @@ def test_the_bracket_of_horizontal_fields_is_the_curvature():
     bundle = FrameBundle(plane)
     z, fields = bundle.variables, bundle.horizontal.expr
     bracket = fields[:, 1].jacobian(z) * fields[:, 0] - fields[:, 0].jacobian(z) * fields[:, 1]
-    # For an orthonormal frame, [H₁, H₂] turns it at the rate −K, and K = −1.
+    # For an orthonormal frame, [H₁, H₂] turns it at the rate K, which is −1.
     turning = bundle.vertical.expr * sympy.Matrix([0, 1, -1, 0])
     orthonormal = dict(zip(z[2:], [y, 0, 0, y], strict=True))
     assert (bracket - turning).subs(orthonormal).expand() == sympy.zeros(6, 1)

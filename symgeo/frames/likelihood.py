@@ -20,6 +20,8 @@ from symgeo.manifolds.numeric.closed import Round
 Progress = Callable[[int, int], None]
 
 SERIES_TOLERANCE = 1e-10
+SERIES_DEPTH = 16.0
+"""How much lower, in its logarithm, the floor lies where there is a series."""
 MARGIN = 16.0
 """A path with this much more energy than the best adds about 0.03% to the density."""
 TAIL = 16.0
@@ -27,6 +29,8 @@ TAIL = 16.0
 MAX_GUIDES = 4
 FEW = 32
 """Up to this many points get a slow method, however little their density is."""
+MANY = 256
+"""From this many points on, even the search for their paths counts as slow."""
 
 
 class Density(NamedTuple):
@@ -59,10 +63,12 @@ def by_series(law: Diffusion, targets: Array, tolerance: float, work: float) -> 
 class Approach:
     """The paths to some targets, and the density that the small-time formula makes of them."""
 
-    def __init__(self, law: Diffusion, targets: Array) -> None:
+    def __init__(self, law: Diffusion, targets: Array, ceiling: float = np.inf) -> None:
         self.law, self.targets, count = law, targets, targets.shape[1]
         self.energy = square(law.inverse @ law.aim(targets))
         self.value, self.error = law.log_peak - self.energy / 2, np.full(count, np.inf)
+        self.remote = np.zeros(count, dtype=bool)
+        """Which targets have no path of an energy near the ceiling."""
         self.found: list[Paths] = []
         self.counted: list[Array] = []
         """For each batch of paths, which are minima, whose densities add."""
@@ -72,12 +78,13 @@ class Approach:
             self.error[:] = 1e-15 * (1 + self.energy)
         elif law.ambient.dim <= search.MAX_DIM:
             solver = Extremals(law)
-            self.found, crowded = search.find(solver, targets, MARGIN, 1e-6)
+            self.found, crowded, self.remote = search.find(solver, targets, MARGIN, 1e-6, ceiling)
             if self.found:
                 self._expand(solver)
             # Paths that were not sought, or not kept, have at least this much more energy.
             detour = (search.LOOP - square(law.aim(targets)) ** 0.5).clip(0) / law.spread
             self.error += 4 * np.exp(-np.maximum(detour**2 - self.energy, MARGIN) / 2)
+            self.error += np.exp((self.energy - ceiling) / 2)
             self.error[crowded] = np.inf
 
     def _expand(self, solver: Extremals) -> None:
@@ -131,7 +138,9 @@ class Estimates:
 
     def __init__(self, law: Diffusion, targets: Array, tolerance: float, floor: float) -> None:
         self.law, self.targets, self.tolerance, count = law, targets, tolerance, targets.shape[1]
-        self.floor, reached = law.log_peak + np.log(floor), law.reaches(targets)
+        # With each dimension, the density of a typical point falls further below the peak.
+        self.floor = law.log_peak + np.log(floor) - max(len(law.root) - 2, 0)
+        reached = law.reaches(targets)
         guess = law.log_peak - square(law.inverse @ law.aim(targets)) / 2
         self.found = Density(
             np.where(reached, guess, -np.inf),
@@ -159,31 +168,36 @@ class Estimates:
         pending = np.flatnonzero(error)
         if len(pending) and has_series(law):
             hurried = self.floor > -np.inf and len(pending) > FEW
-            work = series.MAX_WORK / (10 if hurried else 1)
+            work = series.MAX_WORK / (30 if hurried else 1)
             found = by_series(law, self.targets[:, pending], SERIES_TOLERANCE, work)
             self._offer(pending, *found, "series")
             pending = pending[error[pending] > 1e-9]
-            pending = self._excuse(pending, (value + np.log(error))[pending] + 16)
+            pending = self._excuse(pending, (value + np.log(error))[pending] + SERIES_DEPTH)
         # A path is no shorter than its chord, and no cheaper than along the major axis.
         least = square(self.targets[:, pending] - law.x[:, None]) / law.spread**2
-        margin = 20 if has_series(law) else 5
+        margin = 5 + SERIES_DEPTH * has_series(law)
         pending = self._excuse(pending, law.log_peak - least / 2 + margin)
         done = len(value) - len(pending)
         for block in blocks(len(pending), 1, 2000):
             for count in self._refine(pending[block], rng):
                 progress(done := done + count, len(value))
-        if not len(pending):
-            progress(done, done)
+        if not len(pending) or done < len(value):
+            progress(len(value), len(value))
 
     def _refine(self, items: Array, rng: np.random.Generator) -> Iterator[int]:
         """Use paths, and then bridges. Yield the number of items that each part has finished."""
         law, (value, error, *_) = self.law, self.found
-        approach = Approach(law, self.targets[:, items])
+        hurried = len(items) > MANY and not has_series(law)
+        ceiling = 2 * (law.log_peak - self.floor + 3) if hurried else np.inf
+        approach = Approach(law, self.targets[:, items], ceiling)
         self._offer(items, approach.value, approach.error, "small-time")
         allowed = approach.allowed(self.tolerance)
-        if (error[items] > allowed).sum() > FEW:
-            doubt = np.minimum(error[items], 3)
-            allowed = np.maximum(allowed, np.exp(self.floor - value[items] - doubt))
+        if hurried or (error[items] > allowed).sum() > FEW:
+            bound = np.where(error[items] < np.inf, value[items] + error[items].clip(max=3), np.inf)
+            allowed = np.fmax(allowed, np.exp(self.floor - bound))
+            allowed[(bound < self.floor) | approach.remote] = np.inf
+            remote = items[approach.remote]
+            value[remote] = value[remote].clip(max=self.floor - 3)
         self.allowed[items], hard = allowed, np.flatnonzero(error[items] > allowed)
         yield len(items) - len(hard)
         for group, plan in approach.plans(hard, allowed.clip(max=1 + approach.energy / 100)):

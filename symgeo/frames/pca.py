@@ -32,9 +32,9 @@ def diffusion_pca(
     and its ``frame`` lists the principal axes in that order, each with its largest entry positive.
 
     The fit climbs from tangent PCA to a maximum. On a 2-sphere it uses the exact density, and ends
-    within 0.001 standard errors. Elsewhere it uses the small-time formula, and bridges with fixed
-    noise from ``rng`` for the points that need them. ``progress(done, total)`` is called as it
-    goes; the total is an estimate, which may grow.
+    within 0.001 standard errors. Elsewhere, and for narrow or very thin laws, it uses the
+    small-time formula, and bridges with fixed noise from ``rng`` for the points that need them.
+    ``progress(done, total)`` is called as it goes; the total is an estimate, which may grow.
 
     >>> from symgeo import Sphere
     >>> truth = AnisotropicNormal(Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])

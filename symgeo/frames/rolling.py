@@ -90,6 +90,20 @@ class Spherical(Roller):
         result += state
         return result
 
+    def walk(self, record: Array, side: Callable[[int], Array]) -> None:
+        """For few paths, find the rotations of many steps at once, by rolling a unit matrix."""
+        times, size, _, count = record.shape
+        if count * size**2 > 10_000 or self.gram.shape[-1] > 1 or size > 6:
+            return super().walk(record, side)
+        record[0] = self.first
+        for steps in blocks(times - 1, count * size**2):
+            v = np.hstack([side(k) for k in range(steps.start, steps.stop)])
+            units = np.broadcast_to(np.eye(size)[..., None], (size, size, v.shape[1]))
+            turns = np.moveaxis(self.roll(units, v).reshape(size, size, -1, count), 2, 0)
+            for k, turn in enumerate(turns, steps.start):
+                np.einsum("abn,bin->ain", turn, record[k], out=record[k + 1])
+        return None
+
 
 def _sinc_and_sag(squares: Array) -> tuple[Array, Array]:
     """Return sin θ/θ and (cos θ − 1)/θ² from θ². For short steps a series is the faster way."""

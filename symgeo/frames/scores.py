@@ -14,8 +14,6 @@ from symgeo.frames.likelihood import Approach, by_series, has_series
 
 TOLERANCE = 0.06
 """The error allowed in the density of one point. A fit feels far less, as it averages them."""
-NARROW = 0.06
-"""Below this σκ the small-time formula is as good as the series for a fit, and quicker."""
 
 
 class Local(ABC):
@@ -81,9 +79,16 @@ class _General(Local):
         return value
 
 
+def _worth_series(law: Diffusion) -> bool:
+    """The small-time formula moves a fit by about (σκ)⁴/40, and a thin law's series is long."""
+    a, b = np.linalg.svd(law.root)[1] ** 2
+    terms = series.degrees(a, b, 36)
+    return law.spread > (0.15 if terms < 400 else 0.6)
+
+
 def local(law: Diffusion, data: Array, seed: int) -> tuple[Local, Array]:
     """Return the best local form of the likelihood, and its values at the law itself."""
-    if has_series(law) and law.spread > NARROW:
+    if has_series(law) and _worth_series(law):
         exact = _Series(law, data)
         if np.isfinite(values := exact(law)).all():
             return exact, values

@@ -27,43 +27,50 @@ LOOP = 6.0
 
 
 class Found(NamedTuple):
-    """Distinct paths, in batches, and which targets may have more that matter."""
+    """Distinct paths, in batches, and what is known of those that were not found."""
 
     paths: list[Paths]
     crowded: Array
+    """Which targets may have more paths that matter."""
+    remote: Array
+    """Which have no path near the ceiling, so that none was solved for."""
 
 
-def find(solver: Extremals, targets: Array, margin: float, tolerance: float) -> Found:
+def find(
+    solver: Extremals, targets: Array, margin: float, tolerance: float, ceiling: float = np.inf
+) -> Found:
     """Return paths to the targets, whose energies are right to a relative tolerance.
 
-    A path of energy E is at most σ√E long. It is taken as the only one within ``margin`` of its
-    energy if it is shorter than π/κ and no such path can close a loop with it, for a geodesic
-    loop is at least 2π/κ long (Fenchel). Other targets get a bounded search.
+    Paths are sought up to ``margin`` above the least energy, but not above the ceiling. A path of
+    energy E is at most σ√E long. It is taken as the only one if it is shorter than π/κ and no path
+    that is sought can close a loop with it, for a geodesic loop is at least 2π/κ long (Fenchel).
+    Other targets get a bounded search.
     """
     law, count = solver.law, targets.shape[1]
-    first, crowded = law.aim(targets), np.zeros(count, dtype=bool)
+    first, none = law.aim(targets), np.zeros(count, dtype=bool)
     if not law.ambient.bends:
         momenta = solver.straight(first, 1)
         unit = np.broadcast_to(np.eye(momenta.shape[2]), (count, *momenta.shape[2:] * 2))
-        return Found([Paths(np.arange(count), momenta, 1, unit)], crowded)
-    direct = _solve(solver, targets, np.arange(count), np.stack([first / 2] * 2))
+        return Found([Paths(np.arange(count), momenta, 1, unit)], none, none)
+    tried = square(law.inverse @ first) <= 1.5 * ceiling
+    direct = _solve(solver, targets, np.flatnonzero(tried), np.stack([first[:, tried] / 2] * 2))
     found = [fine for paths in direct for fine in _refine(solver, paths, targets, tolerance)]
     least = least_energies(solver, found, count)
     guess = np.where(least < np.inf, least, 2 * square(first) * (law.inverse**2).sum())
-    longest = law.spread * np.sqrt(guess + margin)
+    longest = law.spread * np.sqrt(np.minimum(guess + margin, ceiling))
     alone = (law.spread * np.sqrt(least) < np.pi) & (longest + square(first) ** 0.5 < LOOP)
     if alone.all():
-        return Found(found, crowded)
+        return Found(found, none, none)
     legs, owner, stinted = seeds(solver, targets, np.flatnonzero(~alone), longest)
     rivals = list(_solve(solver, targets, owner, legs))
     worst = 1.01 * np.minimum(least, least_energies(solver, rivals, count)) + margin
     for paths in rivals:
         close = paths[solver.energy(paths) <= worst[paths.owner]]
         found += _refine(solver, close, targets, tolerance)
-    found = _distinct(found, count)
+    found, tried[owner] = _distinct(found, count), True
     # A search that was cut short matters only where it has found many paths.
     reached = np.bincount(np.concatenate([owner[:0], *(p.owner for p in found)]), None, count)
-    return Found(found, stinted & (reached > 24))
+    return Found(found, stinted & (reached > 24), ~tried)
 
 
 def least_energies(solver: Extremals, found: list[Paths], count: int) -> Array:

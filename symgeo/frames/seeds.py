@@ -51,7 +51,7 @@ def seeds(solver: Extremals, targets: Array, items: Array, longest: Array) -> Se
                 cost = np.linalg.norm(solver.whiten @ legs.sum(axis=0), axis=0) + misses
             # Unless it is short, the second leg may be far from right.
             cost[~(misses <= np.fmax(2, np.partition(misses, 20)[20]))] = np.inf
-            order = cost.argsort()[: (cost < 1.4 * longest[item] + 0.5).sum()]
+            order = cost.argsort()[: (cost < 1.25 * longest[item] + 0.3).sum()]
             found.append(_unlike(legs[..., order], stiffness, most))
             owners += [item] * found[-1].shape[-1]
             stinted[item] = flat and (wanted > RAYS[1] or found[-1].shape[-1] == most)

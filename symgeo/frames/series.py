@@ -36,7 +36,7 @@ def tridiagonal(degree: int, orders: int) -> tuple[Array, Array]:
     return degree * (degree + 1) - m * m, beside[:-1]
 
 
-def _degrees(a: float, b: float, nats: float) -> float:
+def degrees(a: float, b: float, nats: float) -> float:
     """Estimate the degree at which the coefficients fall below exp(−nats).
 
     They fall as those of the minor axis alone, until the slowest state of H takes over. That has
@@ -171,8 +171,8 @@ def _affordable(a: float, b: float, nats: Array, work: float) -> float:
     """Return the greatest depth down to which all points can be done within the work."""
     deepest = 0.0
     for level, count in zip(*np.unique(nats[nats < 1e4], return_counts=True), strict=True):
-        degrees = int(min(_degrees(a, b, level), 1e5)) + 1
-        steps = degrees * min(_orders(a, b, degrees, level), degrees / 4 + 1) * (1 + level / 400)
+        last = int(min(degrees(a, b, level), 1e5)) + 1
+        steps = last * min(_orders(a, b, last, level), last / 4 + 1) * (1 + level / 400)
         work -= steps * count / 2
         if work < steps * level:
             break
@@ -190,7 +190,7 @@ def log_density(
     """
     a, b = (float(s) ** 2 for s in sigma)
     value, error = np.zeros(points.shape[1]), np.full(points.shape[1], np.inf)
-    if min(a, b) < 1e-12 or _degrees(a, b, 36) > MAX_DEGREE:
+    if min(a, b) < 1e-12 or degrees(a, b, 36) > MAX_DEGREE:
         return value, error
     columns, noise = _coefficients(a, b)
     for block in blocks(len(value), len(columns) // 2):

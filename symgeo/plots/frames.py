@@ -6,25 +6,30 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.frames import AnisotropicNormal
 from symgeo.frames.ambient import whole_number
+from symgeo.frames.normal import FLOOR
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.plots.canvas import figure
 
+NODES = 400
+
 
 def plot_diffusion(
-    law: AnisotropicNormal, data: Any = None, *, paths: int = 8, resolution: int | None = None
+    law: AnisotropicNormal, data: Any = None, *, paths: int = 8, resolution: int = 160
 ) -> Any:
     """Return a matplotlib figure of a law on a surface in three dimensions, seen from its mean.
 
     It shows the density, the principal axes, the ``data``, and the most probable paths to the
     ``paths`` points that lie furthest out in different directions. What is hidden behind the
-    surface is left out. ``resolution`` is the number of cells along each coordinate.
+    surface is left out. ``resolution`` is the number of cells along each coordinate. Except
+    on a sphere, the density is interpolated between at most 400 of them.
 
     >>> from symgeo import Sphere
     >>> law = AnisotropicNormal(Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])
@@ -39,14 +44,14 @@ def plot_diffusion(
     picture = figure(6.4, 5.6)
     from matplotlib import cm, collections, colors
 
-    size = (72 if isinstance(M, Embedded) else 160) if resolution is None else resolution
     axes = np.linalg.svd(law.frame)[0].T
-    mesh = _mesh(law, axes, 2 * whole_number(size, "resolution", 500) + 1)
+    mesh = _mesh(law, axes, 2 * whole_number(resolution, "resolution", 500) + 1)
     corners, centres = mesh[::2, ::2], mesh[1::2, 1::2].reshape(-1, 3)
     cells = np.stack([corners[:-1, :-1], corners[1:, :-1], corners[1:, 1:], corners[:-1, 1:]], 2)
     view = _View(axes, law.mean, cells.reshape(-1, 4, 3))
-    density = law.pdf(centres, tolerance=1)
-    scale = cm.ScalarMappable(colors.PowerNorm(0.5, 0, density.max()), "YlOrRd")
+    density = _density(law, centres)
+    warm = colors.LinearSegmentedColormap.from_list("warm", ["#fbfaf2", "#fed976", "#f0502d"])
+    scale = cm.ScalarMappable(colors.PowerNorm(0.5, 0, density.max()), warm)
     shades = scale.to_rgba(density)[:, :3] * (0.7 + 0.3 * view.facing[:, None])
     order, panel = view.depths.argsort(), picture.add_subplot(aspect="equal")
     faces = view.flat(view.cells[order])
@@ -56,10 +61,9 @@ def plot_diffusion(
     if data is not None:
         points = M._points(data, "data", None)[0][..., 0]
         panel.scatter(*view.seen(points).T, s=5, color="0.15", lw=0, label="data")
-        curves = []
-        for y in _outermost(view.flat(points) / law.sigma, points, paths):
-            with suppress(SymgeoError):  # A point on the cut locus has no one path.
-                curves.append(view.seen(law.most_probable_path(y).points))
+        shown = points[np.isfinite(view.seen(points)[:, 0])]
+        ends = _outermost(view.flat(shown) / law.sigma, shown, paths)
+        curves = [view.seen(path) for path in _paths(law, ends)]
         label = "most probable paths"
         panel.add_collection(
             collections.LineCollection(curves, color="tab:blue", lw=1.4, label=label)
@@ -76,6 +80,26 @@ def plot_diffusion(
     return picture
 
 
+def _density(law: AnisotropicNormal, points: Array) -> Array:
+    """Return the density as well as the eye can tell it."""
+    if not isinstance(law.manifold, Embedded):
+        return law.pdf(points, tolerance=1)
+    offsets = (points - law.mean) / law.sigma[0]
+    distances = np.linalg.norm(offsets, axis=1)
+    near = np.flatnonzero(distances <= max(4, np.sort(distances)[:9].max()))
+    # Each node is the point that is furthest from those before it. They crowd about the mean.
+    nodes, gaps = [near[distances[near].argmin()]], np.full(len(near), np.inf)
+    while len(nodes) < min(NODES, len(near)):
+        apart = np.linalg.norm(offsets[near] - offsets[nodes[-1]], axis=1)
+        gaps = np.minimum(gaps, apart / (1 + distances[near]))
+        nodes.append(near[gaps.argmax()])
+    known = law._density(points[nodes], 1, 0, None, FLOOR)[0].log
+    root = RBFInterpolator(offsets[nodes], np.exp(known / 4), kernel="linear")
+    density = np.zeros(len(points))
+    density[near] = root(offsets[near]).clip(0) ** 4
+    return density
+
+
 def _mesh(law: AnisotropicNormal, axes: Array, size: int) -> Array:
     """Return a grid of points that covers the surface."""
     M, share = law.manifold, np.linspace(0, 1, size)
@@ -88,6 +112,14 @@ def _mesh(law: AnisotropicNormal, axes: Array, size: int) -> Array:
     angle, turn = np.meshgrid(np.pi * share**1.5, 2 * np.pi * share)
     across = np.stack([np.cos(turn), np.sin(turn)], axis=-1) @ axes[:2] * np.linalg.norm(law.mean)
     return np.cos(angle)[..., None] * law.mean + np.sin(angle)[..., None] * across
+
+
+def _paths(law: AnisotropicNormal, ends: Array) -> list[Array]:
+    """Return the most probable paths to those points that have one."""
+    try:
+        return list(law.most_probable_path(ends).points)
+    except SymgeoError:
+        return [path for end in ends[:, None] for path in _paths(law, end)] if len(ends) > 1 else []
 
 
 def _outermost(places: Array, points: Array, count: int) -> Array:

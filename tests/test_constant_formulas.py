@@ -127,8 +127,8 @@ def test_saddlepoints_approach_the_contour():
 
 
 BAD = {
-    "complex_bingham_constant([])": "not empty",
-    "complex_bingham_constant(a)": "sequence",
+    "complex_bingham_constant([])": "at least one number",
+    "complex_bingham_constant(a)": "must be a list",
     "complex_bingham_constant([1j, 0])": "must be real",
     "complex_bingham_constant([np.nan, 0])": "finite",
     "complex_bingham_constant([a, b], [1, p])": "must be numbers",

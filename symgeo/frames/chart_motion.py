@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -35,6 +37,14 @@ class _Framed(Geometry):
         return sum(map(quadratic, np.eye(len(self.form))[..., None]))
 
 
+@lru_cache(maxsize=8)
+def _stiffness(model: Any) -> float:
+    """Return the root of the largest curvature between two axes of the chart, over its grid."""
+    geometry = _Framed(model.survey.samples.form / model.curvature)
+    pairs = combinations(np.eye(model.chart.dim)[..., None], 2)
+    return max((abs(geometry.sectional_numerator(*pair)).max() for pair in pairs), default=0) ** 0.5
+
+
 class ChartMotion(Motion):
     """The state is the point x and the frame f, and a parallel vector obeys f′ = B(x′, f).
 
@@ -47,6 +57,7 @@ class ChartMotion(Motion):
         self.model: Any = ambient.model
         self.unit, self.tolerance, self.x = ambient.unit, tolerance, x[:, None]
         self.origin, self.shape = np.vstack([x, frame]).ravel(), (len(frame) + 1, len(x), -1)
+        self.stiffness = _stiffness(self.model)
         self.home: Frame = self.model.at(ambient.batch(self.x)).frame
         self.recent: dict[int, Frame] = {}
         """By the length of a batch, where it last was. That is where the next search starts."""

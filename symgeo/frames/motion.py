@@ -45,7 +45,7 @@ class Motion(ABC):
     rate: float
     """How fast a state turns, at most, at unit speed."""
     stiffness: float = 1.0
-    """The root of a bound on the curvature."""
+    """The root of the largest curvature, roughly. It sets how fast errors in a path can grow."""
     uniform = False
     """Whether the curvature looks the same in every frame that can be reached."""
 

@@ -13,12 +13,13 @@ from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.frames import AnisotropicNormal
 from symgeo.frames.ambient import whole_number
-from symgeo.frames.normal import FLOOR
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.plots.canvas import figure
 
 NODES = 400
+FLOOR = 0.03
+"""The part of the peak to which the tails need be right."""
 
 
 def plot_diffusion(
@@ -93,7 +94,7 @@ def _density(law: AnisotropicNormal, points: Array) -> Array:
         apart = np.linalg.norm(offsets[near] - offsets[nodes[-1]], axis=1)
         gaps = np.minimum(gaps, apart / (1 + distances[near]))
         nodes.append(near[gaps.argmax()])
-    known = law._density(points[nodes], 1, 0, None, FLOOR)[0].log
+    known = law._density(points[nodes], tolerance=1, rng=0, progress=None, floor=FLOOR)[0].log
     root = RBFInterpolator(offsets[nodes], np.exp(known / 4), kernel="linear")
     density = np.zeros(len(points))
     density[near] = root(offsets[near]).clip(0) ** 4

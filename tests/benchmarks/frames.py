@@ -25,7 +25,11 @@ def once(function):
 
 def compared(work, ours, theirs, target):
     mine = best(ours)[0]
-    other = min(once(theirs)[0] for _ in range(3)) if theirs else np.nan
+    other = np.nan
+    if theirs:
+        theirs()  # This compiles it.
+        other = once(theirs)[0]
+        other = other if other > 0.5 else best(theirs)[0]
     verdict = "" if target is None else f"{target}{'' if other / mine >= target else ' MISSED'}"
     row(work, 1e3 * mine, peak(ours), 1e3 * other, other / mine, verdict)
 

@@ -1,9 +1,13 @@
-"""The one exception that symgeo raises, and how it names an item of a batch."""
+"""The one exception that symgeo raises, and the checks and callback that every part shares."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any
+
+Progress = Callable[[int, int], None]
+"""A function that a long computation calls with the work done and the total."""
 
 
 class SymgeoError(ValueError):
@@ -26,3 +30,14 @@ def require(good: Any, batch: tuple[int, ...], message: str | Callable[[int], st
     if index:
         text += f" (at index {index[0] if len(index) == 1 else tuple(index)})"
     raise SymgeoError(text)
+
+
+def whole_number(value: Any, name: str, most: float, least: int = 1) -> int:
+    """Return an argument that must be a whole number within limits."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not least <= int(value) <= most
+    ):
+        raise SymgeoError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
+    return int(value)

@@ -249,7 +249,7 @@ BAD = {
     "Bingham.fit(1j * EYE)": "real numbers",
     "Bingham.fit(EYE * np.nan)": "NaN",
     "Bingham.fit(EYE, [1, -1, 1])": "weights must not be negative.*index 1",
-    "Bingham.fit(EYE, [1, np.nan, 1])": "weights holds NaN",
+    "Bingham.fit(EYE, [1, np.nan, 1])": "weights must be real and finite",
     "Bingham.fit(EYE, [0, 0, 0])": "all be zero",
     "Bingham.fit(EYE, [1, 1])": "one for each point",
     "Bingham.fit(EYE, dps=1000)": "dps must be",

@@ -208,7 +208,7 @@ BAD = {
     "kind": (lambda: shapes.shape_distance(X, X, "geodesic"), "kind must be"),
     "unlike": (lambda: shapes.shape_distance(X, EQUILATERAL), "differ in their landmarks"),
     "batches": (lambda: shapes.shape_distance(X, X[:3]), "do not broadcast"),
-    "weights": (lambda: shapes.procrustes_mean(X, [1, -1, 1, 1]), "not negative"),
+    "weights": (lambda: shapes.procrustes_mean(X, [1, -1, 1, 1]), "not be negative"),
     "tied-mean": (lambda: shapes.procrustes_mean(OPPOSITE), "no one mean"),
     "tied-in-space": (lambda: shapes.procrustes_mean([TETRAHEDRON, -TETRAHEDRON]), "no one mean"),
     "tied-fit": (lambda: shapes.procrustes_fit(*OPPOSITE), "no one best rotation"),

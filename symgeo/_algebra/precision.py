@@ -13,7 +13,7 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 
 Array = NDArray[Any]
 Context = Any
@@ -31,9 +31,7 @@ def context(dps: int | None, limit: int = MAX_ARRAY_DIGITS) -> Context:
     """Return the context in which to work for a result of ``dps`` digits."""
     if dps is None:
         return None
-    if isinstance(dps, bool) or not isinstance(dps, int | np.integer) or not 1 <= dps <= limit:
-        raise SymgeoError(f"dps must be a whole number from 1 to {limit}, not {dps!r}")
-    return _context(int(dps) + GUARD_DIGITS)
+    return _context(whole_number(dps, "dps", limit) + GUARD_DIGITS)
 
 
 @lru_cache(maxsize=64)

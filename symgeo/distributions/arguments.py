@@ -10,6 +10,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import ROUNDING, Array, Context, rough
 from symgeo._algebra.space import Field, Shape, Space
+from symgeo._algebra.weights import read_weights, shares
 from symgeo.errors import SymgeoError, require
 
 LARGEST = 1e290
@@ -103,19 +104,13 @@ def unit_vectors(
     return x * (1 / norms)[:, None], batch
 
 
-def shares(weights: Any, count: int, ctx: Context) -> Array:
+def read_shares(weights: Any, count: int, ctx: Context) -> Array:
     """Return weights scaled to add up to 1."""
     if weights is None:
         return np.full(count, precision.read(1, "weights", ctx) / count)
     if (shape := shape_of(weights, "weights")) != (count,):
         raise SymgeoError(f"weights must have shape ({count},), one for each point, not {shape}")
-    w = precision.read(weights, "weights", ctx)
-    require(precision.finite(w), (count,), "weights holds NaN or infinity")
-    w = parameter(w, "weights", 1, "real", ctx)
-    require(w >= 0, (count,), "weights must not be negative")
-    if not (total := w.sum()) > 0:
-        raise SymgeoError("weights must not all be zero")
-    return w / total
+    return shares(read_weights(weights, "weights", ctx))
 
 
 def canonical(axes: Array) -> Array:

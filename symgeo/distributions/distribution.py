@@ -135,7 +135,10 @@ class Distribution(ABC):
 
         def attempt(working: int | None) -> list[Array]:
             ctx = working and digits.context(working + FIT_GUARD)
-            points, w = cls._points(x, shape[-1], ctx)[0], arguments.shares(weights, shape[0], ctx)
+            points, w = (
+                cls._points(x, shape[-1], ctx)[0],
+                arguments.read_shares(weights, shape[0], ctx),
+            )
             parameters.update(estimate(points, w) if w.all() else estimate(points[w > 0], w[w > 0]))
             return [parameters[name] for name in cls._arguments]
 

@@ -7,7 +7,6 @@ manifold's tightest bend, so that no scale overflows and all tolerances are plai
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -117,11 +116,3 @@ def aim(frames: Array, chords: Array) -> Array:
     along[0] += tangential == 0  # Straight across, any direction is as good as another.
     stretch = np.where(normal == 0, tangential, length) / np.where(near == 0, 1, tangential)
     return along * stretch
-
-
-def whole_number(value: Any, name: str, most: float = math.inf) -> int:
-    """Return a positive whole number, or raise."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or not 1 <= value <= most:
-        bound = "" if most == math.inf else f" and at most {most}"
-        raise SymgeoError(f"{name} must be a whole number, at least 1{bound}, not {value!r}")
-    return int(value)

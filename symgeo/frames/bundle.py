@@ -13,8 +13,8 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import MAX_ENTRIES, Seed, Size, sampling
 from symgeo._algebra.space import Shape, broadcast
-from symgeo.errors import SymgeoError, require
-from symgeo.frames.ambient import Ambient, combine, square, whole_number
+from symgeo.errors import SymgeoError, require, whole_number
+from symgeo.frames.ambient import Ambient, combine, square
 from symgeo.frames.formulas import BundleFormulas
 from symgeo.frames.motion import product
 from symgeo.frames.rolling import Roller, blocks, carry, roller

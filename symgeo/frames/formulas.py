@@ -9,11 +9,10 @@ import numpy as np
 import sympy
 
 from symgeo._algebra import precision
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.functions import TooLarge
-from symgeo.frames.ambient import whole_number
 from symgeo.frames.charts import Chart, chart_of
 from symgeo.manifolds.chart import as_sympy
 from symgeo.manifolds.curved import Curved

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from symgeo._algebra.precision import Array
+from symgeo.errors import Progress
 from symgeo.frames import bridge, search, series, small_time
 from symgeo.frames.ambient import square
 from symgeo.frames.diffusion import Diffusion
 from symgeo.frames.extremals import Extremals, Paths
 from symgeo.frames.rolling import blocks
 from symgeo.manifolds.numeric.closed import Round
-
-Progress = Callable[[int, int], None]
 
 SERIES_TOLERANCE = 1e-10
 SERIES_DEPTH = 16.0

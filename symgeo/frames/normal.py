@@ -11,11 +11,11 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, Size, generator, sampling
 from symgeo._algebra.space import Shape
-from symgeo.errors import SymgeoError, require
-from symgeo.frames.ambient import Ambient, whole_number
+from symgeo.errors import Progress, SymgeoError, require, whole_number
+from symgeo.frames.ambient import Ambient
 from symgeo.frames.bundle import require_inside, require_samplable
 from symgeo.frames.diffusion import Diffusion
-from symgeo.frames.likelihood import Density, Estimates, Progress
+from symgeo.frames.likelihood import Density, Estimates
 from symgeo.frames.most_probable import MostProbablePath
 from symgeo.frames.rolling import blocks, zigzag
 

@@ -9,11 +9,10 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import Progress, SymgeoError, require
 from symgeo.frames import scores, search
 from symgeo.frames.ambient import Ambient, square
 from symgeo.frames.diffusion import Diffusion
-from symgeo.frames.likelihood import Progress
 from symgeo.frames.normal import MAX_RATIO, AnisotropicNormal
 
 MAX_ITERATIONS = 60

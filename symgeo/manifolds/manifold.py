@@ -16,6 +16,7 @@ from symgeo._algebra.sampling import Seed as Seed
 from symgeo._algebra.sampling import Size as Size
 from symgeo._algebra.sampling import sampling
 from symgeo._algebra.space import Shape, Space, broadcast
+from symgeo._algebra.weights import read_weights, shares
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds import entries
 from symgeo.manifolds.curved import Submanifold
@@ -173,20 +174,13 @@ class Manifold(Submanifold):
         data, batch = self._points(points, "points", dps)
         if not batch or not batch[-1]:
             raise SymgeoError("points must have a batch axis with at least one point on it")
-        given = precision.read(1 if weights is None else weights, "weights", precision.context(dps))
-        try:
-            given = np.broadcast_to(given, batch).reshape(-1, batch[-1])
-        except ValueError:
-            raise SymgeoError(f"weights of shape {given.shape} do not fit {batch} points") from None
-        usable = precision.finite(given) & (precision.imag(given) == 0)
-        require(usable, batch, "weights must be real and finite")
-        require(given >= 0, batch, "weights must not be negative")
-        require((given > 0).any(axis=1), batch[:-1], "weights must not all be zero")
+        given = 1 if weights is None else weights
+        given = shares(read_weights(given, "weights", precision.context(dps), batch))
         if not len(data):
             return self._result(data, batch[:-1])
-        given = given / given.max(axis=1, keepdims=True)
+        given = given.reshape(-1, batch[-1])
         data = data.reshape(*given.shape, *data.shape[1:])
-        means, outcome = self._mean(self._model(dps), data, given / given.sum(1, keepdims=True))
+        means, outcome = self._mean(self._model(dps), data, given)
         self._settle(outcome, batch[:-1], "the Fréchet mean of the points")
         return self._result(means, batch[:-1])
 

@@ -10,9 +10,8 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.frames import AnisotropicNormal
-from symgeo.frames.ambient import whole_number
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.plots.canvas import figure

@@ -11,8 +11,9 @@ import numpy as np
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
 from symgeo._algebra.space import Shape
+from symgeo._algebra.weights import read_weights
 from symgeo.distributions import MatrixFisher
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import Progress, SymgeoError, require, whole_number
 from symgeo.regression import closed, decisions, fisher
 from symgeo.regression.classical import family_of, is_geodesic, pair_function
 from symgeo.regression.cloud import Normal, Posterior
@@ -20,9 +21,9 @@ from symgeo.regression.estimate import Estimate
 from symgeo.regression.family import Family
 from symgeo.regression.matrices import Matrices
 from symgeo.regression.model import Model
-from symgeo.regression.pairs import Pairs, read_pairs, read_weights
+from symgeo.regression.pairs import Pairs, read_pairs
 from symgeo.regression.region import Region, read_level, unbatched
-from symgeo.regression.solve import Progress, solve
+from symgeo.regression.solve import solve
 
 MIN_SAMPLES, MAX_SAMPLES = 2**15, 2**23
 
@@ -93,7 +94,7 @@ def bayes_regress(
     design_weights: Any = None,
     samples: int = 2**16,
     rng: Seed = 0,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> BayesFit:
     """Return the map in ``over`` of least posterior risk, (102) of Butler and Levit.
 
@@ -125,7 +126,8 @@ def bayes_regress(
     pairs = family.admit(pairs, batch, geodesic=False)
     moments = closed.checked_moments(pairs, batch)
     pairs, function = _likelihood(likelihood, family, pairs, batch)
-    model, rng = Model(family, prior, function), _generator(samples, rng)
+    samples = whole_number(samples, "samples", MAX_SAMPLES, MIN_SAMPLES)
+    model, rng = Model(family, prior, function), generator(rng)
     loss = decisions.read_loss(family, loss, pairs)
     measure = decisions.read_design(family, design, design_weights, loss)
     exponents = model.fisher(pairs, totals) if model.conjugate else None
@@ -167,7 +169,7 @@ def bayes_regress(
 def _read(x: Any, y: Any, concentration: Any, family: Family) -> tuple[Pairs, Array, Shape]:
     """Return the pairs weighted by their concentrations, each problem's sum, and the batch."""
     pairs, batch = read_pairs(x, y, None, family.source, family.target)
-    given = read_weights(concentration, "concentration", None)
+    given = read_weights(concentration, "concentration")
     if given.shape[-1:] not in ((), (1,), (pairs.count,)):
         raise SymgeoError(
             f"concentration must have shape (..., {pairs.count}) or (..., 1), not {given.shape}"
@@ -197,11 +199,3 @@ def _likelihood(likelihood: Any, family: Family, pairs: Pairs, batch: Shape) -> 
     if likelihood == "fisher" and not family.radius:
         raise SymgeoError('likelihood="fisher" needs a family whose target is a Sphere')
     return pairs, None
-
-
-def _generator(samples: Any, rng: Seed) -> np.random.Generator:
-    if not isinstance(samples, int | np.integer) or not MIN_SAMPLES <= samples <= MAX_SAMPLES:
-        raise SymgeoError(
-            f"samples must be a whole number from {MIN_SAMPLES} to {MAX_SAMPLES}, not {samples!r}"
-        )
-    return generator(rng)

@@ -9,7 +9,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
-from symgeo.errors import SymgeoError
+from symgeo.errors import Progress, SymgeoError
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
 from symgeo.manifolds.orbit import Homogeneous
@@ -20,7 +20,7 @@ from symgeo.regression.functions import Rowwise
 from symgeo.regression.maps import MapFamily
 from symgeo.regression.matrices import Rotations, matrix_family
 from symgeo.regression.pairs import Pairs, read_pairs, write_vectors
-from symgeo.regression.solve import Progress, Solution, solve
+from symgeo.regression.solve import Solution, solve
 
 _YES = np.ones(1, dtype=bool)
 
@@ -33,7 +33,7 @@ def regress(
     weights: Any = None,
     *,
     start: Any = None,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> Fit:
     """Return the map γ in ``over`` that minimises Σw·loss(y, γx)/Σw, (64) of Butler and Levit.
 

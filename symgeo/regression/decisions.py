@@ -28,10 +28,9 @@ from symgeo.regression.objective import Angles, Differenced, Objective, squared_
 from symgeo.regression.pairs import (
     Pairs,
     flat,
+    read_shares,
     read_vectors,
-    read_weights,
     require_finite,
-    shares,
     with_length,
 )
 from symgeo.regression.parametric import Parametric
@@ -85,13 +84,13 @@ def read_design(family: Family, points: Any, weights: Any, loss: Any) -> Design:
     if x.ndim != 2 or not len(x):
         raise SymgeoError(f"design must list one or more points, not have shape {np.shape(points)}")
     require_finite(x, "design", (len(x),))
-    given = read_weights(np.ones(len(x)) if weights is None else weights, "design_weights", len(x))
+    given = read_shares(np.ones(len(x)) if weights is None else weights, "design_weights", len(x))
     if given.ndim != 1:
         raise SymgeoError(f"design_weights must have shape ({len(x)},), not {given.shape}")
     if loss == "geodesic" and isinstance(family, Matrices):
         x = with_length(x, 1, "design", (), "the geodesic loss")
     x = family.designs(x[None], (), "design")[0]
-    return Design(family, Nodes(x, shares(given, "design_weights")))
+    return Design(family, Nodes(x, given))
 
 
 def from_means(family: Family, means: Array, design: Design) -> Solution:

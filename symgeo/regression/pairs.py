@@ -12,6 +12,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import ROUNDING, Array
 from symgeo._algebra.space import Shape, Space, broadcast
+from symgeo._algebra.weights import read_weights, shares
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds.chart import Charted
 from symgeo.manifolds.manifold import Manifold
@@ -196,24 +197,12 @@ def require_finite(vectors: Array, name: str, batch: Shape) -> None:
     require(np.isfinite(vectors).all(axis=-1), batch, f"{name} holds NaN or infinity")
 
 
-def read_weights(value: Any, name: str, count: int | None) -> Array:
-    """Return checked weights, with ``count`` of them on the last axis if that is given."""
-    weights = precision.read(value, name)
-    if count is not None and weights.shape[-1:] != (count,):
+def read_shares(value: Any, name: str, count: int) -> Array:
+    """Return weights that sum to one along a last axis of ``count`` entries."""
+    weights = read_weights(value, name)
+    if weights.shape[-1:] != (count,):
         raise SymgeoError(f"{name} must have shape (..., {count}), not {weights.shape}")
-    require(
-        np.isfinite(weights) & (weights.imag == 0), weights.shape, f"{name} must be real and finite"
-    )
-    require(weights >= 0, weights.shape, f"{name} must not be negative")
-    return weights
-
-
-def shares(weights: Array, name: str) -> Array:
-    """Return weights that sum to one along the last axis."""
-    largest = weights.max(axis=-1, keepdims=True)
-    require(largest > 0, weights.shape[:-1], f"{name} must not all be zero")
-    weights = weights / largest
-    return weights / weights.sum(axis=-1, keepdims=True)
+    return shares(weights, name)
 
 
 def read_pairs(x: Any, y: Any, weights: Any, source: Space, target: Space) -> tuple[Pairs, Shape]:
@@ -228,7 +217,7 @@ def read_pairs(x: Any, y: Any, weights: Any, source: Space, target: Space) -> tu
             f"x and y must have equal lengths, but x has {count} vectors and y {other}"
         )
     if weights is not None:
-        arrays.append(shares(read_weights(weights, "weights", count), "weights")[..., None])
+        arrays.append(read_shares(weights, "weights", count)[..., None])
     batch = arrays[0].shape[:-2]
     rows = [array.reshape(-1, *array.shape[-2:]) for array in arrays]
     if any(array.shape[:-2] != batch for array in arrays):

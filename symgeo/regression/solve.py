@@ -9,7 +9,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import Progress, SymgeoError, require
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.regression import closed, corners
 from symgeo.regression.family import Family
@@ -21,7 +21,6 @@ from symgeo.regression.proofs import proved
 from symgeo.regression.search import search
 
 Loss = str | Callable[[Array, Array], Array]
-Progress = Callable[[int, int], None] | None
 
 SEARCHED = 32
 """The problems that are searched together."""
@@ -75,7 +74,7 @@ def solve(
     moments: list[Array],
     loss: Loss,
     start: Array | None = None,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> Solution:
     """Minimise the mean loss of each problem. The pairs come with their `Pairs.moments`."""
     count = len(pairs)
@@ -113,7 +112,7 @@ def _polished(
 
 
 def minimum(
-    objective: Objective, guesses: Array, start: Array | None, progress: Progress
+    objective: Objective, guesses: Array, start: Array | None, progress: Progress | None
 ) -> Solution:
     """Descend from a start or a guess, and search wherever the end is not proved to be global."""
     count = len(guesses)

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import special
+import scipy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context, rough
@@ -86,7 +86,7 @@ def _rule(axis: tuple[float, float] | None, count: int, ctx: Context) -> tuple[A
         nodes = (precision.read(np.arange(count), "nodes", ctx) + 0.382) / count
         return nodes, 0 * nodes + 1
     if ctx is None:
-        nodes, weights = special.roots_jacobi(count, axis[1], axis[0])
+        nodes, weights = scipy.special.roots_jacobi(count, axis[1], axis[0])
     else:
         nodes, weights = map(
             np.ravel, map(list, ctx.gauss_quadrature(count, "jacobi", *axis[::-1]))
@@ -173,8 +173,6 @@ def _product(cube: _Cube, total: Any, budget: int, tolerance: float | None) -> M
 
 def _sampled(cube: _Cube, total: Any, function: Integrand, budget: int, block: int) -> Mean:
     """Average over scrambled Sobol' points, or over plain random ones where there is no cube."""
-    from scipy.stats import qmc
-
     count, rng = 2 ** int(math.log2(max(budget // REPLICATES, 2))), np.random.default_rng(0)
     means = []
     for _ in range(REPLICATES):
@@ -183,9 +181,9 @@ def _sampled(cube: _Cube, total: Any, function: Integrand, budget: int, block: i
             drawn = (cube.model.at(uniform_points(cube.manifold, size, rng)) for size in sizes)
             means.append(sum(function(geometry)[0].sum(axis=1) for geometry in drawn) / count)
             continue
-        t = qmc.Sobol(len(cube.axes), seed=rng).random(count).T.clip(1e-9)
+        t = scipy.stats.qmc.Sobol(len(cube.axes), rng=rng).random(count).T.clip(1e-9)
         for i, axis in enumerate(cube.axes):
-            t[i] = special.betaincinv(axis[0] + 1, axis[1] + 1, t[i]) if axis else t[i]
+            t[i] = scipy.special.betaincinv(axis[0] + 1, axis[1] + 1, t[i]) if axis else t[i]
         means.append(total(lambda indices, t=t: (t[:, indices], 1), count)[0])
     return Mean(
         np.mean(means, axis=0),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +11,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import Progress, SymgeoError, require
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.risk.coefficients import coefficient
 from symgeo.risk.problem import Problem
@@ -41,7 +40,7 @@ def simulate_risk(
     samples: int = 100_000,
     rng: Seed = None,
     n_jobs: int | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Simulation:
     """Return the mean loss of `bayes_estimator`, at one noise level or at each of an array.
 

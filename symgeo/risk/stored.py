@@ -8,6 +8,7 @@ from importlib import resources
 
 import sympy
 
+from symgeo._algebra.space import UNITS
 from symgeo.formula.parse import parse
 from symgeo.manifolds.families.isospectral import Isospectral
 from symgeo.manifolds.families.singular import SingularValueOrbit, TakagiOrbit
@@ -22,7 +23,7 @@ _SYMBOLS = sympy.symbols("n k m a b c", positive=True)
 def templates() -> list[Homogeneous]:
     """Return the orbits whose coefficient is stored. Each argument is a symbol of its own."""
     n, k, m, a, b, c = _SYMBOLS
-    flags = [Isospectral([a, b, c], [n, k, m], field) for field in ("complex", "quaternion")]
+    flags = [Isospectral([a, b, c], [n, k, m], field) for field in UNITS]
     return [
         QuaternionicStructures(n),
         SingularValueOrbit(n, k, [a, b]),

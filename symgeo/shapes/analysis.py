@@ -12,7 +12,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import generator
-from symgeo.errors import SymgeoError
+from symgeo.errors import Progress, SymgeoError
 from symgeo.shapes import models
 from symgeo.shapes.configurations import centroid_size, icon, preshape
 from symgeo.shapes.landmarks import Landmarks
@@ -20,7 +20,6 @@ from symgeo.shapes.mean import procrustes_mean
 from symgeo.shapes.procrustes import shape_distance
 from symgeo.shapes.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
 from symgeo.shapes.two_sample import (
-    Progress,
     ShapeTest,
     goodall_anova,
     goodall_test,
@@ -127,7 +126,7 @@ def _holm(comparisons: list[Comparison], name: str) -> None:
 
 
 def _comparisons(
-    groups: dict[str, Summary], progress: Progress, **options: Any
+    groups: dict[str, Summary], progress: Progress | None, **options: Any
 ) -> list[Comparison]:
     pairs, comparisons = list(combinations(groups, 2)), []
     for done, (first, second) in enumerate(pairs, 1):
@@ -152,7 +151,7 @@ def analyse(
     *,
     permutations: int = 0,
     rng: Any = None,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> Analysis:
     """Return all that ``symgeo shapes`` reports, for the groups of the label ``by`` if it is given.
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, whole_number
 from symgeo.shapes.landmarks import Landmarks, MixedUnits
 
 LARGEST = 1e300
@@ -161,9 +161,7 @@ def helmert(k: int) -> Array:
     >>> helmert(3).round(4).tolist()
     [[-0.7071, 0.7071, 0.0], [-0.4082, -0.4082, 0.8165]]
     """
-    if not isinstance(k, int | np.integer) or not 2 <= k <= 10_000:
-        raise SymgeoError(f"k must be a whole number from 2 to 10000, not {k!r}")
-    return centred(np.eye(k - 1)).T + 0.0
+    return centred(np.eye(whole_number(k, "k", 10_000, least=2) - 1)).T + 0.0
 
 
 def preshape(x: Any) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
+from symgeo._algebra.weights import read_weights, shares
 from symgeo.errors import SymgeoError, require
 from symgeo.shapes.configurations import as_complex, as_real, centred, configurations
 from symgeo.shapes.procrustes import TIE, angles, turned, upright
@@ -34,20 +35,8 @@ def procrustes_mean(x: Any, weights: Any = None) -> Array:
     given = configurations(x, "x", axes="..., n")
     z = given.preshapes()
     if weights is not None:
-        z = linalg.times(np.sqrt(_weights(weights, z.shape[:-2])), z)
+        z = linalg.times(np.sqrt(shares(read_weights(weights, "weights", batch=z.shape[:-2]))), z)
     return centred(unique_mean(z, given.name))
-
-
-def _weights(weights: Any, batch: tuple[int, ...]) -> Array:
-    given = precision.read(weights, "weights")
-    try:
-        given = np.broadcast_to(given, batch)
-    except ValueError:
-        raise SymgeoError(f"weights of shape {given.shape} do not fit {batch} specimens") from None
-    usable = np.isfinite(given) & (given.imag == 0) & (given.real >= 0)
-    require(usable, batch, "weights must be real, finite and not negative")
-    require(given.any(axis=-1), batch[:-1], "weights must not all be zero")
-    return given / given.max(axis=-1, keepdims=True)
 
 
 def unique_mean(z: Array, name: str) -> Array:

@@ -10,13 +10,12 @@ import numpy as np
 
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.sampling import generator
-from symgeo.errors import SymgeoError
+from symgeo.errors import Progress, SymgeoError, whole_number
 from symgeo.shapes.configurations import configurations, freedom, require_alike
 from symgeo.shapes.mean import means, unique_mean
 from symgeo.shapes.procrustes import TIE, aligned, angles
 from symgeo.shapes.tangent import principal, tangents
 
-Progress = Callable[[int, int], None] | None
 MAX_PERMUTATIONS = 10_000_000
 
 
@@ -33,7 +32,12 @@ class ShapeTest:
 
 
 def goodall_test(
-    a: Any, b: Any, *, permutations: int | None = 0, rng: Any = None, progress: Progress = None
+    a: Any,
+    b: Any,
+    *,
+    permutations: int | None = 0,
+    rng: Any = None,
+    progress: Progress | None = None,
 ) -> ShapeTest:
     """Test whether two samples have one mean shape, by Goodall's (1991) F.
 
@@ -62,7 +66,7 @@ def goodall_test(
 
 
 def goodall_anova(
-    *samples: Any, permutations: int | None = 0, rng: Any = None, progress: Progress = None
+    *samples: Any, permutations: int | None = 0, rng: Any = None, progress: Progress | None = None
 ) -> ShapeTest:
     """Test whether g samples have one mean shape, by Goodall's (1991) analysis of variance.
 
@@ -94,7 +98,7 @@ def hotelling_test(
     components: int | None = None,
     permutations: int | None = 0,
     rng: Any = None,
-    progress: Progress = None,
+    progress: Progress | None = None,
 ) -> ShapeTest:
     """Test whether two samples have one mean shape, by Hotelling's T² in the tangent space.
 
@@ -113,7 +117,7 @@ def hotelling_test(
     samples = _Samples({"a": a, "b": b})
     (n1, n2), n, most = samples.sizes.tolist(), len(samples.z), freedom(samples.z)
     if components is not None:
-        most = _whole(components, "components", 1, most)
+        most = whole_number(components, "components", most)
     pole = unique_mean(samples.z, "the pooled sample")
     fitted = [aligned(*pair, pole) for pair in zip(samples.given, samples.parts, strict=True)]
     v = tangents(np.concatenate(fitted), pole)
@@ -143,17 +147,9 @@ def hotelling_test(
 
 def permutation_count(permutations: int | None) -> int:
     """Check a caller's count of permutations."""
-    return _whole(0 if permutations is None else permutations, "permutations", 0, MAX_PERMUTATIONS)
-
-
-def _whole(value: Any, name: str, least: int, most: int) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | np.integer)
-        or not least <= value <= most
-    ):
-        raise SymgeoError(f"{name} must be a whole number from {least} to {most}, not {value!r}")
-    return int(value)
+    return whole_number(
+        0 if permutations is None else permutations, "permutations", MAX_PERMUTATIONS, least=0
+    )
 
 
 class _Samples:
@@ -192,7 +188,7 @@ class _Samples:
         score: Callable[[Array], Array],
         permutations: int | None,
         rng: Any,
-        progress: Progress,
+        progress: Progress | None,
     ) -> ShapeTest:
         """Return an F statistic with its p-value. ``score`` ranks orders as the statistic would."""
         from scipy.special import fdtrc

@@ -6,8 +6,7 @@ import math
 from itertools import product
 
 import numpy as np
-from scipy.sparse import coo_array, csgraph
-from scipy.spatial import KDTree
+import scipy
 
 from symgeo._algebra.precision import Array
 from symgeo.manifolds.atlas.survey import Survey
@@ -31,16 +30,20 @@ class Routes:
                 pairs.append(np.stack([np.flatnonzero(kept), ends], axis=1))
         rim = np.flatnonzero((((cells == 0) | (cells == top)) & ~survey.chart.periodic).any(axis=0))
         radius = min(survey.spacing * 1.01, survey.reach)
-        pairs.append(rim[KDTree(x[rim]).query_pairs(radius, output_type="ndarray")])
+        pairs.append(rim[scipy.spatial.KDTree(x[rim]).query_pairs(radius, output_type="ndarray")])
         a, b = np.unique(np.concatenate(pairs), axis=0).T
         lengths = np.linalg.norm(x[a] - x[b], axis=1) + 1e-12 * survey.spacing
-        self.graph = coo_array((lengths, (a.astype(np.int32), b.astype(np.int32))), (len(x),) * 2)
+        self.graph = scipy.sparse.coo_array(
+            (lengths, (a.astype(np.int32), b.astype(np.int32))), (len(x),) * 2
+        )
 
     def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
         """Return ``count`` polygons between two rows, through random nearly halfway samples."""
         survey, x = self.survey, self.survey.samples.x.T
         nodes = survey.tree.query(ends)[1]
-        far, before = csgraph.dijkstra(self.graph, False, nodes, return_predecessors=True)
+        far, before = scipy.sparse.csgraph.dijkstra(
+            self.graph, False, nodes, return_predecessors=True
+        )
         total = far.sum(axis=0)
         short = total <= DETOUR * total.min() + 2 * survey.spacing
         halfway = np.flatnonzero(short & (abs(far[0] - far[1]) <= 2 * survey.spacing))

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo.errors import SymgeoError
@@ -41,7 +41,7 @@ class Survey:
             raise SymgeoError(
                 "the embedding or its derivative has no real value in part of the box"
             )
-        self.tree = KDTree(self.samples.x.T)
+        self.tree = scipy.spatial.KDTree(self.samples.x.T)
         cells = self.samples.partials * (chart.width / np.c_[chart.counts])[:, None]
         self.spacing = float(np.linalg.norm(cells, axis=1).sum(axis=0).max())
         """Twice a bound on the distance from any point to a sample."""

@@ -1,9 +1,6 @@
 """Times of the constants, samplers and fits, beside scipy and pyrecest."""
 
 import math
-import resource
-import subprocess
-import sys
 import time
 import warnings
 from functools import partial
@@ -93,15 +90,6 @@ def by_digits():
             work()
             seconds = time.process_time() - start if digits > 50 else best(work)[0]
             row(f"{family}, p = {p}, {digits} digits", seconds, verdict(seconds, limit))
-    for digits in (15, 100, 1000):
-        words = f"symgeo constant bingham 0 -5 -100 --digits {digits}"
-        start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.check_output([sys.executable, "-m", *words.split()])
-        row(
-            f"{words}, with start-up",
-            sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start,
-            "",
-        )
 
 
 def by_size():

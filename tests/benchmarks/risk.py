@@ -1,5 +1,6 @@
 """Times of charts, maps and priors, and of the orbits' risk to ε⁶."""
 
+import signal
 import subprocess
 from functools import partial
 
@@ -21,9 +22,9 @@ PEERS = {
     ),
     "sympy.diffgeom": (
         "import sympy.diffgeom as dg",
-        METRIC
-        + "system = dg.CoordSystem('c', dg.Patch('p', dg.Manifold('m', len(box))), list(box))\n"
-        "h, d = g.subs(dict(zip(box, system.base_scalars()))), system.base_oneforms()\n"
+        METRIC + "names = sympy.symbols(f'q:{len(box)}', real=True)\n"
+        "system = dg.CoordSystem('c', dg.Patch('p', dg.Manifold('m', len(box))), names)\n"
+        "h, d = g.xreplace(dict(zip(box, system.base_scalars()))), system.base_oneforms()\n"
         "pairs = [(i, j) for i in range(len(box)) for j in range(len(box))]\n"
         "form = sum(h[i, j] * dg.TensorProduct(d[i], d[j]) for i, j in pairs)\n"
         "ricci = dg.metric_to_Ricci_components(form)\n"
@@ -48,7 +49,9 @@ def curvature():
         for peer in present:
             try:
                 times[peer] = cold(PEERS[peer][1], setup + PEERS[peer][0], PATIENCE)
-            except subprocess.CalledProcessError:
+            except subprocess.CalledProcessError as error:
+                if error.returncode != -signal.SIGPROF:
+                    raise
                 times[peer] = f">{PATIENCE}"
         finished = [t for t in times.values() if isinstance(t, float)]
         ratio = min(finished) / ours if finished else f">{PATIENCE / ours:.0f}"

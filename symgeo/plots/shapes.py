@@ -61,12 +61,13 @@ def plot_shapes(analysis: Analysis) -> Any:
         panels["view 1"].set_title("The same, turned a quarter about the long axis", fontsize=11)
     handles = _scores(panels["scores"], pca.scores, pca.explained, groups)
     if analysis.groups:
-        names = [printable(name)[:30] for name in groups]
+        # The names go in afterwards, as matplotlib 3.9 drops a label that starts with "_".
+        blanks = [""] * len(groups)
         legend = picture.legend(
-            handles, names, loc="outside lower center", ncols=min(len(names), 4), frameon=False
+            handles, blanks, loc="outside lower center", ncols=min(len(groups), 4), frameon=False
         )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        for text, name in zip(legend.get_texts(), groups, strict=True):
+            text.set(text=printable(name)[:30], parse_math=False)
     left = len(analysis.incomplete)
     title = f"{printable(Path(data.source).name)}: {len(data)} specimens"
     title += f", and {left} left out for missing landmarks" * bool(left)

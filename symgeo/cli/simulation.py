@@ -33,9 +33,10 @@ def report(
             M, precision.read(levels, "eps").ravel(), progress=progress, **options
         )
     table = Table("ε", "simulated", "standard error", "series", "off by", box=box.SIMPLE_HEAD)
-    for level, value, error in zip(found.eps, found.value, found.standard_error, strict=True):
-        numbers = f"{level:.4g}", f"{value:.6g}", f"{error:.1e}", f"{series(level):.6g}"
-        table.add_row(*numbers, f"{series(level) / value - 1:+.2%}")
+    columns = found.eps, found.value, found.standard_error, series(found.eps)
+    for level, value, error, predicted in zip(*columns, strict=True):
+        numbers = f"{level:.4g}", f"{value:.6g}", f"{error:.1e}", f"{predicted:.6g}"
+        table.add_row(*numbers, f"{predicted / value - 1:+.2%}")
     title = Text(f"{M!r}: {found.samples} observations at each level, against {series}", "bold")
     Console(soft_wrap=True).print(title)
     Console().print(table)

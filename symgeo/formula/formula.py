@@ -10,6 +10,7 @@ import sympy
 from symgeo.errors import SymgeoError
 from symgeo.formula import display, export
 from symgeo.formula.evaluate import Condition, assumptions, evaluate
+from symgeo.formula.parse import exact
 from symgeo.formula.program import Program
 
 
@@ -88,6 +89,16 @@ class Formula:
             raise SymgeoError(f"{self.name} needs a value for {', '.join(missing)}")
         ordered = sorted(known, key=sympy.default_sort_key)
         return {symbol: given[symbol.name] for symbol in ordered if symbol.name in given}
+
+    def _bind_numbers(
+        self, given: Mapping[str, Any], needed: set[sympy.Symbol]
+    ) -> dict[sympy.Symbol, sympy.Expr]:
+        """Do as `_bind`, where each symbol takes one exact number."""
+        bound = self._bind(given, needed)
+        values = {symbol: exact(x, symbol.name, binary=True) for symbol, x in bound.items()}
+        if any(value.free_symbols for value in values.values()):
+            raise SymgeoError(f"{self.name} needs numbers for its symbols")
+        return values
 
     def code(self, language: str) -> str:
         """Return "latex", or a function in "numpy", "c", "julia" or "mathematica".

@@ -67,8 +67,6 @@ class _General(Local):
         return small_time.log_density(solver, solver.newton(paths, targets)[0])
 
     def __call__(self, law: Diffusion) -> Array:
-        if not law.ambient.bends:
-            return Approach(law, self.data).value
         value, solver = np.where(self.easy, -np.inf, np.nan), Extremals(law)
         for paths in self.paths:
             np.logaddexp.at(value, paths.owner, self._followed(solver, paths))

@@ -11,7 +11,6 @@ from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.space import Shape, Space
 from symgeo.errors import SymgeoError, require
 from symgeo.formula import Formula
-from symgeo.formula.parse import exact
 from symgeo.formula.program import sizes_from_shape
 
 if TYPE_CHECKING:
@@ -49,10 +48,7 @@ class Field(Formula):
                 raise SymgeoError(f"p must have at least {rank} axes, not shape {shape}")
             for symbol, (axis, slope, offset) in sizes.items():
                 given.setdefault(symbol.name, slope * shape[axis - rank] + offset)
-        bound = self._bind(given, owner.free_symbols)
-        values = {symbol: exact(value, symbol.name, binary=True) for symbol, value in bound.items()}
-        if any(value.free_symbols for value in values.values()):
-            raise SymgeoError(f"{self.name} needs numbers for its symbols")
+        values = self._bind_numbers(given, owner.free_symbols)
         for condition in self._conditions:
             if not condition.admits(values):
                 raise SymgeoError(condition.message)

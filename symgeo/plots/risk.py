@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symgeo.errors import SymgeoError
+from symgeo.formula import display, eps
 from symgeo.plots.canvas import figure
 
 if TYPE_CHECKING:
     from symgeo import Expansion, Simulation
-
-_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def plot_risk(simulation: Simulation, series: Expansion) -> Any:
@@ -35,7 +34,7 @@ def plot_risk(simulation: Simulation, series: Expansion) -> Any:
     coefficients = [float(series.coefficient(power)) for power in powers]
     for count, power in enumerate(powers, 1):
         truncated = np.polynomial.Polynomial(coefficients[:count])
-        label = "to ε" + str(power).translate(_SUPERSCRIPTS)
+        label = f"to {display.text(eps**power)}"
         (line,) = left.plot(smooth, truncated(smooth**2), label=label)
         miss = abs(truncated(levels**2) * levels**2 / value - 1)
         right.semilogy(levels, miss, "o-", color=line.get_color(), markersize=3)

@@ -54,9 +54,8 @@ class Matrices(Family):
         """Return the real matrices of a batch of the manifold's own."""
         if self.space.field == "real":
             return packed
-        entries = self.space.unpack(packed, (len(packed),))
-        if self.space.field == "complex":
-            entries = np.stack([entries.real, entries.imag], axis=-1)
+        units = UNITS[self.space.field]
+        entries = self.space.to_reals(packed).reshape(len(packed), *self.space.sizes, units)
         blocks = np.einsum("nijc,cab->niajb", entries, _multiplication(self.space.field))
         return blocks.reshape(len(packed), self.target.entries, self.source.entries)
 
@@ -113,8 +112,7 @@ class Matrices(Family):
         return np.broadcast_to(axes, (len(points), *axes.shape))
 
     def coordinates(self, centres: Array, points: Array) -> Array:
-        entries = self.space.unpack(self.packed(points - centres), (len(points),))
-        return np.ascontiguousarray(entries).view(float).reshape(len(points), self.dim)
+        return self.space.to_reals(self.packed(points - centres))
 
     def with_multiples(self, pairs: Pairs) -> Pairs:
         """Add the pairs (xq, yq) for each unit q, so that the best real matrix is one of ours."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo.distributions import MatrixFisher
@@ -17,7 +16,7 @@ from symgeo.regression.family import Family
 from symgeo.regression.functions import Rowwise
 from symgeo.regression.pairs import read_vectors, variables_of
 from symgeo.regression.tempering import Density
-from symgeo.risk.priors import LinearPrior, Prior
+from symgeo.risk.priors import LinearPrior, Prior, factor_and_exponent
 
 
 def log_prior(family: Family, prior: Any) -> Density:
@@ -62,15 +61,13 @@ def _symbolic(family: Family, prior: Prior) -> Density:
         raise SymgeoError(
             f"prior holds {min(map(str, strangers))}, which is no variable of {over!r}"
         )
-    # Exponentials are never formed, so a sharp prior does not overflow.
-    powers, rest = sympy.sift(sympy.Mul.make_args(expr), lambda f: f.func is sympy.exp, binary=True)
-    function = Compiled(symbols, [sympy.Add(*(f.exp for f in powers)), sympy.Mul(*rest)])
+    function = Compiled(symbols, factor_and_exponent(expr))
 
     def logarithm(points: Array) -> Array:
         if not family.symbols:
             entries = read_vectors(family.write(points, (len(points),)), "a map", over._space)
             points = variables_of(over, entries)
-        exponent, factor = function(points.T)[0]
+        factor, exponent = function(points.T)[0]
         return exponent + np.log(factor)
 
     return logarithm

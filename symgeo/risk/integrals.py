@@ -104,10 +104,7 @@ class Risk(Expansion):
         return coefficient(self._concrete(symbols)[0], power, None)[1] if means else 0.0
 
     def _concrete(self, given: Mapping[str, Any]) -> tuple[Problem, dict[Any, Any]]:
-        bound = self._bind(given, self.expr.free_symbols - {eps})
-        values = {symbol: exact(x, symbol.name, binary=True) for symbol, x in bound.items()}
-        if any(value.free_symbols for value in values.values()):
-            raise SymgeoError(f"{self.name} needs numbers for its symbols")
+        values = self._bind_numbers(given, self.expr.free_symbols - {eps})
         return self._problem._at(values), values
 
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:

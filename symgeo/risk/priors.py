@@ -120,12 +120,17 @@ def _complaint(M: Manifold, least: float) -> str:
     return f"the prior is not positive on {M!r}: {fault}"
 
 
+def factor_and_exponent(density: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+    """Write a density as factor·exp(exponent), so that a sharp peak does not overflow."""
+    factors = sympy.Mul.make_args(density)
+    exponent = sympy.Add(*(x.exp for x in factors if x.func is sympy.exp))
+    return sympy.Mul(*(x for x in factors if x.func is not sympy.exp)), exponent
+
+
 @lru_cache(maxsize=64)
 def _split(M: Manifold, prior: Prior) -> tuple[Compiled, Compiled | None]:
-    """Write a prior as factor·exp(exponent), so that a sharp peak does not overflow."""
-    factors = sympy.Mul.make_args(prior._on(M))
-    exponent = sympy.Add(*(x.exp for x in factors if x.func is sympy.exp))
-    factor = sympy.Mul(*(x for x in factors if x.func is not sympy.exp))
+    """Return those two parts of a prior, compiled. An exponent of zero is None."""
+    factor, exponent = factor_and_exponent(prior._on(M))
     compiled = (Compiled(M._coordinates, [x]) for x in (factor, exponent))
     return next(compiled), next(compiled) if exponent != 0 else None
 

@@ -22,6 +22,7 @@ from symgeo.shapes.configurations import centred, configurations
 from symgeo.shapes.models import like_model
 from symgeo.shapes.procrustes import TIE, size_and_shape_distance
 from symgeo.shapes.robust import Penalty, penalties, size_and_shape_mean
+from symgeo.special.series import log_area
 
 _SCAN = np.linspace(-45, 45, 9001)
 """Where the mass is looked for, in the logarithm of d_S over the mean's size."""
@@ -100,7 +101,7 @@ class SizeAndShape:
         mass = (
             np.exp(heights - heights.max()) * np.tile(weights, 400) * self._mean_cosine(np.exp(t))
         )
-        sphere = math.log(2) + q / 2 * math.log(math.pi) - math.lgamma(q / 2)
+        sphere = sum(log_area(q))
         log_constant = math.log(mass.sum() * width / 2) + heights.max() + q * math.log(self._size)
         return log_constant + sphere, (q * t - heights)[mass > 0] @ mass[mass > 0] / mass.sum()
 

@@ -77,7 +77,7 @@ def _polynomials(coefficients: Array, y: Array) -> Array:
     return result
 
 
-def _log_area(dim: float) -> list[float]:
+def log_area(dim: float) -> list[float]:
     """Return the terms of the log area of the sphere in ℝ^dim, and none for dim = 0."""
     return [math.log(2), dim / 2 * math.log(math.pi), -math.lgamma(dim / 2)] if dim else []
 
@@ -87,10 +87,10 @@ def one(a: float, c: float, gap: float) -> tuple[float, float, float, float] | N
     found = table(a, c)
     if gap <= found.near_to:
         coefficients, y = found.near, gap / REACH
-        factor = sum(_log_area(2 * (a + c))) - gap
+        factor = sum(log_area(2 * (a + c))) - gap
     elif gap >= found.far_from:
         coefficients, y = found.far, found.far_from / gap
-        factor = sum(_log_area(2 * a)) - c * math.log(gap / math.pi)
+        factor = sum(log_area(2 * a)) - c * math.log(gap / math.pi)
     else:
         return None
     total, upper, lower, square = (coefficients @ y ** np.arange(coefficients.shape[1])).tolist()
@@ -104,7 +104,7 @@ def integrate(spectrum: Spectrum, order: int) -> tuple[Integral, Array] | None:
     if order == 2 or isinstance(sizes, int) or (sizes != sizes[:, :1]).any() or sizes.min() < FAINT:
         return None
     gaps, weights = spectrum.gaps, (sizes[:, 0] / 2).tolist()
-    area = _log_area(2 * sum(weights) if spectrum.mass is None else spectrum.mass[0])
+    area = log_area(2 * sum(weights) if spectrum.mass is None else spectrum.mass[0])
     gap, upper = gaps[0] + gaps[1], gaps[0] > 0
     # The rows are the two moments, or the log of the mean and the size of its terms.
     result = np.full((2, len(gap)), np.nan)

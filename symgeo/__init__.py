@@ -5,7 +5,7 @@ from symgeo._lazy import lazy_names
 __version__ = "0.2.0"
 
 _HOMES = {
-    "errors": ["SymgeoError"],
+    "errors": ["LimitExceeded", "NotConverged", "NotUnique", "SymgeoError"],
     "formula": ["Expansion", "Formula", "eps"],
     "manifolds.embedded": ["Embedded"],
     "manifolds.euclidean": ["Euclidean"],

@@ -17,7 +17,8 @@ LAYERS = [
     {"manifolds"},
     {"formula", "special"},
     {"tables"},
-    {"_algebra"},
+    {"_solvers"},
+    {"_algebra", "_core"},
     {"errors", "_lazy"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

@@ -16,10 +16,11 @@ import numpy as np
 from scipy.special import logsumexp
 
 from symgeo._algebra.precision import Array, ratio
+from symgeo._core.chunks import chunks
 from symgeo.frames.ambient import aim, components, square
 from symgeo.frames.diffusion import Diffusion
 from symgeo.frames.extremals import Extremals, Paths
-from symgeo.frames.rolling import blocks, zigzag
+from symgeo.frames.rolling import zigzag
 
 MAX_STEPS = 400
 VIEW = 1.0
@@ -131,8 +132,8 @@ def weigh(law: Diffusion, plan: Guides, pairs: int, rng: np.random.Generator) ->
     """
     sums = np.full((3 + len(plan.shares), len(plan.bias)), -np.inf)
     size = max(1, min(BLOCK, 200_000 // (len(law.root) * len(law.x))))
-    for block in blocks(len(plan.bias), pairs, size):
-        for some in blocks(pairs, 1, size):
+    for block in chunks(len(plan.bias), pairs, size):
+        for some in chunks(pairs, 1, size):
             parts = _weigh(law, plan[block], some.stop - some.start, rng)
             lost = np.isnan(parts).any(axis=0)
             parts = np.logaddexp.reduce(np.where(lost, -np.inf, parts), axis=2) - math.log(2)

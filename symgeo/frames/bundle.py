@@ -13,11 +13,12 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import MAX_ENTRIES, Seed, Size, sampling
 from symgeo._algebra.space import Shape, broadcast
+from symgeo._core.chunks import chunks
 from symgeo.errors import SymgeoError, require, whole_number
 from symgeo.frames.ambient import Ambient, combine, square
 from symgeo.frames.formulas import BundleFormulas
 from symgeo.frames.motion import product
-from symgeo.frames.rolling import Roller, blocks, carry, roller
+from symgeo.frames.rolling import Roller, carry, roller
 
 MAX_TURN = 1e3
 """The limit on κ²·tr Σ for a diffusion. By then any compact manifold is long since covered."""
@@ -146,7 +147,7 @@ class FrameBundle(BundleFormulas):
         record = np.empty(shape)
         walker: Roller | None = None
         with np.errstate(invalid="ignore"):
-            for part in blocks(len(index), shape[1] * shape[2]):
+            for part in chunks(len(index), shape[1] * shape[2]):
                 if x.shape[1] > 1:
                     walker = roller(ambient, x[:, index[part]], frames[..., index[part]], True)
                 walker = walker or roller(ambient, x, frames, exact)

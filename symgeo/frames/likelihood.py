@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symgeo._algebra.precision import Array
+from symgeo._core.chunks import chunks
 from symgeo.errors import Progress
 from symgeo.frames import bridge, search, series, small_time
 from symgeo.frames.ambient import square
 from symgeo.frames.diffusion import Diffusion
 from symgeo.frames.extremals import Extremals, Paths
-from symgeo.frames.rolling import blocks
 from symgeo.manifolds.numeric.closed import Round
 
 SERIES_TOLERANCE = 1e-10
@@ -116,7 +116,7 @@ class Approach:
         steps = np.ceil(1.4 ** np.ceil(np.log(steps) / math.log(1.4)))
         for count in np.unique(steps[steps <= bridge.MAX_STEPS]):
             alike = np.flatnonzero(steps == count)
-            for block in blocks(len(alike), 1, 32):
+            for block in chunks(len(alike), 1, 32):
                 group, place = items[alike[block]], np.full(len(self.value), -1)
                 place[group] = np.arange(len(group))
                 followed = []
@@ -177,7 +177,7 @@ class Estimates:
         margin = 5 + SERIES_DEPTH * has_series(law)
         pending = self._excuse(pending, law.log_peak - least / 2 + margin)
         done = len(value) - len(pending)
-        for block in blocks(len(pending), 1, 2000):
+        for block in chunks(len(pending), 1, 2000):
             for count in self._refine(pending[block], rng):
                 progress(done := done + count, len(value))
         if not len(pending) or done < len(value):

@@ -10,11 +10,11 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
+from symgeo._core.chunks import chunks
 from symgeo.errors import SymgeoError, require
 from symgeo.frames import search
 from symgeo.frames.bundle import Development
 from symgeo.frames.extremals import Extremals
-from symgeo.frames.rolling import blocks
 
 if TYPE_CHECKING:
     from symgeo.frames.normal import AnisotropicNormal
@@ -75,7 +75,7 @@ class MostProbablePath:
         )
         frames = np.empty((len(times), solver.dim, *x.shape[1:]))
         for paths in self._paths:
-            for block in blocks(len(paths), len(times) * solver.pace.stop):
+            for block in chunks(len(paths), len(times) * solver.pace.stop):
                 points, axes, moved = solver.place(part := paths[block], times, 4 * paths.steps)
                 x[..., part.owner] = points.swapaxes(0, 1)
                 frames[..., part.owner] = np.einsum("ab,aitn->tbin", given, axes)

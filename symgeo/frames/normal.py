@@ -11,13 +11,14 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, Size, generator, sampling
 from symgeo._algebra.space import Shape
+from symgeo._core.chunks import chunks
 from symgeo.errors import Progress, SymgeoError, require, whole_number
 from symgeo.frames.ambient import Ambient
 from symgeo.frames.bundle import require_inside, require_samplable
 from symgeo.frames.diffusion import Diffusion
 from symgeo.frames.likelihood import Density, Estimates
 from symgeo.frames.most_probable import MostProbablePath
-from symgeo.frames.rolling import blocks, zigzag
+from symgeo.frames.rolling import zigzag
 
 TOLERANCE = 0.03
 FLOOR = 1e-3
@@ -91,7 +92,7 @@ class AnisotropicNormal:
             steps = math.ceil(1 + 4 * turn**0.5 + 2 * turn) if rank > 1 else 1
         steps, x = whole_number(steps, "steps", 10**7), np.repeat(law.x[:, None], count, axis=1)
         with np.errstate(invalid="ignore"):
-            for part in blocks(count if rank else 0, law.frame.size + len(law.x)):
+            for part in chunks(count if rank else 0, law.frame.size + len(law.x)):
                 state = law.walker.start(part.stop - part.start)
                 for _ in range(steps):
                     noise = rng.standard_normal((2, rank, part.stop - part.start))

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
 from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core.chunks import chunks
 from symgeo.frames.ambient import Ambient, combine
 from symgeo.frames.chart_motion import ChartMotion
 from symgeo.frames.motion import FlatMotion, Motion
@@ -17,7 +18,6 @@ from symgeo.manifolds.atlas.model import ChartModel
 from symgeo.manifolds.numeric.closed import Round
 
 MAX_INTEGRATED_DIM = 40
-BLOCK_ENTRIES = 50_000
 
 
 class Roller(ABC):
@@ -96,7 +96,7 @@ class Spherical(Roller):
         if count * size**2 > 10_000 or self.gram.shape[-1] > 1 or size > 6:
             return super().walk(record, side)
         record[0] = self.first
-        for steps in blocks(times - 1, count * size**2):
+        for steps in chunks(times - 1, count * size**2):
             v = np.hstack([side(k) for k in range(steps.start, steps.stop)])
             units = np.broadcast_to(np.eye(size)[..., None], (size, size, v.shape[1]))
             turns = np.moveaxis(self.roll(units, v).reshape(size, size, -1, count), 2, 0)
@@ -163,12 +163,6 @@ def roller(ambient: Ambient, x: Array, frames: Array, exact: bool = False) -> Ro
         return Spherical(ambient, x, frames)
     quick = not exact and x.shape[1] == 1 and ambient.dim <= MAX_INTEGRATED_DIM and ambient.bends
     return (Integrated if quick else Exact)(ambient, x, frames)
-
-
-def blocks(count: int, entries: int, budget: int = BLOCK_ENTRIES) -> Iterator[slice]:
-    """Split a batch evenly into parts that stay in the cache, if an item has that many entries."""
-    parts = min(count, math.ceil(count * entries / budget))
-    return (slice(count * i // parts, count * (i + 1) // parts) for i in range(parts))
 
 
 def zigzag(walker: Roller, state: Array, step: Array, swerve: Array) -> Array:

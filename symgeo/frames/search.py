@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core.chunks import chunks
 from symgeo.frames.ambient import square
 from symgeo.frames.extremals import Extremals, Paths
-from symgeo.frames.rolling import blocks
 from symgeo.frames.seeds import seeds
 
 MAX_DIM = 15
@@ -109,7 +109,7 @@ def _solve(solver: Extremals, targets: Array, owner: Array, legs: Array) -> Iter
     for parts, count in sorted({*zip(segments[within], steps[within], strict=True)}):
         items = np.flatnonzero(within & (segments == parts) & (steps == count))
         size = parts * solver.dim * (solver.dim + 1) // 2
-        for block in blocks(len(items), (1 + size) * solver.pace.stop):
+        for block in chunks(len(items), (1 + size) * solver.pace.stop):
             chosen = items[block]
             momenta = solver.straight(legs[..., chosen].sum(axis=0), parts)
             paths = Paths(owner[chosen], momenta, int(count), np.empty((len(chosen), size, size)))

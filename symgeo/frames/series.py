@@ -21,7 +21,7 @@ from flint import fmpz
 from scipy.linalg.lapack import dstemr
 
 from symgeo._algebra.precision import EPSILON, Array
-from symgeo.frames.rolling import blocks
+from symgeo._core.chunks import chunks
 
 MAX_DEGREE = 1500
 MAX_WORK = 3e7
@@ -158,7 +158,7 @@ def _long_sum(columns: list[Array], bits: int, points: Array) -> Iterator[float]
     # A harmonic of high order can start as small as exp(−l/e), and then grow.
     wide = bits + math.ceil(0.54 * min(len(columns), 6 * max(map(len, columns))))
     root = np.frompyfunc(lambda p, q: ((fmpz(p) << 2 * wide) // q).isqrt(), 2, 1)
-    for block in blocks(points.shape[1], len(columns)):
+    for block in chunks(points.shape[1], len(columns)):
         given = np.frompyfunc(_fixed, 2, 1)(points[:, block], wide)
         unit = (given << wide) // np.frompyfunc(fmpz.isqrt, 1, 1)((given * given).sum(axis=0))
         for total in _harmonics(columns, unit, root, lambda product: product >> wide):
@@ -193,7 +193,7 @@ def log_density(
     if min(a, b) < 1e-12 or degrees(a, b, 36) > MAX_DEGREE:
         return value, error
     columns, noise = _coefficients(a, b)
-    for block in blocks(len(value), len(columns) // 2):
+    for block in chunks(len(value), len(columns) // 2):
         total = _harmonics(columns, points[:, block], lambda p, q: np.sqrt(p / q), np.asarray)
         value[block] = np.log(total.clip(noise / 100))
     error = noise * np.exp(-value)

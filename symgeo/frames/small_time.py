@@ -12,8 +12,8 @@ from __future__ import annotations
 import numpy as np
 
 from symgeo._algebra.precision import Array
+from symgeo._core.chunks import chunks
 from symgeo.frames.extremals import Extremals, Paths
-from symgeo.frames.rolling import blocks
 
 WEIGHTS = np.array([0.1, 0.8, 0.1])
 """On the start, middle and end of a path, the rule for a mean with the weight 6t(1 − t)."""
@@ -74,7 +74,7 @@ def expand(solver: Extremals, paths: Paths) -> tuple[Array, Array]:
     """
     law, dim = solver.law, solver.dim
     value, error = np.empty((2, len(paths)))
-    for block in blocks(len(paths), 1 if solver.motion.uniform else dim**5):
+    for block in chunks(len(paths), 1 if solver.motion.uniform else dim**5):
         part = paths[block]
         curvature, middle = _along(solver, part)
         value[block], size = _log_density(solver, part, curvature), _size(curvature).max(axis=0)

@@ -1,0 +1,1 @@
+"""Small tools on which every other package stands."""

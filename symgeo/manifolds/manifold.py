@@ -17,11 +17,12 @@ from symgeo._algebra.sampling import Size as Size
 from symgeo._algebra.sampling import sampling
 from symgeo._algebra.space import Shape, Space, broadcast
 from symgeo._algebra.weights import read_weights, shares
+from symgeo._solvers.outcome import Outcome, require_found
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds import entries
 from symgeo.manifolds.curved import Submanifold
 from symgeo.manifolds.numeric.ambient import AmbientFrame
-from symgeo.manifolds.numeric.geodesics import Outcome, Shortest
+from symgeo.manifolds.numeric.geodesics import Shortest
 from symgeo.manifolds.numeric.mean import frechet_mean
 from symgeo.manifolds.numeric.model import Model
 
@@ -132,7 +133,7 @@ class Manifold(Submanifold):
         if not len(x):
             return self._result(x, batch)
         point, outcome = model.project(x)
-        self._settle(outcome, batch, "the nearest point to x")
+        self._settle(outcome, batch, "the nearest point to x", argument="x")
         return self._result(point, batch)
 
     def tangent_project(self, p: Any, z: Any, *, dps: int | None = None) -> Array:
@@ -181,7 +182,7 @@ class Manifold(Submanifold):
         given = given.reshape(-1, batch[-1])
         data = data.reshape(*given.shape, *data.shape[1:])
         means, outcome = self._mean(self._model(dps), data, given)
-        self._settle(outcome, batch[:-1], "the Fréchet mean of the points")
+        self._settle(outcome, batch[:-1], "the Fréchet mean of the points", argument="points")
         return self._result(means, batch[:-1])
 
     def _mean(self, model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
@@ -203,16 +204,17 @@ class Manifold(Submanifold):
     def _result(self, x: Array, batch: Shape) -> Array:
         return precision.publish(self._space.unpack(self._space.symmetrise(x), batch))
 
-    def _settle(self, outcome: Array, batch: Shape, subject: str, tie: str = "") -> None:
+    def _settle(
+        self, outcome: Array, batch: Shape, subject: str, tie: str = "", argument: str | None = None
+    ) -> None:
         """Raise for the first item whose search did not end with one certain answer."""
         reasons = {
-            Outcome.TIED: "is not unique" + (f": q is on {tie} of p" if tie else ""),
-            Outcome.APART: "does not exist: they lie in different components",
-            Outcome.UNKNOWN: "could not be established: the input is beyond the radius within "
-            "which an answer is known to be right, and the bounded search did not settle it",
+            Outcome.TIED: f"{subject} is not unique" + (f": q is on {tie} of p" if tie else ""),
+            Outcome.APART: f"{subject} does not exist: they lie in different components",
+            Outcome.UNKNOWN: f"{subject} could not be established: the input is beyond the radius "
+            "within which an answer is known to be right, and the bounded search did not settle it",
         }
-        good = outcome if outcome.dtype == bool else outcome == Outcome.FOUND
-        require(good, batch, lambda i: f"{subject} {reasons[Outcome(int(outcome[i]))]}")
+        require_found(outcome, batch, reasons, argument)
 
     def _tolerance(self) -> float:
         """Return how far from the manifold rounding may have moved a point."""

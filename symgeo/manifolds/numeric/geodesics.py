@@ -1,26 +1,17 @@
-"""The interface of geodesics, and the ways in which a search can end."""
+"""The interface of geodesics."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from enum import IntEnum
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from symgeo._algebra.precision import Array
+from symgeo._solvers.outcome import Outcome as Outcome
 
 if TYPE_CHECKING:
     from symgeo.manifolds.numeric.model import Model
-
-
-class Outcome(IntEnum):
-    """How the search for a nearest point, a shortest geodesic or a mean ended."""
-
-    TIED = 0
-    FOUND = 1
-    UNKNOWN = 2
-    APART = 3
 
 
 class Shortest(NamedTuple):

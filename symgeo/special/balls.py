@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +13,7 @@ import numpy as np
 from mpmath.libmp import from_man_exp
 
 from symgeo._algebra.precision import Array
+from symgeo._core.digits import flint_precision
 from symgeo.special import contour
 from symgeo.special.contour import Arithmetic, Contour, Integral
 from symgeo.special.spectrum import Spectrum, saddle
@@ -23,8 +23,6 @@ REACH = 6
 """The parameter of the hyperbola past which no node is needed."""
 BLOCK = 4096
 
-_LOCK = threading.RLock()
-
 rational = np.frompyfunc(lambda x: flint.fmpq(*x.as_integer_ratio()), 1, 1)
 """Floats or fractions as exact rationals."""
 _ball = np.frompyfunc(flint.arb, 1, 1)
@@ -33,18 +31,14 @@ _middle = np.frompyfunc(lambda x: x.mid(), 1, 1)
 
 @contextmanager
 def working(exact: Spectrum, digits: int) -> Iterator[int]:
-    """Set FLINT's precision, which all threads share, and yield the digits to integrate to.
+    """Set FLINT's precision, and yield the digits to integrate to.
 
     A faint singularity costs digits in proportion, and the push a quarter as many again.
     """
     faintest = flint.fmpq(min(np.ravel(exact.multiplicity).tolist()))
     digits += max(0, round(math.log10(int(faintest.q)) - math.log10(int(faintest.p))))
-    with _LOCK:
-        before, flint.ctx.prec = flint.ctx.prec, int((1.25 * digits + 35) * math.log2(10))
-        try:
-            yield digits
-        finally:
-            flint.ctx.prec = before
+    with flint_precision(int((1.25 * digits + 35) * math.log2(10))):
+        yield digits
 
 
 def to_mpmath(x: Array, ctx: Any) -> Array:

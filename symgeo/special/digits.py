@@ -6,12 +6,14 @@ import numbers
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
+from symgeo._core.digits import extra_digits
 from symgeo.errors import SymgeoError
 
 MAX_DIGITS = 5000
@@ -68,12 +70,9 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
         size = np.max(abs(new)) + 1e-20 if normwise else abs(new)
         return bool(np.all(abs(new - old) <= tolerance * size))
 
-    extra, previous = 10, compute(dps + 3)
-    while extra <= MAX_EXTRA:
-        current = compute(dps + 3 + extra)
+    for previous, current in pairwise(compute(dps + 3 + x) for x in extra_digits(MAX_EXTRA)):
         if all(map(agree, previous, current)):
             return current
-        extra, previous = 2 * extra, current
     raise SymgeoError(f"the result did not settle to {dps} digits, even with {MAX_EXTRA} more")
 
 

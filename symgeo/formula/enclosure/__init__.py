@@ -1,0 +1,6 @@
+"""Bounds on SymPy expressions that hold over whole cells, where samples could miss something."""
+
+from symgeo.formula.enclosure.enclosure import Enclosure, Jet
+from symgeo.formula.enclosure.interval import Interval
+
+__all__ = ["Enclosure", "Interval", "Jet"]

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import mpmath
 import numpy as np
 import sympy
-from sympy.core.evalf import PrecisionExhausted
 
 from symgeo._algebra import precision
 from symgeo.errors import SymgeoError, require
+from symgeo.formula.balls import to_digits
 from symgeo.formula.compiled import function_of
 from symgeo.formula.parse import exact
 
@@ -79,27 +79,6 @@ def in_float64(expr: sympy.Basic, values: Values) -> Any:
             return _compiled(expr, symbols)(*(values[symbol] for symbol in symbols))[0]
         except (OverflowError, TypeError):  # numpy has no functions of integers past 64 bits.
             return np.nan
-
-
-def to_digits(expr: sympy.Expr, values: Values, digits: int) -> Any:
-    """Return an expression at exact values, as an mpmath number with every digit right."""
-    # Putting exact numbers into x**y would set SymPy looking for exact roots, perhaps for hours.
-    powers = (power.exp for power in expr.atoms(sympy.Pow))
-    tame = all(power.is_Rational and power.q <= 2 for power in powers)
-    target, pending = (expr.xreplace(values), None) if tame else (expr, dict(values))
-    try:
-        number = target.evalf(digits, subs=pending, maxn=2 * digits + 400, strict=True)
-    except ZeroDivisionError:
-        return mpmath.nan
-    except PrecisionExhausted:
-        if not (tame and target.equals(0)):
-            raise SymgeoError("the formula cancels too much to be evaluated here") from None
-        number = sympy.S.Zero
-    parts = number.as_real_imag()
-    if not all(part.is_Number and part.is_finite for part in parts):
-        return mpmath.nan
-    real, imaginary = (sympy.Float(part, digits)._mpf_ for part in parts)
-    return mpmath.mp.make_mpc((real, imaginary)) if parts[1] else mpmath.mp.make_mpf(real)
 
 
 @lru_cache(maxsize=1024)

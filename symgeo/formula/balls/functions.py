@@ -1,0 +1,245 @@
+"""SymPy's functions in Arb, with SymPy's conventions on branch cuts and at jumps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+
+import sympy
+from flint import acb, arb, fmpq
+
+from symgeo.formula.balls.numbers import (
+    ONE,
+    UNKNOWN,
+    ZERO,
+    Number,
+    is_integer,
+    sign,
+    simplest,
+)
+
+Rule = Callable[..., Number]
+"""A function of finite numbers. It returns NotImplemented for arguments that Arb does not take."""
+
+
+def _arb(name: str) -> Rule:
+    """Return a method of Arb, whose subject is the last of SymPy's arguments."""
+    real, general = getattr(arb, name, None), getattr(acb, name, None)
+
+    def rule(*arguments: Number) -> Number:
+        ordered = arguments[-1], *arguments[:-1]
+        if real and acb not in map(type, ordered):
+            value = real(*map(arb, ordered))
+            if value.is_finite() or not general:
+                return value
+        return general(*map(acb, ordered)) if general else NotImplemented
+
+    return rule
+
+
+def _of_reciprocal(name: str, at_zero: Rule = lambda: UNKNOWN) -> Rule:
+    rule = _arb(name)
+    return lambda x: at_zero() if x == 0 else rule(1 / x)
+
+
+def _floor(x: Number) -> Number:
+    if type(x) is acb:
+        return acb(x.real.floor(), x.imag.floor())
+    return fmpq(x.floor()) if type(x) is fmpq else x.floor()
+
+
+def _sign(x: Number) -> Number:
+    if type(x) is acb:
+        return x / abs(x)
+    return UNKNOWN if (side := sign(x)) is None else fmpq(side)
+
+
+def _heaviside(x: Number, at_zero: Number) -> Number:
+    return {-1: ZERO, 0: at_zero, 1: ONE, None: UNKNOWN}[sign(x)]
+
+
+def _greater(a: Number, b: Number) -> Number:
+    if acb in (type(a), type(b)):
+        return UNKNOWN
+    return a if a >= b else b if b > a else arb(a).max(arb(b))
+
+
+def _atan2(y: Number, x: Number) -> Number:
+    if acb in (type(y), type(x)) or (x == 0 and y == 0):
+        return UNKNOWN
+    return arb.atan2(arb(y), arb(x))
+
+
+def _mod(x: Number, y: Number) -> Number:
+    if acb in (type(x), type(y)) or y == 0:
+        return UNKNOWN
+    return x - y * simplest(_floor(x / y))
+
+
+def _is_pole(x: Number) -> bool:
+    """Say whether Γ has a pole here."""
+    return is_integer(x) and x <= 0
+
+
+def _rising(x: Number, k: Number) -> Number:
+    if is_integer(k) and k < 0:
+        return 1 / acb(x + k).rising(acb(-k))
+    return acb(x).rising(acb(k))
+
+
+def _binomial(n: Number, k: Number) -> Number:
+    if is_integer(k):
+        return ZERO if k < 0 else _rising(n - k + 1, k) / acb(k + 1).gamma()
+    return acb(n + 1).gamma() * acb(k + 1).rgamma() * acb(n - k + 1).rgamma()
+
+
+def _polygamma(n: Number, x: Number) -> Number:
+    if not is_integer(n) or n < 0:
+        return NotImplemented
+    return acb(x).polygamma(acb(n))
+
+
+def _harmonic(n: Number, m: Number = ONE) -> Number:
+    if n == 0:
+        return ZERO
+    if m == 1:
+        return acb(n + 1).digamma() + arb.const_euler()
+    return acb(m).zeta() - acb(m).zeta(acb(n + 1))
+
+
+def _lambert(x: Number, branch: Number = ZERO) -> Number:
+    return acb(x).lambertw(int(branch.p)) if is_integer(branch) else UNKNOWN
+
+
+def _spherical(name: str) -> Rule:
+    rule = _arb(name)
+    return lambda n, x: (arb.pi() / 2).sqrt() / acb(x).sqrt() * rule(n + fmpq(1, 2), x)
+
+
+def _polynomial(name: str) -> Rule:
+    rule = _arb(name)
+    return lambda n, *rest: rule(n, *rest) if is_integer(n) and n >= 0 else NotImplemented
+
+
+def _beta(a: Number, b: Number | None = None) -> Number:
+    b = a if b is None else b
+    return acb(a).gamma() * acb(b).gamma() * acb(a + b).rgamma()
+
+
+def hyper(upper: list[Number], lower: list[Number], z: Number) -> Number:
+    """Return the generalised hypergeometric function."""
+    a, b = [*map(acb, upper)], [*map(acb, lower)]
+    if any(map(_is_pole, lower)):
+        return NotImplemented  # The series may still end before it meets the pole.
+    if special := {(0, 1): acb.hypgeom_0f1, (1, 1): acb.hypgeom_1f1}.get((len(a), len(b))):
+        return special(acb(z), *a, *b)
+    if (len(a), len(b)) == (2, 1):
+        # Arb takes limits where these are whole, which it cannot see from rounded parameters.
+        (p, q), (r,) = upper, lower
+        whole = {"ab": p - q, "ac": p - r, "bc": q - r, "abc": p + q - r}
+        return acb(z).hypgeom_2f1(*a, *b, **{k: is_integer(x) for k, x in whole.items()})
+    converges = len(a) <= len(b) or (len(a) == len(b) + 1 and abs(acb(z)) < 0.9)
+    return acb(z).hypgeom(a, b) if converges else NotImplemented
+
+
+_SAME_NAME = "exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan"
+_SAME_NAME += " asinh acosh atanh"
+
+ELEMENTARY: dict[type, Rule] = {
+    **{getattr(sympy, name): _arb(name) for name in _SAME_NAME.split()},
+    sympy.acot: _of_reciprocal("atan", lambda: arb.pi() / 2),
+    sympy.acoth: _of_reciprocal("atanh", lambda: acb(0, arb.pi() / 2)),
+    sympy.asec: _of_reciprocal("acos"),
+    sympy.acsc: _of_reciprocal("asin"),
+    sympy.asech: _of_reciprocal("acosh"),
+    sympy.acsch: _of_reciprocal("asinh"),
+    sympy.atan2: _atan2,
+    sympy.Abs: abs,
+    sympy.re: lambda x: x.real if type(x) is acb else x,
+    sympy.im: lambda x: x.imag if type(x) is acb else ZERO,
+    sympy.conjugate: lambda x: x.conjugate() if type(x) is acb else x,
+    sympy.arg: lambda x: UNKNOWN if x == 0 else acb(x).arg(),
+    sympy.sign: _sign,
+    sympy.floor: _floor,
+    sympy.ceiling: lambda x: -_floor(-x),
+    sympy.frac: lambda x: x - _floor(x),
+    sympy.Mod: _mod,
+    sympy.Heaviside: _heaviside,
+    sympy.DiracDelta: lambda x, order=ZERO: ZERO if sign(x) else UNKNOWN,
+    sympy.KroneckerDelta: lambda i, j: ONE if i == j else ZERO if i != j else UNKNOWN,
+    sympy.Max: lambda *xs: reduce(_greater, xs),
+    sympy.Min: lambda *xs: -reduce(_greater, (-x for x in xs)),
+    sympy.UnevaluatedExpr: lambda x: x,
+}
+
+SPECIAL: dict[type, Rule] = {
+    sympy.gamma: _arb("gamma"),
+    sympy.loggamma: _arb("lgamma"),
+    sympy.factorial: lambda x: acb(x + 1).gamma(),
+    sympy.RisingFactorial: _rising,
+    sympy.FallingFactorial: lambda x, k: _rising(x - k + 1, k),
+    sympy.binomial: _binomial,
+    sympy.beta: _beta,
+    sympy.polygamma: _polygamma,
+    sympy.harmonic: _harmonic,
+    sympy.lowergamma: _arb("gamma_lower"),
+    sympy.uppergamma: _arb("gamma_upper"),
+    sympy.erf: _arb("erf"),
+    sympy.erfc: _arb("erfc"),
+    sympy.erfi: _arb("erfi"),
+    sympy.erfinv: _arb("erfinv"),
+    sympy.erfcinv: _arb("erfcinv"),
+    sympy.fresnels: _arb("fresnel_s"),
+    sympy.fresnelc: _arb("fresnel_c"),
+    sympy.expint: _arb("expint"),
+    sympy.Ei: _arb("ei"),
+    sympy.Si: _arb("si"),
+    sympy.Ci: _arb("ci"),
+    sympy.Shi: _arb("shi"),
+    sympy.Chi: lambda x: acb(x).chi(),
+    sympy.li: _arb("li"),
+    sympy.besselj: _arb("bessel_j"),
+    sympy.bessely: _arb("bessel_y"),
+    sympy.besseli: _arb("bessel_i"),
+    sympy.besselk: _arb("bessel_k"),
+    sympy.jn: _spherical("bessel_j"),
+    sympy.yn: _spherical("bessel_y"),
+    sympy.airyai: _arb("airy_ai"),
+    sympy.airybi: _arb("airy_bi"),
+    sympy.airyaiprime: lambda x: acb(x).airy_ai(derivative=1),
+    sympy.airybiprime: lambda x: acb(x).airy_bi(derivative=1),
+    sympy.zeta: lambda s, a=ONE: acb(s).zeta(acb(a)),
+    sympy.polylog: _arb("polylog"),
+    sympy.LambertW: _lambert,
+    sympy.elliptic_k: _arb("elliptic_k"),
+    sympy.elliptic_f: lambda phi, m: acb.elliptic_f(acb(phi), acb(m)),
+    sympy.elliptic_e: lambda x, m=None: (
+        acb(x).elliptic_e() if m is None else acb.elliptic_e_inc(acb(x), acb(m))
+    ),
+    sympy.legendre: lambda n, x: acb(x).legendre_p(acb(n)),
+    sympy.chebyshevt: _polynomial("chebyshev_t"),
+    sympy.chebyshevu: _polynomial("chebyshev_u"),
+    sympy.gegenbauer: _polynomial("gegenbauer_c"),
+    sympy.jacobi: _polynomial("jacobi_p"),
+    sympy.hermite: _polynomial("hermite_h"),
+    sympy.laguerre: _polynomial("laguerre_l"),
+    sympy.assoc_laguerre: _polynomial("laguerre_l"),
+}
+
+RULES = ELEMENTARY | SPECIAL
+
+MAX_ORDERS: dict[type, int] = {sympy.zeta: 10**5, sympy.polylog: 1000, sympy.lowergamma: 10**5}
+"""Limits on the first argument where Arb's time grows with it. Elsewhere Arb gives up quickly."""
+
+CONSTANTS: dict[sympy.Basic, Callable[[], Number]] = {
+    sympy.pi: arb.pi,
+    sympy.E: arb.const_e,
+    sympy.I: lambda: acb(0, 1),
+    sympy.EulerGamma: arb.const_euler,
+    sympy.Catalan: arb.const_catalan,
+    sympy.GoldenRatio: lambda: (1 + arb(5).sqrt()) / 2,
+    sympy.oo: arb.pos_inf,
+    -sympy.oo: arb.neg_inf,
+    sympy.zoo: arb.nan,
+    sympy.nan: arb.nan,
+}

@@ -1,0 +1,124 @@
+"""Exact values that no ball can show: sin(πx) = 0 at x = 1, or a floor at its jump.
+
+SymPy proves them, but it evaluates whatever it is given exactly, at any cost. So a part that could
+be costly reaches it as an unknown, and what it proves holds whatever that part's value.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+import sympy
+from flint import acb, fmpq
+
+from symgeo.formula.balls import functions
+from symgeo.formula.balls.numbers import UNKNOWN, Number, is_finite
+from symgeo.formula.balls.point import Point
+
+MAX_ARGUMENT = 200
+"""The largest numerator or denominator in an exponent, or in a special function's argument."""
+MAX_BITS = 4096
+"""The longest number that a power may produce."""
+MAX_OPERATIONS = 150
+"""The size of expression that SymPy simplifies within a second or so."""
+MAX_PROOFS = 8
+LARGEST = 1e308
+"""Far past this, the numerical checks that SymPy makes of a sign run out of memory."""
+
+_PERIODIC = (sympy.sin, sympy.cos, sympy.tan, sympy.cot, sympy.sec, sympy.csc)
+
+
+def _height(expr: sympy.Basic) -> int:
+    return max((max(abs(x.p), x.q) for x in expr.atoms(sympy.Rational)), default=1)
+
+
+class _Substitution:
+    """Puts a point's values into expressions, short of anything costly."""
+
+    def __init__(self, point: Point) -> None:
+        self.point = point
+        self.done: dict[sympy.Basic, sympy.Basic] = {}
+        self.unknowns: dict[object, sympy.Dummy] = defaultdict(sympy.Dummy)
+
+    def __call__(self, expr: sympy.Basic) -> sympy.Basic:
+        if expr not in self.done:
+            self.done[expr] = self._substituted(expr)
+        return self.done[expr]
+
+    def _substituted(self, expr: sympy.Basic) -> sympy.Basic:
+        value = self.point.found.get(expr)
+        if type(value) is fmpq:
+            return sympy.Rational(int(value.p), int(value.q))
+        if expr.is_Symbol and isinstance(given := self.point.values.get(expr), sympy.Expr):
+            return self(given)
+        if expr.is_Symbol and isinstance(given, complex):
+            return sympy.Rational(given.real) + sympy.I * sympy.Rational(given.imag)
+        if expr.is_Atom and not expr.is_Float:
+            return expr
+        if isinstance(expr, sympy.Piecewise):
+            for piece, condition in expr.args:
+                if (chosen := self.point.decide(condition)) is not False:
+                    return self(piece) if chosen else self.unknowns[expr]
+            return sympy.nan
+        if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in functions.RULES):
+            return self.unknowns[expr]
+        arguments = [*map(self, expr.args)]
+        if expr.is_Add or expr.is_Mul:
+            return expr.func(*arguments)
+        if self._is_cheap(expr, arguments):
+            try:
+                return expr.func(*arguments)
+            except (ArithmeticError, TypeError, ValueError):  # As for Mod(1, 0) or Max(I, 1).
+                return sympy.nan
+        if expr.func in _PERIODIC:
+            return expr.func(self.unknowns[arguments[0]])
+        return self.unknowns[expr.func, *arguments]
+
+    def _is_cheap(self, expr: sympy.Basic, arguments: list[sympy.Basic]) -> bool:
+        values = [self.point.found.get(x, UNKNOWN) for x in expr.args]
+        if any(is_finite(x) and abs(acb(x)) > LARGEST for x in values):
+            return False
+        if expr.is_Pow:
+            base, exponent = map(_height, arguments)
+            return base.bit_length() * exponent <= MAX_BITS
+        if expr.func in functions.ELEMENTARY and expr.func is not sympy.exp:
+            return True
+        return max(map(_height, arguments)) <= MAX_ARGUMENT
+
+
+def proved(point: Point) -> dict[sympy.Basic, Number]:
+    """Return the exact values of those subexpressions whose balls hold a whole number or a pole.
+
+    A subexpression that has no finite value is given as a ball that is not finite.
+    """
+    substitute, proofs = _Substitution(point), 0
+    known: dict[sympy.Basic, Number] = {}
+    # Subexpressions come before the expressions that hold them.
+    for expr, value in list(point.found.items()):
+        if type(value) is fmpq or expr in functions.CONSTANTS:
+            continue
+        if is_finite(value) and not _near_whole(acb(value)):
+            continue
+        exact = substitute(expr)
+        if exact.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.AccumBounds):
+            known[expr] = UNKNOWN
+            continue
+        simple = sympy.count_ops(exact) <= MAX_OPERATIONS and proofs < MAX_PROOFS
+        if not exact.is_Rational and is_finite(value) and simple:
+            proofs += 1
+            whole = sympy.Integer(int(acb(value).real.unique_fmpz()))
+            if _is_zero(exact - whole):
+                exact = substitute.done[expr] = whole
+        if exact.is_Rational:
+            known[expr] = fmpq(exact.p, exact.q)
+    return known
+
+
+def _near_whole(x: acb) -> bool:
+    return x.rad() < 0.25 and abs(x) < LARGEST and x.contains_integer()
+
+
+def _is_zero(expr: sympy.Expr) -> bool:
+    """Say whether SymPy can prove that an expression is zero."""
+    expr = sympy.simplify(expr)
+    return expr == 0 or bool(expr.is_number and expr.is_algebraic and expr.equals(0))

@@ -1,0 +1,165 @@
+"""`Point`: one pass over an expression, at given values and FLINT's current precision."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import lru_cache, reduce
+
+import sympy
+from flint import acb, fmpq
+from sympy.core.relational import Relational
+
+from symgeo.errors import LimitExceeded, SymgeoError
+from symgeo.formula.balls import estimates, functions
+from symgeo.formula.balls.numbers import (
+    UNKNOWN,
+    Number,
+    from_binary,
+    is_finite,
+    is_integer,
+    power,
+    sign,
+    simplest,
+)
+
+MAX_TERMS = 100_000
+"""The most terms of a finite sum or product."""
+
+Value = sympy.Expr | int | float | complex
+"""An exact number. A float means its binary value."""
+
+COMPARISONS: dict[str, Callable[..., bool]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+
+
+@lru_cache(maxsize=1024)
+def difference(relation: Relational) -> sympy.Expr:
+    """Return the expression whose sign decides a relation."""
+    if relation.rhs is sympy.S.Zero:
+        return relation.lhs
+    return sympy.Add(relation.lhs, sympy.Mul(-1, relation.rhs, evaluate=False), evaluate=False)
+
+
+class Point:
+    """Evaluates expressions at one point, and keeps the value of every subexpression.
+
+    ``known`` holds subexpressions whose exact value has been proved. ``digits`` is the accuracy
+    to ask of SymPy for what neither Arb nor mpmath has.
+    """
+
+    def __init__(
+        self,
+        values: Mapping[sympy.Symbol, Value],
+        known: Mapping[sympy.Basic, Number],
+        digits: int,
+    ) -> None:
+        self.values, self.digits = values, digits
+        self.found = dict(known)
+        self.special = self.estimated = False
+
+    def __call__(self, expr: sympy.Basic) -> Number:
+        """Return a rational that equals an expression, or a ball that holds it."""
+        value = self.found.get(expr)
+        if value is None:
+            value = self.found[expr] = simplest(self._compute(expr))
+        return value
+
+    def _compute(self, expr: sympy.Basic) -> Number:
+        if expr.is_Rational:
+            return fmpq(expr.p, expr.q)
+        if expr.is_Symbol:
+            return self._given(expr)
+        if expr.is_Add:
+            return reduce(operator.add, map(self, expr.args))
+        if expr.is_Mul:
+            return reduce(operator.mul, map(self, expr.args))
+        if expr.is_Float:
+            return from_binary(expr._mpf_)
+        if expr in functions.CONSTANTS:
+            return functions.CONSTANTS[expr]()
+        if isinstance(expr, sympy.Piecewise):
+            for piece, condition in expr.args:
+                if (chosen := self.decide(condition)) is not False:
+                    return self(piece) if chosen else UNKNOWN
+            return UNKNOWN
+        if expr.is_Pow or expr.is_Function or type(expr) in functions.RULES:
+            return self._call(expr)
+        if isinstance(expr, sympy.Sum | sympy.Product) and expr.limits[-1][1:]:
+            ends = [*map(self, expr.limits[-1][1:])]
+            if all(type(end) is fmpq and is_integer(end) for end in ends):
+                return self._repeated(expr, *(int(end.p) for end in ends))
+        self.estimated = True
+        return estimates.of_expression(expr, {s: self(s) for s in expr.free_symbols}, self.digits)
+
+    def _given(self, symbol: sympy.Symbol) -> Number:
+        if symbol not in self.values:
+            raise SymgeoError(f"the formula needs a value for {symbol}")
+        value = self.values[symbol]
+        if isinstance(value, float):
+            return fmpq(*value.as_integer_ratio())
+        if isinstance(value, int):
+            return fmpq(value)
+        return acb(value) if isinstance(value, complex) else self(value)
+
+    def _call(self, expr: sympy.Basic) -> Number:
+        kind = type(expr)
+        rule = power if expr.is_Pow else functions.RULES.get(kind)
+        arguments = [*map(self, expr.args if rule else sympy.flatten(expr.args))]
+        if not all(map(is_finite, arguments)):
+            return UNKNOWN
+        if kind in functions.MAX_ORDERS and abs(arguments[0]) > functions.MAX_ORDERS[kind]:
+            limit = functions.MAX_ORDERS[kind]
+            raise LimitExceeded(f"the first argument of {kind} is past the limit of {limit}")
+        self.special |= not expr.is_Pow and kind not in functions.ELEMENTARY
+        if kind is sympy.hyper:
+            count = len(expr.args[0])
+            value = functions.hyper(arguments[:count], arguments[count:-1], arguments[-1])
+        else:
+            value = rule(*arguments) if rule else NotImplemented
+        if value is not NotImplemented:
+            return value
+        self.estimated = True
+        return estimates.of_function(expr, arguments, self.digits)
+
+    def _repeated(self, expr: sympy.Sum | sympy.Product, first: int, last: int) -> Number:
+        """Return a sum or product. As in SymPy, reversed ends give an inverse."""
+        *inner, (index, _, _) = expr.limits
+        term = expr.func(expr.function, *inner) if inner else expr.function
+        indices = range(min(first, last + 1), max(first, last + 1))
+        if indices.stop - indices.start > MAX_TERMS:
+            raise LimitExceeded(f"a sum or product is past the limit of {MAX_TERMS} terms")
+        adding = isinstance(expr, sympy.Sum)
+        total = fmpq(0 if adding else 1)
+        for k in indices:
+            point = Point({**self.values, index: k}, {}, self.digits)
+            total = simplest(total + point(term) if adding else total * point(term))
+        self.special = True
+        return total if first <= last else -total if adding else power(total, fmpq(-1))
+
+    def decide(self, condition: sympy.Basic) -> bool | None:
+        """Return the truth of a condition, or None if this precision does not show it."""
+        if isinstance(condition, Relational):
+            gap = self(difference(condition))
+            side = sign(gap)
+            if type(gap) is acb and condition.rel_op in ("==", "!=") and gap != 0:
+                side = 1
+            return None if side is None else COMPARISONS[condition.rel_op](side, 0)
+        if isinstance(condition, sympy.And | sympy.Or):
+            parts, decisive = [*map(self.decide, condition.args)], isinstance(condition, sympy.Or)
+            return decisive if decisive in parts else None if None in parts else not decisive
+        if isinstance(condition, sympy.Not):
+            return None if (part := self.decide(condition.args[0])) is None else not part
+        if condition in (sympy.true, sympy.false):
+            return bool(condition)
+        if condition.is_Symbol:
+            return bool(sign(self(condition)))
+        if (plain := sympy.to_nnf(condition, simplify=False)) == condition:
+            raise SymgeoError(f"the condition {condition} has no numerical value")
+        return self.decide(plain)

@@ -44,6 +44,14 @@ class Program:
     note: str = ""
     shape: tuple[int, ...] | None = None
     """The shape of a result that is an array of components rather than a point."""
+    spectrum: tuple[sympy.Expr, ...] = ()
+    """The distinct values of X, if ``definitions`` holds its spectral parts."""
+    planar: bool = False
+    """Whether the value depends on U and V only through the plane that they span."""
+    entire: bool = False
+    """Whether the expression is an entire function, so that its value at 0/0 is its limit."""
+    series: sympy.Symbol | None = None
+    """The small parameter, if the expression is a truncated power series."""
 
 
 def sizes_from_shape(space: Space) -> dict[sympy.Symbol, tuple[int, sympy.Expr, sympy.Expr]]:

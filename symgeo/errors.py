@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
-from numbers import Integral
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+SHOWN_LENGTH = 100
+"""The most characters of a caller's value that a message repeats."""
 
 Progress = Callable[[int, int], None]
 """A function that a long computation calls with the work done and the total."""
@@ -68,14 +75,48 @@ def require(
     raise kind(reason, argument=argument, index=index[0] if len(index) == 1 else index or None)
 
 
+def brief(value: object) -> str:
+    """Return a caller's value as a message shows it: in a line, however large it is."""
+    try:
+        text = repr(value)
+    except ValueError:  # Python refuses to print a whole number of more than 4300 digits.
+        return "a value with thousands of digits"
+    return text if len(text) <= SHOWN_LENGTH else f"{text[: SHOWN_LENGTH - 1]}…"
+
+
 def whole_number(value: Any, name: str, most: float, least: int = 1) -> int:
-    """Return an argument that must be a whole number within limits."""
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, Integral)
-        or not least <= int(value) <= most
-    ):
-        raise SymgeoError(
-            f"{name} must be a whole number from {least} to {most}, not {value!r}", argument=name
+    """Return an argument that must be a whole number within limits, as an int.
+
+    Any type of number will do if its value is whole, such as 1e3. A truth value or text will not.
+    """
+    if type(value) is int and least <= value <= most:
+        return value
+    try:
+        number = value.item() if getattr(value, "shape", None) == () else value
+        # A masked number equals nothing. The limits come before int(), which 1e999999999 hangs.
+        if value == number and not isinstance(number, bool) and least <= number <= most:
+            whole = int(number)
+            if whole <= number <= whole:
+                return whole
+    except (TypeError, ValueError, ArithmeticError):
+        pass
+    limits = f"from {least} up" if most == math.inf else f"from {least} to {most}"
+    raise SymgeoError(f"{name} must be a whole number {limits}, not {brief(value)}", argument=name)
+
+
+def within_memory(function: Callable[P, T]) -> Callable[P, T]:
+    """Make a public function raise `LimitExceeded` when the machine's memory does not suffice."""
+
+    @wraps(function)
+    def guarded(*arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return function(*arguments, **options)
+        except MemoryError as error:
+            detail = f" ({error})" if str(error) else ""
+        # Raised out here, the error holds on to none of the failed call's arrays.
+        raise LimitExceeded(
+            f"{function.__qualname__} needs more memory than there is{detail}; "
+            "give it less at a time"
         )
-    return int(value)
+
+    return guarded

@@ -18,7 +18,8 @@ LAYERS = [
     {"formula", "special"},
     {"tables"},
     {"_solvers"},
-    {"_algebra", "_core"},
+    {"_algebra"},
+    {"_core"},
     {"errors", "_lazy"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

@@ -73,7 +73,7 @@ def test_cancellation_and_overflow_are_mended():
         (lambda: RISK("1e999999999", n=5, k=2, dps=20), "limit"),
         (lambda: RISK(0.1, n=5, k=2, dps=10**6), "dps must be"),
         (lambda: RISK(1e200, n=5, k=2), "no finite value"),
-        (lambda: RISK.coefficient(6), "up to the order"),
+        (lambda: RISK.coefficient(6), "from 0 to 4"),
         (lambda: sg.Formula(1 / x)(x=0), "no finite value"),
         (lambda: sg.Formula(0.1 * x)(x=1, dps=30), "no 30 digits"),
         (lambda: sg.Formula("x + 1"), "SymPy expression"),

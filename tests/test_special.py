@@ -308,7 +308,7 @@ BAD = {
     "log_fisher_bingham([0, 1], [1e19, 0])": "linear is past the limit",
     "log_watson(2.5, 1)": "dim must be a whole number",
     "log_complex_watson([3, 1], 1)": "at index 1",
-    "log_von_mises_fisher([3, 4], [1, 2, 3])": "do not match",
+    "log_von_mises_fisher([3, 4], [1, 2, 3])": "do not broadcast",
     "log_matrix_fisher_so3([1, 2])": r"\(..., 3\)",
     "log_hyp1f1(2, 2, 1)": "0 < a < b",
     "log_hyp1f1(1e-200, 2, 1)": "limit",

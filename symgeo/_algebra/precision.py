@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import threading
 from collections.abc import Callable
 from decimal import Decimal
 from fractions import Fraction
@@ -13,6 +14,8 @@ import mpmath
 import numpy as np
 from numpy.typing import NDArray
 
+from symgeo._core.digits import PRECISION_LOCK
+from symgeo._core.masks import masked_indices, require_unmasked
 from symgeo.errors import SymgeoError, whole_number
 
 Array = NDArray[Any]
@@ -31,11 +34,12 @@ def context(dps: int | None, limit: int = MAX_ARRAY_DIGITS) -> Context:
     """Return the context in which to work for a result of ``dps`` digits."""
     if dps is None:
         return None
-    return _context(whole_number(dps, "dps", limit) + GUARD_DIGITS)
+    return _context(whole_number(dps, "dps", limit) + GUARD_DIGITS, threading.get_ident())
 
 
 @lru_cache(maxsize=64)
-def _context(digits: int) -> Context:
+def _context(digits: int, thread: int) -> Context:
+    """Each thread has its own, since mpmath's functions raise a context's precision as they run."""
     ctx = mpmath.MPContext()
     ctx.dps = digits
     return ctx
@@ -68,19 +72,46 @@ def _number(value: Any, ctx: Context) -> Any:
         value = fraction(str(value))
     elif isinstance(value, np.generic):
         value = value.item()
-    if ctx is None:
-        return complex(float(value) if isinstance(value, numbers.Rational) else value)
     if isinstance(value, numbers.Rational):
-        return ctx.mpf(int(value.numerator)) / int(value.denominator)
+        return (
+            float(value) if ctx is None else ctx.mpf(int(value.numerator)) / int(value.denominator)
+        )
     if hasattr(value, "as_real_imag"):
-        real, imaginary = (ctx.mpf(part.evalf(ctx.dps)) for part in value.as_real_imag())
+        with PRECISION_LOCK:  # SymPy evaluates in mpmath's global context.
+            if ctx is None:
+                return complex(value)
+            real, imaginary = (ctx.mpf(part.evalf(ctx.dps)) for part in value.as_real_imag())
         return ctx.mpc(real, imaginary) if imaginary else real
+    if ctx is None:
+        return complex(value)
     # A constant such as mpmath.pi has its digits only when it is called.
     return +ctx.convert(value(dps=ctx.dps) if callable(value) else value)
 
 
 def read(value: Any, name: str, ctx: Context = None) -> Array:
-    """Return a finite array in the working precision, complex only if it has to be."""
+    """Return an array in the working precision, complex only if it has to be.
+
+    Masked entries are refused. `read_with_gaps` is for data in which they have a meaning.
+    """
+    if type(value) is np.ndarray and value.dtype == float and ctx is None:
+        return value
+    require_unmasked(value, name)
+    return _converted(value, name, ctx)
+
+
+def read_with_gaps(value: Any, name: str) -> Array:
+    """Return an array in float64, with NaN for each masked entry."""
+    if (gaps := masked_indices(value)) is None:
+        return _converted(value, name, None)
+    try:
+        entries = np.array(value, dtype=object)
+        entries[tuple(gaps.T)] = np.nan
+    except (ValueError, IndexError):
+        raise SymgeoError(f"{name} is not a rectangular array", argument=name) from None
+    return _converted(entries, name, None)
+
+
+def _converted(value: Any, name: str, ctx: Context) -> Array:
     if isinstance(value, mpmath.matrices.matrices._matrix) and min(value.rows, value.cols) > 1:
         value = value.tolist()  # numpy would flatten an mpmath matrix.
     try:
@@ -91,7 +122,7 @@ def read(value: Any, name: str, ctx: Context = None) -> Array:
         if x.dtype.kind not in "biufcO":
             raise TypeError(f"its type is {x.dtype}")
     except (TypeError, ValueError, OverflowError) as error:
-        raise SymgeoError(f"{name} is not an array of numbers: {error}") from None
+        raise SymgeoError(f"{name} is not an array of numbers: {error}", argument=name) from None
     if ctx is not None:
         return x
     if x.dtype.kind == "c" and x.imag.any():

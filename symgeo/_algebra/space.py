@@ -11,6 +11,7 @@ import numpy as np
 
 from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array, Context, finite, imag, read, real, sqrt
+from symgeo._core.sizes import broadcast_batches
 from symgeo.errors import SymgeoError, require
 
 Field = Literal["real", "complex", "quaternion"]
@@ -166,10 +167,7 @@ class Space:
 def broadcast(*batches: tuple[Array, Shape]) -> tuple[list[Array], Shape]:
     """Stretch batches to one length, as numpy would broadcast their batch axes."""
     shapes = [shape for _, shape in batches]
-    try:
-        common = np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise SymgeoError(f"the batch shapes {shapes} do not broadcast together") from None
+    common = broadcast_batches(shapes, max(math.prod(x.shape[1:]) for x, _ in batches))
     stretched = [
         x
         if shape == common

@@ -7,7 +7,7 @@ from typing import Any
 import sympy
 
 from symgeo.closed_forms.singularities import contribution, count, counted, scalar, weigh
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.evaluate import Condition
 from symgeo.formula.parse import listed
@@ -40,8 +40,7 @@ def bingham_expansion(
     )
     symbolic = not all(weight.is_number for weight in weights.values())
     limit = MAX_SYMBOLIC_ORDER if symbolic else MAX_ORDER
-    if isinstance(order, bool) or order not in range(limit + 1):
-        raise SymgeoError(f"order must be a whole number from 0 to {limit}, not {order!r}")
+    order = whole_number(order, "order", limit, least=0)
     if kappa.is_positive is False:
         raise SymgeoError(f"concentration must be positive, not {kappa}")
     top = [a for a in weights if not any((b - a).is_positive for b in weights)][-1]

@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import display
 from symgeo.formula.evaluate import Condition
 from symgeo.formula.formula import Formula
@@ -50,10 +50,7 @@ class Expansion(Formula):
 
     def coefficient(self, power: int) -> sympy.Expr:
         """Return the coefficient of ``eps**power``, which must not be past the order."""
-        if power not in range(self.order + 1):
-            raise SymgeoError(
-                f"power must be a whole number up to the order, {self.order}, not {power!r}"
-            )
+        power = whole_number(power, "power", self.order, least=0)
         return self._terms.get(power, sympy.S.Zero)
 
     def _typeset(self, printer: Any, separator: str) -> str:

@@ -14,6 +14,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra.precision import fraction
+from symgeo._core.masks import require_unmasked
 from symgeo.errors import SymgeoError
 
 MAX_LENGTH = 10_000
@@ -36,6 +37,8 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
 
     A float means the decimal that it prints as or, if ``binary``, its exact binary value.
     """
+    if isinstance(value, np.ndarray):
+        require_unmasked(value, name)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | Decimal):
@@ -69,6 +72,7 @@ def listed(values: Any, name: str) -> list[Any]:
     """Return a flat, non-empty sequence as a list, or raise."""
     if isinstance(values, sympy.MatrixBase) and 1 in values.shape:
         values = list(values)
+    require_unmasked(values, name)
     array = np.array(values, dtype=object)
     if array.ndim != 1 or not len(array):
         raise SymgeoError(f"{name} must be a list of at least one number, not {values!r}")

@@ -11,9 +11,10 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import MAX_ENTRIES, Seed, Size, sampling
+from symgeo._algebra.sampling import Seed, Size, sampling
 from symgeo._algebra.space import Shape, broadcast
 from symgeo._core.chunks import chunks
+from symgeo._core.sizes import MAX_ENTRIES
 from symgeo.errors import SymgeoError, require, whole_number
 from symgeo.frames.ambient import Ambient, combine, square
 from symgeo.frames.formulas import BundleFormulas

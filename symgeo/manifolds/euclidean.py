@@ -11,7 +11,7 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field as Scalars
 from symgeo._algebra.space import Space
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.program import Program
 from symgeo.manifolds.fields import Field
@@ -30,10 +30,9 @@ class Euclidean(Manifold):
     """
 
     def __init__(self, *shape: int, field: Scalars = "real") -> None:
-        whole = (isinstance(n, int | np.integer | sympy.Integer) for n in shape)
-        if len(shape) > 2 or not all(whole) or not all(1 <= n <= MAX_SIZE for n in shape):
-            raise SymgeoError(f"shape must be one or two whole numbers from 1 up, not {shape}")
-        rows, *columns = map(int, shape or [1])
+        if len(shape) > 2:
+            raise SymgeoError(f"shape must be one or two whole numbers, not {len(shape)}")
+        rows, *columns = (whole_number(n, "shape", MAX_SIZE) for n in shape or [1])
         if checked_field(field) == "quaternion" and not columns:
             raise SymgeoError("quaternion points must be matrices: give two sizes")
         self._record(rows, *columns, **({} if field == "real" else {"field": field}))

@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import UNITS, Field
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.evaluate import Condition, whole
 from symgeo.formula.parse import exact
@@ -79,10 +79,8 @@ class Homogeneous(Manifold):
 
     def _size(self, value: Any, name: str, least: int = 1) -> Any:
         size = exact(value, name)
-        message = f"{name} must be a whole number from {least} to {MAX_SIZE}"
         if size.is_number:
-            self._require(size.is_Integer and least <= size <= MAX_SIZE, f"{message}, not {value}")
-            return int(size)
+            return whole_number(size, name, MAX_SIZE, least)
         self._require(
             size.is_integer is not False and size >= least, f"{name} must be at least {least}"
         )

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.plots.canvas import figure
@@ -32,7 +33,7 @@ def plot_rotation(fit: Estimate, x: Any, y: Any, level: float = 0.95) -> Any:
     """
     if fit.matrix.shape != (3, 3) or np.ndim(x) != 2 or np.shape(x) != np.shape(y):
         raise SymgeoError("fit must be of one 3×3 rotation, and x and y of shape (pairs, 3)")
-    x, y = (np.asarray(vectors, dtype=float) for vectors in (x, y))
+    x, y = precision.read(x, "x"), precision.read(y, "y")
     pointing = x.any(axis=1) & y.any(axis=1)
     x, y = (v[pointing] / np.hypot.reduce(v[pointing], axis=1, keepdims=True) for v in (x, y))
     picture, fitted = figure(11, 5.2), fit.predict(x)

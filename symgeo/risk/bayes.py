@@ -48,7 +48,7 @@ def bayes_risk(what: Any, prior: Any = None, order: int = 4) -> Expansion:
     >>> bayes_risk(sg.Sphere(sympy.Symbol("n")))
     (n - 1)·ε² - (n - 1)·(2·n - 7)/3·ε⁴ + o(ε⁴)
     """
-    check_order(order)
+    order = check_order(order)
     return risk_of(Problem(what, prior), order)
 
 

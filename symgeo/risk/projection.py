@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError, whole_number
 from symgeo.formula import Expansion
 from symgeo.formula.rational import RationalFunctions
 from symgeo.manifolds.action import MAX_ROWS
@@ -19,6 +19,8 @@ from symgeo.risk import stored
 from symgeo.risk.round import sphere_risk
 from symgeo.risk.series import Integrand
 
+MAX_ORDER = 1000
+"""No orbit gets this far: each has its own limit below."""
 _BY_WORDS = (1, 20), (2, 12), (3, 8), (10, 6), (20, 4)
 _BY_POLYNOMIALS = (1, 60), (2, 36), (3, 20), (4, 14), (5, 12), (6, 10), (10, 8), (15, 6), (36, 4)
 """Up to each dimension, the order that takes seconds rather than minutes."""
@@ -31,7 +33,7 @@ def projection_risk(M: Homogeneous, order: int = 4) -> Expansion:
     >>> projection_risk(sg.SO(3), order=8)
     3·ε² + 7/4·ε⁴ + 283/96·ε⁶ + 1035/128·ε⁸ + o(ε⁸)
     """
-    check_order(order)
+    order = check_order(order)
     if not isinstance(M, Homogeneous):
         raise SymgeoError(f"M must be an orbit, such as Sphere(3), not {M!r}")
     return expansion_on(M, projection_terms(M, order), "projection_risk")
@@ -46,7 +48,9 @@ def projection_terms(M: Homogeneous, order: int) -> dict[int, Any]:
     """Return the coefficients by power, or raise at once if they would take minutes."""
     own = _highest_order(M)
     if order > (limit := max(own, _up_to(_BY_POLYNOMIALS, M.dim) if _is_rational(M) else 2)):
-        raise SymgeoError(f"order {order} is past the limit of {limit} for {M!r}")
+        raise LimitExceeded(
+            f"order {order} is past the limit of {limit} for {M!r}", argument="order"
+        )
     if M._blocks and _is_round(M):
         return sphere_risk(M.dim, M._blocks.entries[0, 0], order)
     if order == 6 and (known := stored.sixth_order(M)) is not None:
@@ -108,7 +112,9 @@ def _highest_order(M: Homogeneous) -> int:
     return 10 if places <= 4 and (0, 1) not in blocks.entries else 8
 
 
-def check_order(order: Any) -> None:
-    """Raise unless an order is even and positive."""
-    if not isinstance(order, int) or order < 2 or order % 2:
-        raise SymgeoError(f"order must be an even number from 2 up, not {order!r}")
+def check_order(order: Any) -> int:
+    """Return an order, which must be even and positive, as an int."""
+    order = whole_number(order, "order", MAX_ORDER, least=2)
+    if order % 2:
+        raise SymgeoError(f"order must be an even number from 2 up, not {order}", argument="order")
+    return order

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import joblib
@@ -11,15 +13,18 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
-from symgeo.errors import Progress, SymgeoError, require
+from symgeo.errors import Progress, SymgeoError, require, whole_number
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.risk.coefficients import coefficient
 from symgeo.risk.problem import Problem
 from symgeo.risk.quadrature import uniform_points
 
 MAX_SAMPLES = 10**10
+MAX_JOBS = 10_000
 CHUNK_ENTRIES = 200_000
 """The real numbers in the observations of one task. It does not depend on the workers."""
+ROUND = 64
+"""The tasks of a round for each further worker: enough that little time is lost at its end."""
 
 
 @dataclass(frozen=True)
@@ -58,31 +63,25 @@ def simulate_risk(
     levels = precision.read(eps, "eps")
     usable = np.isreal(levels) & (levels.real > 1e-100) & (abs(levels) < 1e100)
     require(usable, levels.shape, "eps must be a positive number, from 1e-100 to 1e100")
-    if (
-        not isinstance(samples, int | float | np.integer)
-        or not 100 <= samples <= MAX_SAMPLES
-        or samples % 1
-    ):
-        raise SymgeoError(
-            f"samples must be a whole number from 100 to {MAX_SAMPLES}, not {samples!r}"
-        )
-    if n_jobs is not None and (not isinstance(n_jobs, int | np.integer) or not n_jobs):
-        raise SymgeoError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}")
+    samples = whole_number(samples, "samples", MAX_SAMPLES, least=100)
+    if n_jobs is not None and not (n_jobs := whole_number(n_jobs, "n_jobs", MAX_JOBS, -MAX_JOBS)):
+        raise SymgeoError("n_jobs must be a whole number other than 0", argument="n_jobs")
     if (levels < 1e-7 * problem.source._model().size).any():
         raise SymgeoError(
             "eps is below 1e-7 of the manifold's size, where rounding hides the noise"
         )
     entropy = generator(rng).integers(2**63, size=2).tolist()
-    pairs = (int(samples) + 1) // 2
+    pairs = (samples + 1) // 2
     size = max(1, min(4096, CHUNK_ENTRIES // problem.source._space.entries // problem.cost))
+    starts = range(0, pairs, size)
     tasks = (
         joblib.delayed(_moments)(
             problem, levels.ravel(), min(size, pairs - start), [*entropy, start]
         )
-        for start in range(0, pairs, size)
+        for start in starts
     )
     moments = np.zeros((levels.size, 4, 4))
-    for done, part in enumerate(joblib.Parallel(n_jobs, return_as="generator")(tasks), 1):
+    for done, part in enumerate(_in_order(tasks, len(starts), n_jobs), 1):
         moments += part
         if progress:
             progress(2 * min(done * size, pairs), 2 * pairs)
@@ -92,6 +91,14 @@ def simulate_risk(
     found = np.reshape([_estimate(x / pairs, pairs, *energy) for x in moments], (-1, 2)).T
     value, error = (precision.publish(x.reshape(levels.shape) * levels**2) for x in found)
     return Simulation(precision.publish(levels), value, error, 2 * pairs)
+
+
+def _in_order(tasks: Iterator[Any], count: int, n_jobs: int | None) -> Iterator[Array]:
+    """Run tasks in rounds, since not all of joblib's backends can yield results as they come."""
+    workers = min(joblib.effective_n_jobs(n_jobs), joblib.effective_n_jobs(-1), count)
+    with joblib.Parallel(workers) as parallel:
+        while results := parallel(islice(tasks, 1 + ROUND * (workers - 1))):
+            yield from results
 
 
 def _moments(problem: Problem, levels: Array, count: int, seed: list[int]) -> Array:

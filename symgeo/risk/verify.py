@@ -60,7 +60,7 @@ def verify_risk(
     >>> verify_risk(sg.Sphere(4), claim="3*eps**2 + 2*eps**4").holds
     False
     """
-    check_order(order)
+    order = check_order(order)
     problem = Problem(what, prior)
     problem.require_numbers()
     M = problem.source

@@ -14,6 +14,7 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
+from symgeo._core.sizes import broadcast_batches
 from symgeo.errors import SymgeoError, require, whole_number
 from symgeo.shapes.landmarks import Landmarks, MixedUnits
 
@@ -80,9 +81,7 @@ def configurations(
             f"only some specimens of {name} have a scale, so their sizes cannot be compared; "
             "add the missing SCALE= lines, or take data[data.scaled]"
         )
-    points = precision.read(x, name)
-    if isinstance(x, np.ma.MaskedArray):
-        points = np.where(x.mask, np.nan, points)
+    points = precision.read_with_gaps(x, name)
     if points.dtype != float:
         raise SymgeoError(f"{name} must be real, with a last axis for x and y")
     least = 2 + axes.endswith("n")
@@ -105,10 +104,8 @@ def require_alike(*given: Configurations, broadcast: bool = True) -> None:
     names = " and ".join(each.name for each in given)
     if len({shape[-2:] for shape in shapes}) > 1:
         raise SymgeoError(f"{names} differ in their landmarks or dimension: shapes {shapes}")
-    try:
-        np.broadcast_shapes(*shapes * broadcast)
-    except ValueError:
-        raise SymgeoError(f"the batch axes of {names} do not broadcast: shapes {shapes}") from None
+    if broadcast:
+        broadcast_batches([shape[:-2] for shape in shapes], shapes[0][-2] * shapes[0][-1])
 
 
 def as_complex(x: Array) -> Array:

@@ -71,7 +71,7 @@ class Landmarks:
     _refused: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        coordinates = precision.read(self.coordinates, "coordinates")
+        coordinates = precision.read_with_gaps(self.coordinates, "coordinates")
         labels = {name: np.asarray(values, dtype=object) for name, values in self.labels.items()}
         if coordinates.ndim != 3 or {len(self.ids), *map(len, labels.values())} != {
             len(coordinates)

@@ -11,6 +11,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo._algebra.space import Shape
+from symgeo._core.sizes import broadcast_batches
 from symgeo.errors import SymgeoError, require
 from symgeo.special import contour, digits, floats, series
 from symgeo.special.contour import Integral
@@ -61,13 +62,12 @@ def columns(vectors: bool, **arguments: Array) -> tuple[list[Array], Shape]:
             if not x.ndim or not x.shape[-1]:
                 raise SymgeoError(f"{name} must have shape (..., p) with p ≥ 1, not {x.shape}")
     if any(x.shape != arrays[0].shape for x in arrays):
-        try:
-            if vectors and len({x.shape[-1] for x in arrays}) > 1:
-                raise ValueError
-            arrays = list(np.broadcast_arrays(*arrays))
-        except ValueError:
+        if vectors and len({x.shape[-1] for x in arrays}) > 1:
             shapes = ", ".join(f"{name} {x.shape}" for name, x in arguments.items())
-            raise SymgeoError(f"the shapes do not match: {shapes}") from None
+            raise SymgeoError(f"the shapes do not match: {shapes}")
+        batches = {name: x.shape[: x.ndim - vectors] for name, x in arguments.items()}
+        broadcast_batches(batches, arrays[0].shape[-1] if vectors else 1)
+        arrays = list(np.broadcast_arrays(*arrays))
     if vectors:
         return [x.reshape(-1, x.shape[-1]).T for x in arrays], arrays[0].shape[:-1]
     return [x.reshape(-1) for x in arrays], arrays[0].shape

@@ -13,6 +13,7 @@ import sympy
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field, Space
+from symgeo._core.masks import require_unmasked
 from symgeo.errors import SymgeoError
 from symgeo.formula.parse import exact
 from symgeo.manifolds.exact.blocks import Blocks
@@ -40,6 +41,7 @@ def spectrum(base: Array, blocks: Blocks) -> Array:
 
 def exact_array(values: Any, name: str) -> tuple[Array, bool]:
     """Return a caller's array with exact entries, and whether some were rounded floats."""
+    require_unmasked(values, name)
     if isinstance(values, list | tuple):
         values = [v.tolist() if isinstance(v, sympy.MatrixBase | np.ndarray) else v for v in values]
     try:

@@ -9,6 +9,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field, Space
+from symgeo._core.sizes import broadcast_batches
 from symgeo.manifolds.exact.blocks import Blocks
 from symgeo.manifolds.families.base_points import base_point
 from symgeo.manifolds.numeric import kernels, rodrigues
@@ -78,6 +79,7 @@ class SO(Group):
             type(x) is np.ndarray and x.dtype == float and x.shape[-2:] == (3, 3) for x in (a, b)
         )
         if plain and dps is None and self.shape == (3, 3) and max(a.size, b.size) > 9 * 20:
+            broadcast_batches([a.shape[:-2], b.shape[:-2]], 9)
             try:
                 pair = np.broadcast_arrays(a, b)
                 first, second = (x.reshape(-1, 3, 3) for x in pair)

@@ -10,7 +10,7 @@ import sympy
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Context
 from symgeo._algebra.space import Field, Space
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula.parse import exact, listed
 from symgeo.manifolds.exact.blocks import Blocks
 from symgeo.manifolds.families.base_points import base_point, spectrum
@@ -71,9 +71,8 @@ class SingularValueOrbit(_Singular):
         shape = precision.read(x, "x").shape
         if len(shape) != 2:
             raise SymgeoError(f"x must be one matrix, not of shape {shape}")
-        if exact(rank, "rank") not in range(1, min(shape) + 1):
-            raise SymgeoError(f"rank must be a whole number from 1 to {min(shape)}, not {rank}")
-        values = np.linalg.svd(Space(*shape).read(x, "x")[0][0], compute_uv=False)[: int(rank)]
+        rank = whole_number(exact(rank, "rank"), "rank", min(shape))
+        values = np.linalg.svd(Space(*shape).read(x, "x")[0][0], compute_uv=False)[:rank]
         if values[-1] <= TIE_WIDTH * precision.EPSILON * values[0]:
             raise SymgeoError(f"the rank of x is below {rank}, so no orbit of that rank is nearest")
         # Values that differ only by rounding are one value.

@@ -1,5 +1,7 @@
 """Simulated landmarks, and shape distances by a formula that the package does not use."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy.stats import special_ortho_group
 
@@ -28,3 +30,19 @@ def cosines(a, b):
     overlap = unit(a).mT @ unit(b)
     s = np.linalg.svd(overlap, compute_uv=False)
     return s[..., :-1].sum(axis=-1) + np.sign(np.linalg.det(overlap)) * s[..., -1]
+
+
+def anisotropic(size, k, m, noise=0.05, seed=0):
+    """Return a configuration, and copies of it whose variation lies mostly along one mode.
+
+    The noise is symmetric about the configuration, so that is the mean shape.
+    """
+    rng = np.random.default_rng(seed)
+    base = unit(rng.normal(size=(k, m)))
+    modes = rng.normal(size=(k * m, k, m)) * 0.4 ** np.arange(k * m).clip(0, 3)[:, None, None]
+    spins = [base @ (np.outer(a, b) - np.outer(b, a)) for a, b in combinations(np.eye(m), 2)]
+    fixed = np.linalg.qr(np.reshape([base, *spins], (-1, k * m)).T).Q
+    modes = modes.reshape(k * m, -1)
+    modes -= modes @ fixed @ fixed.T
+    steps = rng.normal(size=(*size, k * m)) @ modes * (noise / np.linalg.norm(modes))
+    return base, base + steps.reshape(*size, k, m)

@@ -62,7 +62,7 @@ def test_two_sample_tests_against_r_shapes(pair):
     study, first, _, second = pair.split("_")
     a, b = real(f"{study}_{first}"), real(f"{study}_{second}")
     for test, name in (shapes.goodall_test, "Goodall2D"), (shapes.hotelling_test, "Hotelling2D"):
-        ours, theirs = test(a, b), reference("r_shapes", "two_sample", pair, name)
+        ours, theirs = test(a, b, permutations=0), reference("r_shapes", "two_sample", pair, name)
         assert_allclose(ours.statistic, theirs["F"], rtol=1e-11)
         assert_allclose(ours.pvalue, theirs["pval"], rtol=1e-9, atol=3e-16)
         assert ours.df == (theirs["df1"], theirs["df2"])
@@ -124,7 +124,7 @@ def test_watson_region_and_model_check_hold_their_levels(kappa, n):
 def test_pvalues_are_uniform_when_the_means_agree(m, test):
     samples = sample(80 * 14, 4, m, noise=0.03).reshape(80, 14, 4, m)
     cuts = [4, 9] if test is shapes.goodall_anova else [5]
-    pvalues = [test(*np.split(x, cuts)).pvalue for x in samples]
+    pvalues = [test(*np.split(x, cuts), permutations=0).pvalue for x in samples]
     assert scipy.stats.kstest(pvalues, "uniform").pvalue > 0.01
 
 
@@ -134,7 +134,9 @@ def test_permutations_against_all_splits(m, test):
     x, seen = sample(8, 4, m), []
     x[:3, 0] += 0.2
     splits = map(list, itertools.combinations(range(8), 3))
-    statistics = np.array([test(x[i], np.delete(x, i, axis=0)).statistic for i in splits])
+    statistics = np.array(
+        [test(x[i], np.delete(x, i, axis=0), permutations=0).statistic for i in splits]
+    )
     exact = np.mean(statistics >= statistics[0])
     result = test(x[:3], x[3:], permutations=1200, rng=1, progress=lambda *done: seen.append(done))
     assert abs(result.pvalue - exact) < 4 * (exact * (1 - exact) / 1200) ** 0.5
@@ -146,7 +148,7 @@ def test_hotelling_on_one_component_is_a_t_test():
     x = sample(7, 9, 3)
     scores = shapes.shape_pca(x).scores[:, 0]
     ours, theirs = (
-        shapes.hotelling_test(x[:3], x[3:], components=1),
+        shapes.hotelling_test(x[:3], x[3:], components=1, permutations=0),
         scipy.stats.ttest_ind(scores[:3], scores[3:]),
     )
     assert_allclose([ours.statistic, ours.pvalue], [theirs.statistic**2, theirs.pvalue])

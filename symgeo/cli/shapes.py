@@ -22,8 +22,8 @@ def shapes(
         typer.Option(metavar="TABLE", help="Take more columns from this table, by specimen id."),
     ] = None,
     permutations: Annotated[
-        int, typer.Option(help="Take the groups' p-values from this many permutations.")
-    ] = 0,
+        int, typer.Option(help="For the groups' p-values. 0 gives the classical F tests.")
+    ] = 9999,
     seed: Annotated[int, typer.Option(min=0, help="Of the permutations.")] = 0,
     dimension: Annotated[
         int | None, typer.Option(help="2 or 3, if the file leaves it open.")

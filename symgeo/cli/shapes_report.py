@@ -191,6 +191,8 @@ def _tests(analysis: Analysis) -> Iterator[Block]:
     if len(pairs) > 1:
         yield "The pairs' p-values have Holm's correction"
     if tests and tests[0].permutations:
-        yield f"The p-values are from {tests[0].permutations} permutations"
+        count = tests[0].permutations
+        least = _probability(1 / (count + 1))
+        yield f"The p-values are from {count} permutations, so none can be below {least}"
     elif tests:
-        yield "Goodall's p assumes isotropy; --permutations 9999 gives p-values that do not"
+        yield "The p-values are classical: Goodall's assumes isotropy, and Hotelling's normality"

@@ -11,21 +11,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import generator
+from symgeo._algebra.sampling import Seed, generator
 from symgeo.errors import Progress, SymgeoError
 from symgeo.shapes import models
 from symgeo.shapes.configurations import centroid_size, icon, preshape
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.shapes.mean import procrustes_mean
+from symgeo.shapes.permutation import PERMUTATIONS, permutation_count
 from symgeo.shapes.procrustes import shape_distance
 from symgeo.shapes.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
-from symgeo.shapes.two_sample import (
-    ShapeTest,
-    goodall_anova,
-    goodall_test,
-    hotelling_test,
-    permutation_count,
-)
+from symgeo.shapes.two_sample import ShapeTest, goodall_anova, goodall_test, hotelling_test
 from symgeo.tables.cells import quoted
 
 T = TypeVar("T")
@@ -149,14 +144,15 @@ def analyse(
     data: Landmarks,
     by: str | None = None,
     *,
-    permutations: int = 0,
-    rng: Any = None,
+    permutations: int = PERMUTATIONS,
+    rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Analysis:
     """Return all that ``symgeo shapes`` reports, for the groups of the label ``by`` if it is given.
 
     Specimens that lack landmarks are left out and listed. A model or test that does not apply is
-    None, and ``unavailable`` says why. Pairs are compared for up to 30 groups.
+    None, and ``unavailable`` says why. Pairs are compared for up to 30 groups. The tests take
+    ``permutations`` and ``rng`` as `goodall_test` does, and each starts afresh from a seed.
 
     >>> result = analyse(simulated_sample(), by="habitat")
     >>> list(result.groups), result.comparisons[0].tests["hotelling"].pvalue < 0.001
@@ -164,10 +160,8 @@ def analyse(
     """
     if not isinstance(data, Landmarks):
         raise SymgeoError("data must be Landmarks; for an array, pass Landmarks(coordinates, ids)")
-    options: dict[str, Any] = {
-        "permutations": permutation_count(permutations),
-        "rng": generator(rng),
-    }
+    generator(rng)  # A bad seed is an error, and not a reason for a test to be unavailable.
+    options: dict[str, Any] = {"permutations": permutation_count(permutations), "rng": rng}
     complete = data.complete
     if len(data) and not complete.any():
         lacking = np.flatnonzero(np.isnan(data.coordinates[0]).any(axis=1)) + 1

@@ -173,8 +173,7 @@ def confidence_region(x: Any, level: float = 0.95) -> ConfidenceRegion:
     if (n := len(given.points)) < 3:
         raise SymgeoError(f"a confidence region needs 3 specimens, and {given.name} has {n}")
     fitted, mean = _registered(given)
-    pulls = linalg.times(linalg.dot(fitted, mean), tangents(fitted, mean)).reshape(n, -1)
-    squares = np.linalg.svd(_responses(fitted, mean, pulls), compute_uv=False) ** 2
+    squares = np.linalg.svd(influences(fitted, mean), compute_uv=False) ** 2
     effective = plain = 1.0
     if squares.sum() > TIE**2:
         plain = squares.sum() ** 2 / (squares**2).sum()
@@ -183,15 +182,17 @@ def confidence_region(x: Any, level: float = 0.95) -> ConfidenceRegion:
     return ConfidenceRegion.of_variance(centred(mean), variance, effective, n, level)
 
 
-def _responses(fitted: Array, mean: Array, pulls: Array) -> Array:
-    """Return rows with the Gram matrix of pulls·B⁻¹, where B is the Hessian of ½ Σ sin²ρ.
+def influences(fitted: Array, mean: Array) -> Array:
+    """Return how fast each aligned specimen's weight moves the mean, in an orthonormal basis.
 
-    B is Σ cos²ρ·I less the squares of each specimen and of its spins, by which it follows μ.
+    That is B⁻¹·cos ρ·v, where v is its tangent vector and B is the Hessian of ½ Σ sin²ρ. B is
+    Σ cos²ρ·I less the squares of each specimen and of its spins, by which it follows μ.
     """
     n, _, m = fitted.shape
     units = np.eye(m)
     skew = np.array([np.outer(a, b) - np.outer(b, a) for a, b in combinations(units, 2)])
     cosines = linalg.dot(fitted, mean)
+    pulls = linalg.times(cosines, tangents(fitted, mean)).reshape(n, -1)
     spins = (fitted[:, None] @ skew).reshape(n, len(skew), -1)
     vertical = (mean @ skew).reshape(len(skew), -1)
     stiffness, axes = np.linalg.eigh(spins @ vertical.T)
@@ -203,4 +204,4 @@ def _responses(fitted: Array, mean: Array, pulls: Array) -> Array:
         span = np.linalg.qr(rows.T)[0]
         rows, pulls = rows @ span, pulls @ span
     hessian = (cosines @ cosines) * np.eye(rows.shape[1]) - rows.T @ rows
-    return np.linalg.solve(hessian, np.transpose(np.linalg.qr(pulls, mode="r"))).T
+    return pulls @ np.linalg.pinv(hessian, hermitian=True)

@@ -133,8 +133,14 @@ def methods():
             "apply(x, 3, riemdist, x[,,1])",
         ),
         "principal components": (lambda x, a, b: shapes.shape_pca(x), "procGPA(x, eigen2d=TRUE)"),
-        "Goodall's test": (lambda x, a, b: shapes.goodall_test(a, b), "Goodall2D(a, b)"),
-        "Hotelling's test": (lambda x, a, b: shapes.hotelling_test(a, b), "Hotelling2D(a, b)"),
+        "Goodall's test": (
+            lambda x, a, b: shapes.goodall_test(a, b, permutations=0),
+            "Goodall2D(a, b)",
+        ),
+        "Hotelling's test": (
+            lambda x, a, b: shapes.hotelling_test(a, b, permutations=0),
+            "Hotelling2D(a, b)",
+        ),
         "both, 200 permutations": (
             lambda x, a, b: [
                 test(a, b, permutations=200, rng=0)

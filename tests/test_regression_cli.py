@@ -106,7 +106,7 @@ REFUSED = {
     "three": ("3 directions", text("lat1,lon1,lat2,lon2,lat3,lon3", np.c_[PLACES, PLACES[:, :2]])),
     "latitude": ("line 3: latitude must be", "lat1,lon1,lat2,lon2\n1,2,3,4\n95,2,3,4"),
     "weight": ("line 2: weights must not be neg", text("a,b,c,d,e,f,w", np.c_[VECTORS, -W])),
-    "gap": ("line 3, column 'lon1'", "lat1,lon1,lat2,lon2\n10,20,30,40\n5,,3,4\n1,2,3,4"),
+    "word": ("line 3, column 'lon1'", "lat1,lon1,lat2,lon2\n10,20,30,40\n5,lost,3,4\n1,2,3,4"),
     "collinear": ("the pairs do not determine", "1 0 0 0 1 0\n2 0 0 0 2 0\n3 0 0 0 3 0"),
     "length": (
         "line 1: --from must hold vectors of unit",

@@ -7,21 +7,22 @@ import typer
 
 from symgeo import __version__
 from symgeo.cli import constant, orbits, regress, shapes
-from symgeo.cli.terminal import progress_bar
+from symgeo.cli.terminal import Command, Program, progress_bar
+from symgeo.errors import SymgeoError
 
 __all__ = ["app", "progress_bar"]
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 # Unknown options pass as arguments, so that negative numbers work as typed.
 _NUMBERS = {"ignore_unknown_options": True}
 
-app.command(context_settings=_NUMBERS)(orbits.derive)
-app.command(context_settings=_NUMBERS)(orbits.verify)
-app.command(context_settings=_NUMBERS)(orbits.simulate)
-app.command(context_settings=_NUMBERS)(constant.constant)
-app.command()(shapes.shapes)
-app.command()(regress.regress)
+for _command in orbits.derive, orbits.verify, orbits.simulate, constant.constant:
+    app.command(cls=Command, context_settings=_NUMBERS)(_command)
+app.command(cls=Command)(shapes.shapes)
+app.command(cls=Command)(regress.regress)
 
 
 def _show_version(asked: bool) -> None:
@@ -37,4 +38,6 @@ def main(
     ] = False,
 ) -> None:
     """Closed forms for statistics on curved spaces, checked by numbers that do not use them."""
+    if sys.stdout is None:
+        raise SymgeoError("the standard output is closed")
     sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]

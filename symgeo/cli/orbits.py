@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from symgeo.cli.terminal import usage_errors
+from symgeo.cli.terminal import Refuted, usage_errors
 
 
 class Format(StrEnum):
@@ -50,7 +50,7 @@ def derive(
             return
         request = families.Request(family, sizes or [], field, multiplicities)
         if not report.derivation(request, order, form):
-            raise typer.Exit(1)
+            raise Refuted
 
 
 def verify(
@@ -73,7 +73,7 @@ def verify(
     with usage_errors():
         request = families.Request(family, sizes or [], field, multiplicities)
         if not report.verification(request, claim, order, digits):
-            raise typer.Exit(1)
+            raise Refuted
 
 
 def simulate(

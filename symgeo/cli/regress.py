@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from symgeo.cli.terminal import usage_errors
+from symgeo.cli.terminal import Encoding, protect_inputs, usage_errors
 
 
 class Coordinates(StrEnum):
@@ -48,9 +48,10 @@ def regress(
         str | None, typer.Option(metavar="COLUMN", help="By default, a column named weight.")
     ] = None,
     coordinates: Annotated[
-        Coordinates | None, typer.Option(help="What the columns hold, if no header says.")
+        Coordinates | None, typer.Option(help="What the columns hold, whatever their names.")
     ] = None,
     unit: Annotated[Unit | None, typer.Option(help="Of latitudes and longitudes.")] = None,
+    encoding: Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every result as JSON.")] = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
@@ -64,7 +65,8 @@ def regress(
     from symgeo.tables import read_table
 
     with usage_errors():
-        table = read_table(file)
+        protect_inputs(plot, file)
+        table = read_table(file, encoding=encoding)
         columns = regress_columns.choose(table, source, target, weights, coordinates)
         report = regress_report.Report(table, columns, loss.value, level, unit)
         if plot is not None:

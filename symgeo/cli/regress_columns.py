@@ -1,22 +1,29 @@
-"""Which columns of a table hold the two directions of a pair, and the weight."""
+"""Which columns of a table hold the two directions of a pair, and the weight.
+
+An option outranks the header, and the header outranks the layout.
+"""
 
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from symgeo.cli import regress_names as naming
+from symgeo.cli.regress_names import GEOGRAPHIC, Direction
 from symgeo.errors import SymgeoError
-from symgeo.tables import Table, plain_name
+from symgeo.tables import Table
+from symgeo.tables.cells import mark_missing, printable
 
-_LATLON = "lat(?:itude)?|decl(?:ination)?|dec", "lon(?:g(?:itude)?)?|lng|^ra|ra$"
-_AXES = [_LATLON, *([f"^{a}|{a}$" for a in axes] for axes in ("xyz", "uvw", "123", "012"))]
-"""The ways to name the coordinates of a direction. The rest of each name says which direction."""
-_FIRST = "from|source|src|before|old|start|initial|original|input|pre|^[ax]$"
-_SECOND = "^to|to$|target|dest|dst|after|new|end|final|rotated|output|post|^[by]$"
-_LABELS = "id|no|nr|num|number|n|i|index|idx|row|pair|point|site|station|sample|name|unnamed0|"
+_LABELS = "id|no|nr|num|number|n|i|index|idx|level0|row|pair|point|site|station|sample|name|"
+_LISTED = 8
+"""The most directions that a message lists."""
+_MAX_COLUMNS = 10_000
+"""No wider header is searched for directions."""
+_LONG_COUNT = 5
+"""A column that counts so many rows is their number, even if the layout could use it."""
 
 
 class Columns(NamedTuple):
@@ -25,98 +32,136 @@ class Columns(NamedTuple):
     source: list[int]
     target: list[int]
     weights: int | None
+    terms: tuple[str, str]
+    """What the header calls the latitude and the longitude."""
+    doubtful: bool
+    """Whether only the layout makes them directions, under names that may mean anything."""
 
 
 def choose(
     table: Table, source: str | None, target: str | None, weights: str | None, form: str | None
 ) -> Columns:
     """Return the columns that the options name, or else that the header or the layout shows."""
-    weight = _position(table, weights) if weights else table.find("weight", "weights", "wt")
-    if weight is None and not any(re.search("^v|v$", plain_name(name)) for name in table.names):
-        weight = table.find("w")
     if (source is None) != (target is None):
         raise SymgeoError("--from and --to go together; give both or neither")
+    weight, doubtful = None if weights is None else _positions(table, [weights])[0], False
     if source is not None and target is not None:
-        pair = [[_position(table, name) for name in names.split(",")] for names in (source, target)]
-        if {*map(len, pair)} not in ({2}, {3}) or len({*pair[0], *pair[1]}) != 2 * len(pair[0]):
-            raise SymgeoError("--from and --to must name three different columns each, or two each")
+        pair = _by_option(table, source.split(","), target.split(","))
+        if weight is None and (weight := _weight_column(table)) in pair[0] + pair[1]:
+            weight = None
     else:
-        free = [j for j in range(len(table.names)) if j != weight]
-        pair = _by_name(table, free, form) or _by_layout(table, free, form)
+        weight = _weight_column(table) if weight is None else weight
+        free = [j for j in range(len(table.row_names), len(table.names)) if j != weight]
+        if not (pair := _by_name(table, free, form)):
+            pair = _by_layout(table, free, form)
+            named = not all(naming.is_placeholder(table.names[j]) for j in pair[0] + pair[1])
+            doubtful = named and not form
     if form and (form == "vectors") != (len(pair[0]) == 3):
         raise SymgeoError(f"--coordinates {form} does not fit directions of {len(pair[0])} columns")
-    if len(pair[0]) == 2 and _longitude_first(table, pair, form):
-        pair = [columns[::-1] for columns in pair]
-    return Columns(pair[0], pair[1], weight)
+    if len(pair[0]) == 3:
+        return Columns(pair[0], pair[1], weight, GEOGRAPHIC.terms, doubtful)
+    first, second = _latitude_first(table, pair, form)
+    terms = first.system.terms if first.system.terms == second.system.terms else GEOGRAPHIC.terms
+    return Columns(first.columns, second.columns, weight, terms, doubtful)
 
 
-def _position(table: Table, name: str) -> int:
-    """Find a column by its name, or else by its number from 1."""
-    name = name.strip()
-    if table.find(name) is None and name.isdecimal() and 1 <= int(name) <= len(table.names):
-        return int(name) - 1
-    return table.position(name)
+def _weight_column(table: Table) -> int | None:
+    """Return the column named weight, or w where that is not the last of u, v and w."""
+    found = table.find("weight", "weights", "wt")
+    if found is None and not any(re.search("^v|v$", name) for name in table.plain_names):
+        return table.find("w")
+    return found
 
 
-def _by_name(table: Table, free: list[int], form: str | None) -> list[list[int]] | None:
-    """Return two sets of columns whose names differ only in the coordinate, if there are such."""
-    for axes in _AXES[form == "vectors" : 1 if form in ("latlon", "lonlat") else None]:
-        sets: dict[str, list[list[int]]] = defaultdict(lambda: [[] for _ in axes])  # noqa: B023
-        for j in free:
-            for axis, pattern in enumerate(axes):
-                name = plain_name(table.names[j])
-                for match in re.finditer(pattern, name):
-                    sets[name[: match.start()] + name[match.end() :]][axis].append(j)
-        # A name that comes twice belongs to the first direction, and then to the second.
-        found = [
-            (label, [*each]) for label, lists in sets.items() for each in zip(*lists, strict=False)
-        ]
-        if len(found) > 2:
-            raise SymgeoError(
-                f"{table.source} holds {len(found)} directions in each row; "
-                "choose two with --from and --to"
-            )
-        if len(found) == 2 and not {*found[0][1]} & {*found[1][1]}:
-            (a, first), (b, second) = sorted(found, key=lambda each: min(each[1]))
-            return [second, first] if _precedes(b, a) and not _precedes(a, b) else [first, second]
-    return None
+def _positions(table: Table, given: list[str]) -> list[int]:
+    """Find columns by name, or by number from 1. Numbers are names only if all of them are."""
+    given = [name.strip() for name in given]
+    numbers = {name: int(name) - 1 for name in given if name.isdecimal() and len(name) < 10}
+    if all(table.find(name) is not None for name in numbers):
+        numbers = {}
+    inside = range(len(table.names))
+    return [numbers[n] if numbers.get(n, -1) in inside else table.position(n) for n in given]
 
 
-def _precedes(a: str, b: str) -> bool:
-    """Say whether two labels show that the first names the source."""
-    if a.isdecimal() and b.isdecimal():
-        return int(a) < int(b)
-    return not a or bool(re.search(_FIRST, a) or re.search(_SECOND, b))
+def _by_option(table: Table, source: list[str], target: list[str]) -> list[list[int]]:
+    columns = _positions(table, source + target)
+    if (len(source), len(target)) not in ((2, 2), (3, 3)) or len(set(columns)) < len(columns):
+        raise SymgeoError("--from and --to must name three different columns each, or two each")
+    return [columns[: len(source)], columns[len(source) :]]
+
+
+def _by_name(table: Table, free: list[int], form: str | None) -> list[list[int]]:
+    """Return the one pair of like directions that the header names, if it names any."""
+    names = {j: table.names[j] for j in free} if len(free) <= _MAX_COLUMNS else {}
+    systems = naming.named_directions(names)
+    if form:
+        systems = [each for each in systems if (len(each[0].columns) == 3) == (form == "vectors")]
+    paired = [each for each in systems if len(each) > 1]
+    if [*map(len, paired)] == [2]:
+        pair = [direction.columns for direction in naming.source_first(*paired[0])]
+        return [sorted(columns) if len(columns) == 2 else columns for columns in pair]
+    # A site's place and a direction that was measured there are no pair.
+    if paired or (
+        not form and len({s[0].system.terms for s in systems if len(s[0].columns) == 2}) > 1
+    ):
+        found = sorted(direction.columns for each in systems for direction in each)
+        listed = "; ".join(_listed(table, sorted(c) if len(c) == 2 else c) for c in found[:_LISTED])
+        raise SymgeoError(
+            f"{table.source} holds {len(found)} directions in each row ({listed}"
+            f"{'; …' * (len(found) > _LISTED)}); choose two with --from and --to"
+        )
+    return []
+
+
+def _listed(table: Table, columns: Iterable[int]) -> str:
+    return ",".join(printable(table.names[j])[:40] or str(j + 1) for j in columns)
 
 
 def _by_layout(table: Table, free: list[int], form: str | None) -> list[list[int]]:
     """Return the first and second halves of the columns of numbers, less those that label rows."""
-    columns = [j for j in free if j in table.numeric]
+    columns = sorted(set(free).intersection(table.numeric))
     if any(table.names):
-        columns = [j for j in columns if not re.fullmatch(_LABELS, plain_name(table.names[j]))]
-    if len(columns) in (5, 7) and (np.diff(table.numbers(columns[:1])[:, 0]) == 1).all():
-        columns = columns[1:]
+        columns = [j for j in columns if not re.fullmatch(_LABELS, table.plain_names[j])]
+    if len(columns) in (5, 7):
+        counted = (np.diff(table.numbers(columns[:1], missing=True).T) == 1).all()
+    else:
+        counted = (
+            columns and not form and len(table) >= _LONG_COUNT and table.counts_rows(columns[0])
+        )
+    columns = columns[1:] if counted else columns
+    advice = f"{table.describe()}. Choose with --from, --to and --weights"
     if len(columns) not in (4, 6):
         raise SymgeoError(
             f"{table.source} has {len(columns)} columns of numbers, where two vectors take 6 and "
-            f"two latitudes and longitudes take 4; {table.describe()}. "
-            "Choose with --from, --to and --weights"
+            f"two latitudes and longitudes take 4; {advice}"
         )
+    if len(columns) == 6 and not form and any(naming.is_angle(table.names[j]) for j in columns):
+        raise SymgeoError(f"{table.source} names angles, but no two directions; {advice}")
     return [columns[: len(columns) // 2], columns[len(columns) // 2 :]]
 
 
-def _longitude_first(table: Table, pair: list[list[int]], form: str | None) -> bool:
-    """Decide from the names, or else from the option, or else from values that exceed 90."""
-    names = [[plain_name(table.names[j]) for j in columns] for columns in zip(*pair, strict=True)]
-    named = [all(re.search(_LATLON[0], name) for name in column) for column in names]
-    if named[0] != named[1]:
-        return named[1]
+def _latitude_first(table: Table, pair: list[list[int]], form: str | None) -> list[Direction]:
+    """Order two angles by the option, or else by their names, or else by values beyond 90."""
+    named = [naming.angles_named(columns, table.names) for columns in pair]
     if form:
-        return form == "lonlat"
-    wide = abs(table.numbers(pair[0] + pair[1])).reshape(-1, 2).max(axis=0) > 90
+        told = [columns if form == "latlon" else columns[::-1] for columns in pair]
+        return [
+            own if own and own.columns == columns else Direction(columns, GEOGRAPHIC)
+            for own, columns in zip(named, told, strict=True)
+        ]
+    if others := [j for j in pair[0] + pair[1] if naming.is_other_angle(table.names[j])]:
+        raise SymgeoError(
+            f"{table.source}: {_listed(table, others)} may be no latitude or longitude; convert "
+            "the angles to those, or give --coordinates latlon or lonlat if they are"
+        )
+    if known := [(own, columns) for own, columns in zip(named, pair, strict=True) if own]:
+        step, system = 1 if known[0][0].columns == known[0][1] else -1, known[0][0].system
+        return [own or Direction(c[::step], system) for own, c in zip(named, pair, strict=True)]
+    angles = mark_missing(table.numbers(pair[0] + pair[1], missing=True).reshape(-1, 2))
+    wide = [(abs(column) > 90).any() for column in angles.T]
     if wide[0] == wide[1]:
         raise SymgeoError(
             f"{table.source} does not show which columns are latitudes: name them lat1, lon1, lat2 "
             "and lon2, or give --coordinates latlon or lonlat"
         )
-    return bool(wide[0])
+    return [Direction(columns[::-1] if wide[0] else columns, GEOGRAPHIC) for columns in pair]

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
+from symgeo.cli import regress_values
 from symgeo.cli.regress_columns import Columns
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.families.groups import SO
@@ -20,7 +20,11 @@ from symgeo.regression.region import read_level
 from symgeo.tables import Table
 from symgeo.tables.cells import printable
 
-_RADIANS = [1.5708, 6.2832] * 2
+_LISTED = 12
+_MISFIT = 0.25
+"""The share of the directions' scatter that a rotation may leave in columns of unknown meaning."""
+_SUBJECTS = {"x and y": "the pairs", "x": "--from", "y": "--to"}
+"""What the command calls the arguments of `regress`."""
 _NO_TURN = 1e-14
 """A smaller angle is rounding, and so is its axis."""
 
@@ -33,44 +37,32 @@ class Report:
     ) -> None:
         self.table, self.columns, self.loss, self.level = table, columns, loss, read_level(level)
         self.on_globe = len(columns.source) == 2
-        chosen = columns.source + columns.target
-        numbers = self._degrees(chosen, unit) if self.on_globe else table.numbers(chosen)
-        weights = None if columns.weights is None else table.numbers([columns.weights])[:, 0]
+        self.rows, x, y, weights = regress_values.read(table, columns, unit)
+        self.left_out = np.delete(table.lines, self.rows).tolist()
         with self._by_line():
-            halves = np.split(numbers, 2, axis=1)
-            self.x, self.y = (from_latlon(*half.T) if self.on_globe else half for half in halves)
+            self.x, self.y = (from_latlon(*v.T) if self.on_globe else v for v in (x, y))
             self.fit = regress(self.x, self.y, SO(3), loss, weights)
+        if columns.doubtful:
+            self._require_related()
         self.axis, self.angle = axis_angle(self.fit.matrix)
         self.region: Region | None = None
         try:
             self.region = self.fit.region(level)
         except SymgeoError as error:
-            self.excuse = str(error).replace("x has", "the table has")
+            self.excuse = error.reason.replace("x has", "the table has")
 
-    def _degrees(self, chosen: list[int], unit: str | None) -> Array:
-        """Read latitudes and longitudes, which may carry a degree sign and a compass point."""
-        table, signs = self.table, np.ones((len(self.table), 4))
-        marked = False
-        try:
-            numbers = table.numbers(chosen)
-        except SymgeoError:
-            cells, marked = table.cells.copy(), True
-            for i, (j, compass) in enumerate(zip(chosen, ["NS", "EW"] * 2, strict=True)):
-                pattern = re.compile(rf"([-+−]?[\d.,]+) ?[°º]?|([\d.,]+) ?[°º]? ?([{compass}])")
-                for row, cell in enumerate(table.text(j)):
-                    if match := pattern.fullmatch(cell):
-                        cells[row, j] = match[1] or match[2]
-                        signs[row, i] = -1 if match[3] == compass[1] else 1
-            numbers = signs * replace(table, cells=cells).numbers(chosen)
-        names = " ".join(table.names[j] for j in chosen).lower()
-        if unit == "radians" or (not unit and re.search(r"(?<![a-z])rad", names)):
-            return np.degrees(numbers)
-        if not (unit or marked or re.search("deg|°", names)) and (abs(numbers) <= _RADIANS).all():
+    def _require_related(self) -> None:
+        """Raise unless the numbers are directions, as unit lengths or a close fit would show."""
+        lengths = [np.hypot.reduce(v, axis=1, keepdims=True) for v in (self.x, self.y)]
+        if not self.on_globe and np.allclose(lengths, 1, rtol=0, atol=0.01):
+            return
+        x, y = (precision.ratio(v, r) for v, r in zip((self.x, self.y), lengths, strict=True))
+        misfit = np.square(self.fit.predict(x) - y).sum(axis=1).mean()
+        if misfit > _MISFIT * (x.var(axis=0) + y.var(axis=0)).sum():
             raise SymgeoError(
-                f"the angles in {table.source} are all small enough to be radians; "
-                "give --unit degrees or --unit radians"
+                f"{self.table.source}: neither the names of the columns nor their numbers show two "
+                f"directions; {self.table.describe()}. Choose with --from and --to"
             )
-        return numbers
 
     @contextmanager
     def _by_line(self) -> Iterator[None]:
@@ -78,29 +70,37 @@ class Report:
         try:
             yield
         except SymgeoError as error:
-            message, _, index = str(error).partition(" (at index ")
-            place = self.table.place(int(index[:-1])) if index else self.table.source
-            for ours, theirs in (("x and y", "the pairs"), ("x", "--from"), ("y", "--to")):
-                message = re.sub(f"^{ours} ", f"{theirs} ", message)
-            raise SymgeoError(f"{place}: {message}") from None
+            place, reason = self.table.source, error.reason
+            if isinstance(error.index, int):
+                place = self.table.place(self.rows[error.index])
+            terms = dict(zip(("latitude", "longitude"), self.columns.terms, strict=True))
+            for ours, theirs in (_SUBJECTS | terms).items():
+                if reason.startswith(f"{ours} "):
+                    reason = theirs + reason.removeprefix(ours)
+                    break
+            raise type(error)(f"{place}: {reason}") from None
 
     def _names(self, columns: Iterable[int]) -> list[str]:
         return [self.table.names[j] or f"column {j + 1}" for j in columns]
 
     def _direction(self, vector: Array) -> str:
-        if self.on_globe:
-            return "latitude {:.5f}°, longitude {:.5f}°".format(*np.round(to_latlon(vector), 5) + 0)
-        return _row(vector)
+        if not self.on_globe:
+            return _row(vector)
+        (up, around), terms = np.round(to_latlon(vector), 5) + 0, self.columns.terms
+        # Declinations and trends run from 0 to 360.
+        around = around if terms[1] == "longitude" else around % 360
+        return f"{terms[0]} {up:.5f}°, {terms[1]} {around:.5f}°"
 
     def text(self) -> str:
         """Return the report for a reader."""
-        source, target, weights = self.columns
+        source, target, weights, *_ = self.columns
         origin, image = (", ".join(self._names(columns)) for columns in (source, target))
         weighted = "" if weights is None else f", weighted by {self._names([weights])[0]}"
         spread, labels = self.fit.loss**0.5, ("matrix", "", "")
         residual = f"{np.degrees(spread):.4g}°" if self.loss == "geodesic" else f"{spread:.4g}"
         lines = [
             f"{self.table.source}: {len(self.x)} pairs, from ({origin}) to ({image}){weighted}",
+            *self._left_out_lines(),
             "",
             f"Rotation, by the {self.loss} loss",
             *(f"  {a:<9}{_row(b)}" for a, b in zip(labels, self.fit.matrix, strict=True)),
@@ -111,6 +111,12 @@ class Report:
             *self._region_lines(),
         ]
         return "\n".join(map(printable, lines))
+
+    def _left_out_lines(self) -> Iterator[str]:
+        if lines := self.left_out:
+            more = f" and {len(lines) - _LISTED} others" * (len(lines) > _LISTED)
+            listed = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_LISTED]))}{more}"
+            yield f"  Left out for missing values: {len(lines)} more ({listed})"
 
     def _region_lines(self) -> Iterator[str]:
         if self.region is None:
@@ -123,9 +129,10 @@ class Report:
     def json(self) -> str:
         """Return the report for a program. Angles are in radians unless named otherwise."""
         fit, region, turns = self.fit, self.region, self.angle > _NO_TURN
-        source, target, weights = self.columns
+        source, target, weights, *_ = self.columns
         results: dict[str, Any] = {
             "pairs": len(self.x),
+            "lines_left_out_for_missing_values": self.left_out,
             "from": self._names(source),
             "to": self._names(target),
             "weights": None if weights is None else self._names([weights])[0],

@@ -1,18 +1,26 @@
 """The arguments of ``symgeo shapes``."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from symgeo.cli.terminal import progress_bar, usage_errors
+from symgeo.cli.terminal import Encoding, progress_bar, protect_inputs, usage_errors
 from symgeo.errors import SymgeoError
+
+
+class Order(StrEnum):
+    """The orders in which a row can list unnamed coordinates."""
+
+    XYXY = "xyxy"
+    XXYY = "xxyy"
 
 
 def shapes(
     file: Annotated[
         Path | None,
-        typer.Argument(help="A TPS or NTS file, or a table. Leave out for a simulated sample."),
+        typer.Argument(help="A TPS, NTS or .fcsv file, or a table. By default, simulated data."),
     ] = None,
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Compare the groups in this column.")
@@ -28,6 +36,13 @@ def shapes(
     dimension: Annotated[
         int | None, typer.Option(help="2 or 3, if the file leaves it open.")
     ] = None,
+    order: Annotated[
+        Order | None, typer.Option(help="Of unnamed coordinates, if the file leaves it open.")
+    ] = None,
+    curves: Annotated[
+        bool, typer.Option("--curves", help="Take a TPS file's curve points as landmarks.")
+    ] = False,
+    encoding: Encoding = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print every result as JSON.")] = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
@@ -41,9 +56,21 @@ def shapes(
     from symgeo.shapes import analyse, read_landmarks, simulated_sample
 
     with usage_errors():
-        data = simulated_sample() if file is None else read_landmarks(file, dimension=dimension)
+        protect_inputs(plot, file, groups)
+        if file is not None:
+            data = read_landmarks(
+                file,
+                dimension=dimension,
+                order=None if order is None else order.value,
+                curves=curves,
+                encoding=encoding,
+            )
+        elif dimension not in (None, 2) or order or curves or (encoding and not groups):
+            raise SymgeoError("--dimension, --order, --curves and --encoding need a FILE to read")
+        else:
+            data = simulated_sample()
         if groups is not None:
-            own, data = data.labels, data.join(groups)
+            own, data = data.labels, data.join(groups, encoding=encoding)
             by = by or _only_column(
                 groups, [n for n in data.labels if data.labels[n] is not own.get(n)]
             )

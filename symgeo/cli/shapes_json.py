@@ -20,6 +20,7 @@ def show(analysis: Analysis, simulated: bool) -> None:
         "simulated": simulated,
         "landmarks": data.coordinates.shape[1],
         "dimension": data.coordinates.shape[2],
+        "notes": data.notes,
         "left_out_for_missing_landmarks": analysis.incomplete.ids,
         "mirrored": analysis.mirrored,
         **_summary(analysis.pooled),

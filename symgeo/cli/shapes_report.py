@@ -75,6 +75,7 @@ def _outcome(test: ShapeTest) -> str:
 def _remarks(analysis: Analysis, simulated: bool) -> Iterator[str]:
     if simulated:
         yield "No file was given, so these data are simulated. For yours: symgeo shapes FILE"
+    yield from (f"Note: {note}" for note in analysis.pooled.data.notes)
     if ids := analysis.incomplete.ids:
         yield f"Left out for missing landmarks: {len(ids)} more ({_listed(ids)})"
     if ids := analysis.ungrouped:

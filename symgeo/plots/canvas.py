@@ -1,5 +1,8 @@
 """The blank figure that every plot starts from, and the file that it ends in."""
 
+import os
+import shutil
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +21,29 @@ def figure(width: float, height: float) -> Any:
 
 
 def save(picture: Any, path: str | Path) -> None:
-    """Write a figure in the format that the file's suffix names."""
-    formats = sorted(picture.canvas.get_supported_filetypes())
-    if Path(path).suffix[1:].lower() not in formats:
+    """Write a figure in the format that the file's suffix names. A failure changes no file."""
+    # PGF would have LaTeX run the text of a user's labels.
+    formats = sorted(picture.canvas.get_supported_filetypes().keys() - {"pgf"})
+    if (form := Path(path).suffix[1:].lower()) not in formats:
         raise SymgeoError(f"{path} must end in the suffix of a format: {', '.join(formats)}")
-    picture.savefig(path, dpi=150)
+    content = BytesIO()
+    picture.savefig(content, format=form, dpi=150)
+    try:
+        _write_whole(Path(os.path.realpath(path)), content.getvalue())
+    except OSError as error:
+        raise SymgeoError(f"cannot write {path}: {error.strerror}", argument="path") from None
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    """Write beside a file, and take its place only once all is written."""
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        path.write_bytes(content)  # A pipe takes the bytes, and a read-only file refuses them.
+        return
+    draft = path.with_name(f".symgeo-{os.urandom(8).hex()}")
+    try:
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

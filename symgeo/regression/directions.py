@@ -26,7 +26,8 @@ def from_latlon(latitude: Any, longitude: Any) -> Array:
     for name, value, limit in (("latitude", latitude, 90), ("longitude", longitude, 720)):
         degrees = precision.read(value, name)
         inside = (abs(degrees) <= limit) & (degrees.imag == 0)
-        require(inside, degrees.shape, f"{name} must be from −{limit} to {limit} degrees")
+        message = f"{name} must be from −{limit} to {limit} degrees"
+        require(inside, degrees.shape, message, argument=name)
         given.append((np.radians(degrees).ravel(), degrees.shape))
     (up, east), batch = broadcast(*given)
     vectors = [np.cos(up) * np.cos(east), np.cos(up) * np.sin(east), np.sin(up)]
@@ -40,7 +41,7 @@ def to_latlon(vectors: Any) -> tuple[Any, Any]:
     (45.0, -90.0)
     """
     columns, batch = Space(3, None).read(vectors, "vectors")
-    require(columns.any(axis=(1, 2)), batch, "vectors must not be zero")
+    require(columns.any(axis=(1, 2)), batch, "vectors must not be zero", argument="vectors")
     x, y, z = columns[..., 0].T
     angles = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
     return precision.publish(angles[0].reshape(batch)), precision.publish(angles[1].reshape(batch))

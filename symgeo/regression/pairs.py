@@ -156,6 +156,7 @@ def with_length(vectors: Array, radius: float, name: str, batch: Shape, purpose:
             f"{name} must hold vectors of {wanted} for {purpose}, but one has length "
             f"{np.hypot.reduce(rows[i]):.6g}, and the tolerance is {tolerance:.3g}"
         ),
+        argument=name,
     )
     return (rows * (radius / lengths)[:, None]).reshape(vectors.shape)
 
@@ -166,7 +167,9 @@ def read_vectors(value: Any, name: str, space: Space) -> Array:
     if plain and value.shape[-1:] == space.shape:
         return value
     if np.ma.is_masked(value):
-        raise SymgeoError(f"{name} has masked entries; give those pairs the weight zero instead")
+        raise SymgeoError(
+            f"{name} has masked entries; give those pairs the weight zero instead", argument=name
+        )
     vectors = precision.read(value, name)
     batch = space.batch_of(vectors.shape, name)
     if space.field == "complex":
@@ -194,7 +197,9 @@ def variables_of(manifold: Manifold, vectors: Array) -> Array:
 
 def require_finite(vectors: Array, name: str, batch: Shape) -> None:
     """Raise for the first vector that holds NaN or infinity."""
-    require(np.isfinite(vectors).all(axis=-1), batch, f"{name} holds NaN or infinity")
+    require(
+        np.isfinite(vectors).all(axis=-1), batch, f"{name} holds NaN or infinity", argument=name
+    )
 
 
 def read_shares(value: Any, name: str, count: int) -> Array:

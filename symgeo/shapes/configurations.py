@@ -90,7 +90,10 @@ def configurations(
         wanted = f"({axes}, k, m)" if axes else "(k, m)"
         raise SymgeoError(f"{name} must have shape {wanted} with m = 2 or 3, not {points.shape}")
     if points.shape[-2] < 3:
-        raise SymgeoError(f"{name} has {points.shape[-2]} landmarks, and a shape needs at least 3")
+        notes = "".join(f"; {note}" for note in landmarks.notes) if landmarks is not None else ""
+        raise SymgeoError(
+            f"{name} has {points.shape[-2]} landmarks, and a shape needs at least 3{notes}"
+        )
     if planar and points.shape[-1] != 2:
         raise SymgeoError(f"{name} is 3-D, and only planar (2-D) landmarks have {planar}")
     if least == 3 and not points.shape[-3]:

@@ -14,10 +14,11 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
+from symgeo._core.masks import require_unmasked
 from symgeo.errors import SymgeoError
 from symgeo.tables import Table, plain_name, read_table
 from symgeo.tables.cells import quoted
-from symgeo.tables.table import FilePath
+from symgeo.tables.text import FilePath
 
 ID_NAMES = "specimen", "specimen id", "id", "individual", "ind", "sample", "sample id"
 """What tables call the column of ids, the likeliest first."""
@@ -33,6 +34,12 @@ def meaning(value: str) -> str:
     if value in _BLANKS:
         return ""
     return value if re.fullmatch(r"[a-z]|(([a-z])\W?\2\W?)+", value, re.I) else value.casefold()
+
+
+def _label(values: Any) -> Array:
+    """Return a label's values as objects. A masked one is empty, and so in no group."""
+    label = np.asarray(values, dtype=object)
+    return np.where(values.mask, "", label) if isinstance(values, np.ma.MaskedArray) else label
 
 
 class MixedUnits(np.ndarray[Any, Any]):
@@ -69,10 +76,13 @@ class Landmarks:
     scaled: Any = False
     """For each specimen, whether its coordinates were multiplied by a TPS ``SCALE=``."""
     _refused: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """What the file holds that was left out or changed, such as the points of curves."""
 
     def __post_init__(self) -> None:
         coordinates = precision.read_with_gaps(self.coordinates, "coordinates")
-        labels = {name: np.asarray(values, dtype=object) for name, values in self.labels.items()}
+        require_unmasked(self.scaled, "scaled")
+        labels = {name: _label(values) for name, values in self.labels.items()}
         if coordinates.ndim != 3 or {len(self.ids), *map(len, labels.values())} != {
             len(coordinates)
         }:
@@ -91,6 +101,7 @@ class Landmarks:
         return np.array(self.coordinates, dtype, copy=copy)
 
     def __getitem__(self, chosen: Any) -> Landmarks:
+        require_unmasked(chosen, "the index")
         index = np.atleast_1d(np.arange(len(self))[chosen])
         return replace(
             self,
@@ -103,7 +114,8 @@ class Landmarks:
     def __repr__(self) -> str:
         n, k, m = self.coordinates.shape
         labels = f", with labels {', '.join(map(quoted, self.labels))}" if self.labels else ""
-        return f"<Landmarks: {n} specimens of {k} landmarks in {m}-D{labels}>"
+        notes = "".join(f"; {note}" for note in self.notes)
+        return f"<Landmarks: {n} specimens of {k} landmarks in {m}-D{labels}{notes}>"
 
     @property
     def complete(self) -> Array:
@@ -146,28 +158,40 @@ class Landmarks:
         }
         return [names[value] for value in values]
 
-    def join(self, path: FilePath) -> Landmarks:
+    def join(self, path: FilePath, *, encoding: str | None = None) -> Landmarks:
         """Return these specimens with a table's other columns as further labels.
 
         Rows are matched by id, or by a label such as ``IMAGE`` where ids do not tell the specimens
         apart. Each specimen needs a row, and rows for other specimens are passed over.
+        ``encoding`` is that of the table, as in `read_landmarks`.
         """
-        table = read_table(path)
+        table = read_table(path, encoding=encoding)
         if not any(table.names):
             table = replace(table, names=("id", "group")[: len(table.names)] + table.names[2:])
         key, rows = self._matching_rows(table)
         added = {
             name or f"column {j + 1}": np.array(table.text(j), dtype=object)[rows]
             for j, name in enumerate(table.names)
-            if j != key
+            if j != key and j not in table.row_names
         }
         replaced = set(map(plain_name, added))
         kept = {name: own for name, own in self.labels.items() if plain_name(name) not in replaced}
         return replace(self, labels=added | kept)
 
+    def _id_column(self, table: Table) -> int:
+        """Return the column that is named as ids are, or else the first."""
+        named, first = table.find(*ID_NAMES, "name"), len(table.row_names)
+        if named is not None or not first:
+            return named or 0
+        # Row names may only count the rows, and then fit any ids that count as well.
+        shared = set(map(meaning, self.ids)).intersection(map(meaning, table.text(first)))
+        if 2 * len(shared) > min(len(self), len(table)) and first + 1 < len(table.names):
+            return first
+        return next((j for j in table.row_names if not table.counts_rows(j)), first - 1)
+
     def _matching_rows(self, table: Table) -> tuple[int, list[int]]:
         """Return the column that identifies the specimens, and each specimen's row."""
-        id_column = table.find(*ID_NAMES, "name") or 0
+        id_column = self._id_column(table)
         pairs = [(id_column, self.ids)]
         for name, values in self.labels.items():
             found = table.find(name)

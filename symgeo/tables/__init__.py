@@ -11,6 +11,7 @@ array([[12.98, 67.88],
 """
 
 from symgeo.tables.cells import parse_numbers, plain_name
-from symgeo.tables.table import Table, parse_table, read_table, read_text
+from symgeo.tables.table import Table, parse_table, read_table
+from symgeo.tables.text import read_text
 
 __all__ = ["Table", "parse_numbers", "parse_table", "plain_name", "read_table", "read_text"]

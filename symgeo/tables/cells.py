@@ -14,9 +14,12 @@ from symgeo.errors import SymgeoError
 
 GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-"])
 """The spellings of a missing value, in lower case."""
+MISSING_CODES = (-9999, -999, 9999)
+"""The numbers that programs write for every coordinate of a point that is missing."""
 
 _NUMBER = re.compile(r"[-+−]?(?:\d[\d.,'\xa0\u202f]*|[.,]\d+)(?:[eE][-+−]?\d+)?")
-_SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
+SPACED = re.compile(r"[-+]?\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?")
+"""A number whose thousands are set apart by spaces or apostrophes."""
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
@@ -26,7 +29,7 @@ _GROUPED = {
 
 def is_number(cell: str) -> bool:
     """Say whether a stripped cell looks like a number, in any of the spellings that are read."""
-    return bool(_NUMBER.fullmatch(cell) or _SPACED.fullmatch(cell))
+    return bool(_NUMBER.fullmatch(cell) or SPACED.fullmatch(cell))
 
 
 def is_word(cell: str) -> bool:
@@ -85,6 +88,16 @@ def parse_numbers(
     return values
 
 
+def mark_missing(points: Array) -> Array:
+    """Make a point all NaN, in place, if it lacks a coordinate or is a code for a missing one."""
+    gaps = np.isin(points[..., 0], MISSING_CODES)
+    gaps[gaps] = np.ptp(points[gaps], axis=-1) == 0
+    if (absent := np.isnan(points)).any():
+        gaps |= absent.any(axis=-1)
+    points[gaps] = np.nan
+    return points
+
+
 def _respelt(cells: list[str], place: Callable[[int], str], mark: str | None) -> Array:
     """Read cells that hold gaps, decimal commas, thousands separators or typographic signs."""
     plain = [cell.strip() if cell.isascii() else _ascii(cell) for cell in cells]
@@ -93,7 +106,7 @@ def _respelt(cells: list[str], place: Callable[[int], str], mark: str | None) ->
     for i, cell in enumerate(plain):
         if other in cell and _GROUPED[mark].fullmatch(cell):
             cell = cell.replace(other, "")
-        elif (" " in cell or "'" in cell) and _SPACED.fullmatch(cell):
+        elif (" " in cell or "'" in cell) and SPACED.fullmatch(cell):
             cell = cell.replace(" ", "").replace("'", "")
         try:
             values.append(float(cell.replace(mark, ".").replace("_", "!")))

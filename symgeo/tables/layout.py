@@ -11,12 +11,16 @@ from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
 from symgeo.errors import SymgeoError
-from symgeo.tables.cells import is_number, is_word
+from symgeo.tables.cells import SPACED, is_number, is_word, quoted
 
 Row = tuple[int, list[str]]
 """The number of a line, and its cells."""
 
 _SAMPLE = 60
+_TITLES = 2
+"""So many lines of prose may split into as many words as the table has columns, by chance."""
+_LONG_COUNT = 6
+"""A row that counts this far from 0 is a header, even above whole numbers."""
 _CHUNK = 1 << 18
 _RULE = re.compile(r"\s*(?:[-=_*`]{3,}|\x1a)?\s*")
 _DECLARED = re.compile(r"\s*\"?sep=([\t;|,])", re.IGNORECASE)
@@ -76,14 +80,38 @@ def find_delimiter(text: str, source: str) -> str:
 
     def agreement(delimiter: str) -> int:
         # In "1,5 2,5" the commas are decimal marks.
-        sample = _SPACED_DECIMALS.sub("", head) if delimiter == "," else head
-        widths: Counter[int] = Counter()
-        with suppress(SymgeoError):
-            widths.update(len(cells) for _, cells in rows(sample, delimiter, source))
-        return max((count for width, count in widths.items() if width > 1), default=0)
+        return _agreement(_SPACED_DECIMALS.sub("", head) if delimiter == "," else head, delimiter)
 
     best, filled = max("\t;|,", key=agreement), len(re.findall(r"\S.*", head))
-    return best if agreement(best) >= min(agreement(" "), filled / 2) else " "
+    if agreement(best) < min(agreement(" "), filled / 2):
+        return " "
+    return " " if best == "\t" and _tabs_are_spacing(head, source) else best
+
+
+def _agreement(sample: str, delimiter: str) -> int:
+    """Return how many rows have the commonest number of cells, other than one."""
+    widths: Counter[int] = Counter()
+    with suppress(SymgeoError):
+        widths.update(len(cells) for _, cells in rows(sample, delimiter, "the sample"))
+    return max((count for width, count in widths.items() if width > 1), default=0)
+
+
+def _tabs_are_spacing(head: str, source: str) -> bool:
+    """Say whether tabs and spaces alike part the cells, as in a table that was aligned by hand."""
+    head = "\n".join(map(str.rstrip, head.split("\n")))
+    gain = _agreement(head, " ") - _agreement(head, "\t")
+    if gain < 0:
+        return False
+    spaced = (cell for cell in map(str.strip, re.split("[\t\n]", head)) if " " in cell)
+    several = [cell for cell in spaced if all(map(is_number, cell.split()))]
+    if not all(map(SPACED.fullmatch, several)):
+        return True
+    if doubtful := next((cell for cell in several if re.match(r"-?\d{3} ", cell)), None):
+        raise SymgeoError(
+            f"{source}: {quoted(doubtful)} may be one number or two; part the columns with tabs "
+            "alone, and write no spaces within a number"
+        )
+    return gain > (0 if "\t\t" in head else _TITLES)
 
 
 def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
@@ -110,8 +138,11 @@ def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
     )
     used = max(_filled(cells) for _, cells in data)
     above = [row for row in sample if row[0] < data[0][0] or not numeric]
-    if len(data) > 1 and _counts_columns(data[0][1], data[1][1]):
-        return Layout(tuple(data[0][1]), data[1][0], numeric)
+    following = [row for row in full if row[0] > data[0][0]]
+    if following and _counts_columns(data[0][1], following[0][1]):
+        return Layout(tuple(data[0][1]), following[0][0], numeric)
+    if not numeric and (short := _above_row_names(sample, full)):
+        return Layout(short, full[0][0], numeric)
     if header := _header(above, numeric, width, used, delimiter):
         line, names = header
         below = (n for n, cells in above if n > line and not _gives_units(cells, numeric))
@@ -134,11 +165,31 @@ def _filled(cells: list[str]) -> int:
 
 def _counts_columns(cells: list[str], below: list[str]) -> bool:
     """Say whether a row is a header that numbers the columns, as pandas gives to a bare array."""
-    if cells[0].lower() in ("", "id", "specimen"):
-        counts = [list(map(str, range(start, start + len(cells) - 1))) for start in (0, 1)]
-        return len(cells) > 4 and cells[1:] in counts
-    counted = cells == list(map(str, range(len(cells))))
-    return counted and len(cells) > 3 and not all(map(str.isdigit, below))
+    numbers = list(filter(is_number, cells))
+    start = int(numbers[:1] == ["1"])
+    if not numbers or numbers != list(map(str, range(start, start + len(numbers)))):
+        return False
+    if not all(cells[1:]):
+        return False
+    if cells[0].lower() in ("", "id", "specimen") and len(numbers) == len(cells) - 1:
+        return len(numbers) > 3 or (not cells[0] and not start and bool(below[0]))
+    whole = all(cell.isdigit() for cell in below if is_number(cell))
+    if len(numbers) >= _LONG_COUNT:
+        return not (start and whole)
+    return len(numbers) == len(cells) > 3 and not start and not whole
+
+
+def _above_row_names(sample: list[Row], full: list[Row]) -> tuple[str, ...] | None:
+    """Return the header of a table of words, if it is R's, which has no cell for the row names.
+
+    It is told from a title by the row below it, which is like the later rows and so no header.
+    """
+    if not (index := sample.index(full[0])) or len(sample[index - 1][1]) != len(full[0][1]) - 1:
+        return None
+    first, *later = ([re.sub(r"\d+", "0", cell) for cell in cells] for _, cells in full)
+    others = (row for row, (_, cells) in zip(later, full[1:], strict=True) if cells != full[0][1])
+    alike = any(a == b != "" for row in others for a, b in zip(first, row, strict=True))
+    return ("", *sample[index - 1][1]) if alike else None
 
 
 def _gives_units(cells: list[str], numeric: tuple[int, ...]) -> bool:
@@ -161,14 +212,19 @@ def _header(
         if cells[0].startswith("#") and cells[0][1:2] in ("", " "):  # as numpy's savetxt writes
             cells = [cells[0][2:]] * (delimiter != " ") + cells[1:]
         # R leaves out the cell above the row names.
-        if numeric and line == above[-1][0] and 1 < len(cells) == width - 1 == used - 1:
+        short = len(cells) == width - 1 == used - 1 and (len(cells) > 1 or len(numeric) == 1)
+        if numeric and line == above[-1][0] and short:
             cells = ["", *cells]
         cells = cells[: max(used, _filled(cells))]
         entries = [cells[j] for j in numeric or range(used) if j < len(cells)]
+        if numeric == (0,) and not cells[0]:  # Only the row names are numbers.
+            entries = cells[1:]
         named = sum(map(is_word, entries))
         fits = len(cells) == used or (len(cells) > used and delimiter != " ")
         if fits and (2 * named >= len(entries) if numeric else 2 * named > used - 1):
-            wordy.append((line, cells, len(set(entries) - {""}) >= len(entries) - (0 in numeric)))
+            # The cell above the row names may be empty.
+            spare = 0 in numeric or not (numeric or cells[0])
+            wordy.append((line, cells, len(set(entries) - {""}) >= len(entries) - spare))
     complete = [(line, cells) for line, cells, distinct in wordy if distinct and any(cells[1:])]
     if complete:
         # Titles split by whitespace can look like a header, and so can notes above a blank line.

@@ -2,33 +2,24 @@
 
 from __future__ import annotations
 
-import os
-import unicodedata
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import dropwhile
-from pathlib import Path
-from typing import Any
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.tables.cells import parse_numbers, plain_name, quoted
 from symgeo.tables.layout import Row, find_delimiter, find_layout, rows
+from symgeo.tables.text import FilePath, read_text
 
-FilePath = str | os.PathLike[str]
 Column = int | str
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
-_UNSCORED: dict[str, Any] = {
-    "steps": 1,
-    "chunk_size": 16,
-    "threshold": np.inf,
-    "preemptive_behaviour": False,
-}
-"""The order of the encodings decides, so no text is turned down for looking odd."""
+_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+", re.IGNORECASE)
+"""What pandas and readr call a column whose header is empty."""
 _BLOCK = 100_000
 
 
@@ -55,11 +46,37 @@ class Table:
     def __len__(self) -> int:
         return len(self.cells)
 
+    @cached_property
+    def plain_names(self) -> list[str]:
+        """The names without case, spaces, punctuation and units."""
+        return list(map(plain_name, self.names))
+
+    @cached_property
+    def row_names(self) -> range:
+        """The leading columns in which R or pandas saved the names or numbers of the rows."""
+        plain, count = self.plain_names, 0
+        for name, own in zip(self.names[: -1 if any(plain) else 0], plain, strict=False):
+            # R calls such a column X on reading it, and X.1 the next time. It has no y.
+            from_r = re.fullmatch(r"x(\.\d)?", name, re.IGNORECASE) and "x" in plain[count:]
+            unpaired = from_r and plain[count:].count(own) > plain.count(f"y{own[1:]}")
+            if not (unpaired or _UNNAMED.fullmatch(name)):
+                break
+            count += 1
+        return range(count)
+
+    def counts_rows(self, column: int) -> bool:
+        """Say whether a column numbers the rows, from 0 or from 1."""
+        cells = self.text(column)
+        return cells[0] in ("0", "1") and all(
+            cell == str(i) for i, cell in enumerate(cells, int(cells[0]))
+        )
+
     def find(self, *names: str) -> int | None:
         """Return the position of the first of these names that is a column's, or None."""
         for name in filter(None, names):
+            plain = plain_name(name)
             found = [j for j, own in enumerate(self.names) if own == name] or [
-                j for j, own in enumerate(self.names) if plain_name(own) == plain_name(name) != ""
+                j for j, own in enumerate(self.plain_names) if own == plain != ""
             ]
             if len(found) > 1:
                 raise SymgeoError(f"{self.source} has {len(found)} columns named {quoted(name)}")
@@ -115,29 +132,16 @@ class Table:
         return all("," in cell and "." not in cell for cell in cells[:1000].tolist())
 
 
-def read_text(path: FilePath) -> str:
-    """Return the text of a file in UTF-8, UTF-16 or Latin-1, with each line ended by a newline."""
-    if not isinstance(path, str | os.PathLike):
-        raise SymgeoError(f"path must name a file, not be {type(path).__name__}")
-    try:
-        data = Path(path).read_bytes()
-    except OSError as error:
-        raise SymgeoError(f"cannot read {path}: {error.strerror}") from None
-    readings = from_bytes(data, cp_isolation=_ENCODINGS, **_UNSCORED)
-    text = str(min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding)))
-    if text.startswith(("PK\x03\x04", "ÐÏ\x11")) or text.count("\0", 0, 2000) > 3:
-        raise SymgeoError(f"{path} is not a text file; save a workbook as CSV first")
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_table(path: FilePath) -> Table:
+@within_memory
+def read_table(path: FilePath, *, encoding: str | None = None) -> Table:
     """Read a file of delimited text, with or without a header.
 
     The delimiter is a tab, semicolon, bar, comma or whitespace. Titles above the header, a row of
     units below it, blank rows and a last row of totals are passed over. A row with too few or too
-    many cells raises, with its line.
+    many cells raises, with its line. ``encoding`` is needed for text that is not in UTF-8, UTF-16
+    or Latin-1.
     """
-    return parse_table(read_text(path), str(path))
+    return parse_table(read_text(path, encoding=encoding), str(path))
 
 
 def parse_table(text: str, source: str = "the table") -> Table:

@@ -1,24 +1,66 @@
-"""Landmark files: TPS, NTS, and tables with a row for each landmark or for each specimen."""
+"""Landmark files: TPS, NTS, Slicer's .fcsv, and tables with a row for each landmark or specimen."""
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
-from symgeo.errors import SymgeoError
-from symgeo.shapes.files import long, nts, tps, wide
+from symgeo.errors import SymgeoError, brief, whole_number, within_memory
+from symgeo.shapes.files import fcsv, long, nts, tps, wide
+from symgeo.shapes.files.arrangement import ORDERS, Order
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_table, read_text
-from symgeo.tables.table import FilePath
+from symgeo.tables.text import FilePath
+
+_NOT_READ = {
+    "JSON, such as Slicer's .mrk.json": re.compile(r'\A\s*\{\s*"'),
+    "Morphologika's format": re.compile(r"^\[individuals\]", re.IGNORECASE | re.MULTILINE),
+    "StereoMorph's format": re.compile(r"\A\s*<shapes "),
+}
+"""Formats that would make no sense as a table."""
 
 
-def read_landmarks(path: FilePath, *, dimension: int | None = None) -> Landmarks:
-    """Read the specimens of a TPS file, an NTS file, or a long or wide table.
+@within_memory
+def read_landmarks(
+    path: FilePath,
+    *,
+    dimension: int | None = None,
+    order: Order | None = None,
+    curves: bool = False,
+    encoding: str | None = None,
+) -> Landmarks:
+    """Read the specimens of a TPS, NTS or .fcsv file, or of a long or wide table.
 
-    The content decides the format. The result has ``.coordinates`` of shape (n, k, m), with NaN
-    where a landmark is missing, ``.ids`` and ``.labels``. ``dimension`` is needed only if the file
-    does not show whether it is 2-D or 3-D. Numbers are correctly rounded, and time and memory are
-    linear in the file. A file that holds no such array raises, with the line and the cause.
+    The content decides the format. Numbers are correctly rounded, and time and memory are linear
+    in the file.
 
+    Parameters
+    ----------
+    path : str or path
+        A file of at most 400 MB.
+    dimension : 2 or 3, optional
+        Needed only if the file does not show it.
+    order : "xyxy" or "xxyy", optional
+        Whether unnamed coordinates go landmark by landmark, or all the x come first. Needed only
+        if the file does not show it.
+    curves : bool
+        Whether the points of a TPS file's curves follow its landmarks, as further landmarks.
+    encoding : str, optional
+        Such as ``"cp1251"``. Needed for text that is not in UTF-8, UTF-16 or Latin-1.
+
+    Returns
+    -------
+    Landmarks
+        With ``.coordinates`` of shape (n, k, m), which are NaN where a landmark is missing,
+        ``.ids``, ``.labels``, and ``.notes`` on what was left out.
+
+    Raises
+    ------
+    SymgeoError
+        If the file holds no such array, or can be read in several ways, with the line and cause.
+
+    Examples
+    --------
     >>> import tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
     ...     path = Path(folder, "wing.tps")
@@ -27,17 +69,42 @@ def read_landmarks(path: FilePath, *, dimension: int | None = None) -> Landmarks
     >>> data.ids, data.coordinates.tolist()
     (['left'], [[[0.0, 0.0], [2.0, 1.0], [nan, nan]]])
     """
-    if dimension not in (None, 2, 3):
-        raise SymgeoError(f"dimension must be 2, 3 or None, not {dimension!r}")
-    text, source, suffix = read_text(path), str(path), Path(path).suffix.lower()
-    if suffix == ".tps" or tps.recognises(text):
-        data = tps.parse(text, source)
+    if dimension is not None:
+        dimension = whole_number(dimension, "dimension", 3, least=2)
+    if order not in (None, *ORDERS):
+        raise SymgeoError(f"order must be 'xyxy' or 'xxyy', not {brief(order)}", argument="order")
+    text, source, suffix = read_text(path, encoding=encoding), str(path), Path(path).suffix.lower()
+    is_tps = suffix == ".tps" or tps.recognises(text)
+    if curves and not is_tps:
+        raise SymgeoError(f"{source} is no TPS file, so it has no curves", argument="curves")
+    if is_tps:
+        _require_by_landmark(source, order)
+        data = tps.parse(text, source, curves)
+    elif suffix == ".fcsv" or fcsv.recognises(text):
+        _require_by_landmark(source, order)
+        data = fcsv.parse(text, source)
     elif suffix == ".nts" or nts.recognises(text):
-        data = nts.parse(text, source, dimension)
+        data = nts.parse(text, source, dimension, order)
     else:
+        for name, sign in _NOT_READ.items():
+            if sign.search(text[:10_000]):
+                raise SymgeoError(f"{source} is in {name}, which is not read; save it as a table")
         table = parse_table(text, source)
         del text
-        data = long.parse(table) if long.recognises(table) else wide.parse(table, dimension)
+        if long.recognises(table):
+            _require_by_landmark(source, order)
+            data = long.parse(table)
+        else:
+            data = wide.parse(table, dimension, order)
     if dimension not in (None, found := data.coordinates.shape[2]):
-        raise SymgeoError(f"{source} holds {found}-D landmarks, not {dimension}-D")
+        raise SymgeoError(
+            f"{source} holds {found}-D landmarks, not {dimension}-D", argument="dimension"
+        )
     return data
+
+
+def _require_by_landmark(source: str, order: Order | None) -> None:
+    if order == "xxyy":
+        raise SymgeoError(
+            f"{source} has a row for each landmark, so its order is not xxyy", argument="order"
+        )

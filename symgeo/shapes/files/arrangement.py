@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Literal
+
 import numpy as np
 
 from symgeo._algebra import linalg
@@ -9,38 +11,62 @@ from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.configurations import freedom, helmertize
 from symgeo.shapes.procrustes import turned
+from symgeo.tables.cells import MISSING_CODES, mark_missing
+
+Order = Literal["xyxy", "xxyy"]
+"""Landmark by landmark, or all the x before all the y."""
+ORDERS: tuple[Order, ...] = ("xyxy", "xxyy")
+
+_CENTRED = 1e-3
+"""Rounding leaves a centred specimen's centroid within this share of its largest coordinate."""
+_CLOSER = 3
+"""How many times as closely the right reading must superimpose the specimens."""
+_ODDS = 1e4
+"""Two misfits of d degrees of freedom differ by the factor f with a chance of about f^(−d)."""
 
 
-def whole_landmarks(points: Array) -> Array:
-    """Make a landmark missing, in place, if any of its coordinates is."""
-    if (gaps := np.isnan(points)).any():
-        points[gaps.any(axis=-1)] = np.nan
-    return points
-
-
-def arrange(rows: Array, source: str, dimension: int | None, interleaved: bool) -> Array:
+def arrange(
+    rows: Array, source: str, dimension: int | None, order: Order | None, *, ids: bool = False
+) -> Array:
     """Return rows of numbers as landmarks, in the one reading that the numbers bear out.
 
-    ``interleaved`` says that the format promises x₁, y₁, x₂, …; otherwise all the x may come first.
+    ``dimension`` and ``order`` are what is known. ``ids`` says that the first number of each row
+    might be an id, so that a reading must also beat those that leave it out.
     """
-    n, count = rows.shape
-    dimensions = [dimension] if dimension else [m for m in (2, 3) if count >= 3 * m]
-    readings = [rows.reshape(n, -1, m) for m in dimensions if count % m == 0]
+    count = rows.shape[1]
+    readings = _readings(rows, dimension, order)
     if not readings:
         wanted = f"{dimension}-D landmarks" if dimension else "3 or more landmarks in 2-D or 3-D"
-        raise SymgeoError(f"{source}: the {count} numbers of a specimen do not make {wanted}")
-    if not interleaved:
-        readings += [rows.reshape(n, each.shape[2], -1).mT for each in readings]
-    chosen = 0 if len(readings) == 1 else _evident(readings)
-    if chosen is None and dimension is None:
-        doubt = (
-            "2-D or 3-D" if readings[0].shape != readings[-1].shape else "in the order x₁, y₁, …"
-        )
         raise SymgeoError(
-            f"{source} does not show whether the {count} numbers of a specimen are {doubt}; "
-            "name the columns x1, y1, …, or give the dimension (--dimension or dimension=)"
+            f"{source}: the {count} numbers of a specimen do not make {wanted}; if some are no "
+            "coordinates, name the columns id, x1, y1, …"
         )
-    return whole_landmarks(readings[chosen or 0].copy())
+    rivals = _readings(rows[:, 1:], dimension, order) if ids else []
+    candidates = readings + rivals
+    chosen = 0 if len(candidates) == 1 else _evident(candidates)
+    if chosen is not None and chosen < len(readings):
+        return mark_missing(readings[chosen].copy())
+    doubts = {}
+    if len({reading.shape[2] for reading in candidates}) > 1:
+        doubts["2-D or 3-D"] = "--dimension 2 or 3"
+    if order is None:
+        doubts["in the order x₁, y₁, x₂, … or x₁, x₂, …, y₁, …"] = "--order xyxy or xxyy"
+    raise SymgeoError(
+        f"{source} does not show whether the {count} numbers of a specimen are "
+        f"{', nor whether they are '.join(doubts)}; name the columns x1, y1, …, or give "
+        f"{' and '.join(doubts.values())} (in Python, the argument of that name)"
+    )
+
+
+def _readings(rows: Array, dimension: int | None, order: Order | None) -> list[Array]:
+    n, count = rows.shape
+    dimensions = [dimension] if dimension else [m for m in (2, 3) if count >= 3 * m]
+    return [
+        rows.reshape(n, -1, m) if each == "xyxy" else rows.reshape(n, m, -1).mT
+        for each in ([order] if order else ORDERS)
+        for m in dimensions
+        if count % m == 0
+    ]
 
 
 def _evident(readings: list[Array]) -> int | None:
@@ -48,22 +74,31 @@ def _evident(readings: list[Array]) -> int | None:
 
     Only the right reading can undo the shifts and turns with which specimens were digitised.
     """
-    usable = np.flatnonzero(np.isfinite(readings[0][:1000]).all(axis=(1, 2)))[:100]
-    if not len(usable) or not (unit := abs(readings[0][usable]).max()):
+    first = readings[0][:1000]
+    known = np.isfinite(first) & ~np.isin(first, MISSING_CODES)
+    usable = np.flatnonzero(known.all(axis=(1, 2)))[:100]
+    if not len(usable) or not (unit := abs(first[usable]).max()):
         return None
     samples = [reading[usable] / unit for reading in readings]
     offsets = [abs(x.mean(axis=1)).max() + 1e-12 for x in samples]
-    if min(offsets) < 1e-3 and (best := _far_least(offsets, 10)) is not None:
+    if min(offsets) < _CENTRED and (best := _far_least(offsets, 10)) is not None:
         return best
-    if len(usable) < 3:
+    if len(usable) < 3 or min(x.shape[1] for x in samples) < 3:
         return None
-    misfits = []
-    for z in map(helmertize, samples):
-        fitted, target = turned(z[1:], z[:-1]), z[:-1]
-        scale = linalg.dot(fitted, target) / np.maximum(linalg.dot(fitted, fitted), 1e-300)
-        misfit = np.median(linalg.norm(linalg.times(scale, fitted) - target))
-        misfits.append(misfit / freedom(z) ** 0.5 + 1e-12)
-    return _far_least(misfits, 3)
+    shapes = list(map(helmertize, samples))
+    degrees = (len(usable) - 1) * min(map(freedom, shapes))
+    return _far_least(list(map(_misfit, shapes)), max(_CLOSER, _ODDS ** (1 / degrees)))
+
+
+def _misfit(z: Array) -> float:
+    """Return how far a coordinate typically lies from the last specimen's, once they are matched.
+
+    It is in the file's units, since a wrong reading can make a specimen seem far larger.
+    """
+    fitted, target = turned(z[1:], z[:-1]), z[:-1]
+    scale = linalg.dot(fitted, target) / np.maximum(linalg.dot(fitted, fitted), 1e-300)
+    misfit = np.median(linalg.norm(linalg.times(scale, fitted) - target))
+    return float(misfit / freedom(z) ** 0.5 + 1e-12)
 
 
 def _far_least(values: list[float], factor: float) -> int | None:

@@ -9,19 +9,17 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
-from symgeo.shapes.files.arrangement import whole_landmarks
 from symgeo.shapes.landmarks import ID_NAMES, Landmarks, meaning
-from symgeo.tables import Table, plain_name
-from symgeo.tables.cells import quoted
+from symgeo.tables import Table
+from symgeo.tables.cells import mark_missing, quoted
 
 _LANDMARK_NAMES = "landmark", "landmark id", "landmark number", "lm", "point"
 
 
 def _axes(table: Table) -> list[int]:
     """Return the columns named x, y and perhaps z, if each name occurs once."""
-    spelt = [re.sub(r"coord(inate)?|pos(ition)?", "", plain_name(name)) for name in table.names]
-    if spelt[0] == "x" and spelt.count("x") > spelt.count("y"):  # R names its row numbers X
-        spelt[0] = ""
+    spelt = [re.sub(r"coord(inate)?|pos(ition)?", "", name) for name in table.plain_names]
+    spelt[: len(table.row_names)] = [""] * len(table.row_names)
     if spelt.count("x") != 1 or spelt.count("y") != 1:
         return []
     return [j for axis in "xyz" for j, name in enumerate(spelt) if name == axis][:3]
@@ -29,7 +27,7 @@ def _axes(table: Table) -> list[int]:
 
 def recognises(table: Table) -> bool:
     """Say whether a table has one column for x and one for y, and no numbered ones."""
-    return bool(_axes(table)) and "y1" not in map(plain_name, table.names)
+    return bool(_axes(table)) and "y1" not in table.plain_names
 
 
 def landmark_order(names: Iterable[str]) -> list[str]:
@@ -56,7 +54,11 @@ def parse(table: Table) -> Landmarks:
     others = {j: _coded(table.cells[:, j]) for j in range(len(table.names)) if j not in axes}
     landmark_column = table.find(*_LANDMARK_NAMES)
     id_column = table.find(*ID_NAMES)
-    if id_column is None:
+    # Ids or row names that never repeat are those of the rows, and not of the specimens.
+    for j in list(others):
+        if (j == id_column or j in table.row_names) and len(others[j][0]) == len(table):
+            del others[j]
+    if id_column not in others:
         id_column = _id_column(table, {j: others[j] for j in others if j != landmark_column})
     ids, specimen = ["1"], np.zeros(len(table), dtype=int)
     if id_column is not None:
@@ -73,7 +75,7 @@ def parse(table: Table) -> Landmarks:
     points = np.full((len(ids) * k, len(axes)), np.nan)
     points[slot] = table.numbers(axes, missing=True)
     labels, refused = _labels(table, ids, specimen, others)
-    points = whole_landmarks(points.reshape(len(ids), k, -1))
+    points = mark_missing(points.reshape(len(ids), k, -1))
     return Landmarks(points, ids, labels, table.source, _refused=refused)
 
 

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
-from symgeo.shapes.files.arrangement import arrange
+from symgeo.shapes.files.arrangement import Order, arrange
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_numbers
+from symgeo.tables.cells import mark_missing, quoted
 
 _HEADER = re.compile(
     r"^ *1 +(?P<n>\d{1,18})(?P<rows>[LBE]?) +(?P<count>\d{1,18})(?P<columns>[LBE]?) +(?P<flag>[01])"
@@ -21,6 +23,7 @@ _HEADER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _COMMENT = re.compile(r"\n[ \t]*(?:[\"'#]|```).*")
+_RUN_TOGETHER = re.compile(r"(?<!\S)-?\d*\.\d+(?:-\d*\.\d+)+(?!\S)")
 _CHUNK = 1 << 20
 
 
@@ -30,8 +33,8 @@ def recognises(text: str) -> bool:
     return bool(found and (found["rows"] or found["dimension"] or text.startswith('" ')))
 
 
-def parse(text: str, source: str, dimension: int | None) -> Landmarks:
-    """Return the specimens of an NTS file, which are the rows of its matrix."""
+def parse(text: str, source: str, dimension: int | None, order: Order | None) -> Landmarks:
+    """Return the specimens of an NTS file. A matrix of 2 or 3 columns is one specimen."""
     if not (header := _HEADER.search(text)):
         raise SymgeoError(f"{source} has no NTS header, such as '1 30L 24 0 DIM=2'")
     first = text.count("\n", 0, header.end()) + 1
@@ -46,8 +49,13 @@ def parse(text: str, source: str, dimension: int | None) -> Landmarks:
     lead = n * (labelled == "L") + count * bool(header["columns"])
     width = count + (labelled in ("B", "E"))
     if not n * count or len(words) < lead + n * width:
+        if joined := _RUN_TOGETHER.search(body):
+            raise SymgeoError(
+                f"{source}, line {first + body.count(chr(10), 0, joined.start())}: the numbers in "
+                f"{quoted(joined[0])} run together; put a space before each minus sign"
+            )
         raise SymgeoError(
-            f"{source}, line {first}: the header promises {n} specimens of {count} numbers, "
+            f"{source}, line {first}: the header promises {n} rows of {count} numbers, "
             f"and {len(words)} numbers and labels follow"
         )
     grid, skip = words[lead : lead + n * width].reshape(n, width), int(labelled == "B")
@@ -59,7 +67,7 @@ def parse(text: str, source: str, dimension: int | None) -> Landmarks:
     ).reshape(n, count)
     if len(words) > lead + n * width:
         raise SymgeoError(
-            f"{place(lead + n * width)}: surplus values follow the {n} specimens of {count} "
+            f"{place(lead + n * width)}: surplus values follow the {n} rows of {count} "
             "numbers that the header promises"
         )
     if header["flag"] == "1" and header["gap"]:
@@ -67,9 +75,16 @@ def parse(text: str, source: str, dimension: int | None) -> Landmarks:
         rows[rows == code] = np.nan
     if header["dimension"] not in (None, "2", "3"):
         raise SymgeoError(f"{source}, line {first}: DIM= must be 2 or 3")
+    if count in (2, 3):
+        if header["dimension"] not in (None, str(count)) or order == "xxyy":
+            raise SymgeoError(
+                f"{source}, line {first}: rows of {count} numbers are the {count}-D landmarks of "
+                f"one specimen, which {'the order xxyy' if order == 'xxyy' else 'DIM='} contradicts"
+            )
+        return Landmarks(mark_missing(rows[None]), [Path(source).stem], {}, source)
     stated = int(header["dimension"] or 0) or dimension or _by_line(body, count)
     ids = {"L": words[:n], "B": grid[:, 0], "E": grid[:, -1], "": np.arange(1, n + 1)}[labelled]
-    points = arrange(rows, source, stated, interleaved=True)
+    points = arrange(rows, source, stated, order or "xyxy")
     return Landmarks(points, list(map(str, ids.tolist())), {}, source)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice, pairwise
@@ -10,17 +11,20 @@ from itertools import chain, islice, pairwise
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
-from symgeo.shapes.files.arrangement import whole_landmarks
+from symgeo.errors import SymgeoError, brief
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_numbers
-from symgeo.tables.cells import is_number, quoted
+from symgeo.tables.cells import is_number, mark_missing, quoted
 
 _KEY = re.compile(r"\n[^\S\n]*([A-Za-z]\w{0,30})[^\S\n]*=(.*)")
 _COUNT = re.compile(r"(\d{1,18})(?:\s+(.*))?")
-_FREE = frozenset(["CHAIN", "RADII", "VARIABLES"])
+_OUTLINES = frozenset(["CHAIN", "RADII", "RADIIXY"])
+"""The keys of outlines that are not given as points."""
+_FREE = _OUTLINES | {"VARIABLES"}
 """The keys that any lines may follow."""
 _BLOCK = 50_000
+_SPARSEST = 1000
+"""The result may be so many times as large as the points that are given, and no larger."""
 
 
 def recognises(text: str) -> bool:
@@ -28,9 +32,9 @@ def recognises(text: str) -> bool:
     return bool(re.search(r"^[^\S\n]*LM3?[^\S\n]*=", text[:100_000], re.IGNORECASE | re.MULTILINE))
 
 
-def parse(text: str, source: str) -> Landmarks:
-    """Return the specimens of a TPS file."""
-    reader = _Reader("\n" + text, source)
+def parse(text: str, source: str, curves: bool) -> Landmarks:
+    """Return the specimens of a TPS file, with the points of their curves if asked."""
+    reader = _Reader("\n" + text, source, curves)
     reader.scan()
     return reader.result()
 
@@ -42,14 +46,21 @@ def _is_point(line: str) -> bool:
 class _Reader:
     """One pass over the keys. Lines are counted only when there is something to blame."""
 
-    def __init__(self, text: str, source: str) -> None:
-        self.text, self.source = text, source
+    def __init__(self, text: str, source: str, with_curves: bool) -> None:
+        self.text, self.source, self.with_curves = text, source, with_curves
         self.starts: list[int] = []
         """Where each specimen's ``LM=`` line ends."""
         self.keys: dict[str, dict[int, str]] = {}
         self.names: dict[int, str] = {}
         self.scale_at: list[int] = []
         self.count = self.dimension = 0
+        self.empty: list[int] = []
+        """The specimens with ``LM=0``."""
+        self.curves: dict[int, list[int]] = {}
+        """The number of points on each curve, by specimen."""
+        self.run_starts: list[int] = []
+        self.run_rows = [0]
+        """Where each run of coordinates starts in the text, and among all the rows."""
         self.commas = False
         """Whether commas separate the coordinates."""
         self.pending: list[str] = []
@@ -81,11 +92,9 @@ class _Reader:
         for key, value, end, rows in self.entries():
             if key in ("LM", "LM3"):
                 self.begin(key, value, end, rows)
-            elif key == "POINTS":
-                self.counted(key, value, end, rows)
             elif self.starts:
-                self.record(key, value, end, rows)
-            elif key in ("ID", "IMAGE", "SCALE"):
+                (self.curve if key == "POINTS" else self.record)(key, value, end, rows)
+            elif key in ("ID", "IMAGE", "SCALE", "POINTS"):
                 raise SymgeoError(f"{self.place(end)}: {key}= must follow its specimen's LM= line")
 
     def counted(self, key: str, value: str, end: int, rows: list[str]) -> tuple[int, str]:
@@ -113,12 +122,10 @@ class _Reader:
     def begin(self, key: str, value: str, end: int, rows: list[str]) -> None:
         """Start a specimen."""
         count, name = self.counted(key, value, end, rows)
-        if count and not self.starts:
-            self.commas = bool(re.search(r",\s|^\s*[^\s;]+\s*$", rows[0]))
-            self.count, self.dimension = count, 3 if key == "LM3" else len(self.cells(rows[0]))
-            if self.dimension not in (2, 3):
-                raise SymgeoError(f"{self.place(end, 0)}: a landmark needs 2 or 3 coordinates")
-        if count != self.count:
+        self.count = self.count or count
+        if not count:
+            self.empty.append(len(self.starts))
+        elif count != self.count:
             raise SymgeoError(
                 f"{self.place(end)}: the counts of landmarks are unequal: specimen "
                 f"{len(self.starts) + 1} has {count}, and those before it have {self.count}"
@@ -126,7 +133,27 @@ class _Reader:
         if name:
             self.names[len(self.starts)] = name
         self.starts.append(end)
-        self.pending += rows[:count]
+        self.gather(key, end, rows[:count])
+
+    def curve(self, key: str, value: str, end: int, rows: list[str]) -> None:
+        """Count the points of one of the current specimen's curves, and keep them if asked to."""
+        if count := self.counted(key, value, end, rows)[0]:
+            self.curves.setdefault(len(self.starts) - 1, []).append(count)
+        if self.with_curves:
+            self.gather(key, end, rows[:count])
+
+    def gather(self, key: str, end: int, rows: list[str]) -> None:
+        """Keep a run of coordinates. The first shows how all are written."""
+        if not rows:
+            return
+        if not self.dimension:
+            self.commas = bool(re.search(r",\s|^\s*[^\s;]+\s*$", rows[0]))
+            self.dimension = 3 if key == "LM3" else len(self.cells(rows[0]))
+            if self.dimension not in (2, 3):
+                raise SymgeoError(f"{self.place(end, 0)}: a landmark needs 2 or 3 coordinates")
+        self.run_starts.append(end)
+        self.run_rows.append(self.run_rows[-1] + len(rows))
+        self.pending += rows
         if len(self.pending) > _BLOCK:
             self.convert()
 
@@ -160,8 +187,8 @@ class _Reader:
         done = sum(map(len, self.blocks))
 
         def place(row: int) -> str:
-            specimen, landmark = divmod(done + row, self.count)
-            return self.place(self.starts[specimen], landmark)
+            run = bisect(self.run_rows, done + row) - 1
+            return self.place(self.run_starts[run], done + row - self.run_rows[run])
 
         cells = list(map(self.cells, rows))
         for row, found in enumerate(cells):
@@ -187,17 +214,57 @@ class _Reader:
         scales[list(given)] = values
         return scales
 
+    def curve_points(self) -> int:
+        """Return the number of points on the curves of a specimen, which all must share."""
+        usual = next(iter(self.curves.values()), [])
+        for index, counts in self.curves.items():
+            if counts != usual:
+                raise SymgeoError(
+                    f"{self.place(self.starts[index])}: the curves of specimen {index + 1} have "
+                    f"{brief(counts)} points, and those before it have {brief(usual)}; resample "
+                    "them to equal counts"
+                )
+        return sum(usual)
+
+    def points(self) -> Array:
+        """Return the coordinates, with NaN for a specimen's absent landmarks or curves."""
+        if self.pending:
+            self.convert()
+        rows, self.blocks = np.concatenate(self.blocks), []
+        n, k = len(self.starts), self.count + (self.curve_points() if self.with_curves else 0)
+        if len(rows) == n * k:
+            return rows.reshape(n, k, -1)
+        if n * k > _SPARSEST * len(rows):
+            raise SymgeoError(f"{self.source}: nearly all of the {n} specimens have no points")
+        given = np.zeros((n, k), dtype=bool)
+        given[:, : self.count] = True
+        given[self.empty] = False
+        given[list(self.curves), self.count :] = True
+        points = np.full((n, k, self.dimension), np.nan)
+        points[given] = rows
+        return points
+
+    def notes(self) -> Iterator[str]:
+        """Say which of the file's points are not in the result."""
+        if self.curves and not self.with_curves:
+            yield (
+                f"{sum(map(sum, self.curves.values()))} points on curves are left out, which "
+                "--curves or curves=True takes as landmarks"
+            )
+        for key in sorted(_OUTLINES.intersection(self.keys)):
+            yield f"the outlines under {key}= are left out"
+
     def result(self) -> Landmarks:
         """Return the specimens, with missing landmarks marked and then the scales applied."""
         if not self.starts:
             raise SymgeoError(f"{self.source} has no LM= line, so it holds no TPS specimens")
-        if not self.count:
-            raise SymgeoError(f"{self.source} has no landmarks (LM=0), only outlines or curves")
-        if self.pending:
-            self.convert()
-        n, scales = len(self.starts), self.scales()
-        points, self.blocks = np.concatenate(self.blocks).reshape(n, self.count, -1), []
+        notes = tuple(self.notes())
+        if not self.dimension:
+            cause = ", only outlines or curves" if notes else ""
+            raise SymgeoError("; ".join([f"{self.source} has no landmarks (LM=0){cause}", *notes]))
+        n, scales, points = len(self.starts), self.scales(), self.points()
         points[(points == -1).all(axis=-1)] = np.nan
+        mark_missing(points)
         with np.errstate(over="ignore"):
             points *= np.nan_to_num(scales, nan=1)[:, None, None]
         if np.isinf(points).any():
@@ -206,4 +273,4 @@ class _Reader:
         stated, images = self.keys.get("ID", {}), self.keys.get("IMAGE", {})
         ids = [stated.get(i) or self.names.get(i) or images.get(i) or str(i + 1) for i in range(n)]
         labels = {key: [values.get(i, "") for i in range(n)] for key, values in self.keys.items()}
-        return Landmarks(whole_landmarks(points), ids, labels, self.source, ~np.isnan(scales))
+        return Landmarks(points, ids, labels, self.source, ~np.isnan(scales), notes=notes)

@@ -4,65 +4,98 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 
 import numpy as np
 
 from symgeo.errors import SymgeoError
-from symgeo.shapes.files.arrangement import arrange, whole_landmarks
+from symgeo.shapes.files import unnamed
+from symgeo.shapes.files.arrangement import Order
 from symgeo.shapes.files.long import landmark_order
 from symgeo.shapes.landmarks import ID_NAMES, Landmarks
-from symgeo.tables import Table, plain_name
-from symgeo.tables.cells import quoted
+from symgeo.tables import Table
+from symgeo.tables.cells import mark_missing, quoted
 
 _SCHEMES = (
     re.compile(r"(.*)([xyz])(\d*)"),  # x1, LM1x, nasion_x, coord_x_1
     re.compile(r"()([xyz])(.*)"),  # x_nasion
 )
+_LETTERS = str.maketrans("0123456789", "abcdefghij")
 _NOT_LANDMARKS = "scale", "centroid", "box", "size", "offset", "resolution", "image", "pixel"
 """Pairs of columns, such as scale_x and scale_y, that describe the specimen."""
-_MORPHOJ_GAP = 9999
 
 
-def parse(table: Table, dimension: int | None) -> Landmarks:
+def parse(table: Table, dimension: int | None, order: Order | None) -> Landmarks:
     """Return the specimens of a wide table."""
     if named := _named_axes(table):
         columns = [j for landmark in named for j in landmark]
+        if order and (np.diff(np.ravel(named, "C" if order == "xyxy" else "F")) < 0).any():
+            raise SymgeoError(
+                f"{table.source} names its coordinates, and they are not in the order {order}",
+                argument="order",
+            )
         values = table.numbers(columns, missing=True)
-        points = values.reshape(len(table), len(named), -1)
+        points = mark_missing(values.reshape(len(table), len(named), -1))
     else:
-        columns, interleaved = _numbered_columns(table)
-        values = table.numbers(columns, missing=True)
-        points = arrange(values, table.source, dimension, interleaved)
-    points[(points == _MORPHOJ_GAP).all(axis=-1)] = np.nan
+        columns, points = unnamed.read(table, dimension, order)
     others = sorted(set(range(len(table.names))) - set(columns))
     if (id_column := table.find(*ID_NAMES, "name")) is not None:
         others = [j for j in others if j != id_column]
     else:  # A column that only serves as the id may be a label too, such as a species.
-        id_column = next((j for j in others if j == 0 or not table.names[j]), None)
+        id_column = _id_column(table, others)
     stated = [""] * len(table) if id_column is None else table.text(id_column)
     labels = {
         table.names[j] or f"column {j + 1}": table.text(j)
         for j in others
-        if table.names[j] or j != id_column
+        if j not in table.row_names and (table.names[j] or j != id_column)
     }
     ids = [name or str(i + 1) for i, name in enumerate(stated)]
-    return Landmarks(whole_landmarks(points), ids, labels, table.source)
+    return Landmarks(points, ids, labels, table.source, notes=_unread_axes(table, others))
 
 
-def _by_scheme(names: tuple[str, ...], scheme: re.Pattern[str]) -> dict[str, dict[str, int]]:
+def _id_column(table: Table, others: list[int]) -> int | None:
+    """Return the first column, passing over row numbers if names follow them."""
+    first = len(table.row_names)
+    if not first:
+        return next((j for j in others if j == 0 or not table.names[j]), None)
+    if named := [j for j in table.row_names if not table.counts_rows(j)]:
+        return named[-1]
+    return first if first in others and len(set(table.text(first))) == len(table) else first - 1
+
+
+def _unread_axes(table: Table, others: list[int]) -> tuple[str, ...]:
+    """Return a note on columns that look like further coordinates, and are taken as labels."""
+    unread = {j for j in others if j in table.numeric and "coord" in table.plain_names[j]}
+    for scheme in _SCHEMES:
+        for name, axes in _by_scheme(table, scheme, others).items():
+            unread.update(axes.values() if len(axes) > 1 and name not in _NOT_LANDMARKS else ())
+    if not unread:
+        return ()
+    return (f"{len(unread)} columns, from {quoted(table.names[min(unread)])}, are not landmarks",)
+
+
+def _by_scheme(
+    table: Table, scheme: re.Pattern[str], columns: Iterable[int]
+) -> dict[str, dict[str, int]]:
     """Return the column of each axis of each landmark, if the names follow a scheme."""
     landmarks: dict[str, dict[str, int]] = defaultdict(dict)
     seen: Counter[str] = Counter()
-    for j, name in enumerate(map(plain_name, names)):
-        if found := scheme.fullmatch(name):
+    for j in columns:
+        if found := scheme.fullmatch(name := table.plain_names[j]):
             seen[name] += 1
-            landmarks[found[1] + found[3] + "'" * (seen[name] - 1)][found[2]] = j
+            landmarks[found[1] + found[3] + _repeat(seen[name])][found[2]] = j
     return landmarks
+
+
+def _repeat(count: int) -> str:
+    """Return what sets a name apart when it comes again: letters, as digits would order it."""
+    return "" if count == 1 else "'" + str(count).translate(_LETTERS)
 
 
 def _named_axes(table: Table) -> list[list[int]]:
     """Return each landmark's columns, if the header says which are x, y and z."""
-    readings = [_by_scheme(table.names, scheme) for scheme in _SCHEMES]
+    columns = range(len(table.row_names), len(table.names))
+    readings = [_by_scheme(table, scheme, columns) for scheme in _SCHEMES]
     found = max(readings, key=lambda reading: sum(len(axes) > 1 for axes in reading.values()))
     paired = [name for name, axes in found.items() if len(axes) > 1]
     if len(paired) < 2:
@@ -82,29 +115,3 @@ def _named_axes(table: Table) -> list[list[int]]:
             written = table.names[min(found[name].values())]
             raise SymgeoError(f"{table.source}: no {absent[0]} column goes with {quoted(written)}")
     return [[found[name][axis] for axis in wanted] for name in landmark_order(names)]
-
-
-def _numbered_columns(table: Table) -> tuple[list[int], bool]:
-    """Return columns such as ProcCoord1, ProcCoord2, …, and whether MorphoJ's order is promised."""
-    if not any(table.names):
-        columns = list(table.numeric)
-        if columns[:1] == [0] and table.text(0) in (
-            [str(i + start) for i in range(len(table))] for start in (0, 1)
-        ):
-            columns = columns[len(table) > 1 :]
-        if len(columns) >= 6:
-            return columns, False
-    series: dict[str, dict[int, int]] = defaultdict(dict)
-    for j, name in enumerate(map(plain_name, table.names)):
-        if found := re.fullmatch(r"(\D*coord\D*|[vx]?)(\d{1,9})", name):
-            series[found[1]][int(found[2])] = j
-    if not series:
-        raise SymgeoError(
-            f"{table.source} has no columns of coordinates: name them x and y, or x1, y1, x2, …; "
-            f"{table.describe()}"
-        )
-    stem = max(series, key=lambda stem: len(series[stem]))
-    numbers = sorted(series[stem])
-    if absent := [n for n, own in enumerate(numbers, min(numbers[0], 1)) if n != own]:
-        raise SymgeoError(f"{table.source}: coordinate {absent[0]} has no column")
-    return [series[stem][number] for number in numbers], "coord" in stem

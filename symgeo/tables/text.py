@@ -1,0 +1,67 @@
+"""From a file to its text."""
+
+from __future__ import annotations
+
+import math
+import os
+import unicodedata
+
+from charset_normalizer import from_bytes
+
+from symgeo.errors import LimitExceeded, SymgeoError, brief
+
+FilePath = str | os.PathLike[str]
+
+MAX_BYTES = 400_000_000
+"""Reading takes up to ten times a file's size in memory, and a device may never end."""
+_ADVICE = "name its encoding (--encoding or encoding=), or save a workbook as CSV first"
+
+
+def read_text(path: FilePath, *, encoding: str | None = None) -> str:
+    """Return the text of a file, with each line ended by a newline.
+
+    Without ``encoding`` the file is in UTF-8, UTF-16 with a byte-order mark, or Windows' Latin-1.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise SymgeoError(f"path must name a file, not be {type(path).__name__}", argument="path")
+    text = _decoded(_read_bytes(path), encoding, path)
+    if text is None or "\0" in text:
+        tried = encoding or "UTF-8, UTF-16 or Latin-1"
+        raise SymgeoError(f"{path} is not text in {tried}; {_ADVICE}", argument="path")
+    text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_bytes(path: FilePath) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise SymgeoError(f"cannot read {path}: {cause}", argument="path") from None
+    if len(data) > MAX_BYTES:
+        raise LimitExceeded(f"{path} is past the limit of {MAX_BYTES // 10**6} MB", argument="path")
+    return data
+
+
+def _decoded(data: bytes, encoding: str | None, path: FilePath) -> str | None:
+    if encoding is None:
+        # Numbers and symbols are no prose, so the text is not judged by how it looks.
+        reading = from_bytes(
+            data,
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=math.inf,
+            preemptive_behaviour=False,
+        ).best()
+        return None if reading is None else str(reading)
+    try:
+        return data.decode(encoding)
+    except UnicodeError as error:
+        raise SymgeoError(f"{path} is not in {encoding}: {error}", argument="encoding") from None
+    except (LookupError, TypeError, ValueError):
+        raise SymgeoError(
+            f"{brief(encoding)} is not the name of an encoding, such as cp1251 or shift_jis",
+            argument="encoding",
+        ) from None

@@ -12,6 +12,7 @@ from symgeo.closed_forms.singularities import (
     count,
     counted,
     scalar,
+    spectrum,
     weigh,
 )
 from symgeo.errors import SymgeoError
@@ -43,7 +44,7 @@ def _moment(weights: Weights, powers: list[tuple[sympy.Expr, Any]], name: str) -
     """Each factor abs(zⱼ)² is a derivative in λⱼ, which raises the order of its pole."""
     raised, factor = dict(weights), sympy.S.One
     for value, power in powers:
-        raised[sympy.expand(value)] += (power := count(power, "each power", 0))
+        raised[value] += (power := count(power, "each power", 0))
         factor *= sympy.factorial(power, evaluate=power.is_number and power <= MAX_DIM)
     return Residues(name, factor, raised, weights)
 
@@ -57,7 +58,7 @@ def complex_bingham_moment(eigenvalues: Any, powers: Any) -> Formula:
     eigenvalues, powers = listed(eigenvalues, "eigenvalues"), listed(powers, "powers")
     if len(powers) != len(eigenvalues):
         raise SymgeoError(f"there are {len(eigenvalues)} eigenvalues, but {len(powers)} powers")
-    values = [scalar(value, "eigenvalues") for value in eigenvalues]
+    values = spectrum(eigenvalues)
     pairs = list(zip(values, powers, strict=True))
     return _moment(weigh(values, None, "complex"), pairs, "complex_bingham_moment")
 
@@ -116,8 +117,13 @@ def complex_watson_moment(dim: Any, concentration: Any, power: int = 1) -> Formu
     """
     p, xi = count(dim, "dim", 2), scalar(concentration, "concentration")
     if p.is_number:
-        return _moment(
-            weigh([xi, 0], [1, p - 1], "complex"), [(xi, power)], "complex_watson_moment"
-        )
-    expr = _tilted(p, xi, count(power, "power", 0)) / _tilted(p, xi, sympy.S.Zero)
-    return Formula(sympy.gammasimp(expr), "complex_watson_moment", conditions=counted(p, 2))
+        values = spectrum([xi, 0])
+        weights = weigh(values, [1, p - 1], "complex")
+        return _moment(weights, [(values[0], power)], "complex_watson_moment")
+    power = count(power, "power", 0)
+    return Formula(
+        sympy.gammasimp(_tilted(p, xi, power) / _tilted(p, xi, sympy.S.Zero)),
+        "complex_watson_moment",
+        conditions=[*counted(p, 2), *counted(power, 0)],
+        symbols=p.free_symbols | xi.free_symbols,
+    )

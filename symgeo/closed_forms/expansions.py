@@ -9,7 +9,7 @@ import sympy
 from symgeo.closed_forms.singularities import contribution, count, counted, scalar, weigh
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
-from symgeo.formula.evaluate import Condition
+from symgeo.formula.conditions import Condition
 from symgeo.formula.parse import listed
 
 MAX_ORDER, MAX_SYMBOLIC_ORDER = 1000, 100
@@ -53,12 +53,13 @@ def bingham_expansion(
     conditions = [
         Condition(sympy.Gt(gap, 0, evaluate=False), f"this expansion needs {gap} > 0")
         for gap in (kappa, *(top - value for value in weights))
-        if not gap.is_number
+        if not gap.is_Rational
     ]
     for size in [] if multiplicities is None else listed(multiplicities, "multiplicities"):
         conditions += counted(scalar(size, "multiplicities"), 1)
     expr = sympy.Mul(front, kappa ** sympy.expand(weights[top] - total), series)
-    return Formula(expr, "bingham_expansion", conditions=conditions)
+    symbols = sympy.Tuple(kappa, *weights, *weights.values()).free_symbols
+    return Formula(expr, "bingham_expansion", conditions=conditions, symbols=symbols)
 
 
 def watson_expansion(

@@ -2,28 +2,25 @@
 
 from __future__ import annotations
 
-from itertools import combinations
-from typing import Any
+from functools import lru_cache
 
-import numpy as np
 import sympy
 
-from symgeo._algebra import precision
 from symgeo.closed_forms.singularities import Weights, contribution
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
-from symgeo.formula.evaluate import in_float64
-from symgeo.formula.parse import exact
+from symgeo.formula.balls import holds, to_float
+from symgeo.formula.conditions import Values
 
 MAX_DIM = 2000
 MAX_DISTINCT = 100
 
 
-def _divided_difference(weights: Weights, values: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
-    """Return Σ Res exp(s)/∏(s − λᵢ)^aᵢ, after giving some symbols values."""
+@lru_cache(maxsize=256)
+def _divided_difference(poles: tuple[tuple[sympy.Expr, sympy.Expr], ...]) -> sympy.Expr:
+    """Return Σ Res exp(s)/∏(s − λᵢ)^aᵢ for the pairs (λᵢ, aᵢ), in which a λᵢ may recur."""
     merged: Weights = {}
-    for value, weight in weights.items():
-        value = sympy.expand(value.subs(values))
+    for value, weight in poles:
         merged[value] = merged.get(value, 0) + weight
     residues = []
     for value, weight in merged.items():
@@ -49,29 +46,25 @@ class Residues(Formula):
         symbols = set().union(*(value.free_symbols for value in above))
         super().__init__(self._derive({}), name, symbols=symbols)
 
-    def _derive(self, values: dict[sympy.Symbol, sympy.Expr]) -> sympy.Expr:
-        below = _divided_difference(self._below, values) if self._below else 1
-        return self._factor * _divided_difference(self._above, values) / below
+    def _derive(self, ties: dict[sympy.Expr, sympy.Expr]) -> sympy.Expr:
+        """Return the formula, with some eigenvalues moved onto others."""
+        above, below = (
+            _divided_difference(tuple((ties.get(x, x), a) for x, a in side.items())) if side else 1
+            for side in (self._above, self._below)
+        )
+        return self._factor * above / below
 
-    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
-        """Evaluate as any Formula does. Where eigenvalues meet, derive the formula for that tie."""
-        given = self._bind(symbols, self.expr.free_symbols)
-        rough = {symbol: precision.read(value, symbol.name) for symbol, value in given.items()}
-        try:
-            *_, tied = np.broadcast_arrays(*rough.values(), False)
-        except ValueError:
-            tied = np.array(False)
-        else:
-            points = [in_float64(value, rough) for value in self._above]
-            tied = sum((a == b for a, b in combinations(points, 2)), tied).astype(bool)
-        if arguments or not tied.any() or not given:
-            return super().__call__(*arguments, dps=dps, **symbols)
-        raw = {
-            s: np.broadcast_to(np.asarray(x, dtype=object), tied.shape) for s, x in given.items()
-        }
-        result = np.empty(tied.shape, dtype=object)
-        result[~tied] = super().__call__(dps=dps, **{s.name: x[~tied] for s, x in raw.items()})
-        for index in map(tuple, np.argwhere(tied)):
-            values = {s: exact(x[index], s.name, binary=True) for s, x in raw.items()}
-            result[index] = Formula(self._derive(values))(dps=dps)
-        return precision.publish(result if dps else precision.read(result, "the result"))
+    def _rewrite(self, expr: sympy.Expr, values: Values) -> sympy.Expr:  # type: ignore[override]
+        """Where eigenvalues meet, return the formula for that tie."""
+        if not self._symbols <= values.keys():
+            return expr
+        ties: dict[sympy.Expr, sympy.Expr] = {}
+        rounded: dict[complex, list[sympy.Expr]] = {}
+        for value in self._above:
+            near = rounded.setdefault(to_float(value, values), [])
+            same = (x for x in near if holds(sympy.Eq(x, value, evaluate=False), values))
+            if (other := next(same, None)) is None:
+                near.append(value)
+            else:
+                ties[value] = other
+        return self._derive(ties) if ties else expr

@@ -12,7 +12,6 @@ import sympy
 from symgeo._algebra.space import UNITS
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
-from symgeo.formula.evaluate import in_float64
 from symgeo.special import contour, floats
 from symgeo.special.bingham import MAX_LINEAR
 from symgeo.special.evaluate import arrange, columns, real
@@ -72,7 +71,7 @@ def log_saddlepoint(
     variance = cumulant(2)
     result = sum(contour.leading(spectrum, s, floats.FLOATS), np.log(2 / (np.pi * variance)) / 2)
     if order > 1:
-        standardised = {rho: cumulant(j) / variance ** (j / 2) for j, rho in RHO.items()}
-        correction = in_float64(saddlepoint_correction().expr, standardised)
+        standardised = {rho.name: cumulant(j) / variance ** (j / 2) for j, rho in RHO.items()}
+        correction = saddlepoint_correction()(**standardised)
         result += np.log1p(correction) if order == 2 else correction
     return arrange(result, batch)

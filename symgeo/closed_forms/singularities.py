@@ -14,7 +14,8 @@ import sympy
 
 from symgeo._algebra.space import UNITS
 from symgeo.errors import SymgeoError
-from symgeo.formula.evaluate import Condition, whole
+from symgeo.formula.conditions import Condition, whole
+from symgeo.formula.equality import unified
 from symgeo.formula.parse import exact, listed
 
 MAX_TERMS = 20_000
@@ -42,17 +43,23 @@ def count(value: Any, name: str, least: int) -> sympy.Expr:
 
 def counted(value: sympy.Expr, least: int) -> list[Condition]:
     """Return the conditions that `count` could not decide."""
-    if value.is_number:
+    if value.is_Integer:
         return []
     message = f"{value} must be a whole number, at least {least}"
     return [whole(value, message), Condition(sympy.Ge(value, least, evaluate=False), message)]
+
+
+def spectrum(eigenvalues: Any) -> list[sympy.Expr]:
+    """Return exact eigenvalues, with equal ones written alike."""
+    values = [sympy.expand(scalar(x, "eigenvalues")) for x in listed(eigenvalues, "eigenvalues")]
+    return unified(values, "eigenvalues")
 
 
 def weigh(eigenvalues: Any, multiplicities: Any, field: str) -> Weights:
     """Merge equal eigenvalues, and give each its weight."""
     if field not in ("real", "complex"):
         raise SymgeoError(f'field must be "real" or "complex", not {field!r}')
-    values = [sympy.expand(scalar(x, "eigenvalues")) for x in listed(eigenvalues, "eigenvalues")]
+    values = spectrum(eigenvalues)
     sizes = (
         [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import sympy
 
 from symgeo._algebra.space import Space
 from symgeo.errors import SymgeoError
-from symgeo.formula.evaluate import Condition, assumptions, evaluate
+from symgeo.formula.conditions import Condition
+from symgeo.formula.evaluate import evaluate
 from symgeo.formula.formula import Formula
 from symgeo.formula.program import Program
 
@@ -38,13 +40,9 @@ class ArrayFormula(Formula):
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         if arguments:
             raise SymgeoError(f"{self.name} takes its symbols by name, not by position")
-        values = self._bind(symbols, self.expr.free_symbols)
-        conditions = [*assumptions(values), *self._conditions]
-        items = sympy.flatten(self.expr)
-        results = {
-            x: np.asarray(evaluate(x, values, conditions, dps)) for x in dict.fromkeys(items)
-        }
-        stacked = np.stack([results[x] for x in items], axis=-1)
+        entries, places, needed = _distinct(self.expr.as_immutable())
+        results = np.asarray(evaluate(entries, self._bind(symbols, needed), self._conditions, dps))
+        stacked = np.moveaxis(results, 0, -1)[..., places]
         return stacked.reshape(stacked.shape[:-1] + tuple(self.expr.shape))
 
     def _program(self) -> Program:
@@ -52,3 +50,11 @@ class ArrayFormula(Formula):
         shape = tuple(self.expr.shape)
         result = Space(1, None, "complex" if self.expr.has(sympy.I) else "real")
         return Program(self.name, self.expr, scalars, result=result, entries={}, shape=shape)
+
+
+@lru_cache(maxsize=256)
+def _distinct(array: Any) -> tuple[tuple[sympy.Expr, ...], list[int], frozenset[sympy.Symbol]]:
+    """Return an array's distinct entries, the place of each entry among them, and its symbols."""
+    entries: dict[sympy.Expr, int] = {}
+    places = [entries.setdefault(entry, len(entries)) for entry in sympy.flatten(array)]
+    return tuple(entries), places, frozenset(array.free_symbols)

@@ -1,144 +1,160 @@
-"""Scalar expressions evaluated on arrays, in float64 or to any number of digits."""
+"""Expressions evaluated on arrays, in float64 or to any number of digits."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import lru_cache
-from typing import Any, NamedTuple
+import cmath
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, cached_property, lru_cache
+from typing import Any
 
 import mpmath
 import numpy as np
 import sympy
 
 from symgeo._algebra import precision
-from symgeo.errors import SymgeoError, require
-from symgeo.formula.balls import to_digits
-from symgeo.formula.compiled import function_of
-from symgeo.formula.parse import exact
+from symgeo._algebra.precision import Array
+from symgeo._core.sizes import Shape, broadcast_batches
+from symgeo.errors import SymgeoError, whole_number
+from symgeo.formula.arguments import Argument
+from symgeo.formula.balls import to_digits, to_float
+
+# Pickles of version 0.2.0 look for _unevaluated here.
+from symgeo.formula.conditions import Condition, Values, _unevaluated, applicable  # noqa: F401
+from symgeo.formula.floats import Bounded, Input
 
 MAX_DIGITS = 10_000
-TOLERANCE = 1e-13
-"""The relative error that a float64 result may have."""
+DIGITS_PER_BIT = 0.302
 
-Values = Mapping[sympy.Symbol, Any]
-
-
-class Condition(NamedTuple):
-    """A relation between symbols, without which a formula means nothing."""
-
-    relation: sympy.Basic
-    message: str
-    otherwise: Callable[[Values], bool] | None = None
-    """A slower test that may still admit values which fail the relation."""
-
-    def admits(self, values: Values) -> bool:
-        """Decide the condition at exact values."""
-        if self.relation.xreplace(values).doit() == sympy.true:
-            return True
-        return self.otherwise is not None and self.otherwise(values)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # Unpickled as it is, x > 0 would turn into True for a positive symbol x.
-        return _unevaluated, (self.relation.func, self.relation.args, self.message, self.otherwise)
+Rewrite = Callable[[sympy.Expr, Values], sympy.Expr]
+"""Gives the form of an expression to use at exact values, such as its limit where it is 0/0."""
 
 
-def _unevaluated(kind: Any, sides: tuple[Any, ...], message: str, otherwise: Any) -> Condition:
-    return Condition(kind(*sides, evaluate=False), message, otherwise)
+class _Plan:
+    """All that is worked out once for given expressions, conditions and kinds of input."""
+
+    def __init__(
+        self,
+        entries: tuple[sympy.Expr, ...],
+        inputs: tuple[Input, ...],
+        conditions: tuple[Condition, ...],
+    ) -> None:
+        self.conditions = applicable((x.symbol for x in inputs), conditions)
+        self.checks = Bounded(inputs, [condition.relation for condition in self.conditions])
+        self.values = Bounded(inputs, entries)
+
+    @cached_property
+    def coarsest(self) -> sympy.Float | None:
+        """The float in the expressions that has the fewest digits."""
+        floats = sympy.Tuple(*self.values.entries).atoms(sympy.Float)
+        return min(floats, key=lambda number: number._prec, default=None)
 
 
-def assumptions(symbols: Iterable[sympy.Symbol]) -> list[Condition]:
-    """Return what symbols assume of their values. A positive symbol may reach zero."""
-    found = []
-    for symbol in symbols:
-        if symbol.is_nonnegative:
-            relation = sympy.Ge(symbol, 0, evaluate=False)
-            found.append(Condition(relation, f"{symbol} must not be negative"))
-        if symbol.is_integer:
-            found.append(whole(symbol, f"{symbol} must be a whole number"))
-    return found
-
-
-def whole(expr: sympy.Expr, message: str) -> Condition:
-    """Return the condition that an expression is a whole number."""
-    return Condition(sympy.Eq(sympy.floor(expr, evaluate=False), expr, evaluate=False), message)
-
-
-@lru_cache(maxsize=1024)
-def _compiled(expr: sympy.Basic, symbols: tuple[sympy.Symbol, ...]) -> Callable[..., Any]:
-    try:
-        return function_of(symbols, [expr])
-    except NotImplementedError:
-        return lambda *arrays: [np.nan]
-
-
-def in_float64(expr: sympy.Basic, values: Values) -> Any:
-    """Evaluate an expression as it stands, with no check of the result."""
-    symbols = tuple(symbol for symbol in values if symbol in expr.free_symbols)
-    with np.errstate(all="ignore"):
-        try:
-            return _compiled(expr, symbols)(*(values[symbol] for symbol in symbols))[0]
-        except (OverflowError, TypeError):  # numpy has no functions of integers past 64 bits.
-            return np.nan
-
-
-@lru_cache(maxsize=1024)
-def _magnitude(expr: sympy.Expr) -> sympy.Expr:
-    """Bound, in rounding units and to first order, the error that cancellation causes."""
-    size = sympy.Abs(expr, evaluate=False)
-    if expr.is_Add or expr.is_Mul:
-        return expr.func(*map(_magnitude, expr.args))
-    if expr.is_Pow and expr.exp.is_Number and not expr.base.is_Atom:
-        return size * _magnitude(expr.base) / sympy.Abs(expr.base, evaluate=False)
-    return abs(expr) if expr.is_Number else size
+_plan = lru_cache(maxsize=1024)(_Plan)
 
 
 def evaluate(
-    expr: sympy.Expr, given: Values, conditions: Iterable[Condition], dps: int | None
-) -> Any:
-    """Evaluate an expression on broadcast arrays, or raise.
+    entries: tuple[sympy.Expr, ...],
+    given: Mapping[sympy.Symbol, Any],
+    conditions: tuple[Condition, ...],
+    dps: int | None,
+    rewrite: Rewrite | None = None,
+) -> Sequence[Any]:
+    """Return each expression on broadcast arrays, or raise. Scalars give Python's numbers.
 
-    Without ``dps`` the work is done in float64, and again exactly for the items that overflow
-    or cancel.
+    Without ``dps`` the work is done in floats with a bound on their error, and again in ball
+    arithmetic for the items whose bound is too wide.
     """
-    ctx = precision.context(dps, MAX_DIGITS)
-    floats = {symbol: precision.read(value, str(symbol)) for symbol, value in given.items()}
-    raw = {
-        symbol: np.asarray(value, dtype=object if ctx else None) for symbol, value in given.items()
-    }
-    try:
-        batch = np.broadcast_shapes(*(value.shape for value in floats.values()))
-    except ValueError:
-        shapes = ", ".join(f"{symbol} {value.shape}" for symbol, value in floats.items())
-        raise SymgeoError(f"the shapes do not broadcast together: {shapes}") from None
-    for symbol, value in floats.items():
-        require(np.isfinite(value), value.shape, f"{symbol} is NaN, infinite or beyond float64")
-        if value.dtype == complex and symbol.is_real:
-            raise SymgeoError(f"{symbol} must be real")
+    arguments = [Argument.read(symbol, value) for symbol, value in given.items()]
+    plan = _plan(entries, tuple([x.input for x in arguments]), conditions)
+    floats = [x.floats for x in arguments]
+    if dps is None and not any(x.ndim for x in floats):
+        if not plan.conditions or all(plan.checks.run(floats)):
+            found = plan.values.run(floats)
+            if all(found[1::2]):
+                return [x.item() for x in found[::2]]
+    elif dps is not None:
+        dps = whole_number(dps, "dps", MAX_DIGITS)
+        if plan.coarsest is not None and dps > DIGITS_PER_BIT * plan.coarsest._prec:
+            reason = f"the formula holds the float {plan.coarsest}, so it has no {dps} digits"
+            raise SymgeoError(reason, argument="dps")
+    batch = _Batch(arguments, len(entries))
+    batch.require(plan)
+    result = batch.values(plan, dps, rewrite)
+    return result.reshape(len(entries), *batch.shape) if batch.shape else result[:, 0].tolist()
 
-    def exact_item(index: int) -> dict[sympy.Symbol, sympy.Expr]:
-        return {
-            symbol: exact(np.broadcast_to(value, batch).flat[index], str(symbol), binary=True)
-            for symbol, value in raw.items()
-        }
 
-    for condition in conditions:
-        if condition.relation.free_symbols <= floats.keys():
-            good = np.broadcast_to(in_float64(condition.relation, floats), batch).copy()
-            # Exact values that round to one float may still meet a condition.
-            while not good.all() and condition.admits(exact_item(i := int(good.argmin()))):
-                good.flat[i] = True
-            require(good, batch, condition.message)
+class _Batch:
+    """Arguments broadcast to one flat list of items."""
 
-    if ctx is None:
-        result = np.array(np.broadcast_to(in_float64(expr, floats), batch) * 1.0)
-        error = in_float64(_magnitude(expr), floats) * precision.EPSILON
-        doubtful = ~(error <= TOLERANCE * abs(result)) | ~np.isfinite(result)
-    else:
-        result, doubtful = np.empty(batch, dtype=object), np.ones(batch, dtype=bool)
-    for index in map(int, np.flatnonzero(doubtful)):
-        number = to_digits(expr, exact_item(index), ctx.dps if ctx else 17)
-        if isinstance(number, mpmath.mpc) and result.dtype == float:
-            result = result.astype(complex)
-        result.flat[index] = number
-    require(precision.finite(result), batch, "the formula has no finite value here")
-    return result if batch else result.item()
+    def __init__(self, arguments: list[Argument], entries: int) -> None:
+        shapes = {x.symbol.name: x.floats.shape for x in arguments}
+        self.shape: Shape = broadcast_batches(shapes, entries)
+        self.count = int(np.prod(self.shape))
+        self.arguments = [x.flat(self.shape) for x in arguments]
+        self.floats = [x.floats for x in self.arguments]
+
+    def require(self, plan: _Plan) -> None:
+        """Raise for the first item that fails a condition."""
+        if not plan.conditions or not self.count:
+            return
+        truth, sure = plan.checks(self.floats, self.count)
+        admits = cache(lambda i, item: plan.conditions[i].admits(dict(item)))
+        symbols = cache(lambda i: plan.conditions[i].relation.free_symbols)
+        for index, i in _places(~(truth & sure)):
+            condition = plan.conditions[i]
+            with self._blamed(index):
+                needed = None if condition.otherwise else symbols(i)
+                if not admits(i, self._item(index, needed)):
+                    raise condition.refusal()
+
+    def values(self, plan: _Plan, dps: int | None, rewrite: Rewrite | None) -> Array:
+        """Return the entries, with shape (entries, items)."""
+        entries = plan.values.entries
+        if dps is None:
+            result, good = plan.values(self.floats, self.count)
+        else:
+            result = np.empty((len(entries), self.count), dtype=object)
+            good = np.zeros(result.shape, dtype=bool)
+
+        @cache
+        def exactly(i: int, item: tuple[tuple[sympy.Symbol, Any], ...]) -> Any:
+            values = dict(item)
+            expr = rewrite(entries[i], values) if rewrite else entries[i]
+            if dps is None:
+                return to_float(expr, values)
+            return to_digits(expr, values, dps + precision.GUARD_DIGITS)
+
+        for index, i in _places(~good):
+            with self._blamed(index):
+                number = exactly(i, self._item(index))
+                if not (mpmath.isfinite if dps else cmath.isfinite)(number):
+                    raise SymgeoError("the formula has no finite value here")
+            if isinstance(number, complex) and result.dtype == float:
+                result = result.astype(complex)
+            result[i, index] = number
+        return result
+
+    def _item(
+        self, index: int, symbols: set[sympy.Symbol] | None = None
+    ) -> tuple[tuple[sympy.Symbol, Any], ...]:
+        """Return one item's exact values, for some symbols or for all."""
+        wanted = (x for x in self.arguments if symbols is None or x.symbol in symbols)
+        return tuple((x.symbol, x.exact(index)) for x in wanted)
+
+    @contextmanager
+    def _blamed(self, index: int) -> Iterator[None]:
+        """Give an error the index of the item that it concerns."""
+        try:
+            yield
+        except SymgeoError as error:
+            place = tuple(map(int, np.unravel_index(index, self.shape)))
+            where = place[0] if len(place) == 1 else place or None
+            raise type(error)(error.reason, argument=error.argument, index=where) from None
+
+
+def _places(mask: Array) -> Iterator[tuple[int, int]]:
+    """List (item, entry) where a mask of shape (entries, items) is true, by items."""
+    for index in np.flatnonzero(mask.any(axis=0)):
+        for entry in np.flatnonzero(mask[:, index]).tolist():
+            yield int(index), entry

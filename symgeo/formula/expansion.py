@@ -9,7 +9,7 @@ import sympy
 
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import display
-from symgeo.formula.evaluate import Condition
+from symgeo.formula.conditions import Condition
 from symgeo.formula.formula import Formula
 
 eps = sympy.Symbol("eps", positive=True)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from functools import lru_cache
 from typing import Any
 
 import sympy
 
 from symgeo.errors import SymgeoError
 from symgeo.formula import display, export
-from symgeo.formula.evaluate import Condition, assumptions, evaluate
+from symgeo.formula.conditions import Condition, require_admitted
+from symgeo.formula.evaluate import Rewrite, evaluate
 from symgeo.formula.parse import exact
 from symgeo.formula.program import Program
 
@@ -53,11 +55,12 @@ class Formula:
         return dict(self._program().definitions)
 
     _positional: tuple[sympy.Symbol, ...] = ()
+    _rewrite: Rewrite | None = None
 
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         """Evaluate, with free symbols given by name. Arrays broadcast.
 
-        The result is a float within 1e-13 (estimated, relative), or with ``dps`` an mpmath
+        The result is a float within 1e-13 (bounded, relative), or with ``dps`` an mpmath
         number right to that many digits. Strings and fractions are read exactly; a float means
         its binary value.
         """
@@ -66,38 +69,24 @@ class Formula:
         for symbol, value in zip(self._positional, arguments, strict=False):
             if symbols.setdefault(symbol.name, value) is not value:
                 raise SymgeoError(f"{symbol} is given both by position and by name")
-        if dps is not None:
-            self._require_digits(dps)
-        values = self._bind(symbols, self.expr.free_symbols)
-        return evaluate(self.expr, values, [*assumptions(values), *self._conditions], dps)
+        values = self._bind(symbols, free_symbols(self.expr))
+        return evaluate((self.expr,), values, self._conditions, dps, self._rewrite)[0]
 
-    def _require_digits(self, dps: int) -> None:
-        for number in self.expr.atoms(sympy.Float):
-            if isinstance(dps, int) and dps > 0.302 * number._prec:
-                raise SymgeoError(
-                    f"the formula holds the float {number}, so it has no {dps} digits"
-                )
-
-    def _bind(self, given: Mapping[str, Any], needed: set[sympy.Symbol]) -> dict[sympy.Symbol, Any]:
+    def _bind(self, given: Mapping[str, Any], needed: Set[sympy.Symbol]) -> dict[sympy.Symbol, Any]:
         """Match names to symbols. A symbol that has dropped out of the formula may be given."""
-        known = needed.union(self._symbols, self._positional)
-        names = {symbol.name for symbol in known}
-        if unknown := sorted(given.keys() - names):
-            listed = ", ".join(sorted(names)) or "none"
-            raise SymgeoError(f"{self.name} has no symbol {unknown[0]}; its symbols are: {listed}")
-        if missing := sorted({symbol.name for symbol in needed} - given.keys()):
-            raise SymgeoError(f"{self.name} needs a value for {', '.join(missing)}")
-        ordered = sorted(known, key=sympy.default_sort_key)
-        return {symbol: given[symbol.name] for symbol in ordered if symbol.name in given}
+        names = tuple(given)
+        named = _named(self.name, names, frozenset(needed), self._symbols, self._positional)
+        return {symbol: given[symbol.name] for symbol in named}
 
     def _bind_numbers(
-        self, given: Mapping[str, Any], needed: set[sympy.Symbol]
+        self, given: Mapping[str, Any], needed: Set[sympy.Symbol]
     ) -> dict[sympy.Symbol, sympy.Expr]:
-        """Do as `_bind`, where each symbol takes one exact number."""
+        """Do as `_bind`, where each symbol takes one exact number, and check the conditions."""
         bound = self._bind(given, needed)
         values = {symbol: exact(x, symbol.name, binary=True) for symbol, x in bound.items()}
         if any(value.free_symbols for value in values.values()):
             raise SymgeoError(f"{self.name} needs numbers for its symbols")
+        require_admitted(values, self._conditions)
         return values
 
     def code(self, language: str) -> str:
@@ -129,3 +118,28 @@ class Formula:
 
     def _sympy_(self) -> Any:
         return self.expr
+
+
+@lru_cache(maxsize=1024)
+def free_symbols(expr: sympy.Basic) -> frozenset[sympy.Symbol]:
+    """Return an expression's symbols, which SymPy would look for afresh on every call."""
+    return frozenset(expr.free_symbols)
+
+
+@lru_cache(maxsize=1024)
+def _named(
+    formula: str,
+    given: tuple[str, ...],
+    needed: frozenset[sympy.Symbol],
+    optional: frozenset[sympy.Symbol],
+    positional: tuple[sympy.Symbol, ...],
+) -> list[sympy.Symbol]:
+    """Return the symbols that have the given names, or raise if a name is wrong or missing."""
+    known = needed.union(optional, positional)
+    names = {symbol.name for symbol in known}
+    if unknown := sorted(set(given) - names):
+        listed = ", ".join(sorted(names)) or "none"
+        raise SymgeoError(f"{formula} has no symbol {unknown[0]}; its symbols are: {listed}")
+    if missing := sorted({symbol.name for symbol in needed}.difference(given)):
+        raise SymgeoError(f"{formula} needs a value for {', '.join(missing)}")
+    return [symbol for symbol in sorted(known, key=sympy.default_sort_key) if symbol.name in given]

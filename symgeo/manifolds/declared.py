@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgeo.errors import SymgeoError
-from symgeo.formula.evaluate import Condition
+from symgeo.formula.conditions import Condition, require_admitted
 from symgeo.formula.parse import exact
 
 Values = Mapping[sympy.Symbol, Any]
@@ -65,6 +65,7 @@ class Declared:
         if unknown := values.keys() - {symbol.name for symbol in self.free_symbols}:
             raise SymgeoError(f"{self!r} has no symbol {min(unknown)}")
         known = {s: exact(values[s.name], s.name) for s in self.free_symbols if s.name in values}
+        require_admitted({s: x for s, x in known.items() if x.is_number})
         return self._at(known)
 
     def _at(self, values: Values) -> Self:

@@ -49,9 +49,6 @@ class Field(Formula):
             for symbol, (axis, slope, offset) in sizes.items():
                 given.setdefault(symbol.name, slope * shape[axis - rank] + offset)
         values = self._bind_numbers(given, owner.free_symbols)
-        for condition in self._conditions:
-            if not condition.admits(values):
-                raise SymgeoError(condition.message)
         return owner._at(values), values
 
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:

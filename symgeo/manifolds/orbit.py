@@ -13,7 +13,8 @@ from symgeo._algebra.precision import Array
 from symgeo._algebra.space import UNITS, Field
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
-from symgeo.formula.evaluate import Condition, whole
+from symgeo.formula.conditions import Condition, require_admitted, whole
+from symgeo.formula.equality import unified
 from symgeo.formula.parse import exact
 from symgeo.manifolds.action import Action
 from symgeo.manifolds.curvature import OrbitGeometry
@@ -62,54 +63,62 @@ class Homogeneous(Manifold):
     def _keeps_dim(self, values: Mapping[sympy.Symbol, Any]) -> bool:
         return self._at(values).dim == self.dim
 
-    def _require(self, relation: Any, message: str) -> None:
-        """Check a relation now if it is decided, and otherwise when a formula is evaluated."""
-        if relation == sympy.false:
-            raise SymgeoError(f"{type(self).__name__}: {message}")
-        if relation != sympy.true:
-            self._conditions.append(Condition(relation, f"{type(self).__name__}: {message}"))
+    def _require(self, lhs: Any, kind: str, rhs: Any, message: str) -> None:
+        """Check a relation now if it is decided, and otherwise when a formula is evaluated.
+
+        One that follows from a symbol's assumptions is kept too, as a positive symbol may reach 0.
+        """
+        relation = sympy.Rel(lhs, rhs, kind, evaluate=False)
+        condition = Condition(relation, f"{type(self).__name__}: {message}")
+        if not relation.free_symbols:
+            require_admitted({}, [condition])
+        elif sympy.Rel(lhs, rhs, kind) == sympy.false:
+            raise condition.refusal()
+        else:
+            self._conditions.append(condition)
 
     def _real(self, value: Any, name: str) -> sympy.Expr:
-        number = exact(value, name)
+        (number,) = unified([exact(value, name)], "values")
         if number.is_extended_real is False or (number.is_number and not number.is_real):
             raise SymgeoError(f"{name} must be real, not {value}")
         if number.is_number and number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:
             raise SymgeoError(f"{name} is {number.evalf(3)}, outside the limits of 1e-100 to 1e100")
+        if not number.is_real:
+            self._require(sympy.im(number, evaluate=False), "==", 0, f"{name} must be real")
         return number
 
     def _size(self, value: Any, name: str, least: int = 1) -> Any:
         size = exact(value, name)
         if size.is_number:
             return whole_number(size, name, MAX_SIZE, least)
-        self._require(
-            size.is_integer is not False and size >= least, f"{name} must be at least {least}"
-        )
+        if size.is_integer is False or size.is_extended_real is False:
+            raise SymgeoError(f"{name} must be a whole number, not {size}", argument=name)
+        self._require(size, ">=", least, f"{name} must be at least {least}")
         self._conditions.append(whole(size, f"{name} must be a whole number"))
         return size
 
     def _sizes(self, n: Any, k: Any, least: int = 1) -> tuple[Any, Any]:
         n, k = self._size(n, "n"), self._size(k, "k", least)
         given = f", but k = {k} and n = {n}" if isinstance(n - k, int) else ""
-        self._require(sympy.expand(n - k) >= 0, f"k must not exceed n{given}")
+        self._require(sympy.expand(n - k), ">=", 0, f"k must not exceed n{given}")
         return n, k
 
     def _positive(self, value: Any, name: str) -> sympy.Expr:
         number = self._real(value, name)
-        self._require(number > 0, f"{name} must be positive, not {value}")
-        if number.free_symbols and number.is_positive:  # Its symbols may still be given zero.
-            self._conditions.append(
-                Condition(sympy.Gt(number, 0, evaluate=False), f"{name} must be positive")
-            )
+        given = f", not {value}" if number.is_number else ""
+        self._require(number, ">", 0, f"{name} must be positive{given}")
         return number
 
-    def _distinct(self, values: Sequence[sympy.Expr], name: str) -> None:
-        """Note that values written differently must not coincide, as the dimension would drop."""
+    def _distinct(self, values: Sequence[sympy.Expr], name: str) -> list[sympy.Expr]:
+        """Write equal values alike. The others must not coincide, as the dimension would drop."""
+        values = unified(values, name)
         distinct = list(dict.fromkeys(map(sympy.expand, values)))
         for i, a in enumerate(distinct):
             for b in (
                 distinct[:i] if a.free_symbols else (b for b in distinct[:i] if b.free_symbols)
             ):
-                self._require(sympy.Ne(a, b), f"the {name} {b} and {a} must differ")
+                self._require(a, "!=", b, f"the {name} {b} and {a} must differ")
+        return values
 
     @cached_property
     def _geometry(self) -> BlockGeometry | ComponentGeometry:

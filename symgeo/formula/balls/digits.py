@@ -15,7 +15,7 @@ from symgeo._core.digits import extra_digits, flint_precision
 from symgeo.errors import NotConverged
 from symgeo.formula.balls.identities import proved
 from symgeo.formula.balls.numbers import Number, is_finite, to_binary
-from symgeo.formula.balls.point import Point, Value
+from symgeo.formula.balls.point import NotReal, Point, Value, difference
 
 GUARD_DIGITS = 10
 MAX_EXTRA = 20_480
@@ -120,9 +120,13 @@ def to_float(expr: sympy.Expr, values: Values) -> float | complex:
 
 
 def holds(condition: sympy.Basic, values: Values) -> bool:
-    """Decide a condition at exact values."""
+    """Decide a condition at exact values. One that has no meaning there does not hold."""
 
     def read(point: Point, extra: int) -> bool | None:
         return point.decide(condition)
 
-    return bool(_settle(condition, values, FLOAT_DIGITS, read))
+    subject = difference(condition) if condition.is_Relational else condition
+    try:
+        return bool(_settle(subject, values, FLOAT_DIGITS, read))
+    except NotReal:
+        return False

@@ -11,6 +11,7 @@ from collections import defaultdict
 import sympy
 from flint import acb, fmpq
 
+from symgeo._core.digits import PRECISION_LOCK
 from symgeo.formula.balls import functions
 from symgeo.formula.balls.numbers import UNKNOWN, Number, is_finite
 from symgeo.formula.balls.point import Point
@@ -103,11 +104,10 @@ def proved(point: Point) -> dict[sympy.Basic, Number]:
         if exact.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.AccumBounds):
             known[expr] = UNKNOWN
             continue
-        simple = sympy.count_ops(exact) <= MAX_OPERATIONS and proofs < MAX_PROOFS
-        if not exact.is_Rational and is_finite(value) and simple:
+        if not exact.is_Rational and is_finite(value) and proofs < MAX_PROOFS:
             proofs += 1
             whole = sympy.Integer(int(acb(value).real.unique_fmpz()))
-            if _is_zero(exact - whole):
+            if is_zero(exact - whole):
                 exact = substitute.done[expr] = whole
         if exact.is_Rational:
             known[expr] = fmpq(exact.p, exact.q)
@@ -118,7 +118,10 @@ def _near_whole(x: acb) -> bool:
     return x.rad() < 0.25 and abs(x) < LARGEST and x.contains_integer()
 
 
-def _is_zero(expr: sympy.Expr) -> bool:
+def is_zero(expr: sympy.Expr) -> bool:
     """Say whether SymPy can prove that an expression is zero."""
-    expr = sympy.simplify(expr)
-    return expr == 0 or bool(expr.is_number and expr.is_algebraic and expr.equals(0))
+    if sympy.count_ops(expr) > MAX_OPERATIONS:
+        return False
+    with PRECISION_LOCK:  # SymPy's own numerical checks set mpmath's global precision.
+        expr = sympy.simplify(expr)
+        return expr == 0 or bool(expr.is_number and expr.is_algebraic and expr.equals(0))

@@ -39,6 +39,10 @@ COMPARISONS: dict[str, Callable[..., bool]] = {
 }
 
 
+class NotReal(SymgeoError):
+    """An inequality has a complex side."""
+
+
 @lru_cache(maxsize=1024)
 def difference(relation: Relational) -> sympy.Expr:
     """Return the expression whose sign decides a relation."""
@@ -148,8 +152,10 @@ class Point:
         if isinstance(condition, Relational):
             gap = self(difference(condition))
             side = sign(gap)
-            if type(gap) is acb and condition.rel_op in ("==", "!=") and gap != 0:
-                side = 1
+            if type(gap) is acb and condition.rel_op in ("==", "!="):
+                side = 1 if gap != 0 else None
+            elif type(gap) is acb and gap.imag != 0:
+                raise NotReal(f"{condition} compares numbers that are not real here")
             return None if side is None else COMPARISONS[condition.rel_op](side, 0)
         if isinstance(condition, sympy.And | sympy.Or):
             parts, decisive = [*map(self.decide, condition.args)], isinstance(condition, sympy.Or)

@@ -13,7 +13,7 @@ from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import UNITS, Field, Space
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.action import Action, real_and_imaginary
-from symgeo.manifolds.families.base_points import exact_array, frozen, packed, unitary_algebra
+from symgeo.manifolds.families.base_points import frozen, packed, unified_array, unitary_algebra
 from symgeo.manifolds.families.generic import require_skew
 from symgeo.manifolds.families.groups import SO, Group, O
 from symgeo.manifolds.numeric.generated import GeneratedModel, ReflectedModel
@@ -37,7 +37,7 @@ class AdjointOrbit(Homogeneous):
     def __init__(self, group: Group, point: Any) -> None:
         if not isinstance(group, Group) or group.free_symbols:
             raise SymgeoError(f"group must be O, SO, U, SU or Sp of a concrete size, not {group!r}")
-        entries, self._rounded = exact_array(point, "point")
+        entries, self._rounded = unified_array(point, "point")
         self._record(group, frozen(entries, self._rounded))
         n, imaginary = (
             len(entries) if entries.ndim else 0,

@@ -15,6 +15,7 @@ from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field, Space
 from symgeo._core.masks import require_unmasked
 from symgeo.errors import SymgeoError
+from symgeo.formula.equality import unified
 from symgeo.formula.parse import exact
 from symgeo.manifolds.exact.blocks import Blocks
 
@@ -59,6 +60,13 @@ def exact_array(values: Any, name: str) -> tuple[Array, bool]:
             rounded |= _is_rounded(entry)
         result[index] = known[key]
     return result, rounded
+
+
+def unified_array(values: Any, name: str) -> tuple[Array, bool]:
+    """Do as `exact_array`, and write equal entries alike, as ties decide an orbit's dimension."""
+    array, rounded = exact_array(values, name)
+    array.flat = unified(list(array.flat), f"entries of {name}")
+    return array, rounded
 
 
 def _is_rounded(entry: Any) -> bool:

@@ -11,7 +11,7 @@ from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field, Space
 from symgeo.errors import SymgeoError, require
 from symgeo.manifolds.action import Action, at_random_values
-from symgeo.manifolds.families.base_points import exact_array, frozen
+from symgeo.manifolds.families.base_points import exact_array, frozen, unified_array
 from symgeo.manifolds.numeric.generated import GeneratedModel
 from symgeo.manifolds.numeric.model import Model
 from symgeo.manifolds.orbit import Homogeneous
@@ -32,7 +32,7 @@ class Orbit(Homogeneous):
     def __init__(self, generators: Any, point: Any) -> None:
         (given, rounded), (start, also) = (
             exact_array(generators, "generators"),
-            exact_array(point, "point"),
+            unified_array(point, "point"),
         )
         if given.ndim != 3 or given.shape[1] != given.shape[2]:
             raise SymgeoError(

@@ -46,7 +46,7 @@ class Isospectral(_Hermitian):
         values = [
             self._real(value, "each eigenvalue") for value in listed(eigenvalues, "eigenvalues")
         ]
-        self._distinct(values, "eigenvalues")
+        values = self._distinct(values, "eigenvalues")
         counts = (
             [1] * len(values)
             if multiplicities is None

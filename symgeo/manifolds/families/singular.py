@@ -27,11 +27,9 @@ class _Singular(Homogeneous):
             if value.free_symbols:
                 self._positive(value, f"the singular value {value}")
             else:
-                self._require(
-                    value >= 0, f"singular values must not be negative, but one is {value}"
-                )
-        self._distinct(checked, "singular values")
-        return checked
+                message = f"singular values must not be negative, but one is {value}"
+                self._require(value, ">=", 0, message)
+        return self._distinct(checked, "singular values")
 
     def _declare(self, space: Space, values: list[Any], counts: list[Any]) -> None:
         self._space, self._diagonal = space, (values, counts)
@@ -55,7 +53,7 @@ class SingularValueOrbit(_Singular):
         n, k, values = self._size(n, "n"), self._size(k, "k"), self._values(values)
         for size in (n, k):
             message = f"a {n}×{k} matrix cannot have {len(values)} singular values"
-            self._require(sympy.S(size) >= len(values), message)
+            self._require(size, ">=", len(values), message)
         self._record(n, k, tuple(values))
         self._declare(Space(n, k), values, [1] * len(values))
 

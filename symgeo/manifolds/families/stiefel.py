@@ -14,7 +14,7 @@ from symgeo._algebra.space import Field, Space
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.action import Action
 from symgeo.manifolds.exact.blocks import Blocks
-from symgeo.manifolds.families.base_points import base_point, exact_array, frozen, unitary_algebra
+from symgeo.manifolds.families.base_points import base_point, frozen, unified_array, unitary_algebra
 from symgeo.manifolds.numeric.frames import FrameModel
 from symgeo.manifolds.orbit import Homogeneous, checked_field
 
@@ -48,7 +48,7 @@ class ScaledStiefel(Homogeneous):
     """
 
     def __init__(self, n: Any, scales: Any) -> None:
-        tau = exact_array(scales, "scales")[0]
+        tau = unified_array(scales, "scales")[0]
         if isinstance(scales, sympy.MatrixBase) and 1 in tau.shape:
             tau = tau.ravel()
         if tau.ndim == 2 and tau.shape[0] == tau.shape[1] and sympy.Matrix(tau).is_diagonal():
@@ -70,9 +70,10 @@ class ScaledStiefel(Homogeneous):
             skew = abs(precision.read(matrix - matrix.T, "scales")).max()
             if skew <= 1e-14 * abs(precision.read(matrix, "scales")).max():
                 self._tau, matrix = (tau + tau.T) / 2, (matrix + matrix.T) / 2
-        self._require(matrix.is_symmetric(), "scales must be a symmetric matrix")
+        if not matrix.is_symmetric():
+            raise SymgeoError("ScaledStiefel: scales must be a symmetric matrix", argument="scales")
         for size in range(1, k + 1):
-            self._require(matrix[:size, :size].det() > 0, "scales must be positive definite")
+            self._require(matrix[:size, :size].det(), ">", 0, "scales must be positive definite")
 
     @property
     def _point(self) -> precision.Array:

@@ -1,0 +1,115 @@
+"""`Bounded`: expressions on floats, which say of each item whether it can be trusted."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.precision import Array
+from symgeo._core.chunks import chunks
+from symgeo.formula.floats.arithmetic import Arithmetic, Term
+from symgeo.formula.floats.translate import Input, Translation
+
+TOLERANCE = 1e-13
+"""The relative error that a float64 result may have."""
+MARGIN = 0.98
+"""This leaves room for the errors of second order, and for the last rounding to float64."""
+ZERO_UNITS = 64
+"""A result of 0 may stand for so many halves of the smallest subnormal number."""
+ITEMS = 12_000
+"""The items in one pass. Larger arrays leave the cache, and make the allocator map new pages."""
+
+_STORED = {"b": bool, "f": float, "c": complex}
+
+
+class Bounded:
+    """Expressions or conditions as code that is written when first needed.
+
+    A call gives a value and a verdict for each entry. An expression's verdict is that the value is
+    within `TOLERANCE`. A condition's value is its truth, and its verdict is that this is sure.
+    """
+
+    def __init__(self, inputs: Sequence[Input], entries: Sequence[sympy.Basic]) -> None:
+        self.inputs, self.entries = tuple(inputs), tuple(entries)
+        self._functions: dict[tuple[type, bool], Callable[..., list[Any]]] = {}
+
+    def run(self, values: Sequence[Any]) -> list[Any]:
+        """Return value, verdict, value, verdict, ... for numpy scalars."""
+        return self._attempt(values, np.float64, False)[0]
+
+    def _attempt(self, values: Sequence[Any], dtype: type, careful: bool) -> tuple[list[Any], bool]:
+        """Run the code, and say whether that took the careful kind."""
+        if not careful:
+            try:
+                return _raising(self._function(dtype, False), values), False
+            except FloatingPointError:
+                pass
+        return _ignoring(self._function(dtype, True), values), True
+
+    def __call__(self, values: Sequence[Any], count: int) -> tuple[Array, Array]:
+        """Return the values and verdicts, of shape (entries, count), for scalars or flat arrays."""
+        result, good = self._in_chunks(values, count, np.float64)
+        if not good.all() and not any(x.rounded for x in self.inputs):
+            # On most machines a long double has more digits and range, and mends most of the rest.
+            doubtful = np.flatnonzero(~good.all(axis=0))
+            chosen = [(x[doubtful] if x.ndim else x) * np.longdouble(1) for x in values]
+            again, mended = self._in_chunks(chosen, len(doubtful), np.longdouble)
+            mended &= np.isfinite(again)
+            result = result.astype(np.result_type(result, again), copy=False)
+            result[:, doubtful] = np.where(mended, again, result[:, doubtful])
+            good[:, doubtful] |= mended
+        return result, good
+
+    def _in_chunks(self, values: Sequence[Any], count: int, dtype: type) -> tuple[Array, Array]:
+        result, good = np.empty((len(self.entries), 0)), np.empty((len(self.entries), 0), bool)
+        careful = False
+        for part in chunks(count, budget=ITEMS):
+            items = [x[part] if x.ndim else x for x in values]
+            found, careful = self._attempt(items, dtype, careful)
+            if not part.start:
+                kind = np.result_type(*(_STORED[x.dtype.kind] for x in found[::2]))
+                result, good = (np.empty((len(self.entries), count), x) for x in (kind, bool))
+            with np.errstate(all="ignore"):
+                for i in range(len(self.entries)):
+                    result[i, part], good[i, part] = found[2 * i], found[2 * i + 1]
+        return result, good
+
+    def _function(self, dtype: type, careful: bool) -> Callable[..., list[Any]]:
+        if (dtype, careful) not in self._functions:
+            with np.errstate(all="ignore"):
+                code = Arithmetic(dtype, careful)
+                translation = Translation(self.inputs, code)
+                results: list[str] = []
+                for entry in self.entries:
+                    if isinstance(entry, sympy.Expr):
+                        term = translation(entry)
+                        results += term.value, _verdict(code, term)
+                    else:
+                        truth, sure = translation.condition(entry)
+                        results += truth, sure or "True"
+            self._functions[dtype, careful] = code.function(translation.arguments, results)
+        return self._functions[dtype, careful]
+
+
+@np.errstate(all="raise")
+def _raising(function: Callable[..., list[Any]], values: Sequence[Any]) -> list[Any]:
+    return function(*values)
+
+
+@np.errstate(all="ignore")
+def _ignoring(function: Callable[..., list[Any]], values: Sequence[Any]) -> list[Any]:
+    return function(*values)
+
+
+def _verdict(code: Arithmetic, x: Term) -> str:
+    """Return the code for where a term is within the tolerance."""
+    spare = MARGIN * TOLERANCE / code.unit - x.units
+    if spare <= 0 or x.error is None:
+        return code.emit(f"{x.value} == {x.value}") if spare > 0 else "False"
+    allowed = f"{spare} * {code.size(x)}"
+    if code.careful:
+        allowed += f" + ({x.value} == 0) * ({ZERO_UNITS} * {code.tiny})"
+    return code.emit(f"{allowed} - {x.error} >= 0")

@@ -1,0 +1,114 @@
+"""How each function passes on an error in its argument."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import sympy
+
+LIBRARY_UNITS = 8
+"""The rounding units within which numpy gives an elementary function: 4 in the last place."""
+
+
+class Rule(NamedTuple):
+    """Source code for a function, in the argument ``x``, its size ``a`` and the value's size ``v``.
+
+    Attributes
+    ----------
+    call : str
+    slope : str or None
+        A bound on abs(f′) at x. None means that f magnifies no error, absolute or relative.
+    reach : str or None
+        A distance from x within which f has no jump, and its slope changes by a modest factor.
+        None means that the bound on the slope holds everywhere.
+    units : float
+        The library's own relative error, in rounding units.
+    floor : str or None
+        Any more of its own error, as an absolute one in rounding units.
+    nonnegative : bool
+    steep : bool
+        Whether the value can overflow or underflow.
+    """
+
+    call: str
+    slope: str | None = None
+    reach: str | None = None
+    units: float = LIBRARY_UNITS
+    floor: str | None = None
+    nonnegative: bool = False
+    steep: bool = False
+
+
+_TO_WHOLE = "abs({x} - np.rint({x}))"
+_TO_POLE = "np.where({x} > 0, {a}, " + _TO_WHOLE + ")"
+# abs(Γ′/Γ) is below log(2 + abs(x)) + 2/(the distance to a pole).
+_DIGAMMA = "(np.log(2 + {a}) + 2 / " + _TO_POLE + ")"
+_ARCSINE = "1 / np.sqrt(abs((1 - {a}) * (1 + {a})))"
+
+REAL: dict[type, Rule] = {
+    sympy.exp: Rule("np.exp({x})", "{v}", "1", nonnegative=True, steep=True),
+    sympy.log: Rule("np.log({x})", "1 / {a}", "{a}"),
+    sympy.sin: Rule("np.sin({x})", "1"),
+    sympy.cos: Rule("np.cos({x})", "1"),
+    sympy.tan: Rule("np.tan({x})", "1 + {v} * {v}", "1 / (1 + {v})"),
+    sympy.sinh: Rule("np.sinh({x})", "1 + {v}", "1", steep=True),
+    sympy.cosh: Rule("np.cosh({x})", "{v}", "1", nonnegative=True, steep=True),
+    sympy.tanh: Rule("np.tanh({x})"),
+    sympy.asin: Rule("np.arcsin({x})", _ARCSINE, "1 - {a}"),
+    sympy.acos: Rule("np.arccos({x})", _ARCSINE, "1 - {a}", nonnegative=True),
+    sympy.atan: Rule("np.arctan({x})"),
+    sympy.asinh: Rule("np.arcsinh({x})"),
+    sympy.acosh: Rule("np.arccosh({x})", _ARCSINE, "{a} - 1", nonnegative=True),
+    sympy.atanh: Rule("np.arctanh({x})", "1 / (1 - {a})", "1 - {a}"),
+    sympy.Abs: Rule("{a}", units=0, nonnegative=True),
+    sympy.sign: Rule("np.sign({x})", "0", "{a}", units=0),
+    sympy.floor: Rule("np.floor({x})", "0", _TO_WHOLE, units=0),
+    sympy.ceiling: Rule("np.ceil({x})", "0", _TO_WHOLE, units=0),
+}
+
+SCIPY: dict[type, Rule] = {
+    sympy.erf: Rule("scipy.special.erf({x})", "1.13 * np.exp(-{x} * {x} / 2)", "1", units=32),
+    # scipy rounds the square in exp(−x²), and gives 0 where the value is subnormal.
+    sympy.erfc: Rule(
+        "scipy.special.erfc({x})",
+        "{v} * (2 + 2 * {a})",
+        "1 / (1 + {a})",
+        units=64,
+        floor="{v} * {x} * {x} + ({x} > 26) * ({x} < 28)",
+        nonnegative=True,
+        steep=True,
+    ),
+    # scipy signals nothing at a pole, and underflows early.
+    sympy.gamma: Rule(
+        "scipy.special.gamma({x})",
+        "{v} * " + _DIGAMMA,
+        "np.minimum(1, " + _TO_POLE + ")",
+        units=64,
+        floor="0 * {v} + ({x} < -160)",
+        steep=True,
+    ),
+    sympy.loggamma: Rule(
+        "scipy.special.loggamma({x})", _DIGAMMA, "{a}", units=32, floor="16", steep=True
+    ),
+}
+"""Those of scipy's functions that keep their accuracy at every argument. They are float64 only."""
+
+_TO_CUT = "np.where({x}.real > 0, {a}, abs({x}.imag))"
+
+COMPLEX: dict[type, Rule] = {
+    sympy.exp: Rule("np.exp({x})", "{v}", "1", steep=True),
+    # On the cut, numpy's choice of side follows the sign of a zero.
+    sympy.log: Rule("np.log({x})", "1 / {a}", _TO_CUT, floor="4 / (" + _TO_CUT + " > 0)"),
+    **{
+        function: Rule(f"np.{function.__name__}({{x}})", "1 + {v}", "1", steep=True)
+        for function in (sympy.sin, sympy.cos, sympy.sinh, sympy.cosh)
+    },
+    sympy.conjugate: Rule("np.conjugate({x})", units=0),
+}
+
+PARTS: dict[type, Rule] = {
+    sympy.Abs: Rule("{a}", units=4, nonnegative=True),
+    sympy.re: Rule("{x}.real", "1", units=0),
+    sympy.im: Rule("{x}.imag", "1", units=0),
+}
+"""The real functions of a complex argument."""

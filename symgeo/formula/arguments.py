@@ -56,7 +56,11 @@ class Argument(NamedTuple):
     @property
     def input(self) -> Input:
         """What compiled code must know of the numbers."""
-        return Input(self.symbol, self.floats.dtype.kind == "c", self.originals is not None)
+        symbol, floats, originals = self
+        # A symbol's assumptions are checked before any value is used.
+        return Input(
+            symbol, floats.dtype.kind == "c", originals is not None, bool(symbol.is_nonnegative)
+        )
 
     def flat(self, batch: tuple[int, ...]) -> Argument:
         """Return the numbers of a batch as a flat array, or as one number if they are only one."""

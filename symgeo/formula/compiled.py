@@ -44,7 +44,7 @@ class Compiled:
         self._functions: dict[tuple[int, Context], tuple[Callable[..., Any], list[Array]]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Compiled, (self.variables, self.entries)
+        return type(self), (self.variables, self.entries)
 
     def __call__(self, values: Array, order: int = 0) -> list[Array]:
         """Return the entries, then their derivatives up to ``order``.
@@ -72,16 +72,20 @@ class Compiled:
             self._derivatives[indices] = [derivative(entry, variable) for entry in lower]
         return self._derivatives[indices]
 
+    def _places(self, degree: int, rows: dict[sympy.Expr, int]) -> Array:
+        """Add the derivatives of one order to some rows, and return the row of each."""
+        count = len(self.variables)
+        layout = np.empty((count,) * degree + (len(self.entries),), dtype=int)
+        for indices in combinations_with_replacement(range(count), degree):
+            places = [rows.setdefault(entry, len(rows)) for entry in self._derivative(indices)]
+            for shuffled in permutations(indices):
+                layout[shuffled] = places
+        return layout
+
     def _compile(self, order: int, ctx: Context) -> tuple[Callable[..., Any], list[Array]]:
         """Return the function of the distinct expressions, and where each belongs."""
         rows: dict[sympy.Expr, int] = {}
-        layout, count = [], len(self.variables)
-        for degree in range(order + 1):
-            layout.append(np.empty((count,) * degree + (len(self.entries),), dtype=int))
-            for indices in combinations_with_replacement(range(count), degree):
-                places = [rows.setdefault(entry, len(rows)) for entry in self._derivative(indices)]
-                for shuffled in permutations(indices):
-                    layout[-1][shuffled] = places
+        layout = [self._places(degree, rows) for degree in range(order + 1)]
         try:
             return function_of(self.variables, list(rows), ctx, order > 0 or len(rows) > 1), layout
         except (NotImplementedError, ValueError) as error:

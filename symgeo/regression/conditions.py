@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +14,30 @@ from symgeo._algebra.space import broadcast
 from symgeo.errors import SymgeoError, require
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
+from symgeo.formula.checked import Checked
 from symgeo.formula.program import Program
 from symgeo.regression.pairs import Pairs, read_vectors
+from symgeo.regression.parametric import Parametric
 from symgeo.regression.region import unbatched
 from symgeo.regression.solve import objective_of
 
 if TYPE_CHECKING:
     from symgeo.regression.maps import MapFamily
+
+
+class _CheckedFamily(Parametric):
+    """A family whose image and derivatives stay accurate where their expressions cancel."""
+
+    def _function_of(self, entries: list[sympy.Expr]) -> Callable[..., Any]:
+        checked = Checked(self.variables, entries)
+
+        def function(*columns: Array) -> Array:
+            values = np.stack(np.broadcast_arrays(*columns))
+            return checked(values.reshape(len(values), -1))[0].reshape(
+                len(entries), *values.shape[1:]
+            )
+
+        return function
 
 
 class PairFormula(Formula):
@@ -69,6 +87,10 @@ class PairFormula(Formula):
         symbols = [*self._owner._family.originals.values(), *self._owner.responses]
         return (ArrayFormula if self._order else Formula)(self.expr, self.name, symbols=symbols)
 
+    @cached_property
+    def _family(self) -> Parametric:
+        return _CheckedFamily(self._owner)
+
     def _program(self) -> Program:
         return self._plain._program()
 
@@ -78,7 +100,7 @@ class PairFormula(Formula):
             return self._plain(dps=dps, **symbols)
         if len(arguments) != 2 or dps is not None:
             raise SymgeoError(f"{self.name} takes (x, y) by position; for dps, name every symbol")
-        family = self._owner._family
+        family = self._family
         x, y = map(read_vectors, arguments, "xy", (family.source, family.target))
         given = ((v.reshape(-1, 1, v.shape[-1]), v.shape[:-1]) for v in (x, y))
         (x, y, points), batch = broadcast(*given, family.read(symbols, "the call"))

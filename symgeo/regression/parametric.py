@@ -68,9 +68,12 @@ class Parametric(Family):
         spikes = sympy.Tuple(*self.jets[order].flat).atoms(sympy.DiracDelta)
         entries = [e.xreplace(dict.fromkeys(spikes, sympy.S.Zero)) for e in self.jets[order].flat]
         try:
-            return function_of(self.variables, entries, cse=True)
+            return self._function_of(entries)
         except (NotImplementedError, ValueError):
             raise SymgeoError("expr holds a function that has no numerical derivatives") from None
+
+    def _function_of(self, entries: list[sympy.Expr]) -> Callable[..., Any]:
+        return function_of(self.variables, entries, cse=True)
 
     @np.errstate(all="ignore")
     def _evaluate(self, order: int, points: Array, x: Array) -> Array:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import mpmath
@@ -117,6 +117,33 @@ def to_float(expr: sympy.Expr, values: Values) -> float | complex:
     if parts is None:
         return math.nan
     return complex(*map(float, parts)) if parts[1:] else float(parts[0])
+
+
+def to_vector(entries: Sequence[sympy.Expr], values: Values, digits: int) -> list[mpmath.mpf]:
+    """Return real expressions to so many digits of the largest. One that has no real value is NaN.
+
+    Entries that all stay within their radii of zero, with hundreds of digits more, are zeros.
+    """
+    bits = dps_to_prec(digits)
+
+    def read(point: Point, extra: int) -> list[mpmath.mpf] | None:
+        balls = [acb(point(entry)) for entry in entries]
+        real = [x.real if x.is_finite() and x.imag.contains(0) else None for x in balls]
+        finite = [x for x in real if x is not None]
+        scale = max((x.abs_lower() for x in finite), default=arb(0))
+        tight = all(x.rad() * 2**bits <= scale for x in finite)
+        zeros = all(0 in x and x.rad() < UNDERFLOW for x in finite)
+        patient = extra < min(_most_extra(point), PROOF_EXTRA)
+        if (patient and len(finite) < len(real)) or not (tight or (not patient and zeros)):
+            return None
+        return [
+            mpmath.nan
+            if x is None
+            else mpmath.mp.make_mpf(to_binary(arb(0) if 0 in x else x, bits))
+            for x in real
+        ]
+
+    return _settle(sympy.Tuple(*entries), values, digits, read) or []
 
 
 def holds(condition: sympy.Basic, values: Values) -> bool:

@@ -66,6 +66,10 @@ class _Substitution:
         arguments = [*map(self, expr.args)]
         if expr.is_Add or expr.is_Mul:
             return expr.func(*arguments)
+        if expr.is_Pow and arguments[0] == 0 and arguments[1].is_negative:
+            # A pole that can be neared from one side only has a sign, so exp(−1/x²) is 0 at 0.
+            even = arguments[1].is_even and not expr.base.has(sympy.I)
+            return sympy.oo if even or expr.base.is_nonnegative else sympy.zoo
         if self._is_cheap(expr, arguments):
             try:
                 return expr.func(*arguments)
@@ -111,6 +115,8 @@ def proved(point: Point) -> dict[sympy.Basic, Number]:
                 exact = substitute.done[expr] = whole
         if exact.is_Rational:
             known[expr] = fmpq(exact.p, exact.q)
+        elif not is_finite(value) and exact.is_number and is_finite(limit := point(exact)):
+            known[expr] = limit
     return known
 
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import lru_cache, reduce
 
+import mpmath
 import sympy
 from flint import acb, fmpq
 from sympy.core.relational import Relational
@@ -16,6 +18,7 @@ from symgeo.formula.balls.numbers import (
     UNKNOWN,
     Number,
     from_binary,
+    from_mpmath,
     is_finite,
     is_integer,
     power,
@@ -26,7 +29,7 @@ from symgeo.formula.balls.numbers import (
 MAX_TERMS = 100_000
 """The most terms of a finite sum or product."""
 
-Value = sympy.Expr | int | float | complex
+Value = sympy.Expr | int | float | complex | mpmath.mpf
 """An exact number. A float means its binary value."""
 
 COMPARISONS: dict[str, Callable[..., bool]] = {
@@ -106,11 +109,13 @@ class Point:
         if symbol not in self.values:
             raise SymgeoError(f"the formula needs a value for {symbol}")
         value = self.values[symbol]
-        if isinstance(value, float):
+        if isinstance(value, float) and math.isfinite(value):
             return fmpq(*value.as_integer_ratio())
         if isinstance(value, int):
             return fmpq(value)
-        return acb(value) if isinstance(value, complex) else self(value)
+        if isinstance(value, sympy.Expr):
+            return self(value)
+        return acb(value) if isinstance(value, float | complex) else from_mpmath(value)
 
     def _call(self, expr: sympy.Basic) -> Number:
         kind = type(expr)

@@ -30,11 +30,19 @@ class Bounded:
 
     A call gives a value and a verdict for each entry. An expression's verdict is that the value is
     within `TOLERANCE`. A condition's value is its truth, and its verdict is that this is sure.
+    If the entries are split into ``groups``, the tolerance is relative to the norm of each group.
     """
 
-    def __init__(self, inputs: Sequence[Input], entries: Sequence[sympy.Basic]) -> None:
-        self.inputs, self.entries = tuple(inputs), tuple(entries)
-        self._functions: dict[tuple[type, bool], Callable[..., list[Any]]] = {}
+    def __init__(
+        self, inputs: Sequence[Input], entries: Sequence[sympy.Basic], groups: Sequence[slice] = ()
+    ) -> None:
+        self.inputs, self.entries, self.groups = tuple(inputs), tuple(entries), groups
+        self._functions: dict[tuple[type, bool], tuple[Callable[..., list[Any]], bool]] = {}
+
+    @property
+    def complete(self) -> bool:
+        """Whether the error of every function in the entries can be bounded."""
+        return self._function(np.float64, False)[1]
 
     def run(self, values: Sequence[Any]) -> list[Any]:
         """Return value, verdict, value, verdict, ... for numpy scalars."""
@@ -44,10 +52,10 @@ class Bounded:
         """Run the code, and say whether that took the careful kind."""
         if not careful:
             try:
-                return _raising(self._function(dtype, False), values), False
+                return _raising(self._function(dtype, False)[0], values), False
             except FloatingPointError:
                 pass
-        return _ignoring(self._function(dtype, True), values), True
+        return _ignoring(self._function(dtype, True)[0], values), True
 
     def __call__(self, values: Sequence[Any], count: int) -> tuple[Array, Array]:
         """Return the values and verdicts, of shape (entries, count), for scalars or flat arrays."""
@@ -59,10 +67,12 @@ class Bounded:
             again, mended = self._in_chunks(chosen, len(doubtful), np.longdouble)
             mended &= np.isfinite(again)
             result = result.astype(np.result_type(result, again), copy=False)
-            result[:, doubtful] = np.where(mended, again, result[:, doubtful])
+            first = result[:, doubtful]
+            result[:, doubtful] = np.where(mended | ~np.isfinite(first), again, first)
             good[:, doubtful] |= mended
         return result, good
 
+    @np.errstate(all="ignore")
     def _in_chunks(self, values: Sequence[Any], count: int, dtype: type) -> tuple[Array, Array]:
         result, good = np.empty((len(self.entries), 0)), np.empty((len(self.entries), 0), bool)
         careful = False
@@ -72,26 +82,32 @@ class Bounded:
             if not part.start:
                 kind = np.result_type(*(_STORED[x.dtype.kind] for x in found[::2]))
                 result, good = (np.empty((len(self.entries), count), x) for x in (kind, bool))
-            with np.errstate(all="ignore"):
-                for i in range(len(self.entries)):
-                    result[i, part], good[i, part] = found[2 * i], found[2 * i + 1]
+            for i in range(len(self.entries)):
+                result[i, part], good[i, part] = found[2 * i], found[2 * i + 1]
         return result, good
 
-    def _function(self, dtype: type, careful: bool) -> Callable[..., list[Any]]:
+    def _function(self, dtype: type, careful: bool) -> tuple[Callable[..., list[Any]], bool]:
         if (dtype, careful) not in self._functions:
-            with np.errstate(all="ignore"):
-                code = Arithmetic(dtype, careful)
-                translation = Translation(self.inputs, code)
-                results: list[str] = []
-                for entry in self.entries:
-                    if isinstance(entry, sympy.Expr):
-                        term = translation(entry)
-                        results += term.value, _verdict(code, term)
-                    else:
-                        truth, sure = translation.condition(entry)
-                        results += truth, sure or "True"
-            self._functions[dtype, careful] = code.function(translation.arguments, results)
+            self._functions[dtype, careful] = self._written(Arithmetic(dtype, careful))
         return self._functions[dtype, careful]
+
+    @np.errstate(all="ignore")
+    def _written(self, code: Arithmetic) -> tuple[Callable[..., list[Any]], bool]:
+        translation = Translation(self.inputs, code)
+        results: list[str] = []
+        for group in self.groups:
+            terms = [*map(translation, self.entries[group])]
+            norm = code.total(*map(code.size, terms)) or "0"
+            error = code.total(*map(code.whole_error, terms))
+            verdict = _verdict(code, Term(norm, error=error, nonnegative=True))
+            results += [name for term in terms for name in (term.value, verdict)]
+        for entry in () if self.groups else self.entries:
+            if isinstance(entry, sympy.Expr):
+                results += (term := translation(entry)).value, _verdict(code, term)
+            else:
+                truth, sure = translation.condition(entry)
+                results += truth, sure or "True"
+        return code.function(translation.arguments, results), translation.complete
 
 
 @np.errstate(all="raise")

@@ -33,11 +33,12 @@ _REWRITES: dict[type, Callable[..., sympy.Expr]] = REWRITES | {
 
 
 class Input(NamedTuple):
-    """A symbol, and whether its floats are complex or have been rounded from exact values."""
+    """A symbol, and whether its floats are complex, are rounded or are known not to be negative."""
 
     symbol: sympy.Symbol
     complex: bool = False
     rounded: bool = False
+    nonnegative: bool = False
 
 
 class Translation:
@@ -45,9 +46,13 @@ class Translation:
 
     def __init__(self, inputs: Sequence[Input], code: Arithmetic) -> None:
         self.code, self.arguments = code, [f"x{i}" for i in range(len(inputs))]
+        self.complete = True
+        """Whether every function so far has a rule."""
         self.terms: dict[sympy.Basic, Term] = {}
-        for name, (symbol, is_complex, rounded) in zip(self.arguments, inputs, strict=True):
-            term = Term(name, 2 * rounded, None, is_complex, bool(symbol.is_nonnegative))
+        for name, (symbol, is_complex, rounded, nonnegative) in zip(
+            self.arguments, inputs, strict=True
+        ):
+            term = Term(name, 2 * rounded, None, is_complex, nonnegative)
             self.terms[symbol] = code.in_range(term, always=True) if rounded else term
 
     def __call__(self, expr: sympy.Basic) -> Term:
@@ -128,6 +133,7 @@ class Translation:
     def _call(self, expr: sympy.Basic) -> Term:
         code, kind = self.code, type(expr)
         if not all(isinstance(x, sympy.Expr) for x in expr.args) or not expr.args:
+            self.complete = False
             return code.unknown
         arguments = [*map(self, expr.args)]
         x, real = arguments[0], not any(x.complex for x in arguments)
@@ -152,6 +158,7 @@ class Translation:
             stand_ins = [sympy.Dummy() for _ in arguments]
             self.terms.update(zip(stand_ins, arguments, strict=True))
             return self(_REWRITES[kind](*stand_ins))
+        self.complete = False
         return code.unknown
 
     def _piecewise(self, expr: sympy.Piecewise) -> Term:

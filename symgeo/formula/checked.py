@@ -1,0 +1,66 @@
+"""`Checked`: expressions and their derivatives, kept accurate where they cancel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import sympy
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array
+from symgeo.formula.balls import to_vector
+from symgeo.formula.compiled import Compiled
+from symgeo.formula.floats import Bounded, Input
+
+FLOAT_DIGITS = 17
+
+
+class Checked(Compiled):
+    """A `Compiled` whose derivatives of each order are right to 1e-13 of their norm, or to ``dps``.
+
+    That holds for the functions whose errors can be bounded: the elementary ones, erf and gamma.
+    With any others it is a plain `Compiled`.
+
+    >>> x = sympy.Symbol("x")
+    >>> Checked([x], [(sympy.exp(x) - 1) / x])(np.array([[1e-20]]), order=1)
+    [array([[1.]]), array([[[0.5]]])]
+    """
+
+    def __init__(self, variables: Sequence[sympy.Symbol], entries: Sequence[sympy.Expr]) -> None:
+        super().__init__(variables, entries)
+        self._bounded: dict[int, tuple[Bounded, list[Array]]] = {}
+
+    def __call__(self, values: Array, order: int = 0) -> list[Array]:
+        if order not in self._bounded:
+            self._bounded[order] = self._bound(order)
+        bounded, layout = self._bounded[order]
+        if not bounded.complete or not values.shape[1]:
+            return super().__call__(values, order)
+        if (ctx := precision.context_of(values)) is None:
+            table, good = bounded(list(values), values.shape[1])
+            table = table.real
+            # A value that is not finite even in the wider range of a long double stays so.
+            doubtful = ~good & np.isfinite(table)
+        else:
+            table = np.empty((len(bounded.entries), values.shape[1]), dtype=object)
+            doubtful = np.ones(table.shape, dtype=bool)
+        for group in bounded.groups if doubtful.any() else ():
+            for item in np.flatnonzero(doubtful[group].any(axis=0)):
+                point = dict(zip(self.variables, values[:, item].tolist(), strict=True))
+                found = to_vector(bounded.entries[group], point, ctx.dps if ctx else FLOAT_DIGITS)
+                table[group, item] = [*map(ctx.convert if ctx else float, found)]
+        return [table[places] for places in layout]
+
+    def _bound(self, order: int) -> tuple[Bounded, list[Array]]:
+        """Return the distinct derivatives, in one group for each order, and where each belongs."""
+        entries: list[sympy.Expr] = []
+        starts, layout = [0], []
+        for degree in range(order + 1):
+            rows: dict[sympy.Expr, int] = {}
+            layout.append(self._places(degree, rows) + len(entries))
+            entries += rows
+            starts.append(len(entries))
+        groups = [slice(*ends) for ends in pairwise(starts)]
+        return Bounded([*map(Input, self.variables)], entries, groups), layout

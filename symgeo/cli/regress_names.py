@@ -48,6 +48,8 @@ _FIRST = re.compile(r"\b(?:from|source|src|before|old|start|initial|original|inp
 _SECOND = re.compile(
     r"\b(?:to|target|dest(?:ination)?|dst|after|new|end|final|rotated|output|post)\b|^[by]$"
 )
+_IN_SITU = re.compile(r"\b(?:g|geo(?:graphic)?|is|in ?situ)\b")
+"""Palaeomagnetic directions as they were measured, before the correction for tilt."""
 
 
 class Direction(NamedTuple):
@@ -153,6 +155,9 @@ def is_placeholder(name: str) -> bool:
 
 def source_first(a: Direction, b: Direction) -> tuple[Direction, Direction]:
     """Return two directions in the order that their labels show, or else as they come."""
+    measured = [bool(_IN_SITU.search(each.label)) for each in (a, b)]
+    if a.system.terms == _MAGNETIC and measured[0] != measured[1]:
+        return (a, b) if measured[0] else (b, a)
     return (b, a) if _precedes(b.label, a.label) and not _precedes(a.label, b.label) else (a, b)
 
 

@@ -90,11 +90,11 @@ def parse_numbers(
 
 def mark_missing(points: Array) -> Array:
     """Make a point all NaN, in place, if it lacks a coordinate or is a code for a missing one."""
-    gaps = np.isin(points[..., 0], MISSING_CODES)
-    gaps[gaps] = np.ptp(points[gaps], axis=-1) == 0
-    if (absent := np.isnan(points)).any():
-        gaps |= absent.any(axis=-1)
-    points[gaps] = np.nan
+    if (alike := points[..., 0] == points[..., 1]).any():
+        alike &= points[..., 0] == points[..., -1]
+        points[alike & np.isin(points[..., 0], MISSING_CODES)] = np.nan
+    if (gaps := np.isnan(points)).any():
+        points[gaps.any(axis=-1)] = np.nan
     return points
 
 

@@ -10,12 +10,14 @@ from contextlib import suppress
 from itertools import accumulate, islice, pairwise
 from typing import NamedTuple
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.tables.cells import SPACED, is_number, is_word, quoted
 
 Row = tuple[int, list[str]]
 """The number of a line, and its cells."""
 
+MAX_COLUMNS = 300_000
+"""Enough for 100,000 landmarks in space."""
 _SAMPLE = 60
 _TITLES = 2
 """So many lines of prose may split into as many words as the table has columns, by chance."""
@@ -56,9 +58,13 @@ def rows(text: str, delimiter: str, source: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                raise LimitExceeded(
+                    f"{source}, line {line}: the row is past the limit of {MAX_COLUMNS} cells"
+                )
             if reader.line_num > line:
                 _require_closed(cells, delimiter)
-            if (cells and cells[0][:1].isalnum()) or not all(map(_RULE.fullmatch, cells)):
+            if cells and (cells[0][:1].isalnum() or not all(map(_RULE.fullmatch, cells))):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:

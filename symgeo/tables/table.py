@@ -20,6 +20,8 @@ Column = int | str
 
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+", re.IGNORECASE)
 """What pandas and readr call a column whose header is empty."""
+_SAVINGS = 10
+"""Each saving adds a column of row names, and so many are looked for."""
 _BLOCK = 100_000
 
 
@@ -55,7 +57,8 @@ class Table:
     def row_names(self) -> range:
         """The leading columns in which R or pandas saved the names or numbers of the rows."""
         plain, count = self.plain_names, 0
-        for name, own in zip(self.names[: -1 if any(plain) else 0], plain, strict=False):
+        leading = self.names[:-1][:_SAVINGS] if any(plain) else ()
+        for name, own in zip(leading, plain, strict=False):
             # R calls such a column X on reading it, and X.1 the next time. It has no y.
             from_r = re.fullmatch(r"x(\.\d)?", name, re.IGNORECASE) and "x" in plain[count:]
             unpaired = from_r and plain[count:].count(own) > plain.count(f"y{own[1:]}")
@@ -147,7 +150,7 @@ def read_table(path: FilePath, *, encoding: str | None = None) -> Table:
 def parse_table(text: str, source: str = "the table") -> Table:
     """Do as `read_table` with text that is already read. Messages call it ``source``."""
     delimiter = find_delimiter(text, source)
-    layout = find_layout(rows(text, delimiter, source), delimiter)
+    layout = None if text.isspace() else find_layout(rows(text, delimiter, source), delimiter)
     if layout is None:
         raise SymgeoError(f"{source} is empty")
     body = dropwhile(lambda row: row[0] < layout.start, rows(text, delimiter, source))

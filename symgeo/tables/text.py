@@ -35,11 +35,12 @@ def read_text(path: FilePath, *, encoding: str | None = None) -> str:
 def _read_bytes(path: FilePath) -> bytes:
     try:
         with open(path, "rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            size = os.fstat(file.fileno()).st_size  # A pipe or a device has none.
+            data = b"" if size > MAX_BYTES else file.read(-1 if size else MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise SymgeoError(f"cannot read {path}: {cause}", argument="path") from None
-    if len(data) > MAX_BYTES:
+    if max(size, len(data)) > MAX_BYTES:
         raise LimitExceeded(f"{path} is past the limit of {MAX_BYTES // 10**6} MB", argument="path")
     return data
 

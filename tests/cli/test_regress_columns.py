@@ -112,6 +112,7 @@ SAME = {
     ],
     "hours": [table("RA1 (h),Dec1 (deg),RA2 (h),Dec2 (deg)", LONLAT / [15, 1, 15, 1])],
     "bracketed labels": [table("lat (new),lon (new),lat (old),lon (old)", LATLON[:, [2, 3, 0, 1]])],
+    "corrected first": [table("inc,dec,inc_geo,dec_geo", LONLAT[:, ::-1])],
     "each its order": [table("lat1,lon1,lat2,lon2", LATLON), "--from", "1,2", "--to", "4,3"],
     "unlike labels": [table("dec_a,inc_first,dec_b,inc_second", LONLAT)],
     "w is chosen": [table("a,b,c,d,e,w", X, Y), "--from", "a,b,c", "--to", "d,e,w"],

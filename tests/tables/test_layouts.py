@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from symgeo import SymgeoError
+from symgeo.errors import LimitExceeded
 from symgeo.tables import parse_table, read_table
 from tests.samples import SAMPLES
 
@@ -44,6 +45,11 @@ def test_row_names_are_told_from_coordinates(text, count):
 )
 def test_tabs_and_spaces_together_are_whitespace(text):
     assert_array_equal(parse_table(text).numbers(), [[1.5, 2, 3, 4], [5, 6, 7, 8]])
+
+
+def test_a_row_past_the_limit_is_refused():
+    with pytest.raises(LimitExceeded, match="line 2: the row is past the limit"):
+        parse_table("x,y\n" + "1," * 300_000)
 
 
 def test_tabs_alone_keep_spaces_and_empty_cells():

@@ -51,6 +51,8 @@ class _Reader:
         self.starts: list[int] = []
         """Where each specimen's ``LM=`` line ends."""
         self.keys: dict[str, dict[int, str]] = {}
+        self.continued: dict[tuple[str, int], list[str]] = {}
+        """The further values of a key that a specimen repeats, such as ``COMMENT=``."""
         self.names: dict[int, str] = {}
         self.scale_at: list[int] = []
         self.count = self.dimension = 0
@@ -167,7 +169,7 @@ class _Reader:
             if key == "SCALE":
                 self.scale_at.append(end)
         elif key not in ("ID", "IMAGE", "SCALE"):
-            values[index] += f" {value}"
+            self.continued.setdefault((key, index), []).append(value)
         elif value != values[index]:
             raise SymgeoError(f"{self.place(end)}: specimen {index + 1} has a second {key}=")
 
@@ -270,6 +272,8 @@ class _Reader:
         if np.isinf(points).any():
             place = self.place(self.starts[np.isinf(points).any(axis=(1, 2)).argmax()])
             raise SymgeoError(f"{place}: the coordinates overflow when SCALE= is applied")
+        for (key, index), further in self.continued.items():
+            self.keys[key][index] = " ".join([self.keys[key][index], *further])
         stated, images = self.keys.get("ID", {}), self.keys.get("IMAGE", {})
         ids = [stated.get(i) or self.names.get(i) or images.get(i) or str(i + 1) for i in range(n)]
         labels = {key: [values.get(i, "") for i in range(n)] for key, values in self.keys.items()}

@@ -17,7 +17,7 @@ from symgeo.errors import SymgeoError
 from symgeo.tables import Table
 from symgeo.tables.cells import mark_missing, printable
 
-_LABELS = "id|no|nr|num|number|n|i|index|idx|level0|row|pair|point|site|station|sample|name|"
+_LABELS = "id|no|nr|num|number|n|i|index|idx|row|pair|point|site|station|sample|name|"
 _LISTED = 8
 """The most directions that a message lists."""
 _MAX_COLUMNS = 10_000
@@ -35,7 +35,7 @@ class Columns(NamedTuple):
     terms: tuple[str, str]
     """What the header calls the latitude and the longitude."""
     doubtful: bool
-    """Whether only the layout makes them directions, under names that may mean anything."""
+    """Whether their names may mean something else, so that the numbers must bear them out."""
 
 
 def choose(
@@ -52,10 +52,13 @@ def choose(
     else:
         weight = _weight_column(table) if weight is None else weight
         free = [j for j in range(len(table.row_names), len(table.names)) if j != weight]
-        if not (pair := _by_name(table, free, form)):
+        if named := _by_name(table, free, form):
+            pair = [_as_written(direction) for direction in named]
+            doubtful = not form and any(direction.doubtful for direction in named)
+        else:
             pair = _by_layout(table, free, form)
-            named = not all(naming.is_placeholder(table.names[j]) for j in pair[0] + pair[1])
-            doubtful = named and not form
+            names = [table.names[j] for j in pair[0] + pair[1]]
+            doubtful = not (form or all(map(naming.is_placeholder, names)))
     if form and (form == "vectors") != (len(pair[0]) == 3):
         raise SymgeoError(f"--coordinates {form} does not fit directions of {len(pair[0])} columns")
     if len(pair[0]) == 3:
@@ -90,7 +93,7 @@ def _by_option(table: Table, source: list[str], target: list[str]) -> list[list[
     return [columns[: len(source)], columns[len(source) :]]
 
 
-def _by_name(table: Table, free: list[int], form: str | None) -> list[list[int]]:
+def _by_name(table: Table, free: list[int], form: str | None) -> list[Direction]:
     """Return the one pair of like directions that the header names, if it names any."""
     names = {j: table.names[j] for j in free} if len(free) <= _MAX_COLUMNS else {}
     systems = naming.named_directions(names)
@@ -98,19 +101,22 @@ def _by_name(table: Table, free: list[int], form: str | None) -> list[list[int]]
         systems = [each for each in systems if (len(each[0].columns) == 3) == (form == "vectors")]
     paired = [each for each in systems if len(each) > 1]
     if [*map(len, paired)] == [2]:
-        pair = [direction.columns for direction in naming.source_first(*paired[0])]
-        return [sorted(columns) if len(columns) == 2 else columns for columns in pair]
+        return list(naming.source_first(*paired[0]))
     # A site's place and a direction that was measured there are no pair.
-    if paired or (
-        not form and len({s[0].system.terms for s in systems if len(s[0].columns) == 2}) > 1
-    ):
-        found = sorted(direction.columns for each in systems for direction in each)
-        listed = "; ".join(_listed(table, sorted(c) if len(c) == 2 else c) for c in found[:_LISTED])
+    kinds = {each[0].system.terms for each in systems if len(each[0].columns) == 2}
+    if paired or (len(kinds) > 1 and not form):
+        found = sorted(_as_written(direction) for each in systems for direction in each)
+        listed = "; ".join(_listed(table, columns) for columns in found[:_LISTED])
         raise SymgeoError(
             f"{table.source} holds {len(found)} directions in each row ({listed}"
             f"{'; …' * (len(found) > _LISTED)}); choose two with --from and --to"
         )
     return []
+
+
+def _as_written(direction: Direction) -> list[int]:
+    """Return two angles in the file's order, to which --coordinates refers, or x, y and z."""
+    return sorted(direction.columns) if len(direction.columns) == 2 else direction.columns
 
 
 def _listed(table: Table, columns: Iterable[int]) -> str:

@@ -59,6 +59,11 @@ class Direction(NamedTuple):
     system: System
     label: str = ""
 
+    @property
+    def doubtful(self) -> bool:
+        """Whether the names may mean something else, as ph1, ph2, ph3 or dDec, dInc do."""
+        return self.system == _NUMBERED or self.label in ("d", "delta", "e", "se")
+
 
 def _spaced(name: str) -> str:
     """Return a name in lower case, with its words and numbers apart: decGeo2 is ``dec geo 2``."""

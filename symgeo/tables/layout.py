@@ -147,6 +147,12 @@ def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
     following = [row for row in full if row[0] > data[0][0]]
     if following and _counts_columns(data[0][1], following[0][1]):
         return Layout(tuple(data[0][1]), following[0][0], numeric)
+    if (
+        above
+        and len(last := ["", *above[-1][1]]) == width > 4
+        and _counts_columns(last, data[0][1])
+    ):
+        return Layout(tuple(last), data[0][0], numeric)
     if not numeric and (short := _above_row_names(sample, full)):
         return Layout(short, full[0][0], numeric)
     if header := _header(above, numeric, width, used, delimiter):
@@ -182,7 +188,7 @@ def _counts_columns(cells: list[str], below: list[str]) -> bool:
     whole = all(cell.isdigit() for cell in below if is_number(cell))
     if len(numbers) >= _LONG_COUNT:
         return not (start and whole)
-    return len(numbers) == len(cells) > 3 and not start and not whole
+    return len(numbers) > 3 and not start and not whole
 
 
 def _above_row_names(sample: list[Row], full: list[Row]) -> tuple[str, ...] | None:

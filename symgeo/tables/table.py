@@ -18,8 +18,8 @@ from symgeo.tables.text import FilePath, read_text
 
 Column = int | str
 
-_UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|\.\.\.\d+", re.IGNORECASE)
-"""What pandas and readr call a column whose header is empty."""
+_UNNAMED = re.compile(r"|index|level_0|Unnamed: \d+(\.\d+)?|\.\.\.\d+", re.IGNORECASE)
+"""What pandas and readr call row names that had no header."""
 _SAVINGS = 10
 """Each saving adds a column of row names, and so many are looked for."""
 _BLOCK = 100_000

@@ -120,6 +120,8 @@ SAME = {
     "from R": [table("X,x,y,z,x.1,y.1,z.1", ROWS, X, Y)],
     "from R, unnamed": [table('"","V1","V2","V3","V4","V5","V6"', ROWS, X, Y)],
     "from pandas": [table(",Unnamed: 0,0,1,2,3,4,5", ROWS, ROWS, X, Y)],
+    "numbered, a cell short": [table("0,1,2,3,4,5", ROWS, X, Y)],
+    "numbered angles": [table("index,0,1,2,3", ROWS**2, LATLON)],
     "long vectors": [table("a,b,c,d,e,f", 3 * X, 7 * Y)],
     "a site too": [table("lat,lon,dec1,inc1,dec2,inc2", OTHER[:, :2], LONLAT)],
 }
@@ -138,6 +140,8 @@ REFUSED = {
     ),
     "angles as vectors": ("names angles", table("dec,inc,k,a95,age,depth", LONLAT, OTHER[:, :2])),
     "errors": ("nor their numbers", table("ra,dec,ra_err,dec_err", LONLAT[:, :2], OTHER[:, :2])),
+    "series": ("nor their numbers", table("heat1,heat2,heat3,ph1,ph2,ph3", OTHER)),
+    "differences": ("nor their numbers", table("dec,inc,dDec,dInc", LONLAT[:, :2], OTHER[:, :2])),
     "unlike": ("2 directions in each row", table("lat,lon,inc,dec", LATLON)),
     "two pairs": ("4 directions", table("lat1,lon1,lat2,lon2,x1,y1,z1,x2,y2,z2", LATLON, X, Y)),
     "colatitudes": ("may be no latitude", table("colat1,lon1,colat2,lon2", abs(LATLON))),

@@ -159,6 +159,7 @@ ROW_NAMES = {
     "read and written again": ('"","X",', '"{1}",{1},'),
     "twice more": ("X.1,X,", "{1},{1},"),
     "pandas": (",", "{0},"),
+    "reset_index": ("index,", "{1},"),
     "pandas again": (",Unnamed: 0,", "{0},{0},"),
 }
 

@@ -147,12 +147,9 @@ def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
     following = [row for row in full if row[0] > data[0][0]]
     if following and _counts_columns(data[0][1], following[0][1]):
         return Layout(tuple(data[0][1]), following[0][0], numeric)
-    if (
-        above
-        and len(last := ["", *above[-1][1]]) == width > 4
-        and _counts_columns(last, data[0][1])
-    ):
-        return Layout(tuple(last), data[0][0], numeric)
+    padded = ["", *above[-1][1]] if above else []  # R's header has no cell for the row names.
+    if len(padded) == width > 4 and _counts_columns(padded, data[0][1]):
+        return Layout(tuple(padded), data[0][0], numeric)
     if not numeric and (short := _above_row_names(sample, full)):
         return Layout(short, full[0][0], numeric)
     if header := _header(above, numeric, width, used, delimiter):
@@ -179,9 +176,8 @@ def _counts_columns(cells: list[str], below: list[str]) -> bool:
     """Say whether a row is a header that numbers the columns, as pandas gives to a bare array."""
     numbers = list(filter(is_number, cells))
     start = int(numbers[:1] == ["1"])
-    if not numbers or numbers != list(map(str, range(start, start + len(numbers)))):
-        return False
-    if not all(cells[1:]):
+    counted = numbers == list(map(str, range(start, start + len(numbers))))
+    if not (numbers and counted and all(cells[1:])):
         return False
     if cells[0].lower() in ("", "id", "specimen") and len(numbers) == len(cells) - 1:
         return len(numbers) > 3 or (not cells[0] and not start and bool(below[0]))

@@ -42,6 +42,11 @@ def run(tmp_path):
     return run
 
 
+def refusal(result):
+    assert result.exit_code == 2, result.output
+    return result.output
+
+
 def matrix(result):
     assert result.exit_code == 0, result.output
     return json.loads(result.output)["matrix"]
@@ -65,9 +70,8 @@ def test_palaeomagnetic_tables(name, options, expected):
 
 
 def test_several_pairs_are_listed():
-    result = invoke(SAMPLES / "site_and_pole.csv")
-    assert result.exit_code == 2
-    assert "site_lat,site_long; dec_geo,inc_geo; dec_tc,inc_tc; vgp_lat,vgp_long" in result.output
+    output = refusal(invoke(SAMPLES / "site_and_pole.csv"))
+    assert "site_lat,site_long; dec_geo,inc_geo; dec_tc,inc_tc; vgp_lat,vgp_long" in output
 
 
 @pytest.mark.parametrize(
@@ -157,9 +161,7 @@ REFUSED = {
 @pytest.mark.parametrize("case", REFUSED)
 def test_what_may_be_no_pair_is_refused(case, run):
     message, *arguments = REFUSED[case]
-    result = run(*arguments)
-    assert result.exit_code == 2
-    assert message in result.output
+    assert message in refusal(run(*arguments))
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,10 @@ from scipy.spatial.transform import Rotation
 from sympy import Rational, cos, sin, sqrt
 
 import symgeo as sg
+from symgeo.manifolds.algorithms.integration import uniform_points
 from symgeo.risk.coefficients import coefficient
 from symgeo.risk.integrals import PriorMean
 from symgeo.risk.problem import Problem
-from symgeo.risk.quadrature import uniform_points
 from tests.catalogue import CATALOGUE
 from tests.charts import HALF, TURN, R, chart, r, ring, u, v
 
@@ -277,7 +277,7 @@ def test_minimax_risk_of_an_orbit_has_the_flat_prior():
         (lambda: sg.bayes_risk(S2, sg.Prior(S2.variables[0] ** 2)), "not positive"),
         (lambda: sg.bayes_risk(S2, sg.Prior(-1)), "not positive"),
         (lambda: sg.bayes_risk(S2, sg.Prior(sqrt(S2.variables[0]))), "not positive"),
-        (lambda: sg.bayes_risk(S1, sg.Prior(1 + S1.variables[0] ** -2)), "converge|finite"),
+        (lambda: sg.bayes_risk(S1, sg.Prior(1 + S1.variables[0] ** -2)), "has a pole"),
         (lambda: sg.bayes_risk(SO3, sg.Prior(0.999 + SO3.variables.trace())), "not positive"),
         (lambda: sg.bayes_risk(chart("torus"), sg.Prior(1 + cos(u))), "not positive"),
         (lambda: sg.bayes_risk(chart("torus"), sg.Prior(1 + u)), "prior is not a smooth"),

@@ -54,11 +54,8 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
             return sympy.Rational(value if binary else fraction(repr(value)))
         result = (-1 if value < 0 else 1) * sympy.Integer(value.man) * sympy.S(2) ** value.exp
     elif isinstance(value, sympy.Expr) and not value.is_Matrix:
-        floats = {
-            f: exact(float(f), name, binary) if f._prec <= 53 else sympy.Rational(f)
-            for f in value.atoms(sympy.Float)
-        }
-        result = value.xreplace(floats)
+        value = value.replace(_is_split_exponential, _joined_exponential)
+        result = value.xreplace({f: _rational(f, name, binary) for f in value.atoms(sympy.Float)})
     else:
         result = None
     if not isinstance(result, sympy.Expr):
@@ -66,6 +63,29 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
     if result.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         raise SymgeoError(f"{name} must be finite, not {value}")
     return result
+
+
+def _beyond_float64(x: sympy.Basic) -> bool:
+    return bool(x.is_Float and x and not 1e-300 < abs(x) < 1e300)
+
+
+def _is_split_exponential(x: sympy.Basic) -> bool:
+    """Tell the product 3e-434295·exp(1e6·x), into which SymPy turns exp(1e6·x − 1e6)."""
+    return x.is_Mul and _beyond_float64(x.args[0]) and any(f.func is sympy.exp for f in x.args)
+
+
+def _joined_exponential(product: sympy.Mul) -> sympy.Expr:
+    size, *factors = product.args
+    first = next(f for f in factors if f.func is sympy.exp)
+    factors.remove(first)
+    exponent = first.exp + sympy.Rational(sympy.log(abs(sympy.Float(size, 30))))
+    return sympy.Mul(sympy.sign(size), sympy.exp(exponent), *factors)
+
+
+def _rational(x: sympy.Float, name: str, binary: bool) -> sympy.Expr:
+    if _beyond_float64(x):
+        return sympy.Rational(fraction(str(x)))
+    return exact(float(x), name, binary) if x._prec <= 53 else sympy.Rational(x)
 
 
 def listed(values: Any, name: str) -> list[Any]:

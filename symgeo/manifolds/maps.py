@@ -15,6 +15,7 @@ from symgeo.errors import SymgeoError, require
 from symgeo.formula import Formula
 from symgeo.formula.compiled import Compiled
 from symgeo.manifolds import entries
+from symgeo.manifolds.algorithms.integration import Landscape, landscape
 from symgeo.manifolds.box import spread, trial_values
 from symgeo.manifolds.declared import Declared
 from symgeo.manifolds.embedded import Embedded
@@ -73,6 +74,17 @@ class Map(Declared):
     def _compiled(self) -> Compiled:
         return Compiled(self.source._coordinates, self._spelling)
 
+    @property
+    def _landscape(self) -> Landscape:
+        return landscape(self.source, None, tuple(self._spelling))
+
+    @cached_property
+    def _probes(self) -> Array | None:
+        """Variables on each narrow feature of the map, in columns, or None if some may be missed."""
+        if not self._landscape.written.entries:
+            return np.zeros((len(self.source._coordinates), 0))
+        return self._landscape.probe_variables()
+
     def _check_landing(self) -> None:
         source, rng = self.source, np.random.default_rng(0)
         if isinstance(source, Embedded):
@@ -81,19 +93,33 @@ class Map(Declared):
             draw = source.random_noise if isinstance(source, Euclidean) else source.random_point
             points = source._points(draw(64, rng=rng), "p", None)[0]
             values = source._frame(source._model().at(points)).variables
+        if not isinstance(self.target, Euclidean) and self._probes is not None:
+            values = np.hstack([values, self._probes])
         image = self._compiled(values)[0]
         if not (defined := np.isfinite(image).all(axis=0)).all() and (
             not isinstance(source, Euclidean) or not defined.any()
         ):
             raise SymgeoError("expr has no finite real value on part of the source")
+        self._require_on_target(image[:, defined])
+
+    def _require_on_target(self, image: Array) -> None:
         model = self.target._model()
-        points = model.space.from_reals(image.T[defined])
+        points = model.space.from_reals(image.T)
         with np.errstate(all="ignore"):
             defect = model.space.norm(model.project(points)[0] - points).max()
         if not defect <= 1e-10 * model.size:
             raise SymgeoError(
                 f"the map does not land in {self.target!r}: an image lies {defect:.3g} from it"
             )
+
+    def _evaluated(self, frame: Any, order: int) -> list[Array]:
+        """Return the image and its derivatives. Where probes could not vouch for it, check it."""
+        jets = frame.jets(self._compiled, order)
+        if not isinstance(self.target, Euclidean) and self._probes is None:
+            image = precision.rough(jets[0])
+            if (defined := np.isfinite(image).all(axis=0)).any():
+                self._require_on_target(image[:, defined])
+        return jets
 
     def __call__(self, p: Any, *, dps: int | None = None) -> Array:
         """Return the images of points."""
@@ -107,12 +133,12 @@ class Map(Declared):
         return self.target._result(image, batch)
 
     def _image(self, frame: Any) -> Array:
-        return self.target._space.from_reals(frame.jets(self._compiled, 0)[0].T)
+        return self.target._space.from_reals(self._evaluated(frame, 0)[0].T)
 
     def _jets(self, frame: Any, dps: int | None, order: int = 2) -> Jets:
         """Return the numerical jets along the axes of a frame."""
         space = self.target._space
-        image, first, *second = frame.jets(self._compiled, order)
+        image, first, *second = self._evaluated(frame, order)
 
         def tangent(z: Array) -> Array:
             there = self.target._model(dps).at(space.from_reals(np.nan_to_num(image).T))

@@ -50,6 +50,23 @@ class Symmetry:
             return z @ generator if right else generator @ z
         return generator @ z + z @ (-generator if self.space.conjugates else generator.T)
 
+    def real_matrix(self, generator: Array, right: bool) -> Array:
+        """Return the matrix by which a numerical generator moves a point's real entries."""
+        units = self.space.from_reals(np.eye(self.space.entries))
+        return self.space.to_reals(self.velocity(generator, right, units)).T
+
+    def real_matrices(self) -> Array:
+        """Return those of generators that span the Lie algebra."""
+        if self.orbit._blocks is None:
+            return np.array([self.real_matrix(x, False) for x in self.orbit._action.basis(None)])
+        return np.array(
+            [
+                self.real_matrix(precision.read(x, "a generator"), bool(side))
+                for side, size in enumerate(self.space.sizes[: 1 + self.orbit._two_sided])
+                for x in unitary_algebra(size, self.space.field, self.orbit._special)
+            ]
+        )
+
     @cached_property
     def generators(self) -> list[tuple[Array, bool]]:
         """An exact orthogonal basis of the Lie algebra, and which of it acts from the right."""

@@ -9,14 +9,14 @@ import numpy as np
 from symgeo._algebra.precision import Array
 from symgeo.distributions import MatrixFisher
 from symgeo.errors import SymgeoError
-from symgeo.formula.compiled import Compiled
+from symgeo.manifolds.algorithms.integration import Weight
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
 from symgeo.regression.family import Family
 from symgeo.regression.functions import Rowwise
 from symgeo.regression.pairs import read_vectors, variables_of
 from symgeo.regression.tempering import Density
-from symgeo.risk.priors import LinearPrior, Prior, factor_and_exponent
+from symgeo.risk.priors import LinearPrior, Prior
 
 
 def log_prior(family: Family, prior: Any) -> Density:
@@ -61,13 +61,12 @@ def _symbolic(family: Family, prior: Prior) -> Density:
         raise SymgeoError(
             f"prior holds {min(map(str, strangers))}, which is no variable of {over!r}"
         )
-    function = Compiled(symbols, factor_and_exponent(expr))
+    weight = Weight.of(symbols, expr)
 
     def logarithm(points: Array) -> Array:
         if not family.symbols:
             entries = read_vectors(family.write(points, (len(points),)), "a map", over._space)
             points = variables_of(over, entries)
-        factor, exponent = function(points.T)[0]
-        return exponent + np.log(factor)
+        return weight.log(points.T)[0][0]
 
     return logarithm

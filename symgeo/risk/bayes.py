@@ -82,7 +82,9 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
     M, integrand = problem.source, None
     try:
         density = problem.prior._on(M) if problem.prior else sympy.S.One
-        if density.has(sympy.Float):
+        # Whether the pieces of a Piecewise meet may depend on the values of its symbols.
+        pieces = sympy.Tuple(density, *(problem.map._spelling if problem.map else ()))
+        if density.has(sympy.Float) or (problem.free_symbols and pieces.has(sympy.Piecewise)):
             raise NoClosedForm
         here, value = (_of_map if problem.map else _of_identity)(problem, density, power)
         if len(value.top) + len(value.bottom) <= MAX_SHOWN_TERMS:

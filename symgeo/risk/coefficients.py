@@ -5,15 +5,13 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import NotConverged
 from symgeo.manifolds import indices
+from symgeo.manifolds.algorithms.integration import BUDGET, integrate, rounding
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.risk.problem import Problem, flat_second_order, second_order
-from symgeo.risk.quadrature import BUDGET, integrate, rounding, uniform_points
 
 PRECISE_BUDGET = 12_000
 
@@ -22,26 +20,16 @@ PRECISE_BUDGET = 12_000
 def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[Any, float]:
     """Return the coefficient of ε² or ε⁴ in the Bayes risk, and its estimated error."""
     problem.require_numbers()
-    M = problem.source
-    pilot = M._model().at(uniform_points(M, 64, np.random.default_rng(0)))
-    with np.errstate(all="ignore"):
-        weight, values, sizes = _at_points(problem, power, pilot, None)
-        guess, scale = (np.nan_to_num(weight @ x / weight.sum()) for x in (values, sizes))
 
-    def centred(geometry: Any) -> tuple[Array, Array]:
-        """Less a guess, the coefficient hardly feels the error in the prior's mass."""
-        weight, values, sizes = _at_points(problem, power, geometry, dps)
-        noise = abs(weight) * rounding(dps)
-        return np.stack([weight, weight * (values - float(guess))]), np.stack(
-            [noise, noise * sizes]
-        )
+    def integrand(geometry: Any) -> tuple[Array, Array, Array]:
+        log_weight, values, sizes = _at_points(problem, power, geometry, dps)
+        return log_weight, values[None], sizes[None] * rounding(dps)
 
     budget = (BUDGET if dps is None else PRECISE_BUDGET) // problem.cost
-    (mass, excess), errors, _ = integrate(M, centred, budget, max(16, 4096 // problem.cost), dps)
-    value = float(guess) + excess / mass
-    error = float((errors[1] + abs(excess / mass) * errors[0]) / mass)
-    if error > 0.01 * max(abs(value), scale):
-        raise SymgeoError(
+    found = integrate(problem.landscape, integrand, budget, max(16, 4096 // problem.cost), dps)
+    value, error = found.value[0], float(found.error[0])
+    if not error <= 0.01 * max(abs(value), found.noise[0] / rounding(dps)):
+        raise NotConverged(
             f"the integral for eps**{power} does not converge: it stands at {float(value):.3g} "
             f"± {error:.2g}. The map or the prior may be singular, or too sharply peaked"
         )
@@ -49,19 +37,19 @@ def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[A
 
 
 def _at_points(problem: Problem, power: int, geometry: Any, dps: int | None) -> tuple[Any, ...]:
-    """Return the prior, the coefficient, and the size of the terms that make it up."""
+    """Return the log prior, the coefficient, and the size of the terms that make it up."""
     M = problem.source
     frame = M._frame(geometry)
-    weight, score = problem.density(frame)
+    weight, score = problem.log_density(frame)
     jets = problem.map._jets(frame, dps, power // 2) if problem.map else None
-    energy = (jets.energy_density if jets else M.dim) + 0 * weight
+    energy = (jets.energy_density if jets else M.dim) + 0 * frame.x[0]
     if power == 2:
         return weight, energy, energy
     if jets:
         terms = second_order(jets, None if score is None else frame.along(score))
     else:
         flat = _flat(M, dps) if isinstance(M, Homogeneous) else flat_second_order(geometry)
-        terms = [flat + 0 * weight, 0 if score is None else -indices.dot(score, score)]
+        terms = [flat + 0 * frame.x[0], 0 if score is None else -indices.dot(score, score)]
     # Terms that are zero still carry the rounding of the source's curvature.
     return weight, sum(terms), sum(map(abs, terms), energy / M._model().size ** 2 / 100)
 

@@ -10,6 +10,8 @@ import sympy
 from sympy.core.expr import AtomicExpr
 
 from symgeo._algebra import precision
+from symgeo._core.masks import require_unmasked
+from symgeo._core.sizes import broadcast_batches
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, display, eps
 from symgeo.formula.parse import exact
@@ -109,11 +111,11 @@ class Risk(Expansion):
 
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         level = {eps.name: symbols.pop(eps.name)} if eps.name in symbols else {}
-        try:
-            arrays = np.broadcast_arrays(*(np.asarray(x, dtype=object) for x in symbols.values()))
-        except ValueError:
-            raise SymgeoError("the values of the symbols do not broadcast together") from None
-        batch = arrays[0].shape if arrays else ()
+        for name, value in symbols.items():
+            require_unmasked(value, name)
+        given = {name: np.asarray(value, dtype=object) for name, value in symbols.items()}
+        batch = broadcast_batches({name: value.shape for name, value in given.items()})
+        arrays = [np.broadcast_to(value, batch) for value in given.values()]
         table = {power: np.empty(batch, dtype=object) for power in self._terms}
         for index in np.ndindex(batch):
             problem, values = self._concrete(

@@ -17,12 +17,12 @@ from symgeo._algebra.precision import EPSILON
 from symgeo.errors import SymgeoError
 from symgeo.formula.functions import Functions
 from symgeo.formula.rational import Number, Ratio
+from symgeo.manifolds.algorithms.integration import integrate, landscape
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.exact.calculus import calculus, minimal_polynomial, squared_radius
 from symgeo.manifolds.exact.charts import converted, partials
 from symgeo.manifolds.symmetry import symmetry
 from symgeo.risk.intervals import NoClosedForm, Pole, separable
-from symgeo.risk.quadrature import integrate
 
 
 def mean(M: Any, here: Any, value: Number) -> sympy.Expr:
@@ -61,11 +61,12 @@ def centre(M: Any) -> list[sympy.Expr]:
     except (NoClosedForm, SymgeoError):
         size = M._model().size
 
-    def spelling(geometry: Any) -> tuple[Any, Any]:
+    def spelling(geometry: Any) -> tuple[Any, Any, Any]:
         x = space.to_reals(geometry.point).T
-        return x, np.full(x.shape, 64 * EPSILON * size)
+        return 0 * x[0], x, np.full(x.shape, 64 * EPSILON * size)
 
-    if not (found := integrate(M, spelling, 10**6, 4096)).converged:
+    found = integrate(landscape(M, None, tuple(M._spelling)), spelling, 10**6, 4096)
+    if not found.converged:
         raise SymgeoError(f"the mean point of {M!r} could not be found; write the prior with Prior")
     return [sympy.Float(x if abs(x) > e else 0, 15) for x, e in zip(*found[:2], strict=True)]
 

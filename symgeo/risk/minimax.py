@@ -19,6 +19,7 @@ from numpy.polynomial import chebyshev, legendre
 from symgeo._algebra.precision import Array, ratio
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion
+from symgeo.manifolds.algorithms.integration import Landscape, landscape
 from symgeo.manifolds.atlas.descent import descend
 from symgeo.manifolds.atlas.frame import Frame, Parametrisation
 from symgeo.manifolds.atlas.model import ChartGeometry
@@ -168,9 +169,12 @@ class SeriesPrior(Prior):
         if self._manifold != M:
             raise SymgeoError(f"the prior belongs to {self._manifold!r}, not to {M!r}")
 
-    def _weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
+    def _landscape(self, M: Manifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
+        return landscape(M, None, entries)  # The density has no detail that the chart lacks.
+
+    def _log_weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
         root, gradient = frame.gradient(self._jets)
-        return root**2, gradient * ratio(2, root)
+        return 2 * np.log(abs(root) + 1e-300), gradient * ratio(2, root)
 
     def _jets(self, u: Array, order: int) -> list[Array]:
         chart, shape = self._manifold._survey.chart, self._series.shape

@@ -12,6 +12,8 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import indices
+from symgeo.manifolds.algorithms.integration import Landscape, landscape
+from symgeo.manifolds.box import trial_values
 from symgeo.manifolds.declared import Declared
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.euclidean import Euclidean
@@ -19,7 +21,7 @@ from symgeo.manifolds.jets import Jets
 from symgeo.manifolds.manifold import Manifold
 from symgeo.manifolds.maps import Map
 from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.priors import LinearPrior, Prior
+from symgeo.risk.priors import LinearPrior, Prior, require_density
 from symgeo.risk.seams import require_closed, require_smooth
 
 
@@ -56,11 +58,46 @@ class Problem(Declared):
             require_closed(self.source)
         if isinstance(prior, LinearPrior):
             prior._on(self.source)
-        if not self.free_symbols:
-            if prior:
-                prior._check(self.source)
-            if self.map and isinstance(self.source, Embedded):
-                require_smooth(self.source, self.map._compiled, "map")
+        if self.free_symbols:
+            self._check_with_trial_values()
+            return
+        if prior:
+            require_density(self.source, prior)
+        if self.map:
+            require_smooth(self.map._landscape, "map")
+
+    def _check_with_trial_values(self) -> None:
+        """Raise if the map or the prior has a break at all of some arbitrary values."""
+        given = [("prior", self.prior._on(self.source))] if type(self.prior) is Prior else []
+        for name, expr in given + ([("map", sympy.Tuple(*self.map._spelling))] if self.map else []):
+            refusal = None
+            for values in trial_values(self.free_symbols):
+                try:
+                    M, concrete = self.source._at(values), expr.xreplace(values)
+                    M._model()
+                except SymgeoError:
+                    continue
+                scene = (
+                    landscape(M, concrete) if name == "prior" else landscape(M, None, concrete.args)
+                )
+                try:
+                    require_smooth(scene, name)
+                    refusal = None
+                    break
+                except SymgeoError as error:
+                    refusal = refusal or error
+            if refusal:
+                raise refusal
+
+    @cached_property
+    def landscape(self) -> Landscape:
+        """Where on the source the prior and the map have their detail."""
+        entries = tuple(self.map._spelling) if self.map else ()
+        return (
+            self.prior._landscape(self.source, entries)
+            if self.prior
+            else landscape(self.source, None, entries)
+        )
 
     @property
     def _bound(self) -> set[sympy.Symbol]:
@@ -77,11 +114,11 @@ class Problem(Declared):
             owner = self._arguments[0] if self._arguments[0].free_symbols else self.prior
             raise SymgeoError(f"{owner!r} needs a number for {symbols} to do this")
 
-    def density(self, frame: Any) -> tuple[Any, Array | None]:
-        """Return the prior before it is normalised, and the gradient of its logarithm."""
+    def log_density(self, frame: Any) -> tuple[Array, Array | None]:
+        """Return the logarithm of the prior before it is normalised, and its gradient."""
         if not self.prior:
-            return 0 * frame.x[0] + 1, None
-        return self.prior._weigh(self.source, frame)
+            return 0 * frame.x[0], None
+        return self.prior._log_weigh(self.source, frame)
 
     @cached_property
     def cost(self) -> int:
@@ -98,7 +135,7 @@ class Problem(Declared):
         if not self.map and not self.prior:
             return point, outcome
         frame = self.source._frame(model.at(point))
-        step = self.density(frame)[1]
+        step = self.log_density(frame)[1]
         if self.map:
             jets = self.map._jets(frame, dps)
             point = self.map._image(frame)

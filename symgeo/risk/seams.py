@@ -1,4 +1,4 @@
-"""What a risk asks of a chart: no boundary, and functions that are smooth across its faces."""
+"""What a risk asks of its input: no boundary, and functions that are smooth, across seams too."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import rough
+from symgeo._algebra.precision import Array, rough
 from symgeo.errors import SymgeoError
+from symgeo.formula.compiled import Compiled
+from symgeo.manifolds.algorithms.integration import Landscape, find_break
 from symgeo.manifolds.atlas.frame import Frame
 from symgeo.manifolds.box import trial_values
 from symgeo.manifolds.embedded import Embedded
@@ -39,11 +41,26 @@ def require_closed(M: Embedded) -> None:
     raise refusal or AssertionError
 
 
-def require_smooth(M: Embedded, function: Any, name: str) -> None:
-    """Raise if functions of the coordinates jump or kink across a seam or a pole."""
+@lru_cache(maxsize=64)
+def require_smooth(scene: Landscape, name: str) -> None:
+    """Raise if a prior jumps anywhere, or if a map jumps or has a kink."""
+    if fault := find_break(scene):
+        raise SymgeoError(f"the {name} is not a smooth function on the manifold: it {fault}")
+    if isinstance(scene.manifold, Embedded):
+        weight = scene.written.weight
+        function = weight.log if weight else Compiled(scene.manifold._coordinates, scene.entries)
+        _require_smooth_seams(scene.manifold, function, scene.probe_variables(), name)
+
+
+def _require_smooth_seams(M: Embedded, function: Any, probes: Array | None, name: str) -> None:
+    """Raise if functions of the coordinates jump or kink across a seam or a pole.
+
+    They are tried beside the survey's samples, and beside the probes of their narrow features.
+    """
     survey = M._survey
     chart, crossings = survey.chart, survey.crossings
     places = survey.samples.u[:, :: 1 + survey.tree.n // 200]
+    places = places if probes is None else np.hstack([places, probes])
     value, first = Frame(chart, places).jets(function, 1)
     size, slope = abs(value).max(), abs(first).max()
     defects = [0.0]

@@ -14,15 +14,21 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
 from symgeo.errors import Progress, SymgeoError, require, whole_number
+from symgeo.manifolds.algorithms.integration import BUDGET, integrate, uniform_points
 from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.manifolds.orbit import Homogeneous
 from symgeo.risk.coefficients import coefficient
+from symgeo.risk.priors import log_mass
 from symgeo.risk.problem import Problem
-from symgeo.risk.quadrature import uniform_points
 
 MAX_SAMPLES = 10**10
 MAX_JOBS = 10_000
 CHUNK_ENTRIES = 200_000
 """The real numbers in the observations of one task. It does not depend on the workers."""
+LEAST_PAIRS = 30
+TOO_PEAKED = (
+    f"the prior or the map is so peaked that under {LEAST_PAIRS} pairs count: take more samples"
+)
 ROUND = 64
 """The tasks of a round for each further worker: enough that little time is lost at its end."""
 
@@ -73,10 +79,10 @@ def simulate_risk(
     entropy = generator(rng).integers(2**63, size=2).tolist()
     pairs = (samples + 1) // 2
     size = max(1, min(4096, CHUNK_ENTRIES // problem.source._space.entries // problem.cost))
-    starts = range(0, pairs, size)
+    starts, shift = range(0, pairs, size), _log_scale(problem, pairs)
     tasks = (
         joblib.delayed(_moments)(
-            problem, levels.ravel(), min(size, pairs - start), [*entropy, start]
+            problem, levels.ravel(), shift, min(size, pairs - start), [*entropy, start]
         )
         for start in starts
     )
@@ -85,12 +91,39 @@ def simulate_risk(
         moments += part
         if progress:
             progress(2 * min(done * size, pairs), 2 * pairs)
-    if levels.size and moments[0, 0, 1] ** 2 < 30 * moments[0, 1, 1]:
-        raise SymgeoError("the prior is so peaked that under 30 pairs count: take more samples")
+    if levels.size and moments[0, 0, 1] ** 2 < LEAST_PAIRS * moments[0, 1, 1]:
+        raise SymgeoError(TOO_PEAKED)
     energy = coefficient(problem, 2, None) if problem.map else (problem.source.dim, 0.0)
     found = np.reshape([_estimate(x / pairs, pairs, *energy) for x in moments], (-1, 2)).T
     value, error = (precision.publish(x.reshape(levels.shape) * levels**2) for x in found)
     return Simulation(precision.publish(levels), value, error, 2 * pairs)
+
+
+def _log_scale(problem: Problem, pairs: int) -> float:
+    """Return the size of the log prior. Raise if too few uniform points would fall on its peaks.
+
+    The points themselves could all miss a peak. So the share of them that counts, E[f]²/E[f²], is
+    found by quadrature: for f the prior λ, and λ times the squared rates of the prior and the map.
+    """
+    scene, M = problem.landscape, problem.source
+    if problem.homogeneous or (isinstance(M, Homogeneous) and scene.gentle):
+        return 0.0 if problem.homogeneous else scene.log_scale
+    mass = log_mass(M, problem.prior) if problem.prior else 0.0
+
+    def integrand(geometry: Any) -> tuple[Array, Array, Array]:
+        frame = M._frame(geometry)
+        log_weight, score = problem.log_density(frame)
+        rates = np.ones(len(log_weight)) / M._model().size ** 2
+        rates = rates + (0 if score is None else (score**2).sum(axis=0))
+        rates = rates * (problem.map._jets(frame, None, 1).energy_density if problem.map else 1)
+        weight = np.exp(np.minimum(log_weight - mass, 100))
+        rows = np.stack([weight, rates, weight * rates**2])
+        return log_weight, rows, rows / 1000
+
+    square, rate, rate_square = integrate(scene, integrand, BUDGET // problem.cost, 4096).value
+    if pairs < LEAST_PAIRS * square or pairs * rate**2 < LEAST_PAIRS * rate_square:
+        raise SymgeoError(TOO_PEAKED)
+    return mass
 
 
 def _in_order(tasks: Iterator[Any], count: int, n_jobs: int | None) -> Iterator[Array]:
@@ -101,14 +134,17 @@ def _in_order(tasks: Iterator[Any], count: int, n_jobs: int | None) -> Iterator[
             yield from results
 
 
-def _moments(problem: Problem, levels: Array, count: int, seed: list[int]) -> Array:
+def _moments(problem: Problem, levels: Array, shift: float, count: int, seed: list[int]) -> Array:
     """Return, by level, the summed products of 1, λ, λ·control and λ·(loss − control)."""
     M, rng = problem.source, np.random.default_rng(seed)
     model, geodesics = M._model(), problem.target._model().geodesics
     points = model.base.repeat(count, 0) if problem.homogeneous else uniform_points(M, count, rng)
     geometry, noise = model.at(points), M._space.noise(count, rng)
     frame = M._frame(geometry)
-    weight, truths = problem.density(frame)[0], np.tile(problem.truth(frame), (2, 1, 1))
+    weight, truths = (
+        np.exp(problem.log_density(frame)[0] - shift),
+        np.tile(problem.truth(frame), (2, 1, 1)),
+    )
     if problem.map:
         pushed = problem.map._jets(frame, None, 1).push(frame.along(M._space.to_reals(noise).T))
         control = (pushed**2).sum(axis=0)

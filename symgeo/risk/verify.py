@@ -19,15 +19,16 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, Formula, eps
 from symgeo.formula.expansion import powers_of_eps
 from symgeo.formula.parse import parse
+from symgeo.manifolds.algorithms.integration import integrate
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.manifolds.numeric.model import Model
 from symgeo.manifolds.orbit import Homogeneous
 from symgeo.risk.bayes import best_known_risk
+from symgeo.risk.coefficients import coefficient
 from symgeo.risk.cubature import gaussian_rule, node_count
 from symgeo.risk.integrals import Risk
 from symgeo.risk.problem import Problem
 from symgeo.risk.projection import check_order
-from symgeo.risk.quadrature import integrate, uniform_points
 from symgeo.risk.verdict import Verdict
 
 MAX_AMBIENT = 150
@@ -43,6 +44,8 @@ RESOLUTION = 2.5e-5
 Each order past the fourth is allowed 30 times more.
 """
 BLOCK = 4096
+WIDENING = 3
+"""Where rounding rules the error at a point, the noise levels are tried this many times wider."""
 
 
 def verify_risk(
@@ -130,10 +133,15 @@ class _Measurement:
         nodes, self.weights = gaussian_rule(model.space.dim, order + 1, ctx)
         self.nodes, self.basis = nodes, model.space.basis(ctx)
         # With more digits, the same few levels reach them by lying closer to zero.
-        self.widest = WIDEST * _scale(problem) * (1 if order <= 4 else 1.5)
-        self.widest *= (model.epsilon / precision.EPSILON) ** (1 / (2 * count))
+        share = WIDEST * (1 if order <= 4 else 1.5)
+        share *= (model.epsilon / precision.EPSILON) ** (1 / (2 * count))
+        self.finest, self.widest = share * _finest_length(problem), share * model.coarse.reach
         angles = np.pi * (np.arange(count) + 1) / count
         self.squares = precision.constant((1 - np.cos(angles)) / 2, self.basis)
+        self.size = 1.0
+        """The rough size of the last coefficient, which sets how many digits a point needs."""
+        if problem.prior and order == 4:
+            self.size = max(1.0, abs(coefficient(problem, 4)[0]))
         self.corrected = bayes and _tension_turns(model.coarse)
 
     def mean(self) -> tuple[Array, Array]:
@@ -143,35 +151,60 @@ class _Measurement:
             values, errors = self._at(model.base, model.base)
             return values[:, 0], errors[:, 0]
 
-        def weighted(geometry: Any) -> tuple[Array, Array]:
+        def integrand(geometry: Any) -> tuple[Array, Array, Array]:
             frame = problem.source._frame(geometry)
-            weight = problem.density(frame)[0]
-            values, errors = self._at(geometry.point, problem.truth(frame))
-            values = np.concatenate([values * weight, weight[None]])
-            return values, np.concatenate([errors * weight, 0 * weight[None]])
+            return problem.log_density(frame)[0], *self._at(geometry.point, problem.truth(frame))
 
+        scene = problem.landscape
+        if (meshed := scene.mesh()) and meshed[1].broken.any():
+            raise SymgeoError(
+                "the check is inconclusive: it needs a map and a prior that are smooth, and one of "
+                "them may have a kink in some derivative"
+            )
         # A map that commutes with a large group has one risk everywhere, and needs no integral.
-        if not problem.prior and isinstance(problem.source, Homogeneous) and not self.dps:
-            pilot = uniform_points(problem.source, 24, np.random.default_rng(0))
-            values, errors = weighted(model.at(pilot))
-            if (np.ptp(values, axis=1) <= errors.min(axis=1)).all():
-                return values[:-1].mean(axis=1), errors[:-1].max(axis=1)
+        if (
+            not problem.prior
+            and isinstance(problem.source, Homogeneous)
+            and not self.dps
+            and scene.gentle
+        ):
+            _, values, errors = integrand(model.at(scene.probes[:24]))
+            if (np.ptp(values, axis=1) <= errors.min(axis=1)).all() and (
+                not meshed or meshed[1].whole
+            ):
+                return values.mean(axis=1), errors.max(axis=1)
         cheap = problem.target._model().geodesics.cheap and model.coarse.geodesics.cheap
         cost = len(self.nodes) * len(self.squares) * (problem.cost + (0 if cheap else 30))
         budget = (MAX_PRECISE_EVALUATIONS * 30 if self.dps else MAX_TOTAL) // cost
         block = max(1, BLOCK // len(self.nodes))
         tolerance = model.epsilon**0.45 if self.dps else 2e-6
-        found = integrate(problem.source, weighted, budget, block, self.dps, tolerance)
-        values = found.value[:-1] / found.value[-1]
-        errors = found.error[:-1] + rough(abs(values)) * found.error[-1]
-        return values, errors / float(found.value[-1])
+        return integrate(scene, integrand, budget, block, self.dps, tolerance)[:2]
 
     def _at(self, points: Array, truths: Array) -> tuple[Array, Array]:
-        """Return the coefficients at each point, in rows by power, and their errors."""
+        """Return the coefficients at each point, in rows by power, and their errors.
+
+        The first noise levels suit the finest detail anywhere. Each point then moves to wider ones,
+        which suffer less from rounding, for as long as its results agree and improve.
+        """
+        values, errors = self._fitted(points, truths, widest := self.finest)
+        unsure = np.arange(len(points))
+        while (widest := widest * WIDENING) < self.widest:
+            enough = self.model.epsilon**0.45 * np.maximum(abs(values[-1, unsure]), self.size)
+            if not len(unsure := unsure[errors[-1, unsure] > enough]):
+                break
+            wider, doubts = self._fitted(points[unsure], truths[unsure], widest)
+            agree = abs(wider - values[:, unsure]) <= doubts + errors[:, unsure]
+            better = agree.all(axis=0) & (doubts[-1] < errors[-1, unsure])
+            unsure = unsure[better]
+            values[:, unsure], errors[:, unsure] = wider[:, better], doubts[:, better]
+        return values, errors
+
+    def _fitted(self, points: Array, truths: Array, widest: float) -> tuple[Array, Array]:
+        """Return the coefficients and their errors from noise levels up to ``widest``."""
         model, target = self.model, self.problem.target._model(self.dps)
         size = max(target.size, float(target.space.norm(truths).max()))
         risks, noise = [], []
-        for level in precision.sqrt(self.squares) * self.widest:
+        for level in precision.sqrt(self.squares) * widest:
             blocks = np.array_split(self.nodes, 1 + len(self.nodes) // BLOCK)
             distances = np.concatenate([self._distances(points, truths, x, level) for x in blocks])
             risks.append(self.weights @ (distances / level) ** 2)
@@ -182,7 +215,7 @@ class _Measurement:
             noise.append(rounding * spread / float(level) ** 2)
         count = self.order // 2
         fit, lower = (_interpolation(x)[:count] for x in (self.squares, self.squares[:-1]))
-        scales = precision.constant(self.widest, self.basis) ** (2 * np.arange(count))[:, None]
+        scales = precision.constant(widest, self.basis) ** (2 * np.arange(count))[:, None]
         values = fit @ risks
         errors = 4 * abs(values - lower @ risks[:-1]) + abs(fit) @ noise
         return values / scales, errors / scales
@@ -209,13 +242,14 @@ class _Measurement:
         return lengths.reshape(len(nodes), -1)
 
 
-def _scale(problem: Problem) -> float:
+def _finest_length(problem: Problem) -> float:
     """Return the least length on which the source, the prior or the map bends."""
     M = problem.source
     rates = [1 / M._model().reach]
     if problem.prior or problem.map:
-        frame = M._frame(M._model().at(uniform_points(M, 256, np.random.default_rng(0))))
-        if (score := problem.density(frame)[1]) is not None:
+        frame = M._frame(M._model().at(problem.landscape.probes))
+        rates.append(problem.landscape.finest_rate)
+        if (score := problem.log_density(frame)[1]) is not None:
             rates.append(np.linalg.norm(score, axis=0).max())
         if problem.map:
             _, first, second = frame.jets(problem.map._compiled, 2)

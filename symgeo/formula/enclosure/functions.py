@@ -52,8 +52,9 @@ def _monotone(
     """Enclose a monotone function, which gives NaN outside its domain, by its ends."""
 
     def operation(x: Interval) -> Interval:
-        ends = (function(x.low), function(x.high))[:: 1 if rising else -1]
-        result = Interval.rounded(*ends, units).intersect(values) if units else Interval(*ends)
+        low, high = map(function, (x.low, x.high) if rising else (x.high, x.low))
+        result = Interval.rounded(low, high, units) if units else Interval(low, high)
+        result = result.intersect(values)
         return result.replaced(result.undefined, np.nan)
 
     return operation

@@ -1,0 +1,143 @@
+"""Cutting a cube into cells until enclosures show that none can hide a narrow feature."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.precision import Array
+from symgeo._solvers.cells import DROP, KEEP, Cells, refine
+from symgeo.formula.compiled import Compiled
+from symgeo.formula.enclosure import Enclosure
+from symgeo.manifolds.algorithms.integration.cubes import Cube, Substitution
+from symgeo.manifolds.algorithms.integration.weight import Weight
+
+MAX_DEGREE = 60
+"""The detail, as `Jet.degree`, that a cell may hold along an axis."""
+MAX_EXAMINED = 30_000
+MAX_BROKEN = 600
+"""Cells that may hold a kink are halved, so that less rests on them, while there are this few."""
+LEAST_WIDTH = 2.0**-45
+NEGLIGIBLE_LOG = 70
+"""A cell is left out if its weight is e⁷⁰ below another's: rounding, for values up to 1e14 more."""
+
+
+class Expressions:
+    """A weight, if there is one, and further expressions, all in the same variables."""
+
+    def __init__(
+        self,
+        variables: Sequence[sympy.Symbol],
+        weight: Weight | None,
+        entries: Sequence[sympy.Expr],
+    ) -> None:
+        self.variables, self.weight, self.entries = tuple(variables), weight, tuple(entries)
+
+    @property
+    def parts(self) -> tuple[sympy.Expr, ...]:
+        """The weight's factors and exponents, and the entries."""
+        return *(self.weight.factors + self.weight.exponents if self.weight else ()), *self.entries
+
+    def substituted(self, variables: Sequence[sympy.Symbol], values: Substitution) -> Expressions:
+        """Return the same functions in other variables."""
+
+        def rewrite(expr: sympy.Expr) -> sympy.Expr:
+            return expr.xreplace(values)
+
+        weight = self.weight and self.weight.rewritten(variables, rewrite)
+        return Expressions(variables, weight, [*map(rewrite, self.entries)])
+
+    @cached_property
+    def enclosure(self) -> Enclosure:
+        """The enclosure of the entries."""
+        return Enclosure(self.variables, self.entries)
+
+    @cached_property
+    def compiled(self) -> Compiled:
+        """The entries as a function of arrays."""
+        return Compiled(self.variables, self.entries)
+
+
+class Mesh(NamedTuple):
+    """Cells that cover all of a cube that matters, and the `Jet.degree` of each along each axis."""
+
+    cells: Cells
+    degree: Array
+    log_scale: float
+    """The rough size of the logarithm of the weight's integral."""
+
+    @property
+    def whole(self) -> bool:
+        """Whether the cube is one cell."""
+        return self.cells.size == 1 and bool((self.cells.width == 1).all())
+
+    @property
+    def broken(self) -> Array:
+        """Which cells may hold a kink, a jump or a pole."""
+        return (self.degree == np.inf).any(axis=0)
+
+    def scattered(self, rng: np.random.Generator) -> tuple[Array, Array]:
+        """Return random places in every cell, as columns, and the owner of each."""
+        cells = self.cells.take(np.arange(self.cells.size).repeat(max(8, 1024 // self.cells.size)))
+        return cells.low + cells.width * rng.uniform(0.001, 0.999, cells.low.shape), cells.owner
+
+
+def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) -> Mesh | None:
+    """Return a mesh for functions of a cube's variables, or None if it needs too many cells.
+
+    Polynomials of the point's entries, up to a degree, may be in the integrand too.
+    """
+    heaviest = -np.inf
+
+    @np.errstate(all="ignore")
+    def examine(cells: Cells) -> tuple[Array, Array]:
+        """Return each cell's degrees, and a bound on the logarithm of its weight."""
+        nonlocal heaviest
+        logs, degree = cube.enclose(cells)
+        low, high = np.stack([logs.low, logs.high]) + np.log(cells.width).sum(axis=0)
+        degree = np.maximum(degree, polynomial_degree * cube.frequencies[:, None] * cells.width)
+        if functions.entries:
+            own = functions.enclosure.jet(*cube.ranges(cells)).degree
+            degree = np.maximum(degree, own.max(axis=1))
+        if functions.weight:
+            shift, scaled, own, reciprocal = functions.weight.enclose(*cube.ranges(cells))
+            degree = np.maximum(degree, np.maximum(own, reciprocal))
+            central = cube.ranges(Cells(cells.centre, cells.centre, cells.owner))[0]
+            # Across a cell, the logarithm falls below its central value by less than the degrees.
+            least = functions.weight.log(central)[0][0] - own.sum(axis=0)
+            low += np.fmax(shift + np.log(scaled.low * (scaled.low > 1e-300)), least)
+            high += shift + np.log(scaled.high)
+        heaviest = np.fmax.reduce(low, initial=heaviest)
+        return np.where((degree == np.inf) & cube.at_pole(cells), MAX_DEGREE, degree), high
+
+    def negligible(high: Array) -> Array:
+        return (
+            high < heaviest - NEGLIGIBLE_LOG - np.log(10) * (cube.ctx.dps if cube.ctx else 0)
+        ) & bool(functions.weight)
+
+    def decide(cells: Cells) -> Array:
+        degree, high = examine(cells)
+        dropped, broken = negligible(high), degree == np.inf
+        crowded = (broken.any(axis=0) & ~dropped).sum() > MAX_BROKEN
+        # Infinite degrees come first, and of those the longest side.
+        urgency = np.where(
+            broken, 1e200 * cells.width * (cells.width > LEAST_WIDTH), np.minimum(degree, 1e100)
+        )
+        if crowded:
+            urgency = urgency * (~broken | (cells.width > 1 / 16))
+        axes = np.where(urgency.max(axis=0) > MAX_DEGREE, urgency.argmax(axis=0), KEEP)
+        return np.where(dropped, DROP, axes)
+
+    if not cube.axes:
+        return Mesh(cube.root, cube.root.width, 0.0)
+    cells, undecided = refine(cube.root, decide, MAX_EXAMINED)
+    if undecided.size:
+        return None
+    degree, high = examine(cells)
+    kept = ~negligible(high)
+    scale = np.max(high, where=np.isfinite(high), initial=heaviest) - MAX_DEGREE / 2
+    return Mesh(cells.take(kept), degree[:, kept], float(np.nan_to_num(scale, neginf=0)))

@@ -1,0 +1,91 @@
+"""Means from random and quasi-random points, with errors from independent replicates."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import scipy
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array
+from symgeo._core.chunks import chunks
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.algorithms.integration.cubes import Cover
+from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.numeric.model import ArrayGeometry
+
+REPLICATES = 8
+STANDARD_ERRORS = 4
+"""How many of those make up a stated error."""
+
+Integrand = Callable[[ArrayGeometry], tuple[Array, Array, Array]]
+"""From a batch's geometry: the log weight, several functions in rows, and the noise in each."""
+
+
+class Mean(NamedTuple):
+    """Weighted means, their estimated errors, and whether those have come down to the noise."""
+
+    value: Array
+    error: Array
+    converged: bool
+    noise: Array
+    """The part of the errors that the integrand itself declared."""
+    log_mass: float
+    """The logarithm of the weight's integral, which on an orbit is its uniform mean."""
+
+
+@np.errstate(all="ignore")
+def weighted_rows(function: Integrand, geometry: ArrayGeometry, log_factor: Array | float) -> Array:
+    """Return, for each point, the weight times: one, the values, and their noise."""
+    log_weight, values, noise = function(geometry)
+    weight = precision.exp(log_weight + log_factor)
+    rows = np.where(weight == 0, 0, np.concatenate([0 * weight[None] + 1, values, noise]) * weight)
+    if not precision.finite(rows).all():
+        raise SymgeoError("the map or the prior is not finite and smooth on the whole manifold")
+    return rows
+
+
+def from_replicates(sums: Array, log_scale: float) -> Mean:
+    """Combine independent estimates of the integrals of `weighted_rows`, one a row."""
+    mass, count = sums[:, 0].mean(), len(sums)
+    value, noise = np.split(sums[:, 1:].mean(axis=0) / mass, 2)
+    misses = (sums[:, 1 : 1 + len(value)] - sums[:, :1] * value) / mass
+    spread = np.hypot.reduce(misses) / math.sqrt(count * (count - 1))
+    return Mean(
+        value, STANDARD_ERRORS * spread + abs(noise), False, abs(noise), np.log(mass) + log_scale
+    )
+
+
+def uniform_points(M: Manifold, count: int, rng: np.random.Generator) -> Array:
+    """Return uniform points of the base point's component."""
+    model = M._model()
+    points = model.base[:0]
+    while len(points) < count:
+        drawn = model.random(count, rng)
+        own = model.component(drawn) == model.component(model.base)
+        points = np.concatenate([points, drawn[own]])
+    return points[:count]
+
+
+def sampled_mean(
+    M: Manifold, cover: Cover | None, function: Integrand, log_scale: float, budget: int, block: int
+) -> Mean:
+    """Average over scrambled Sobol' points, or over plain random ones where there is no cover."""
+    count, rng = 2 ** int(math.log2(max(budget // REPLICATES, 2))), np.random.default_rng(0)
+
+    def replicate() -> Array:
+        if cover is None:
+            sizes = (part.stop - part.start for part in chunks(count, 1, block))
+            places = ((M._model().at(uniform_points(M, size, rng)), 0.0) for size in sizes)
+        else:
+            levels = scipy.stats.qmc.Sobol(len(cover.axes), rng=rng).random(count).T.clip(1e-9)
+            t = np.array([axis.quantile(row) for axis, row in zip(cover.axes, levels, strict=True)])
+            owner = np.zeros(count, dtype=int)
+            places = (cover.at(t[:, part], owner[part]) for part in chunks(count, 1, block))
+        rows = (weighted_rows(function, at, volume - log_scale) for at, volume in places)
+        return np.sum([x.sum(axis=1) for x in rows], axis=0) / count
+
+    return from_replicates(np.array([replicate() for _ in range(REPLICATES)]), log_scale)

@@ -1,0 +1,151 @@
+"""`Weight`: a density written as Σ factor·exp(exponent), so that no sharp peak overflows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+
+import numpy as np
+import sympy
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import EPSILON, Array, rough
+from symgeo.formula.compiled import Compiled
+from symgeo.formula.enclosure import Enclosure, Interval
+
+MAX_PARTS = 64
+LARGE_LOG = 100
+"""A constant whose logarithm is beyond this moves into the exponent."""
+
+Parts = dict[sympy.Expr, sympy.Expr]
+"""The factor of each exponent."""
+
+
+class Weight:
+    """The function Σ factors[j]·exp(exponents[j]) of some variables."""
+
+    def __init__(
+        self,
+        variables: Sequence[sympy.Symbol],
+        factors: Sequence[sympy.Expr],
+        exponents: Sequence[sympy.Expr],
+    ) -> None:
+        self.variables = tuple(variables)
+        self.factors, self.exponents = tuple(factors), tuple(exponents)
+
+    @classmethod
+    def of(cls, variables: Sequence[sympy.Symbol], expr: sympy.Expr) -> Weight:
+        """Split an expression into its parts."""
+        parts = _parts(expr)
+        return cls(variables, list(parts.values()), list(parts))
+
+    def rewritten(
+        self, variables: Sequence[sympy.Symbol], rewrite: Callable[[sympy.Expr], sympy.Expr]
+    ) -> Weight:
+        """Return the same weight in other variables."""
+        exponents = [*map(rewrite, self.exponents)]
+        return Weight(variables, [*map(rewrite, self.factors)], exponents)
+
+    @cached_property
+    def rounding(self) -> float:
+        """The relative error of a value in float64: that of the largest term in an exponent."""
+        numbers = sympy.Tuple(*self.exponents).atoms(sympy.Number)
+        return 4 * EPSILON * float(max(map(abs, numbers)))
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        return Compiled(self.variables, [*self.factors, *self.exponents])
+
+    @np.errstate(all="ignore")
+    def scaled(self, values: Array, order: int = 0) -> tuple[Array, list[Array]]:
+        """Return the largest exponent s, and the weight over eˢ with its derivatives.
+
+        ``order`` is 0 or 1, and the shapes are those of a `Compiled` with one entry.
+        """
+        jets, count = self._compiled(values, order), len(self.factors)
+        factors, exponents = jets[0][:count], jets[0][count:]
+        shift = exponents[rough(exponents).argmax(axis=0), np.arange(values.shape[1])]
+        sizes = precision.exp(exponents - shift)
+        scaled = [(factors * sizes).sum(axis=0, keepdims=True)]
+        if order:
+            slopes = (jets[1][:, :count] + factors * jets[1][:, count:]) * sizes
+            scaled.append(np.where(sizes == 0, 0, slopes).sum(axis=1, keepdims=True))
+        return shift, scaled
+
+    @np.errstate(all="ignore")
+    def log(self, values: Array, order: int = 0) -> list[Array]:
+        """Return the logarithm and its derivatives, as a `Compiled` with one entry would."""
+        shift, (value, *slopes) = self.scaled(values, order)
+        return [shift + precision.log(value), *(x * precision.ratio(1, value) for x in slopes)]
+
+    @cached_property
+    def _enclosures(self) -> tuple[Enclosure, Enclosure]:
+        """Those of the exponents; and of the scaled weight, the factors and their reciprocals."""
+        shift = sympy.Dummy()
+        pairs = zip(self.factors, self.exponents, strict=True)
+        scaled = sympy.Add(*(f * sympy.exp(a - shift, evaluate=False) for f, a in pairs))
+        entries = [scaled, *self.factors]
+        entries += [sympy.Pow(x, -1, evaluate=False) for x in entries]
+        return Enclosure(self.variables, self.exponents), Enclosure(
+            [*self.variables, shift], entries
+        )
+
+    @np.errstate(all="ignore")
+    def enclose(self, low: Array, high: Array) -> tuple[Array, Interval, Array, Array]:
+        """Bound the weight over cells.
+
+        Returns
+        -------
+        shift : ndarray
+            A bound s on the exponents in each cell.
+        scaled : Interval
+            Bounds on the weight over eˢ. The lower one is above zero if every part is positive.
+        degree, reciprocal_degree : ndarray, shape (variables, cells)
+            The `Jet.degree` of the weight, and what one over the weight has beyond that.
+        """
+        exponents, whole = self._enclosures
+        shift = exponents.jet(low, high).value.high.max(axis=0)
+        shift = np.where(np.isfinite(shift), shift, 0)
+        jet, count = whole.jet(np.vstack([low, shift]), np.vstack([high, shift])), len(self.factors)
+        degree, factors = jet.degree[:-1], jet.value.low[1 : count + 1]
+        positive = (factors > 0).all(axis=0)
+        # Positive parts cannot cancel, so their sum is near a zero only where a factor is.
+        of_factors = np.where(positive, degree[:, count + 2 :].max(axis=1), np.inf)
+        scaled = jet.value[0].intersect(Interval(np.where(positive, 5e-324, np.nan), np.inf))
+        return shift, scaled, degree[:, 0], np.minimum(degree[:, count + 1], of_factors)
+
+
+def _parts(expr: sympy.Expr) -> Parts:
+    plain = {sympy.S.Zero: expr}
+    if isinstance(expr, sympy.exp):
+        return {expr.exp: sympy.S.One}
+    if isinstance(expr, sympy.cosh | sympy.sinh):
+        half = sympy.S.Half
+        return {expr.args[0]: half, -expr.args[0]: half if isinstance(expr, sympy.cosh) else -half}
+    if expr.is_number and not expr.is_Mul:
+        size = sympy.log(abs(expr.evalf(precision.MAX_ARRAY_DIGITS + 30)))
+        large = size.is_Float and abs(size) > LARGE_LOG
+        return {sympy.Rational(size): sympy.sign(expr)} if large else plain
+    if expr.is_Pow and expr.base.is_number and expr.base.is_positive:
+        return {expr.exp * sympy.log(expr.base): sympy.S.One}
+    if expr.is_Pow and expr.exp.is_number:
+        base = _parts(expr.base)
+        if len(base) == 1:
+            return {a * expr.exp: f**expr.exp for a, f in base.items()}
+        pieces = [base] * int(expr.exp) if expr.exp in range(2, 9) else [plain]
+    else:
+        pieces = [*map(_parts, expr.args)] if expr.is_Add or expr.is_Mul else [plain]
+    if expr.is_Add:
+        return _gathered([pair for piece in pieces for pair in piece.items()])
+    if np.prod([float(len(piece)) for piece in pieces]) > MAX_PARTS:
+        return plain
+    return reduce(
+        lambda x, y: _gathered([(a + b, f * g) for a, f in x.items() for b, g in y.items()]), pieces
+    )
+
+
+def _gathered(pairs: list[tuple[sympy.Expr, sympy.Expr]]) -> Parts:
+    factors: dict[sympy.Expr, list[sympy.Expr]] = {}
+    for exponent, factor in pairs:
+        factors.setdefault(exponent, []).append(factor)
+    return {exponent: sympy.Add(*terms) for exponent, terms in factors.items()}

@@ -108,4 +108,6 @@ def derivative(expr: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:
         )
     if expr.is_Pow and expr.exp.is_Number:
         return expr.exp * expr.base ** (expr.exp - 1) * derivative(expr.base, variable)
+    if isinstance(expr, sympy.exp):
+        return expr * derivative(expr.exp, variable)
     return expr.diff(variable)

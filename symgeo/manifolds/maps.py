@@ -80,7 +80,7 @@ class Map(Declared):
 
     @cached_property
     def _probes(self) -> Array | None:
-        """Variables on each narrow feature of the map, in columns, or None if some may be missed."""
+        """Columns of variables on each narrow feature, or None if some may be missed."""
         if not self._landscape.written.entries:
             return np.zeros((len(self.source._coordinates), 0))
         return self._landscape.probe_variables()

@@ -84,7 +84,11 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
         density = problem.prior._on(M) if problem.prior else sympy.S.One
         # Whether the pieces of a Piecewise meet may depend on the values of its symbols.
         pieces = sympy.Tuple(density, *(problem.map._spelling if problem.map else ()))
-        if density.has(sympy.Float) or (problem.free_symbols and pieces.has(sympy.Piecewise)):
+        if (
+            density.has(sympy.Float)
+            or _too_long(density)
+            or (problem.free_symbols and pieces.has(sympy.Piecewise))
+        ):
             raise NoClosedForm
         here, value = (_of_map if problem.map else _of_identity)(problem, density, power)
         if len(value.top) + len(value.bottom) <= MAX_SHOWN_TERMS:
@@ -96,6 +100,12 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
         return tidied(mean(M, here, value * weight) / mass)
     except (NoClosedForm, TooLarge):
         return PriorMean.of(problem, power, integrand)
+
+
+def _too_long(density: sympy.Expr) -> bool:
+    """Tell an exponential, whose mean has no closed form, of more terms than would be shown."""
+    sums = sympy.Tuple(*density.atoms(sympy.exp)).atoms(sympy.Add)
+    return sum(len(x.args) for x in sums) > MAX_SHOWN_TERMS / 4
 
 
 def _score(here: Any, density: sympy.Expr) -> Array:

@@ -16,7 +16,6 @@ from symgeo.manifolds import entries
 from symgeo.manifolds.action import real_and_imaginary
 from symgeo.manifolds.algorithms.integration import (
     Landscape,
-    Weight,
     find_nonpositive,
     landscape,
     log_mean,
@@ -61,7 +60,7 @@ class Prior(Declared):
 
     def _log_weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
         """Return the log density at a frame's points, up to a constant, and its gradient."""
-        return frame.gradient(_weight(M, self).log)
+        return frame.gradient(_own_landscape(M, self).log_density)
 
     def density(self, M: Manifold, p: Any) -> Any:
         """Return the normalised density at points of a manifold."""
@@ -124,8 +123,8 @@ def _complaint(M: Manifold, least: float) -> str:
 
 
 @lru_cache(maxsize=64)
-def _weight(M: Manifold, prior: Prior) -> Weight:
-    return Weight.of(M._coordinates, prior._on(M))
+def _own_landscape(M: Manifold, prior: Prior) -> Landscape:
+    return prior._landscape(M)
 
 
 @lru_cache(maxsize=64)

@@ -100,6 +100,17 @@ def test_a_small_narrow_feature_counts_only_in_its_own_cell():
     assert over(tanh(1000 * x), 0.1, 1).degree.item() == 0
 
 
+@pytest.mark.parametrize(
+    "expr", [sympy.besselj(0, 3 * x), sympy.besseli(2, x), sympy.gamma(x), sympy.polygamma(1, x)]
+)
+def test_special_functions_are_enclosed(expr):
+    jet = over(expr, 1.5, 1.501)
+    for bounds, function in ((jet.value, expr), (jet.gradient, expr.diff(x))):
+        assert bounds.low.item() < function.subs(x, 1.5005).evalf() < bounds.high.item()
+        assert bounds.width.item() < 0.5
+    assert jet.degree.item() < 1
+
+
 def test_what_cannot_be_bounded_is_named():
     with pytest.raises(sg.SymgeoError, match="holds f, for which no bounds"):
         Enclosure([x], [sympy.Function("f")(x)])

@@ -8,8 +8,11 @@ from functools import reduce
 import numpy as np
 import scipy
 import sympy
+from flint import acb, arb, fmpq
 
 from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core.digits import flint_precision
+from symgeo.formula.balls.functions import RULES, Rule
 from symgeo.formula.enclosure.interval import Interval
 
 Operation = Callable[..., Interval]
@@ -149,6 +152,35 @@ OPERATIONS: dict[type, Operation] = {
     Cut: lambda y, x: ZERO.replaced(_on_cut(y, x), ANYTHING),
 }
 
+
+def _on_balls(rule: Rule) -> Operation:
+    """Enclose a special function by Arb, one interval at a time."""
+
+    def ball(low: float, high: float) -> arb | fmpq:
+        exact = low == high and np.isfinite(low)
+        return fmpq(*low.as_integer_ratio()) if exact else arb(low).union(arb(high))
+
+    def ends(*given: float) -> tuple[float, float]:
+        known = np.isfinite(given).all()
+        value = rule(*map(ball, given[::2], given[1::2])) if known else NotImplemented
+        if (
+            value is NotImplemented
+            or not (value := acb(value)).imag.is_zero()
+            or not value.is_finite()
+        ):
+            return np.nan, np.nan
+        return float(value.real.lower()), float(value.real.upper())
+
+    def operation(*arguments: Interval) -> Interval:
+        with flint_precision(64):
+            found = np.frompyfunc(ends, 2 * len(arguments), 2)(
+                *(end for x in arguments for end in (x.low, x.high))
+            )
+        return Interval.rounded(np.array(found[0], dtype=float), np.array(found[1], dtype=float))
+
+    return operation
+
+
 REWRITES: dict[type, Callable[..., sympy.Expr]] = {
     sympy.cot: lambda x: sympy.cos(x) / sympy.sin(x),
     sympy.sec: lambda x: 1 / sympy.cos(x),
@@ -176,6 +208,8 @@ REWRITES: dict[type, Callable[..., sympy.Expr]] = {
     ),
 }
 """Functions that are enclosed through others."""
+
+OPERATIONS |= {f: _on_balls(rule) for f, rule in RULES.items() if f not in OPERATIONS | REWRITES}
 
 
 def _switch(condition: sympy.Basic) -> sympy.Expr:

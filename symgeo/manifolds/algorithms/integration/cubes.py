@@ -31,7 +31,7 @@ POLE_WIDTH = 2.0**-14
 
 
 class Axis(NamedTuple):
-    """A coordinate t in [0, 1]. With ``powers`` (a, b), its density is ∝ sinᵃθ·cosᵇθ at θ = πt/2."""
+    """A coordinate t in [0, 1]. ``powers`` (a, b) give it the density ∝ sinᵃθ·cosᵇθ, θ = πt/2."""
 
     periodic: bool = False
     powers: tuple[int, int] | None = None

@@ -41,11 +41,10 @@ def form_range(M: Manifold, form: Form, search: bool) -> tuple[sympy.Expr, sympy
     if form.quadratic is not None:
         ends += np.linalg.eigvalsh(form.quadratic)[[0, -1]] * model.size**2
     if search and not attained:
-        spelling = np.array([[x.coeff(u) for x in M._spelling] for u in M._coordinates], float)
+        own = form.restricted(M._free)
 
         def function(values: Array, order: int) -> list[Array]:
-            x = values.T @ spelling
-            return [form(x)[None], (spelling @ form.gradient(x).T)[:, None]]
+            return [own(values.T)[None], own.gradient(values.T).T[:, None]]
 
         ends = searched_range(M, function).clip(*ends)
     low, high = ends + signs * 1e-13 * abs(ends).max()

@@ -14,11 +14,13 @@ import numpy as np
 import sympy
 
 from symgeo._algebra.precision import EPSILON, Array
+from symgeo.errors import LimitExceeded
 from symgeo.manifolds.manifold import Manifold
 
 Polynomial = dict[tuple[int, ...], float]
 """Coefficients, by the places of the real entries that a monomial multiplies."""
 
+MAX_ENTRIES = 10**8
 NEGLIGIBLE = 64 * EPSILON
 """A coefficient this small, beside a largest of one, is rounding."""
 
@@ -45,6 +47,11 @@ class Form(NamedTuple):
     def times(self, scale: float) -> Form:
         """Return a multiple."""
         return Form(scale * self.linear, None if self.quadratic is None else scale * self.quadratic)
+
+    def restricted(self, places: list[int]) -> Form:
+        """Return the form of only those entries, which must be all that it holds."""
+        square = None if self.quadratic is None else self.quadratic[np.ix_(places, places)]
+        return Form(self.linear[places], square)
 
     def written(self, x: list[sympy.Expr]) -> sympy.Expr:
         """Return the form of some expressions, without the terms that are rounding."""
@@ -122,6 +129,8 @@ class Reduction:
         symbol, scale = sympy.Dummy(real=True), abs(terms[largest])
         self._terms[symbol] = {key: c / scale for key, c in terms.items()}
         self.forms[symbol] = self._form(self._terms[symbol])
+        if sum(x.quadratic is not None for x in self.forms.values()) * self.size**2 > MAX_ENTRIES:
+            raise LimitExceeded("the map or the prior holds too many quadratic forms of this size")
         return sympy.Rational(scale) * symbol + constant
 
 

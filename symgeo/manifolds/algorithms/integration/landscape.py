@@ -75,6 +75,22 @@ class Landscape:
             self._reduction(entry)
         return list(self._reduction.forms.values())
 
+    def log_density(self, values: Array, order: int = 0) -> list[Array]:
+        """Return what `Weight.log` does at columns of variables. Forms make large ones quick."""
+        assert self.written.weight and self.detail.weight
+        if not self.forms or values.dtype == object:
+            return self.written.weight.log(values, order)
+        x, forms = values.T, self._forms_of_variables
+        value, *slopes = self.detail.weight.log(np.array([form(x) for form in forms]), order)
+        for outer in slopes:
+            chain = sum(rate * form.gradient(x).T for rate, form in zip(outer, forms, strict=True))
+            return [value, np.expand_dims(chain, 1)]
+        return [value]
+
+    @cached_property
+    def _forms_of_variables(self) -> list[Form]:
+        return [form.restricted(self.manifold._free) for form in self.forms.values()]
+
     def cover(self, dps: int | None = None) -> Cover | None:
         """Return coordinates for all that the functions can tell apart, if there are few enough."""
         return self._cover if dps is None else self._plain_cover(dps)
@@ -200,7 +216,7 @@ class Landscape:
 
     @cached_property
     def peaks(self) -> list[Form] | None:
-        """The density's exponents that are not gentle. None if other detail is too fine to sample."""
+        """The density's steep exponents, or None if other detail is too fine to sample."""
         if not isinstance(self.manifold, Homogeneous) or self._box_degree is None:
             return None
         weight, inner = self.written.weight, sympy.Tuple(*self.written.parts)
@@ -220,9 +236,9 @@ class Landscape:
     @cached_property
     def log_scale(self) -> float:
         """The rough size of the logarithm of a gentle density."""
-        weight, M = self.written.weight, self.manifold
+        M = self.manifold
         values = M._frame(M._model().at(M._model().base)).variables
-        return float(weight.scaled(values)[0][0]) if weight else 0.0
+        return float(self.log_density(values)[0].item()) if self.written.weight else 0.0
 
     @cached_property
     def temperings(self) -> list[Tempering]:
@@ -230,7 +246,7 @@ class Landscape:
         if self.peaks is None:
             raise LimitExceeded(
                 f"the map or the prior has detail too fine to resolve on {self.manifold!r}: past "
-                f"{MAX_MESHED_AXES} angles, a peak must be a term exp(q), with q linear or quadratic"
+                f"{MAX_MESHED_AXES} angles, a peak must be a term exp(q), q linear or quadratic"
             )
         assert isinstance(self.manifold, Homogeneous)
         return [Tempering(self.manifold, form, seed) for seed, form in enumerate(self.peaks)]

@@ -23,7 +23,7 @@ from symgeo.manifolds.embedded import Embedded
 BEAM = 1024
 """When more cells than this are in doubt, only those that are most so are followed."""
 STEPS = np.array([1e-7, 1e-4])
-"""Second differences on these two scales differ by 1e6 if smooth, 1e3 at a kink, and 1 at a jump."""
+"""Second differences on these scales differ by 1e6 if smooth, 1e3 at a kink, and 1 at a jump."""
 TINY_WIDTH = STEPS[0] / 4
 OFF_CENTRE = 0.382
 """Where in a cell a function is tried, away from the simple fractions at which it may be 0/0."""

@@ -123,7 +123,7 @@ class Tempering:
         return np.array([self._control(form, group) for group in np.split(scaled, cuts[1:-1])])
 
     def _control(self, form: Form, generators: Array) -> Array:
-        """Return Σ ξ²ℓ + (ξℓ)² over generators ξ. Under exp(ℓ) its mean is zero, by parts (Stein)."""
+        """Return Σ ξ²ℓ + (ξℓ)² over generators ξ. By parts, its mean under exp(ℓ) is zero."""
         x = self.particles
         second = (form.gradient(x) @ (generators @ generators).sum(axis=0) * x).sum(axis=1)
         if form.quadratic is not None:

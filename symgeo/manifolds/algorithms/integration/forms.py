@@ -101,7 +101,7 @@ class Reduction:
     def _polynomial(self, expr: sympy.Basic) -> Polynomial | None:
         """Return an expression's coefficients, or None unless its degree is at most two."""
         if expr not in self._known:
-            found = None
+            found: Polynomial | None = None
             if getattr(expr, "is_number", False):
                 found = {(): float(expr)} if expr.is_real and abs(expr) < 1e300 else None
             elif expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp == 2):

@@ -47,7 +47,9 @@ def integrate(
     M, best, whole = scene.manifold, None, scene.mesh(dps) is None and scene.gentle
     if meshed := scene.mesh(dps):
         whole, weight = meshed[1].whole, scene.written.weight
-        noise = rounding(dps) + (weight.rounding if weight and dps is None else 0)
+        noise = rounding(dps)
+        if weight and dps is None:  # An exponential magnifies the rounding of its argument.
+            noise += weight.rounding + 4 * precision.EPSILON * abs(meshed[1].log_scale)
         allowed = budget * (1 if whole else CELL_ALLOWANCE)
         least = 0 if tolerance else budget // 300
         best = ProductRule(*meshed, function, block).mean(allowed, noise, tolerance or 0, least)

@@ -124,7 +124,8 @@ class PolarCover(Cover):
         return [2 * np.pi if axis.periodic else np.pi for axis in self.axes]
 
     def substitution(self, forms: Mapping[sympy.Symbol, Form]) -> Substitution:
-        y, rest, values = [], sympy.S.One, {}
+        y: list[sympy.Expr] = []
+        rest, values = sympy.S.One, {}
         for t, turn in zip(self.variables, self._turns(), strict=True):
             angle = sympy.Rational(turn) * t
             y, rest = [*y, rest * sympy.cos(angle)], rest * sympy.sin(angle)

@@ -40,7 +40,7 @@ def _follow(dimension: int, suspicion: Suspicion) -> tuple[Cells, bool]:
     def decide(cells: Cells) -> Array:
         nonlocal complete
         axes, rank = suspicion(cells)
-        doubted, widths = axes.any(axis=0), cells.width * axes
+        doubted, widths = np.asarray(axes.any(axis=0)), cells.width * axes
         order = np.lexsort([rng.random(cells.size), np.nan_to_num(rank, nan=np.inf), doubted])
         complete &= doubted.sum() <= BEAM
         doubted[order[:-BEAM]] = False

@@ -79,7 +79,9 @@ def sampled_mean(
     def replicate() -> Array:
         if cover is None:
             sizes = (part.stop - part.start for part in chunks(count, 1, block))
-            places = ((M._model().at(uniform_points(M, size, rng)), 0.0) for size in sizes)
+            places = (
+                (M._model().at(uniform_points(M, size, rng)), np.zeros(size)) for size in sizes
+            )
         else:
             levels = scipy.stats.qmc.Sobol(len(cover.axes), rng=rng).random(count).T.clip(1e-9)
             t = np.array([axis.quantile(row) for axis, row in zip(cover.axes, levels, strict=True)])

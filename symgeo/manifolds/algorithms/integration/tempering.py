@@ -75,7 +75,9 @@ class Tempering:
             means.append(controlled_means(self.form(self.particles)[None], controls)[:, 0])
             reached = beta
         final = np.mean(means[-1])
-        rates = (means[:-1] - final) * (length * np.exp(length * nodes) / steepness)[:, None]
+        rates = (np.array(means[:-1]) - final) * (length * np.exp(length * nodes) / steepness)[
+            :, None
+        ]
         # The rule's own error is below the integrand's last Legendre coefficients. Alternate
         # replicates are moved either way by so much that their stated error includes it.
         last = np.polynomial.legendre.legvander(2 * nodes - 1, len(nodes) - 1)[:, -2:]
@@ -165,8 +167,8 @@ def tempered_mean(
     uniform = M._space.to_reals(uniform_points(M, count * size, np.random.default_rng(0)))
     samples = [(uniform, np.zeros((1, len(uniform))))]
     for tempering in temperings:
-        particles, controls = zip(*tempering.batches(count), strict=True)
-        samples.append((np.vstack(particles), np.hstack(controls)))
+        particles, variates = zip(*tempering.batches(count), strict=True)
+        samples.append((np.vstack(particles), np.hstack(variates)))
 
     def log_mixture(x: Array) -> Array:
         replicate = np.arange(len(x)) // PARTICLES % REPLICATES

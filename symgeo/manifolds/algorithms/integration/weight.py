@@ -50,7 +50,7 @@ class Weight:
     def rounding(self) -> float:
         """The relative error of a value in float64: that of the largest term in an exponent."""
         numbers = sympy.Tuple(*self.exponents).atoms(sympy.Number)
-        return 4 * EPSILON * float(max(map(abs, numbers)))
+        return 4 * EPSILON * float(max(map(abs, numbers), default=1))
 
     @cached_property
     def _compiled(self) -> Compiled:

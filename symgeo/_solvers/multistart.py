@@ -123,6 +123,7 @@ def multistart(
     rounds: Sequence[int],
     problems: int = 1,
     known: Minima | None = None,
+    costly: bool = False,
 ) -> Best:
     """Find the least minimum of each of a batch of problems. The draws are the same on every call.
 
@@ -141,6 +142,8 @@ def multistart(
         How many problems there are. They are numbered from 0.
     known : Minima, optional
         Ends that are at hand already. They count as part of the first round.
+    costly : bool
+        Whether descents are so slow that `WITNESSES` end a search if no descent disagrees.
 
     Returns
     -------
@@ -162,6 +165,9 @@ def multistart(
         votes = np.bincount(found.problem, found.votes * _lowest(found), problems)[pending]
         accepted[pending] = steady & (votes >= WITNESSES)
         ample = steady & (votes >= AMPLE_WITNESSES) & _repetitive(found, problems)[pending]
+        if costly:
+            dissent = np.bincount(found.problem, ~_lowest(found), problems)[pending]
+            ample |= accepted[pending] & (dissent == 0)
         if not len(pending := pending[~ample]):
             break
     assert found is not None

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
-from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-import flint
 import numpy as np
 import sympy
 
@@ -16,6 +13,7 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.linalg import reals
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Space
+from symgeo._solvers import lattice
 from symgeo.errors import SymgeoError
 
 MAX_ENTRIES = 1024
@@ -202,17 +200,11 @@ class Action:
         if not rank:
             return np.zeros((0, 0))
         leading = weights[_Span(rank).take(weights, RANK_TOLERANCE)]
-        ratios = (weights @ np.linalg.inv(leading)).ravel()
-        fractions = [Fraction(ratio).limit_denominator(MAX_DENOMINATOR) for ratio in ratios]
-        for ratio, fraction in zip(ratios, fractions, strict=True):
-            if abs(ratio - fraction) > 1e-11:
-                raise SymgeoError(
-                    "generators do not generate a compact group: two of its frequencies are in the "
-                    f"ratio {abs(ratio):.12g}, which is no fraction with a denominator up to "
-                    f"{MAX_DENOMINATOR}"
-                )
-        common = math.lcm(*(fraction.denominator for fraction in fractions))
-        whole = flint.fmpz_mat(len(weights), rank, [int(common * f) for f in fractions])
-        reduced = np.array(whole.lll().tolist(), dtype=float)
-        generating = reduced[reduced.any(axis=1)] @ leading / common
-        return 2 * np.pi * np.linalg.inv(generating).T
+        frequencies = lattice.generated(weights, leading, MAX_DENOMINATOR, 1e-11)
+        if frequencies.irrational is not None:
+            raise SymgeoError(
+                "generators do not generate a compact group: two of its frequencies are in the "
+                f"ratio {abs(frequencies.irrational):.12g}, which is no fraction with a "
+                f"denominator up to {MAX_DENOMINATOR}"
+            )
+        return 2 * np.pi * np.linalg.inv(frequencies.basis).T

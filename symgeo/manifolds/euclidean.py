@@ -46,7 +46,9 @@ class Euclidean(Manifold):
     def _formula(self, name: str, vectors: str, scalar: bool) -> Formula:
         return _Zero(self, name, vectors, scalar)
 
-    def _mean(self, model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
+    def _mean(
+        self, model: Model, data: Array, weights: Array, starts: Array | None
+    ) -> tuple[Array, Array]:
         return linalg.times(weights, data).sum(axis=1), np.full(len(data), Outcome.FOUND)
 
 

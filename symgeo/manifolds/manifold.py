@@ -167,10 +167,41 @@ class Manifold(Submanifold):
         self._settle(known, batch, "the shortest geodesic from p to q")
         return precision.publish(length.reshape(batch))
 
-    def frechet_mean(self, points: Any, weights: Any = None, *, dps: int | None = None) -> Array:
+    def frechet_mean(
+        self, points: Any, weights: Any = None, *, start: Any = None, dps: int | None = None
+    ) -> Array:
         """Return the point that minimises the weighted sum of squared distances to the points.
 
-        The mean is over the last batch axis. It raises if several points tie.
+        The minimum is exact on circles and flat tori, and proved for data in one cluster. For
+        other data it is one that several independent starts reach, and that further ones do not
+        better.
+
+        Parameters
+        ----------
+        points : array_like, shape (..., n, *shape)
+            The data. The mean is over the last batch axis.
+        weights : array_like, shape (..., n), optional
+            Relative weights, which are equal by default.
+        start : array_like, shape (..., *shape), optional
+            Asks for the local minimum to which a descent from this point leads.
+        dps : int, optional
+            The digits of the result. Rival minima are compared in float64.
+
+        Raises
+        ------
+        NotUnique
+            If several points tie.
+        NotConverged
+            If the data are so dispersed that the search does not settle on one minimum.
+
+        Examples
+        --------
+        >>> from symgeo import Sphere
+        >>> points = [[1, 0], [0, 1], [-0.6, -0.8]]
+        >>> Sphere(2).frechet_mean(points).round(3)
+        array([ 0.977, -0.213])
+        >>> Sphere(2).frechet_mean(points, start=[0, 1]).round(3)
+        array([-0.304,  0.953])
         """
         data, batch = self._points(points, "points", dps)
         if not batch or not batch[-1]:
@@ -181,12 +212,19 @@ class Manifold(Submanifold):
             return self._result(data, batch[:-1])
         given = given.reshape(-1, batch[-1])
         data = data.reshape(*given.shape, *data.shape[1:])
-        means, outcome = self._mean(self._model(dps), data, given)
+        if start is not None:
+            (start, _), common = broadcast(self._points(start, "start", dps), (given, batch[:-1]))
+            if common != batch[:-1]:
+                message = f"start must be one point for each mean, {batch[:-1]}, not {common}"
+                raise SymgeoError(message, argument="start")
+        means, outcome = self._mean(self._model(dps), data, given, start)
         self._settle(outcome, batch[:-1], "the Fréchet mean of the points", argument="points")
         return self._result(means, batch[:-1])
 
-    def _mean(self, model: Model, data: Array, weights: Array) -> tuple[Array, Array]:
-        return frechet_mean(model, data, weights)
+    def _mean(
+        self, model: Model, data: Array, weights: Array, starts: Array | None
+    ) -> tuple[Array, Array]:
+        return frechet_mean(model, data, weights, starts)
 
     def random_point(self, size: Size = None, *, rng: Seed = None) -> Array:
         """Return points that are uniform in volume."""

@@ -8,8 +8,9 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.linalg import adjoint, times
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.space import Space
-from symgeo.manifolds.numeric import kernels
-from symgeo.manifolds.numeric.geodesics import Geodesics
+from symgeo.manifolds.numeric import kernels, rodrigues
+from symgeo.manifolds.numeric.closed import Unitary
+from symgeo.manifolds.numeric.geodesics import Geodesics, Shortest
 from symgeo.manifolds.numeric.model import OrbitModel
 from symgeo.manifolds.numeric.shooting import Shooting
 from symgeo.manifolds.numeric.spectra import TIE_WIDTH, Diagonalised
@@ -145,3 +146,20 @@ class RotationModel(FrameModel):
 
     def component(self, p: Array) -> Array:
         return np.ones(len(p), dtype=bool)
+
+    def _family_geodesics(self) -> Geodesics:
+        return _Rodrigues(self, 1) if self.space.rows == 3 else super()._family_geodesics()
+
+
+class _Rodrigues(Unitary):
+    """The geodesics of SO(3), with a fast kernel for large batches."""
+
+    def connect(self, p: Array, q: Array) -> Shortest:
+        if not kernels.worthwhile(p):
+            return super().connect(p, q)
+        with np.errstate(all="ignore"):
+            velocity, unique = rodrigues.log(p, q)
+        length = linalg.norm(velocity)
+        if len(hard := np.flatnonzero(~unique)):
+            velocity[hard], length[hard], unique[hard] = super().connect(p[hard], q[hard])
+        return Shortest(velocity, length, unique)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from symgeo.manifolds.curvature import Geometry, OrbitGeometry
 from symgeo.manifolds.numeric import closed, taylor
 from symgeo.manifolds.numeric.geodesics import Geodesics
 from symgeo.manifolds.numeric.shooting import Shooting
+
+if TYPE_CHECKING:
+    from symgeo.manifolds.tori.torus import Torus
 
 MAX_TRACED_ENTRIES = 5000
 
@@ -60,6 +63,8 @@ class Model(ABC):
             (space.shape, base.dtype) if base.dtype != object and len(space.shape) == 2 else None
         )
         """The shape and type of a caller's matrix that is already in the model's form."""
+        self.tori: dict[bool, Torus | None] = {}
+        """For each component that has been examined, the flat torus that it is, if any."""
 
     @property
     def reach(self) -> float:

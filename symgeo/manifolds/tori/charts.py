@@ -1,0 +1,90 @@
+"""Parametrised flat tori, whose flat coordinates come from developing the chart onto a plane."""
+
+from __future__ import annotations
+
+import numpy as np
+import scipy
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array
+from symgeo._core.chunks import chunks
+from symgeo.errors import NotConverged
+from symgeo.manifolds.atlas.model import ChartModel
+from symgeo.manifolds.numeric.model import Model
+from symgeo.manifolds.tori.torus import Torus
+
+PROBES = 16, 4096
+"""The points at which curvature is looked for: a few, which dismiss most manifolds, then many."""
+FLAT = 1e-11
+"""A sectional curvature below this many times κ² is rounding."""
+GEODESICS = 24
+"""For each dimension, the long geodesics from which the periods are found."""
+
+
+def developed_torus(model: ChartModel) -> Torus | None:
+    """Return a closed manifold as a torus, or None if it is not a flat one.
+
+    Flatness at samples is only a first test. The second is that long geodesics in random
+    directions, which cross all of the manifold, end where straight lines on one lattice would.
+    """
+    chart, rng = model.chart, np.random.default_rng(0)
+    low, high = chart.ranges(None)
+    for count in PROBES:
+        places = low + (high - low) * rng.random((chart.dim, count))
+        here = model.at(model.batch(chart.embedding(places)[0]))
+        u, v = (here.tangent(model.space.noise(count, rng)) for _ in range(2))
+        uu, uv, vv = (here.second_fundamental_form(*pair) for pair in ((u, u), (u, v), (v, v)))
+        gauss, scale = here.inner(uu, vv) - here.inner(uv, uv), here.inner(u, u) * here.inner(v, v)
+        if not (abs(gauss) <= FLAT * model.curvature**2 * scale).all():
+            return None
+    torus = Developed(model)
+    trials = 3 * torus.develop(places[:, : GEODESICS * chart.dim])
+    return torus if torus._find_periods(trials) else None
+
+
+class Developed(Torus):
+    """Normal coordinates about the centre of the box, which on a flat manifold are isometric."""
+
+    model: ChartModel
+    error = 1e-13
+
+    def __init__(self, model: ChartModel) -> None:
+        super().__init__(model)
+        self.centre = model.chart.ranges(None).mean(axis=0)
+        x, partials = model.chart.embedding(self.centre, 1)
+        axes, self.jacobian = np.linalg.qr(partials[..., 0].T)
+        self.origin, self.axes = model.batch(x), model.batch(axes)
+
+    def develop(self, u: Array) -> Array:
+        """Return the flat coordinates s of columns of the box, along lines from its centre.
+
+        They have no covariant second derivative, so J = ∂s/∂u obeys ∂ᵢJₐⱼ = JₐₖΓᵏᵢⱼ.
+        """
+        (dim, count), way = u.shape, u - self.centre
+
+        def rates(time: float, state: Array) -> Array:
+            jacobian = state.reshape(count, dim, dim + 1)[..., :dim]
+            _, first, second = self.model.chart.embedding(self.centre + time * way, 2)
+            metric = np.einsum("itn,jtn->nij", first, first)
+            lowered = np.einsum("ktn,jtn->nkj", first, np.einsum("ijtn,in->jtn", second, way))
+            return (jacobian @ np.dstack([np.linalg.solve(metric, lowered), way.T])).ravel()
+
+        start = np.tile(np.c_[self.jacobian, np.zeros(dim)], (count, 1, 1))
+        sizes = np.append(speeds := abs(self.jacobian).max(axis=0), speeds @ abs(way).max(axis=1))
+        floor = np.broadcast_to(1e-15 * sizes + 1e-300, start.shape).ravel()
+        solved = scipy.integrate.solve_ivp(
+            rates, (0, 1), start.ravel(), "DOP853", [1], rtol=self.error / 4, atol=floor
+        )
+        if not solved.success:
+            raise NotConverged("the chart could not be developed onto a plane: it is too uneven")
+        return solved.y.reshape(start.shape)[..., dim]
+
+    def coordinates(self, points: Array) -> Array:
+        u = self.model.coordinates(points)
+        return np.concatenate([self.develop(u[:, part]) for part in chunks(len(points), 1, 512)])
+
+    def point(self, model: Model, coordinates: Array) -> Array:
+        origin = model.project(precision.constant(self.origin, model.base))[0]
+        origins = origin.repeat(len(coordinates), axis=0)
+        velocity = model.tangent(origins, np.tensordot(coordinates, self.axes, 1))
+        return model.geodesics.exp(origins, velocity)

@@ -143,7 +143,7 @@ def multistart(
     known : Minima, optional
         Ends that are at hand already. They count as part of the first round.
     costly : bool
-        Whether descents are so slow that `WITNESSES` end a search if no descent disagrees.
+        Whether descents are so slow that `WITNESSES` end a search if no other start disagrees.
 
     Returns
     -------
@@ -166,7 +166,7 @@ def multistart(
         accepted[pending] = steady & (votes >= WITNESSES)
         ample = steady & (votes >= AMPLE_WITNESSES) & _repetitive(found, problems)[pending]
         if costly:
-            dissent = np.bincount(found.problem, ~_lowest(found), problems)[pending]
+            dissent = np.bincount(found.problem, found.votes * ~_lowest(found), problems)[pending]
             ample |= accepted[pending] & (dissent == 0)
         if not len(pending := pending[~ample]):
             break

@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import linalg, precision
+from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array
 from symgeo._algebra.weights import read_weights, shares
-from symgeo.errors import SymgeoError, require
+from symgeo._core.chunks import chunks
+from symgeo._solvers.multistart import Best, Minima, Round, level, multistart
+from symgeo._solvers.outcome import Outcome, require_found
 from symgeo.shapes.configurations import as_complex, as_real, centred, configurations
 from symgeo.shapes.procrustes import TIE, angles, turned, upright
 
-_STARTS = 12
+ROUNDS = (6, 6, 16, 32, 64, 128)
+"""The independent starts in each round of the search for a mean in space."""
+ERROR = 5e-14
+"""The relative error of Σ cos²ρ at the end of a climb."""
+BATCH = 500_000
+"""The entries of the specimens that are turned at once."""
 _STEPS = 5000
 
 
@@ -25,7 +33,8 @@ def procrustes_mean(x: Any, weights: Any = None) -> Array:
 
     In the plane it is the top eigenvector of Σ wᵢzᵢzᵢ* (Dryden and Mardia, Result 8.2), with an
     error of 1e-16 over the relative gap below its eigenvalue. In space it is iterated to about
-    1e-12, from 12 more starts if the sample is dispersed. If several shapes tie, it raises.
+    1e-12. The mean of a dispersed sample must be reached from several independent starts, and not
+    be bettered by further ones, or it raises `NotConverged`. A tie raises `NotUnique`.
 
     >>> procrustes_mean([[[0, 0], [2, 0], [0, 2]], [[0, 0], [2, 0], [2, 2]]]).round(4) + 0
     array([[-0.425 , -0.3263],
@@ -41,19 +50,23 @@ def procrustes_mean(x: Any, weights: Any = None) -> Array:
 
 def unique_mean(z: Array, name: str) -> Array:
     """Return the upright mean of a caller's pre-shapes, or raise if there are several."""
-    mean, unique = means(z)
-    message = f"{name} has no one mean shape: several shapes fit its specimens equally well"
-    require(unique, unique.shape, message)
+    mean, outcome = means(z)
+    reasons = {
+        Outcome.TIED: f"{name} has no one mean shape: several fit its specimens equally well",
+        Outcome.UNKNOWN: f"the mean shape of {name} could not be established: the specimens are so "
+        "dispersed that a bounded search did not settle it",
+    }
+    require_found(outcome, outcome.shape, reasons, name)
     return upright(mean)
 
 
 def means(z: Array) -> tuple[Array, Array]:
-    """Return the unit μ that maximise Σ ⟨zᵢRᵢ, μ⟩² over axis −3, and which are unique."""
+    """Return the unit μ that maximise Σ ⟨zᵢRᵢ, μ⟩² over axis −3, and the `Outcome` of each."""
     if not z.size:
         return z.sum(axis=-3), np.ones(z.shape[:-3], dtype=bool)
     samples = z.reshape(-1, *z.shape[-3:])
-    mean, unique = (_planar if z.shape[-1] == 2 else _spatial)(samples)
-    return mean.reshape(z.shape[:-3] + z.shape[-2:]), unique.reshape(z.shape[:-3])
+    mean, outcome = (_planar if z.shape[-1] == 2 else _spatial)(samples)
+    return mean.reshape(z.shape[:-3] + z.shape[-2:]), outcome.reshape(z.shape[:-3])
 
 
 def _planar(z: Array) -> tuple[Array, Array]:
@@ -70,7 +83,7 @@ def _planar(z: Array) -> tuple[Array, Array]:
         mean = as_real(vectors[..., -1])
     else:
         return _unit(z[:, 0]), np.ones(count, dtype=bool)
-    return mean, values[:, -1] - values[:, -2] > TIE * p * values[:, -1]
+    return mean, ~level(values[:, -1], values[:, -2], TIE * p / 2 * values[:, -1])
 
 
 def _unit(x: Array) -> Array:
@@ -86,33 +99,49 @@ def safe_radius(mean: Array) -> Array:
     return np.linalg.svd(mean, compute_uv=False)[..., -2:].sum(axis=-1) / 3
 
 
-def nudges(shape: tuple[int, ...]) -> Array:
-    """Return small fixed displacements, so that a search does not share the data's symmetries."""
-    return _unit(np.random.default_rng(0).normal(size=(_STARTS, *shape))) / 10
+def nudged(starts: Array, sizes: Array | float, rng: np.random.Generator) -> Array:
+    """Displace starts at random, so that a search does not share the data's symmetries."""
+    return starts + linalg.times(np.asarray(sizes), _unit(rng.normal(size=starts.shape)))
 
 
 def _spatial(z: Array) -> tuple[Array, Array]:
-    """Climb from one specimen, and from others too wherever a second summit is conceivable."""
-    lengths, unique = linalg.norm(z), np.ones(len(z), dtype=bool)
-    mean, cosines = _climb(z, z[np.arange(len(z)), lengths.argmax(axis=1)])
-    doubtful = np.flatnonzero((cosines < lengths * np.cos(safe_radius(mean))[:, None]).any(axis=1))
-    z, lengths, nearest = z[doubtful], lengths[doubtful], cosines[doubtful]
-    best = (nearest**2).sum(axis=1)
-    for nudge in nudges(z.shape[2:]) if len(z) else ():
-        farthest = precision.ratio(nearest, lengths, limit=2).argmin(axis=1)
-        start = _unit(z[np.arange(len(z)), farthest])
-        nearest = np.maximum(nearest, linalg.dot(turned(z, start[:, None]), start[:, None]))
-        rival, cosines = _climb(z, start + nudge)
-        gain = (cosines**2).sum(axis=1) / best - 1
-        better, level = gain > TIE, abs(gain) <= TIE
-        unique[doubtful[level & (angles(rival, mean[doubtful]) > 1e-6)]] = False
-        unique[doubtful[better]], mean[doubtful[better]] = True, rival[better]
-        best[better] *= 1 + gain[better]
-    return mean, unique
+    """Climb from one specimen, and search wherever a second maximum is conceivable."""
+    lengths, outcome = linalg.norm(z), np.full(len(z), Outcome.FOUND)
+    mean, cosines, settled = _climb(z, z[np.arange(len(z)), lengths.argmax(axis=1)])
+    wide = (cosines < lengths * np.cos(safe_radius(mean))[:, None]).any(axis=1)
+    if len(items := np.flatnonzero(wide | ~settled)):
+        first = mean[items], cosines[items], settled[items]
+        mean[items], _, outcome[items], _ = _search(z[items], first)
+    return mean, outcome
 
 
-def _climb(z: Array, start: Array) -> tuple[Array, Array]:
-    """Iterate μ ← Σ ⟨zᵢRᵢ, μ⟩ zᵢRᵢ. Return μ and the inner products.
+def _search(z: Array, first: tuple[Array, Array, Array]) -> Best:
+    """Climb from random specimens and random shapes, and from around the best mean so far."""
+    n, odds = z.shape[1], linalg.dot(z, z).cumsum(axis=1)
+
+    def minima(problem: Array, ends: Sequence[Array], votes: Array | int) -> Minima:
+        value = -(ends[1] ** 2).sum(axis=1)
+        return Minima.of(problem, ends[0], value, -ERROR * value, ends[2], votes)
+
+    def descend(turn: Round) -> Minima:
+        assert turn.best is not None
+        count, rng = turn.size + turn.size // 2 * (turn.number > 1), turn.rng
+        problem = turn.problems.repeat(count)
+        fresh = np.arange(len(problem)) % count < turn.size
+        draws = rng.random((len(problem), 1)) * odds[problem, -1:]
+        specimens = _unit(z[problem, (odds[problem] < draws).sum(axis=1)])
+        starts = np.where(fresh[:, None, None], specimens, turn.best.repeat(count, axis=0))
+        sizes = np.where(fresh, 0.1, min(1 / n, 0.1)) ** rng.random(len(problem))
+        starts = nudged(starts, sizes, rng)
+        parts = (_climb(z[problem[i]], starts[i]) for i in chunks(len(problem), z[0].size, BATCH))
+        return minima(problem, [*map(np.concatenate, zip(*parts, strict=True))], fresh)
+
+    known = minima(np.arange(len(z)), first, 1)
+    return multistart(descend, lambda _, a, b: angles(a, b), ROUNDS, len(z), known)
+
+
+def _climb(z: Array, start: Array) -> tuple[Array, Array, Array]:
+    """Iterate μ ← Σ ⟨zᵢRᵢ, μ⟩ zᵢRᵢ. Return μ, the inner products, and which settled.
 
     A slow ascent gathers Nesterov's momentum, which is dropped whenever it overshoots.
     """
@@ -128,10 +157,10 @@ def _climb(z: Array, start: Array) -> tuple[Array, Array]:
         # A small step that has stopped shrinking of its own accord is rounding noise.
         going = (step > 1e-14) & ((step > 1e-10) | (step < last) | ((streak > 3) & (step > 1e-13)))
         if not going.any():
-            return mean, cosines
+            return mean, cosines, np.ones(len(mean), dtype=bool)
         streak = np.where(linalg.dot(new - trial, travel) > 0, streak + 1, 0)
         trial = _unit(new + linalg.times(1 - 3 / np.maximum(streak - 3, 3), travel))
         if not going.all():
             z, active, trial = z[going], active[going], trial[going]
         last, streak = step[going], streak[going]
-    raise SymgeoError("the mean shape did not settle: the specimens are too dispersed to have one")
+    return mean, cosines, ~np.isin(np.arange(len(mean)), active)

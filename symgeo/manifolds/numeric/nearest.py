@@ -14,7 +14,8 @@ import numpy as np
 from symgeo._algebra import linalg
 from symgeo._algebra.linalg import adjoint, reals, times
 from symgeo._algebra.precision import Array, ratio
-from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo._solvers.multistart import level, tied
+from symgeo._solvers.outcome import Outcome
 
 if TYPE_CHECKING:
     from symgeo.manifolds.numeric.generated import GeneratedModel
@@ -180,10 +181,10 @@ class NearestSearch:
                 for summit, its_margin in zip(
                     *model.climb(starts, x.repeat(2, axis=0)), strict=True
                 ):
-                    gain = linalg.dot(summit - best, x)[0]
-                    if gain > slack:
+                    gain, gap = linalg.dot(summit - best, x)[0], linalg.norm(summit - best)[0]
+                    if not level(gain, 0, slack / 2):
                         best, margin = summit[None], its_margin
-                    elif gain > -slack and linalg.norm(summit - best)[0] > 1e-5 * model.size:
+                    elif tied(-gain, 0, slack / 2, gap / model.size):
                         margin = 0
             if margin == 0 and radius * model.frequency < 0.02:
                 break

@@ -12,16 +12,17 @@ import numpy as np
 
 from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array, ratio
-from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo._solvers.multistart import Minima, Round, multistart
+from symgeo._solvers.outcome import Outcome
 
 if TYPE_CHECKING:
     from symgeo.manifolds.numeric.model import Model
     from symgeo.manifolds.numeric.shooting import Shooting
 
-ROUNDS = (24, 96)
-"""How many paths are tried at first, and how many more if those do not settle the matter."""
-WITNESSES = 3
-"""How many paths must lead to the shortest geodesic."""
+ROUNDS = (12, 12, 96)
+"""The paths in each round. Those of the first two are pulled tight in one batch."""
+ERROR = 5e-12
+"""The relative error of a geodesic after shooting."""
 MAX_POLISHED = 8
 MAX_SEGMENTS = 128
 MAX_ENTRIES = 1_000
@@ -29,36 +30,57 @@ MAX_ENTRIES = 1_000
 
 def search(solver: Shooting, ends: Array) -> tuple[Array, Outcome]:
     """Return the two halves of the shortest geodesic between two points, and how sure that is."""
-    model, rng = solver.model, np.random.default_rng(0)
-    found, votes, bound = np.empty((0, *ends.shape), dtype=ends.dtype), np.empty(0), np.inf
-    for count in ROUNDS if model.space.entries <= MAX_ENTRIES else ():
-        paths, estimates = _tight_paths(model, solver.polygons(ends, count, rng))
-        if not len(paths):
-            continue
-        bound = min(bound, estimates.min())
-        paths, copies = _distinct(model, paths[estimates.argsort()])
-        tips, neighbours = paths[:, [0, -1]], paths[:, [1, -2]]
-        halves, met = solver.polish(tips, solver.aim(tips, neighbours) * (paths.shape[1] - 1) / 2)
-        found, votes = np.concatenate([found, halves[met]]), np.concatenate([votes, copies[met]])
-        lengths = 2 * model.space.norm(found[:, 0])
-        if not len(found) or lengths.min() > bound * (1 + 1e-3):
-            continue
-        best, shortest = found[lengths.argmin()], lengths < lengths.min() * (1 + 1e-11)
-        if votes[shortest].sum() >= WITNESSES:
-            unique = model.space.norm(found[shortest] - best).max() < 1e-7 * lengths.min()
-            return best, Outcome.FOUND if unique else Outcome.TIED
-    return 0 * ends, Outcome.UNKNOWN
+    model, held = solver.model, []
+    if model.space.entries > MAX_ENTRIES:
+        return 0 * ends, Outcome.UNKNOWN
+
+    def descend(turn: Round) -> Minima:
+        if not held:
+            sizes = ROUNDS[:2] if turn.number == 0 else (turn.size,)
+            held.extend(_geodesics(solver, ends, sizes, turn.rng))
+        return held.pop(0)
+
+    def separation(_: Array, a: Array, b: Array) -> Array:
+        return model.space.norm(a - b).max(axis=1) / model.space.norm(a[:, 0])
+
+    best = multistart(descend, separation, ROUNDS, costly=True)
+    outcome = Outcome(best.outcome[0])
+    return 0 * ends if outcome == Outcome.UNKNOWN else best.points[0], outcome
+
+
+def _geodesics(
+    solver: Shooting, ends: Array, sizes: tuple[int, ...], rng: np.random.Generator
+) -> list[Minima]:
+    """Return the geodesics to which each of some rounds of random paths leads.
+
+    A last row holds a length that some path is known to attain, so that a longer one cannot win.
+    """
+    model = solver.model
+    paths, estimates, origins = _tight_paths(model, solver.polygons(ends, sum(sizes), rng))
+    bound = Minima.of(0, 0 * ends[None], estimates.min(initial=np.inf)[None] * 1.001, 0, False, 0)
+    if not len(paths):
+        return [bound] * len(sizes)
+    order = estimates.argsort()
+    paths, alike = _distinct(model, paths[order])
+    tips, neighbours = paths[:, [0, -1]], paths[:, [1, -2]]
+    halves, met = solver.polish(tips, solver.aim(tips, neighbours) * (paths.shape[1] - 1) / 2)
+    lengths = np.where(met, 2 * model.space.norm(halves[:, 0]), np.inf)
+    rounds = []
+    for turn in range(len(sizes)):
+        votes = alike[:, origins[order] % len(sizes) == turn].sum(axis=1)
+        found = Minima.of(0, halves, lengths, ERROR * lengths, met, votes, uncertainty=ERROR)
+        rounds.append(found.take(votes > 0).joined(bound))
+    return rounds
 
 
 def _distinct(model: Model, paths: Array) -> tuple[Array, Array]:
-    """Return the first few paths that differ, and how many copies of each there are."""
-    leaders: list[Array] = []
-    copies = []
-    while len(paths) and len(leaders) < MAX_POLISHED:
-        alike = model.space.norm(paths - paths[0]).max(axis=1) * model.curvature < 0.05
-        leaders.append(paths[0])
-        copies.append(alike.sum())
-        paths = paths[~alike]
+    """Return the first few paths that differ, and which of all the paths are copies of each."""
+    free, leaders, copies = np.ones(len(paths), dtype=bool), [], []
+    while free.any() and len(leaders) < MAX_POLISHED:
+        leaders.append(paths[free.argmax()])
+        gaps = model.space.norm(paths - leaders[-1]).max(axis=1)
+        copies.append(free & (gaps * model.curvature < 0.05))
+        free &= ~copies[-1]
     return np.array(leaders), np.array(copies)
 
 
@@ -70,8 +92,9 @@ def through_waypoints(model: Model, ends: Array, count: int, rng: np.random.Gene
     return _refined(model, _refined(model, paths))
 
 
-def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array]:
-    """Return the paths that are nearly the shortest found, and estimates of their lengths."""
+def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array, Array]:
+    """Return the paths that are nearly the shortest, estimates of their lengths, and indices."""
+    origins = np.arange(len(paths))
     while True:
         paths = _tightened(model, paths)
         sides = model.space.norm(np.diff(paths, axis=1))
@@ -85,8 +108,9 @@ def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array]:
             # A side that never shrinks has jumped a gap; the others would have been too long.
             jumps = sides.max(axis=1) > 2 * sides.mean(axis=1)
             chosen = resolved & (lengths < 1.03 * best) & ~(waiting & ~jumps).any()
-            return paths[chosen], lengths[chosen]
-        paths = _refined(model, paths[lengths < 1.1 * best])
+            return paths[chosen], lengths[chosen], origins[chosen]
+        kept = lengths < 1.1 * best
+        paths, origins = _refined(model, paths[kept]), origins[kept]
 
 
 def _moved(model: Model, points: Array, targets: Array) -> Array:

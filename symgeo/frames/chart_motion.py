@@ -51,7 +51,7 @@ class ChartMotion(Motion):
     This is regular at the chart's poles and seams. An item that passes a boundary becomes NaN.
     """
 
-    rate = 1.0
+    rate, homogeneous = 1.0, False
 
     def __init__(self, ambient: Ambient, x: Array, frame: Array, tolerance: float) -> None:
         self.model: Any = ambient.model

@@ -11,6 +11,7 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
 from symgeo._core.chunks import chunks
+from symgeo._solvers.outcome import Outcome, require_found
 from symgeo.errors import SymgeoError, require
 from symgeo.frames import search
 from symgeo.frames.bundle import Development
@@ -41,24 +42,22 @@ class MostProbablePath:
         require(law.reaches(targets), batch, "y lies in another component than the mean")
         solver = Extremals(law)
         with np.errstate(all="ignore"):
-            found = search.find(solver, targets, 0, 1e-10).paths
-        least = search.least_energies(solver, found, count)
-        copies, solved = np.zeros(count, dtype=int), np.zeros(count, dtype=bool)
+            found, outcome = search.find_least(solver, targets, 1e-10)
+        least, solved = search.least_energies(solver, found, count), np.zeros(count, dtype=bool)
         self._paths = []
         for paths in found:
-            energy = solver.energy(paths)
-            np.add.at(copies, paths.owner, energy <= least[paths.owner] * (1 + 1e-9))
             # A negative determinant marks a saddle, so a better path must have been missed.
-            best = paths[(energy == least[paths.owner]) & (np.linalg.slogdet(paths.inverse)[0] > 0)]
+            minimum = np.linalg.slogdet(paths.inverse)[0] > 0
+            best = paths[(solver.energy(paths) == least[paths.owner]) & minimum]
             solved[best.owner] = True
             self._paths += [best] * bool(len(best))
-        require(copies < 2, batch, "the most probable path to y is not unique")
-        require(
-            solved & np.isfinite(least),
-            batch,
-            "the solver for the most probable path to y did not converge: y is on the cut locus, "
-            "behind a boundary, or too many standard deviations away",
-        )
+        outcome[(outcome == Outcome.FOUND) & ~(solved & np.isfinite(least))] = Outcome.UNKNOWN
+        reasons = {
+            Outcome.TIED: "the most probable path to y is not unique",
+            Outcome.UNKNOWN: "the solver for the most probable path to y did not converge: y is on "
+            "the cut locus, behind a boundary, or too many standard deviations away",
+        }
+        require_found(outcome, batch, reasons, "y")
         self._normal, self._batch, self.times = normal, batch, TIMES.copy()
         self.energy: Any = precision.publish(least.reshape(batch))
 

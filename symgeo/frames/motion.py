@@ -48,6 +48,8 @@ class Motion(ABC):
     """The root of the largest curvature, roughly. It sets how fast errors in a path can grow."""
     uniform = False
     """Whether the curvature looks the same in every frame that can be reached."""
+    homogeneous = True
+    """Whether all points look alike, if not all frames."""
 
     @abstractmethod
     def field(self, state: Array, v: Array, chi: Array | None = None) -> tuple[Array, Any]:

@@ -12,7 +12,7 @@ from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, Size, generator, sampling
 from symgeo._algebra.space import Shape
 from symgeo._core.chunks import chunks
-from symgeo.errors import Progress, SymgeoError, require, whole_number
+from symgeo.errors import NotConverged, Progress, SymgeoError, require, whole_number
 from symgeo.frames.ambient import Ambient
 from symgeo.frames.bundle import require_inside, require_samplable
 from symgeo.frames.diffusion import Diffusion
@@ -162,6 +162,8 @@ class AnisotropicNormal:
                 f"the density at y could not be established: the error of its logarithm is about "
                 f"{np.ravel(found.error)[i]:.2g}; density(y) returns the estimate all the same"
             ),
+            NotConverged,
+            "y",
         )
         return found.log
 
@@ -208,8 +210,9 @@ class AnisotropicNormal:
         """Return the paths from the mean to points y that minimise the energy ∫|u⁻¹x′|²dt.
 
         The frame u is parallel, and its end is free (Grong and Sommer 2022). The energy is right to
-        1e-9 (estimated, relative). Distant points are reached by continuation, and then a bounded
-        search looks for a better path. It raises if the solver does not converge, or paths tie.
+        1e-9 (estimated, relative). Distant points are reached by continuation, and several
+        independent starts must lead to their paths while further ones find none better. It raises
+        `NotConverged` if they do not, and `NotUnique` if paths tie.
 
         >>> from symgeo import Sphere
         >>> law = AnisotropicNormal(Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])

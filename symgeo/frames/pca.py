@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
-from symgeo.errors import Progress, SymgeoError, require
+from symgeo._solvers.multistart import RESOLUTION, Minima, Round, multistart
+from symgeo._solvers.outcome import Outcome, require_found
+from symgeo.errors import NotConverged, Progress, SymgeoError, require
 from symgeo.frames import scores, search
 from symgeo.frames.ambient import Ambient, square
 from symgeo.frames.diffusion import Diffusion
 from symgeo.frames.normal import MAX_RATIO, AnisotropicNormal
+from symgeo.manifolds.numeric.mean import is_cluster
 
+ROUNDS = (1, 2, 4)
+"""The further climbs in each round, for data that are not one cluster."""
+STANDARD_ERRORS = 3
+"""Fits within this many of each other are one maximum."""
 MAX_ITERATIONS = 60
 MAX_STEP = 0.5
 """The most that the mean moves in a step, in standard deviations, or that any log σ changes."""
@@ -30,9 +38,11 @@ def diffusion_pca(
     ``data`` has shape (n, *M.shape), with n above the dimension. The result's ``sigma`` descends,
     and its ``frame`` lists the principal axes in that order, each with its largest entry positive.
 
-    The fit climbs from tangent PCA to a maximum. On a 2-sphere it uses the exact density, and ends
-    within 0.001 standard errors. Elsewhere, and for narrow or very thin laws, it uses the
-    small-time formula, and bridges with fixed noise from ``rng`` for the points that need them.
+    The fit climbs from tangent PCA to a maximum. Unless the data are one cluster, three or more
+    climbs from random starts must end there too and none higher, or it raises `NotConverged` or
+    `NotUnique`. On a 2-sphere it uses the exact density, and ends within 0.001 standard errors.
+    Elsewhere, and for narrow or very thin laws, it uses the small-time formula, and bridges with
+    fixed noise from ``rng`` for the points that need them.
     ``progress(done, total)`` is called as it goes; the total is an estimate, which may grow.
 
     >>> from symgeo import Sphere
@@ -57,9 +67,12 @@ def diffusion_pca(
     require(label == label[0], batch, "data lie in different components of the manifold")
     seed, targets = int(generator(rng).integers(2**62)), ambient.vectors(points)
     with np.errstate(all="ignore"):
-        law = _tangent_pca(ambient, targets)
+        centre = targets.mean(axis=1)
+        if ambient.bends:  # The point nearest to the centroid is a start on the right sheet.
+            centre = targets[:, square(targets - centre[:, None]).argmin()]
+        law = _tangent_pca(ambient, targets, centre, 4 * ambient.bends)
         if ambient.bends:
-            law = _climb(law, targets, seed, progress or (lambda done, total: None))
+            law = _maximum(law, targets, seed, progress or (lambda done, total: None))
     axes, sigma, _ = np.linalg.svd(law.root)
     frame = (axes * sigma).T @ law.frame
     frame *= np.sign(np.take_along_axis(frame, abs(frame).argmax(axis=1)[:, None], axis=1))
@@ -67,13 +80,10 @@ def diffusion_pca(
     return AnisotropicNormal(M, mean, ambient.publish_frames(frame[..., None], ()))
 
 
-def _tangent_pca(ambient: Ambient, data: Array) -> Diffusion:
-    """Return the normal law of the data's logarithms, taken roughly, at their mean."""
-    x = data.mean(axis=1)
-    if ambient.bends:  # The point nearest to the centroid is a start on the right sheet.
-        x = data[:, square(data - x[:, None]).argmin()]
+def _tangent_pca(ambient: Ambient, data: Array, x: Array, steps: int) -> Diffusion:
+    """Return the normal law of the data's rough logarithms, after steps from x to their mean."""
     law = Diffusion(ambient, x, ambient.basis(x), np.eye(ambient.dim))
-    for _ in range(4 * ambient.bends):
+    for _ in range(steps):
         shift = np.r_[law.aim(data).mean(axis=1), np.zeros(ambient.dim * (ambient.dim + 1) // 2)]
         try:
             law = law.moved(shift)
@@ -88,8 +98,64 @@ def _tangent_pca(ambient: Ambient, data: Array) -> Diffusion:
     return Diffusion(ambient, law.x, axes.T @ law.frame, np.diag(sigma))
 
 
-def _climb(law: Diffusion, data: Array, seed: int, progress: Progress) -> Diffusion:
-    """Maximise the likelihood by quasi-Newton steps, from the outer product of the scores."""
+def _maximum(law: Diffusion, data: Array, seed: int, progress: Progress) -> Diffusion:
+    """Climb from a law and, unless the data are one cluster about its end, from random others."""
+    count, finished, latest = data.shape[1], 0, 0
+
+    def report(done: int, total: int) -> None:
+        nonlocal latest
+        progress(finished + done, finished + (latest := total))
+
+    def climb(start: Diffusion) -> Minima:
+        nonlocal finished
+        try:
+            end, value, error = _climb(start, data, seed, report)
+        finally:
+            finished += latest
+        return Minima.of(0, np.array([end]), np.array([-value]), error, uncertainty=1)
+
+    def descend(turn: Round) -> Minima:
+        ends = [Minima.of(0, np.array([law]), np.array([np.inf]), 0, votes=0)]
+        for x in turn.rng.choice(data.T, turn.size):
+            with suppress(SymgeoError):
+                ends.append(climb(_tangent_pca(law.ambient, data, x, 1)))
+        return Minima.joined(*ends)
+
+    def separation(_: Array, first: Array, second: Array) -> Array:
+        # A fit is known to a part of its standard error, and not to the digits of other searches.
+        gaps = [_gap(a, b) for a, b in zip(first, second, strict=True)]
+        return RESOLUTION[1] * np.array(gaps) * count**0.5 / STANDARD_ERRORS
+
+    known = climb(law)
+    angles = square(known.points[0].aim(data)) ** 0.5
+    if is_cluster(angles, np.full(count, 1 / count)):
+        return known.points[0]
+    best = multistart(descend, separation, ROUNDS, known=known, costly=True)
+    progress(finished, finished)
+    reasons = {
+        Outcome.TIED: "data have no one fit: several laws are equally likely, within their errors",
+        Outcome.UNKNOWN: "the fit did not converge: data are so widely spread that climbs from "
+        "different starts end at different maxima of the likelihood",
+    }
+    require_found(best.outcome, (), reasons, "data")
+    return best.points[0]
+
+
+def _gap(a: Diffusion, b: Diffusion) -> float:
+    """Return the change of the mean and covariance from one law to another, in its deviations."""
+    whiten = a.inverse @ a.frame
+    root = whiten @ b.frame.T @ b.root
+    shift = np.linalg.norm(a.inverse @ a.aim(b.x[:, None]))
+    return float(shift + np.linalg.norm(root @ root.T - np.eye(len(root))) / 2)
+
+
+def _climb(
+    law: Diffusion, data: Array, seed: int, progress: Progress
+) -> tuple[Diffusion, float, float]:
+    """Maximise the likelihood by quasi-Newton steps, from the outer product of the scores.
+
+    Return the law, its log-likelihood, and the noise in that.
+    """
     dim, count = law.ambient.dim, data.shape[1]
     i, j = np.triu_indices(dim)
     flat = np.diag(np.r_[np.ones(dim), np.where(i == j, 2, 4)])  # Fisher's information, if flat.
@@ -117,13 +183,13 @@ def _climb(law: Diffusion, data: Array, seed: int, progress: Progress) -> Diffus
         step = np.linalg.solve(information, gradient)
         if count * (step @ gradient) < near.resolution**2:
             progress(planned * size, planned * size)
-            return law.moved(step)
+            return law.moved(step), values.sum(), near.resolution * (1 + count**0.5 / 5)
         step *= min(1, MAX_STEP / abs(step).max())
         near, values, step = _advance(near, values, step, seed)
         law = near.law
         if law.spread > MAX_SPREAD or np.linalg.cond(law.root) > MAX_RATIO:
             break
-    raise SymgeoError(
+    raise NotConverged(
         "the fit did not converge: the data may be too widely spread, or lie too near a curve, for "
         f"the likelihood to have a maximum; sigma had reached "
         f"{np.linalg.svd(law.root)[1] * law.ambient.unit}"
@@ -139,4 +205,4 @@ def _advance(
         if found.sum() > values.sum() - near.resolution * len(values) ** 0.5:
             return there, found, step
         step = step / 2
-    raise SymgeoError("the fit did not converge: no step from its last law is more likely")
+    raise NotConverged("the fit did not converge: no step from its last law is more likely")

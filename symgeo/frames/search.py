@@ -10,6 +10,8 @@ import numpy as np
 
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo._core.chunks import chunks
+from symgeo._solvers.multistart import Minima, Round, multistart
+from symgeo._solvers.outcome import Outcome
 from symgeo.frames.ambient import square
 from symgeo.frames.extremals import Extremals, Paths
 from symgeo.frames.seeds import seeds
@@ -22,6 +24,10 @@ STRIDE = 1.5
 """The radians of one eighth-order step, before it is refined."""
 MAX_STEPS = 1024
 MAX_ITERATIONS = 80
+ROUNDS = (2, 2, 8, 16)
+"""The spare seeds in each round of the search for the least path, beside those that differ."""
+CLOSE = 1.01
+"""The ratio of energies within which paths cannot be ranked before they are refined."""
 LOOP = 6.0
 """A little less than the length of the shortest geodesic loop, 2π/κ."""
 
@@ -41,36 +47,92 @@ def find(
 ) -> Found:
     """Return paths to the targets, whose energies are right to a relative tolerance.
 
-    Paths are sought up to ``margin`` above the least energy, but not above the ceiling. A path of
-    energy E is at most σ√E long. It is taken as the only one if it is shorter than π/κ and no path
-    that is sought can close a loop with it, for a geodesic loop is at least 2π/κ long (Fenchel).
-    Other targets get a bounded search.
+    Paths are sought up to ``margin`` above the least energy, but not above the ceiling.
+    """
+    count = targets.shape[1]
+    found, tried, longest, distant = _direct(solver, targets, margin, tolerance, ceiling)
+    if not len(distant):
+        return Found(found, *np.zeros((2, count), dtype=bool))
+    legs, owner, stinted = seeds(solver, targets, distant, longest, np.random.default_rng(0))
+    found += _rivals(solver, targets, (owner, legs), found, margin, tolerance)
+    found, tried[owner] = _distinct(found, count), True
+    # A search that was cut short matters only where it has found many paths.
+    reached = np.bincount(np.concatenate([owner[:0], *(p.owner for p in found)]), None, count)
+    return Found(found, stinted & (reached > 24), ~tried)
+
+
+def find_least(solver: Extremals, targets: Array, tolerance: float) -> tuple[list[Paths], Array]:
+    """Return paths among which is the least to each target, and the `Outcome` of its search."""
+    count = targets.shape[1]
+    found, _, longest, distant = _direct(solver, targets, 0, tolerance, np.inf)
+    outcome = np.full(count, Outcome.FOUND)
+    if not len(distant):
+        return found, outcome
+
+    def minima(batches: list[Paths]) -> Minima:
+        width = solver.straight(np.zeros((solver.dim, 1)), 1).shape[2]
+        none = np.full(len(distant), np.inf)
+        rows = [Minima.of(np.arange(len(distant)), np.zeros((len(none), width)), none, 0, votes=0)]
+        for paths in (batch[np.isin(batch.owner, distant)] for batch in batches):
+            problem, energy = distant.searchsorted(paths.owner), solver.energy(paths)
+            # A path that is plainly worse says nothing against the best, so it has no vote.
+            votes = energy < CLOSE * least_energies(solver, found, count)[paths.owner]
+            error = 5 * tolerance * (1 + energy)
+            rows.append(Minima.of(problem, paths.momenta[:, 0], energy, error, True, votes, 1e-6))
+        return Minima.joined(*rows)
+
+    def descend(turn: Round) -> Minima:
+        items = distant[turn.problems]
+        legs, owner, _ = seeds(solver, targets, items, longest, turn.rng, turn.size)
+        found.extend(new := _rivals(solver, targets, (owner, legs), found, 0, tolerance))
+        return minima(new)
+
+    def separation(_: Array, a: Array, b: Array) -> Array:
+        return abs(a - b).max(axis=1) / (1 + abs(a).max(axis=1))
+
+    best = multistart(descend, separation, ROUNDS, len(distant), minima(found), costly=True)
+    outcome[distant] = best.outcome
+    return found, outcome
+
+
+def _direct(
+    solver: Extremals, targets: Array, margin: float, tolerance: float, ceiling: float
+) -> tuple[list[Paths], Array, Array, Array]:
+    """Solve from the geodesics. Return the paths, and which targets were near enough to try.
+
+    Also return how long a rival could be, and the targets that could have one. A path of energy E
+    is at most σ√E long. It is taken as the only one if it is shorter than π/κ and no path that is
+    sought can close a loop with it, for a geodesic loop is at least 2π/κ long (Fenchel).
     """
     law, count = solver.law, targets.shape[1]
-    first, none = law.aim(targets), np.zeros(count, dtype=bool)
+    first, every = law.aim(targets), np.arange(count)
     if not law.ambient.bends:
         momenta = solver.straight(first, 1)
         unit = np.broadcast_to(np.eye(momenta.shape[2]), (count, *momenta.shape[2:] * 2))
-        return Found([Paths(np.arange(count), momenta, 1, unit)], none, none)
+        return [Paths(every, momenta, 1, unit)], every >= 0, np.zeros(count), every[:0]
     tried = square(law.inverse @ first) <= 1.5 * ceiling
-    direct = _solve(solver, targets, np.flatnonzero(tried), np.stack([first[:, tried] / 2] * 2))
+    direct = _solve(solver, targets, every[tried], np.stack([first[:, tried] / 2] * 2))
     found = [fine for paths in direct for fine in _refine(solver, paths, targets, tolerance)]
     least = least_energies(solver, found, count)
     guess = np.where(least < np.inf, least, 2 * square(first) * (law.inverse**2).sum())
     longest = law.spread * np.sqrt(np.minimum(guess + margin, ceiling))
     alone = (law.spread * np.sqrt(least) < np.pi) & (longest + square(first) ** 0.5 < LOOP)
-    if alone.all():
-        return Found(found, none, none)
-    legs, owner, stinted = seeds(solver, targets, np.flatnonzero(~alone), longest)
-    rivals = list(_solve(solver, targets, owner, legs))
-    worst = 1.01 * np.minimum(least, least_energies(solver, rivals, count)) + margin
-    for paths in rivals:
-        close = paths[solver.energy(paths) <= worst[paths.owner]]
-        found += _refine(solver, close, targets, tolerance)
-    found, tried[owner] = _distinct(found, count), True
-    # A search that was cut short matters only where it has found many paths.
-    reached = np.bincount(np.concatenate([owner[:0], *(p.owner for p in found)]), None, count)
-    return Found(found, stinted & (reached > 24), ~tried)
+    return found, tried, longest, every[~alone]
+
+
+def _rivals(
+    solver: Extremals,
+    targets: Array,
+    starts: tuple[Array, Array],
+    known: list[Paths],
+    margin: float,
+    tolerance: float,
+) -> list[Paths]:
+    """Solve from seeds, given as owners and legs. Refine the paths within a margin of the best."""
+    rivals = list(_solve(solver, targets, *starts))
+    worst = CLOSE * least_energies(solver, known + rivals, targets.shape[1]) + margin
+    close = (paths[solver.energy(paths) <= worst[paths.owner]] for paths in rivals)
+    return [fine for paths in close for fine in _refine(solver, paths, targets, tolerance)]
 
 
 def least_energies(solver: Extremals, found: list[Paths], count: int) -> Array:

@@ -26,10 +26,18 @@ class Seeds(NamedTuple):
     stinted: Array
 
 
-def seeds(solver: Extremals, targets: Array, items: Array, longest: Array) -> Seeds:
+def seeds(
+    solver: Extremals,
+    targets: Array,
+    items: Array,
+    longest: Array,
+    rng: np.random.Generator,
+    spare: int = 0,
+) -> Seeds:
     """Return unlike broken geodesics to some targets, whose paces are not far above ``longest``.
 
-    The first legs are random, and each second leg aims at the target.
+    The first legs are random, and each second leg aims at the target. The ``spare`` cheapest of
+    those that are left are added, however like the others they are.
     """
     law, dim, stiffness = solver.law, solver.dim, solver.motion.stiffness
     # Without curvature, paths are quick to solve, and their sum stays exact however many.
@@ -38,7 +46,7 @@ def seeds(solver: Extremals, targets: Array, items: Array, longest: Array) -> Se
     radii, most = 1.5 ** np.ceil(np.log(longest[items].clip(3)) / math.log(1.5)), 96 if flat else 12
     found, owners = [], []
     for radius in np.unique(radii):
-        sizes, rng = np.minimum(radius * sigma, MAX_RAY), np.random.default_rng(0)
+        sizes = np.minimum(radius * sigma, MAX_RAY)
         wanted = DENSITY * math.pi ** (dim / 2) / math.gamma(dim / 2 + 1) * sizes.clip(0.5).prod()
         ball = rng.standard_normal((dim, int(np.clip(wanted, RAYS[0], RAYS[1] if flat else 4096))))
         ball *= rng.random(ball.shape[1]) ** (1 / dim) / np.linalg.norm(ball, axis=0)
@@ -52,14 +60,16 @@ def seeds(solver: Extremals, targets: Array, items: Array, longest: Array) -> Se
             # Unless it is short, the second leg may be far from right.
             cost[~(misses <= np.fmax(2, np.partition(misses, 20)[20]))] = np.inf
             order = cost.argsort()[: (cost < 1.25 * longest[item] + 0.3).sum()]
-            found.append(_unlike(legs[..., order], stiffness, most))
+            chosen = order[_unlike(legs[..., order], stiffness, most)]
+            others = cost.argsort()[: most + spare]
+            found.append(legs[..., np.r_[chosen, others[~np.isin(others, chosen)][:spare]]])
             owners += [item] * found[-1].shape[-1]
-            stinted[item] = flat and (wanted > RAYS[1] or found[-1].shape[-1] == most)
+            stinted[item] = flat and (wanted > RAYS[1] or len(chosen) == most)
     return Seeds(np.concatenate(found, axis=-1), np.array(owners, dtype=int), stinted)
 
 
 def _unlike(legs: Array, stiffness: float, most: int) -> Array:
-    """Return a few of the broken geodesics, which are given best first, that differ widely.
+    """Return the indices of a few broken geodesics that differ widely. The best are given first.
 
     Two are alike if they develop to the same point, and enclose the same area on the way.
     """
@@ -70,4 +80,4 @@ def _unlike(legs: Array, stiffness: float, most: int) -> Array:
     while free.any() and len(chosen) < most:
         chosen.append(int(free.argmax()))
         free &= square(marks - marks[:, chosen[-1], None]) > 4
-    return legs[..., chosen]
+    return np.array(chosen, dtype=int)

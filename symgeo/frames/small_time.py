@@ -9,6 +9,8 @@ paths are locally least, their densities add.
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from symgeo._algebra.precision import Array
@@ -17,6 +19,8 @@ from symgeo.frames.extremals import Extremals, Paths
 
 WEIGHTS = np.array([0.1, 0.8, 0.1])
 """On the start, middle and end of a path, the rule for a mean with the weight 6t(1 − t)."""
+PROBED_TIMES, MAX_PROBES = 8, 1024
+"""The places along a path about which a wide law probes the curvature, and the most probes."""
 
 
 def _whitened(solver: Extremals, states: Array) -> Array:
@@ -65,6 +69,30 @@ def _roughness(solver: Extremals, middle: Array, curvature: Array) -> Array:
     return 0.2 * bends + 0.05 * slopes + 0.03 * (_size(start - centre) + _size(end - centre))
 
 
+def _hidden(solver: Extremals, paths: Paths) -> Array:
+    """Return the same from all along and around the paths, for a law wider than the bends.
+
+    Between a few probes a whole bump can then hide, so these are as dense as the curvature asks.
+    """
+    law, dim, rng = solver.law, solver.dim, np.random.default_rng(0)
+    times = (np.arange(PROBED_TIMES) + 0.5) / PROBED_TIMES
+    pairs = math.ceil(min(law.spread**2, MAX_PROBES / (2 * PROBED_TIMES)))
+    # A Brownian bridge has the deviation √(t(1 − t)) about its path.
+    offsets = rng.standard_normal((dim, 1, pairs, len(times))) * np.sqrt(times * (1 - times))
+    steps = np.tensordot(law.root, offsets * np.array([1, -1])[:, None, None], 1)
+    states, error = solver.trace(paths, times, paths.steps)[0], np.empty(len(paths))
+    for block in chunks(len(paths), steps.size * dim**3):
+        here = states[..., block]
+        centre = _whitened(solver, here).reshape(*(dim,) * 4, 1, *here.shape[1:])
+        ways = np.broadcast_to(steps[..., None], (*steps.shape, here.shape[2]))
+        starts = np.tile(here.reshape(len(here), -1), 2 * pairs)
+        ends = _whitened(solver, solver.motion.roll(starts, ways.reshape(dim, -1)))
+        bends = _size(ends.reshape(*(dim,) * 4, *ways.shape[1:]).sum(axis=4) - 2 * centre)
+        # Probes that pass a boundary count as a part of the density that may be lost.
+        error[block] = np.nan_to_num(0.2 * bends, nan=1).mean(axis=(0, 1))
+    return error
+
+
 def expand(solver: Extremals, paths: Paths) -> tuple[Array, Array]:
     """Return the same as `log_density`, and an estimate of its error, which is 1 for a saddle.
 
@@ -83,6 +111,9 @@ def expand(solver: Extremals, paths: Paths) -> tuple[Array, Array]:
         focus = (focus**2 / (1 + energy * law.spread**2 * law.ambient.bends) - 1).clip(0)
         error[block] = size * (0.005 * size + 0.027 * (np.minimum(size * energy, 12) + focus))
         if not solver.motion.uniform:
-            error[block] += _roughness(solver, middle, curvature)
+            uneven = _roughness(solver, middle, curvature)
+            if law.spread > 1 and not solver.motion.homogeneous:
+                uneven = np.maximum(uneven, _hidden(solver, part))
+            error[block] += uneven
     saddle = np.linalg.slogdet(paths.inverse)[0] < 0
     return value, np.where(saddle | ~(error < 1), np.fmax(error, 1), error) + 1e-5

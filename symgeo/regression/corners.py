@@ -8,25 +8,46 @@ import numpy as np
 
 from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array
+from symgeo._solvers.multistart import Minima
 from symgeo.errors import SymgeoError
-from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.regression.objective import Differenced, in_units
 
 MAX_DIM = 6
 """Beyond this, the simplex method too often stops short of a corner."""
+ERROR = 1e-12
+"""The error that it leaves in the loss, relative to the loss and its slope."""
 
 
 @np.errstate(all="ignore")
+def depth(objective: Differenced, items: Array, points: Array) -> Array:
+    """Return how far the loss may yet fall into a corner next to each point, or 0 if it is smooth.
+
+    At a corner, second differences grow as their step shrinks.
+    """
+    basis, steps = objective.family.basis(points), objective.step * np.array([64, 4])
+    jets = (replace(objective, step=step).jet(items, points, basis) for step in steps)
+    wide, narrow = (linalg.trace(in_units(jet.hessian, objective.units[items])) for jet in jets)
+    sharp = narrow > 4 * abs(wide) + 1e-4 * abs(objective.value(items, points))
+    return np.where(sharp, narrow * steps[1] ** 2, 0)
+
+
 def at_corner(objective: Differenced, points: Array) -> Array:
-    """Say where second differences grow as the step shrinks, for one point of each problem."""
-    items, basis = np.arange(len(points)), objective.family.basis(points)
-    jets = (replace(objective, step=objective.step * n).jet(items, points, basis) for n in (64, 4))
-    wide, narrow = (linalg.trace(in_units(jet.hessian, objective.units)) for jet in jets)
-    return narrow > 4 * abs(wide) + 1e-4 * abs(objective.value(items, points))
+    """Say which points are at corners, given one for each problem."""
+    return depth(objective, np.arange(len(points)), points) > 0
+
+
+def sharpen(objective: Differenced, item: int, starts: Array) -> Minima:
+    """Descend into the corners next to some points of one problem."""
+    ends = (_simplex_descent(objective, item, start) for start in starts)
+    points, settled = map(np.array, zip(*ends, strict=True))
+    items = np.full(len(points), item)
+    value = objective.value(items, points)
+    error = ERROR * (abs(value) + depth(objective, items, points) / objective.step)
+    return Minima.of(0, points, value, error, settled)
 
 
 @np.errstate(all="ignore")
-def sharpen(objective: Differenced, item: int, point: Array) -> tuple[Array, Outcome]:
+def _simplex_descent(objective: Differenced, item: int, point: Array) -> tuple[Array, bool]:
     """Descend by Nelder and Mead's method, from turned simplices until three gain nothing."""
     from scipy.optimize import minimize
 
@@ -57,5 +78,5 @@ def sharpen(objective: Differenced, item: int, point: Array) -> tuple[Array, Out
         )
         point = moved(found.x)
         if idle == 3:
-            return point[0], Outcome.FOUND
-    return point[0], Outcome.UNKNOWN
+            return point[0], True
+    return point[0], False

@@ -69,7 +69,7 @@ def size_of(jet: Jet) -> Array:
 
 
 @np.errstate(all="ignore")
-def descend(objective: Objective, items: Array, points: Array) -> Descent:
+def descend(objective: Objective, items: Array, points: Array, steps: int = MAX_STEPS) -> Descent:
     """Descend from each point, on the problem that its item names."""
     family, noise, points = objective.family, objective.noise, points.copy()
     basis, jet = _scaled(objective, items, points)
@@ -77,7 +77,7 @@ def descend(objective: Objective, items: Array, points: Array) -> Descent:
     radius, previous = np.full(len(points), 0.5), np.zeros(len(points))
     arrived, blur = np.zeros(len(points), dtype=bool), np.full(len(points), np.inf)
     active = np.flatnonzero(jet.value < np.inf)
-    for _ in range(MAX_STEPS):
+    for _ in range(steps):
         if not len(active):
             break
         here = Jet(*(part[active] for part in jet))

@@ -9,16 +9,19 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
+from symgeo._core.chunks import chunks
+from symgeo._solvers.multistart import Best
+from symgeo._solvers.outcome import Outcome, require_found
 from symgeo.errors import Progress, SymgeoError, require
-from symgeo.manifolds.numeric.geodesics import Outcome
-from symgeo.regression import closed, corners
+from symgeo.regression import closed
 from symgeo.regression.family import Family
 from symgeo.regression.matrices import Matrices, Orbits
 from symgeo.regression.newton import descend
 from symgeo.regression.objective import Angles, Chordal, Differenced, Geodesic, Objective, in_units
 from symgeo.regression.pairs import Pairs
+from symgeo.regression.planar import is_planar, planar_minimum
 from symgeo.regression.proofs import proved
-from symgeo.regression.search import search
+from symgeo.regression.search import least_minimum
 
 Loss = str | Callable[[Array, Array], Array]
 
@@ -44,8 +47,7 @@ class Solution(NamedTuple):
             Outcome.UNKNOWN: "the least loss could not be established: a bounded search did not "
             "settle it, and the family may hold no map that attains it",
         }
-        found = self.outcome == Outcome.FOUND
-        require(found, batch, lambda i: reasons[Outcome(int(self.outcome[i]))])
+        require_found(self.outcome, batch, reasons)
         return self
 
 
@@ -80,6 +82,11 @@ def solve(
     count = len(pairs)
     if not count:
         return Solution(family.centres(0), *np.ones((2, 0), dtype=bool))
+    if isinstance(family, Orbits) and loss == "geodesic" and is_planar(family):
+        best = planar_minimum(family, pairs)
+        if start is not None:
+            best = _nearest(family, best, start, family.units(pairs, start))
+        return Solution(best.points, best.outcome, np.ones(count, dtype=bool))
     if isinstance(family, Orbits):
         points, outcome, delicate = closed.projection(family, closed.correlation(pairs, moments))
         if loss == "chordal" and family.rigid:
@@ -119,18 +126,33 @@ def minimum(
     points, certified = proved(objective, np.arange(count), guesses if start is None else start)
     outcome, doubtful = np.full(count, Outcome.FOUND), np.flatnonzero(~certified)
     firsts = np.stack([guesses] if start is None else [guesses, start], axis=1)
-    for first in range(0, len(doubtful), SEARCHED):
+    for part in chunks(len(doubtful), 1, SEARCHED):
         if progress:
-            progress(count - len(doubtful) + first, count)
-        items = doubtful[first : first + SEARCHED]
-        points[items], outcome[items] = search(objective, items, firsts[items], start is not None)
-        certified[items] = proved(objective, items, points[items])[1]
-    if isinstance(objective, Differenced):
-        for item in np.flatnonzero(corners.at_corner(objective, points)).tolist():
-            points[item], outcome[item] = corners.sharpen(objective, item, points[item])
+            progress(count - len(doubtful) + part.start, count)
+        items = doubtful[part]
+        best = least_minimum(objective, items, firsts[items])
+        if start is not None:
+            best = _nearest(objective.family, best, start[items], objective.units[items])
+        refined, certified[items] = proved(objective, items, best.points)
+        points[items] = np.where(certified[items], refined.T, best.points.T).T
+        outcome[items] = np.where(certified[items], Outcome.FOUND, best.outcome)
     outcome[doubtful[_unseen(objective, doubtful, points[doubtful])]] = Outcome.TIED
     outcome[_on_edge(objective, points) & (outcome == Outcome.FOUND)] = Outcome.APART
     return Solution(points, outcome, certified)
+
+
+def _nearest(family: Family, best: Best, start: Array, units: Array) -> Best:
+    """Settle each tie between isolated minima in favour of the one nearest to the start."""
+    rivals = best.lowest
+    rivals = rivals.take(
+        (best.outcome[rivals.problem] == Outcome.TIED) & (rivals.uncertainty < np.inf)
+    )
+    if len(rivals.problem):
+        ways = family.coordinates(start[rivals.problem], rivals.points) / units[rivals.problem]
+        rivals = rivals._replace(value=np.linalg.norm(ways, axis=1)).joined()
+        settled, first = np.unique(rivals.problem, return_index=True)
+        best.points[settled], best.outcome[settled] = rivals.points[first], Outcome.FOUND
+    return best
 
 
 @np.errstate(all="ignore")

@@ -28,7 +28,7 @@ ROUNDS = (8, 8, 16, 32, 64, 128, 256)
 """The independent starts in each round, where a logarithm has a closed form."""
 SLOW_ROUNDS = (1, 2, 4, 8, 16)
 """The same where it needs iteration."""
-MAX_WORK = 3_000_000
+MAX_WORK = 400_000
 """Past the fourth, a round is left out if its starts times the entries of the data pass this."""
 SCREENED = 4
 """The candidates that are tried for each start that is chosen for its low cost."""
@@ -79,7 +79,8 @@ def frechet_mean(
     if len(items := np.flatnonzero(pending)):
         part = slice(None) if pending.all() else items
         means[items], distances, settled = _descend(model, means[part], data[part], weights[part])
-        proved = items[settled & _is_global(model, rough(distances), rough(weights[part]))]
+        angles = rough(distances) * model.curvature
+        proved = items[settled & is_cluster(angles, rough(weights[part]))]
         outcome[proved], pending[proved] = Outcome.FOUND, False
         solve_exactly(pending)
     for i in np.flatnonzero(pending):
@@ -97,11 +98,11 @@ def _torus(model: Model, point: Array) -> Torus | None:
     return torus_through(model.coarse, point.astype(model.coarse.base.dtype))
 
 
-def _is_global(model: Model, distances: Array, weights: Array) -> Array:
-    """Say which critical points the comparison with a sphere proves to be the mean."""
-    angles = np.minimum(distances * model.curvature + 1e-100, np.pi)
+def is_cluster(angles: Array, weights: Array) -> Array:
+    """Say where data at the distances angles/κ from a critical point can have no other mean."""
+    angles = np.minimum(angles + 1e-100, np.pi)
     bends = np.vecdot(weights, angles / np.tan(angles))
-    return (bends > MARGIN) & (angles.max(axis=1) < np.pi)
+    return (bends > MARGIN) & (angles.max(axis=-1) < np.pi)
 
 
 def _logs(model: Model, means: Array, data: Array) -> tuple[Array, Array, Array]:

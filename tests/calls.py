@@ -98,6 +98,7 @@ for name, parameters in {
     "Watson": [x[0], 4],
     "ComplexWatson": [axis, 4],
     "FisherBingham": [np.diag([0, 2, -2]), [9, 0, 0]],
+    "Kent": [np.diag([0, 2, -2]), [9, 0, 0]],
     "MatrixFisher": [real],
     "ComplexNormal": [axis, hermitian],
 }.items():

@@ -17,6 +17,7 @@ from symgeo.distributions import (
     ComplexNormal,
     ComplexWatson,
     FisherBingham,
+    Kent,
     MatrixFisher,
     Watson,
 )
@@ -32,8 +33,8 @@ def turned(values, field="real"):
     return axes * values @ axes.conj().T
 
 
-def fisher_bingham(values, linear):
-    return FisherBingham(turned(values), frame(len(values)) @ linear)
+def fisher_bingham(values, linear, kind=FisherBingham):
+    return kind(turned(values), frame(len(values)) @ linear)
 
 
 LAWS = {
@@ -45,9 +46,9 @@ LAWS = {
     "complex-bipolar": lambda k: ComplexWatson(frame(6, "complex")[0], k),
     "complex-girdle": lambda k: ComplexWatson(frame(3, "complex")[0], -k),
     "matrix-fisher": lambda k: MatrixFisher(k * frame(3) * [1, 0.5, 0.2] @ frame(3, seed=1)),
-    "kent": lambda k: fisher_bingham([0, 0.3 * k, -0.3 * k], [k, 0, 0]),
-    "kent-critical": lambda k: fisher_bingham([0, k / 2, -k / 2], [k, 0, 0]),
-    "kent-bimodal": lambda k: fisher_bingham([0, k, -k], [k, 0, 0]),
+    "kent": lambda k: fisher_bingham([0, 0.3 * k, -0.3 * k], [k, 0, 0], Kent),
+    "kent-critical": lambda k: fisher_bingham([0, k / 2, -k / 2], [k, 0, 0], Kent),
+    "kent-bimodal": lambda k: fisher_bingham([0, k, -k], [k, 0, 0], Kent),
     "small-circle": lambda k: fisher_bingham([0, 0, -k], [0, 1, k]),
     "fisher-bingham": lambda k: fisher_bingham(-k * np.arange(12), k * np.cos(np.arange(12))),
 }

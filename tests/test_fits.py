@@ -15,7 +15,7 @@ from symgeo.distributions import (
     ComplexBingham,
     ComplexNormal,
     ComplexWatson,
-    FisherBingham,
+    Kent,
     MatrixFisher,
     Watson,
 )
@@ -87,7 +87,7 @@ def kent_design(kappa, beta):
 @pytest.mark.parametrize("ratio", [0, 0.3, 0.5, 2])
 def test_kent_from_exact_moments(ratio, k):
     points, weights = kent_design(k, ratio * k)
-    fitted = FisherBingham.fit(points.astype(float) @ frame(3).T, weights.astype(float))
+    fitted = Kent.fit(points.astype(float) @ frame(3).T, weights.astype(float))
     truth = np.vstack([turned([0, ratio * k, -ratio * k]), k * frame(3)[:, 0]])
     assert_recovered(np.vstack([fitted.A, fitted.b]), truth, k)
     assert_recovered([fitted.concentration, fitted.ovalness], np.array([k, ratio * k]), k)
@@ -105,7 +105,7 @@ def test_fits_to_many_digits():
     fitted = pickle.loads(pickle.dumps(ComplexWatson.fit(axes, weights, dps=30)))
     assert_digits(fitted.concentration, "7.7")
     assert_digits(fitted.mode[0].imag, "0.6")
-    fitted = FisherBingham.fit(*kent_design("10.1", MP.mpf("2.2")), dps=30)
+    fitted = Kent.fit(*kent_design("10.1", MP.mpf("2.2")), dps=30)
     assert_digits(fitted.ovalness, "2.2")
     assert_digits(fitted.mode[0], 1)
     assert_digits(ComplexNormal.fit([["0.1"], ["0.4"]], dps=30).covariance[0, 0].real, "0.0225")
@@ -160,13 +160,13 @@ def test_no_search_finds_a_likelier_kent_distribution(seed):
         return constant - (kappa * y[:, 0] + beta * (y[:, 1] ** 2 - y[:, 2] ** 2)).mean()
 
     best = min(optimize.minimize(loss, rng.normal(size=5), tol=1e-4).fun for _ in range(2))
-    fitted = FisherBingham.fit(x)
+    fitted = Kent.fit(x)
     assert_allclose(fitted.log_likelihood, (exponent(fitted, x) - fitted.log_constant()).sum())
     assert -fitted.log_likelihood / len(x) < best + 1e-10
 
 
 def test_kent_in_more_dimensions():
-    law = FisherBingham(turned([0, 9, -2, 1, -8]), 40 * frame(5)[:, 0])
+    law = Kent(turned([0, 9, -2, 1, -8]), 40 * frame(5)[:, 0])
     fitted = law.fit(law.rvs(20_000, rng=0))
     assert (
         abs(fitted.eigenvalues - law.eigenvalues)
@@ -206,7 +206,7 @@ def test_the_complex_normal(scale):
     assert_allclose(fitted.covariance / scale**2, np.cov(z.T, fweights=w, bias=True), 0, 1e-13)
     assert_allclose(fitted.log_likelihood, w @ fitted.logpdf(scale * z))
     assert_allclose(
-        fitted.standard_errors["covariance"].diagonal(), fitted.covariance.diagonal().real / 6
+        fitted.model_standard_errors["covariance"].diagonal(), fitted.covariance.diagonal().real / 6
     )
     central = ComplexNormal.fit(scale * z[:2], central=True)
     assert_allclose(central.covariance / scale**2, z[:2].T @ z[:2].conj() / 2)
@@ -235,10 +235,10 @@ BAD = {
     "Watson.fit(EYE[:2])": 'too few points.*kind="bipolar"',
     "Watson.fit(np.eye(4), [2, 2, 1, 1])": "not unique",
     "Watson.fit(EYE, kind='ring')": "kind must be",
-    "FisherBingham.fit(EYE[[0, 1, 0, 1]])": "span only 1",
-    "FisherBingham.fit(EYE[[0, 0, 0]])": "all equal",
-    "FisherBingham.fit(np.c_[ROOTS.real, ROOTS.imag, 0 * ROOTS.real])": "not unique",
-    "FisherBingham.fit(np.eye(2))": "3 to 30 columns",
+    "Kent.fit(EYE[[0, 1, 0, 1]])": "span only 1",
+    "Kent.fit(EYE[[0, 0, 0]])": "all equal",
+    "Kent.fit(np.c_[ROOTS.real, ROOTS.imag, 0 * ROOTS.real])": "not unique",
+    "Kent.fit(np.eye(2))": "3 to 30 columns",
     "MatrixFisher.fit([EYE] * 9)": "all equal",
     "MatrixFisher.fit(Rotation.random(3, 0).as_matrix())": "too few points: 3",
     "MatrixFisher.fit([EYE, 2 * EYE])": "not a rotation.*index 1",

@@ -3,6 +3,7 @@
 from symgeo.distributions.bingham import Bingham, ComplexBingham
 from symgeo.distributions.distribution import Distribution
 from symgeo.distributions.fisher_bingham import FisherBingham
+from symgeo.distributions.kent import Kent
 from symgeo.distributions.matrix_fisher import MatrixFisher
 from symgeo.distributions.normal import ComplexNormal
 from symgeo.distributions.watson import ComplexWatson, Watson
@@ -14,6 +15,7 @@ __all__ = [
     "ComplexWatson",
     "Distribution",
     "FisherBingham",
+    "Kent",
     "MatrixFisher",
     "Watson",
 ]

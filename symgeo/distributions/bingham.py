@@ -12,7 +12,8 @@ from symgeo._algebra.space import UNITS
 from symgeo.distributions import arguments, constants, likelihood, samplers
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.distribution import Distribution, Parameters
-from symgeo.errors import SymgeoError
+from symgeo.distributions.likelihood import Spread
+from symgeo.errors import NotUnique, SymgeoError
 
 if TYPE_CHECKING:
     from symgeo.distributions.normal import ComplexNormal
@@ -58,7 +59,7 @@ class _Bingham(Distribution):
         # A fitted eigenvalue is a difference of terms that are about p in size, or larger.
         size = abs(self._top) - values[0] + (4 * self.dim if self.sample_size else 0)
         if self.dim > 1 and -values[-2] <= TIE * size:
-            raise SymgeoError("the mode is not unique: the largest eigenvalue of A is repeated")
+            raise NotUnique("the mode is not unique: the largest eigenvalue of A is repeated")
         return self.axes[:, -1]
 
     @property
@@ -117,20 +118,28 @@ class _Bingham(Distribution):
         if len(free):
             free = likelihood.newton(score, free)
         values = np.sort(np.concatenate([free, zero]))
-        return bingham_parameters(values - values[-1], axes)
+        squares = arguments.squares(floats(points @ axes.conj()))
+        fourth = (squares.T * floats(w)) @ squares
+        return bingham_parameters(values - values[-1], axes) | {"_spread": (floats(target), fourth)}
 
     def _covariance(self) -> Array:
-        """Return the covariance of the fitted eigenvalues, times the sample's size."""
+        """Return the model's covariance of the fitted eigenvalues, times the sample's size."""
         hessian = constants.derivatives(UNITS[self.field], floats(self.eigenvalues))[1]
         return likelihood.covariance(hessian, np.eye(self.dim)[:, :-1])
 
-    def _errors(self) -> dict[str, Any]:
-        axes = likelihood.axis_errors(floats(self.eigenvalues), self._moments, UNITS[self.field])
-        return {
-            "eigenvalues": np.sqrt(self._covariance().diagonal()),
-            "axes": axes,
-            "mode": axes[-1],
-        }
+    def _sandwich_covariance(self) -> Array:
+        """Return the same from the data's second and fourth moments along the axes."""
+        (second, fourth), response = self._spread, self._covariance()
+        return response @ (fourth - np.outer(second, second)) @ response
+
+    def _variances(self) -> Spread:
+        axes = likelihood.axis_variances(floats(self.eigenvalues), self._moments, UNITS[self.field])
+        return {"eigenvalues": self._covariance().diagonal(), "axes": axes, "mode": axes[-1]}
+
+    def _sandwich(self) -> Spread:
+        axes = likelihood.eigenvector_variances(*self._spread)
+        values = self._sandwich_covariance().diagonal()
+        return {"eigenvalues": values, "axes": axes, "mode": axes[-1]}
 
 
 class Bingham(_Bingham):

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.special import fixed, series
+from symgeo.special import contour, fixed, floats, series
 from symgeo.special.contour import Integral
 from symgeo.special.evaluate import Quantity, compute_like
 from symgeo.special.spectrum import Spectrum, spectrum_of
@@ -50,6 +50,22 @@ def derivatives(multiplicity: Multiplicity, *exponent: Array) -> tuple[Array, Ar
         return quick.gradient, quick.hessian
     both = _one(multiplicity, exponent, 2, _bordered)
     return both[0, 1:], both[1:, 1:]
+
+
+def expansion(values: Array, linear: Array) -> tuple[Array, Array, Array]:
+    """Return Fisher–Bingham log constants, gradients and Hessians, with the items in rows."""
+    both = compute_like(Quantity(partial(spectrum, 1), 2, _bordered), [values.T, linear.T]).T
+    return log_constants(1, values.T, linear.T), both[:, 0, 1:], both[:, 1:, 1:]
+
+
+def quick_expansion(values: Array, linear: Array) -> tuple[Array, Array, Array]:
+    """Return the same from float64 alone, which loses as many digits as the parameters have."""
+    exponent = spectrum(1, values.T, linear.T)
+    with np.errstate(all="ignore"):
+        rule, totals = floats.integrate(exponent, 2)
+        _, gradient, hessian = contour.derivatives(exponent, rule.crossing, totals)
+        terms = contour.leading(exponent, rule.crossing, floats.FLOATS)
+        return sum(terms, np.log(rule.scale * totals[0])), gradient.T, hessian.T
 
 
 def _one(

@@ -16,15 +16,19 @@ from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.sampling import Seed, Size, sampling
 from symgeo._algebra.space import UNITS, Field, Shape
 from symgeo.distributions import arguments
+from symgeo.distributions.likelihood import Spread
 from symgeo.errors import SymgeoError, require
 from symgeo.special import digits
 
-Parameters = dict[str, Array]
+Parameters = dict[str, Any]
 """The attributes of a distribution by name, in float64 or in a private mpmath context."""
 
 LOG_LARGEST = math.log(np.finfo(float).max)
 FIT_GUARD = 15
 """Digits for the scatter's smallest eigenvalues, beyond the usual guard."""
+ABSORBED = 2
+"""The points' worth of variance that a fit takes out of its own scores. Two points lie equally far
+from their axis, and would show no variance at all."""
 
 
 class Distribution(ABC):
@@ -40,6 +44,10 @@ class Distribution(ABC):
     sample_size: float | None = None
     """After `fit`, the count of points or the total of their weights."""
     _dps: int | None = None
+    _count = 0
+    """The points with weight that were fitted."""
+    _spread: Any = None
+    """What `_sandwich` needs of those points. A fit that was pickled by release 0.2 has none."""
 
     def __init__(self, *given: Any) -> None:
         self._assign(self._derive(given, None))
@@ -47,7 +55,9 @@ class Distribution(ABC):
 
     def _assign(self, parameters: Parameters) -> None:
         for name, value in parameters.items():
-            published = precision.publish(np.asarray(value))
+            published = (
+                value if isinstance(value, tuple | dict) else precision.publish(np.asarray(value))
+            )
             if isinstance(published, np.ndarray):
                 published.flags.writeable = False
             setattr(self, name, published)
@@ -147,22 +157,38 @@ class Distribution(ABC):
         else:
             digits.settle(attempt, dps, normwise=True)
         fitted = cls._from(parameters)
+        fitted._count = shape[0] if weights is None else int((arguments.floats(weights) > 0).sum())
         fitted.sample_size = shape[0] if weights is None else float(arguments.floats(weights).sum())
         fitted._dps = dps
         return fitted
 
     @cached_property
     def standard_errors(self) -> dict[str, Any] | None:
-        """After `fit`, the large-sample standard errors by attribute, from Fisher's information.
+        """After `fit`, the large-sample standard errors by attribute, even if the model is wrong.
 
-        That of an axis or a rotation is a root-mean-square angle in radians. It is infinite for an
-        axis that the distribution leaves free.
+        They are sandwich estimates, from the spread of the data's scores, and agree with the
+        bootstrap. The fit takes about 2/n of that spread away, which is restored from the model.
+        The error of an axis or a rotation is a root-mean-square angle in radians. It is infinite
+        for an axis that the distribution leaves free.
         """
-        if self.sample_size is None:
-            return None
+        if self.sample_size is None or self._spread is None:
+            return self.model_standard_errors
+        lost = ABSORBED / max(self.sample_size, self._count)
+        model, sandwich = self._variances(), self._sandwich()
+        return self._errors({name: sandwich[name] + lost * model[name] for name in model})
+
+    @property
+    def model_standard_errors(self) -> dict[str, Any] | None:
+        """After `fit`, the standard errors from Fisher's information, if the model holds."""
+        return None if self.sample_size is None else self._errors(self._variances())
+
+    def _errors(self, variances: Spread) -> dict[str, Any]:
+        assert self.sample_size is not None
         return {
-            name: precision.publish(np.asarray(error / math.sqrt(self.sample_size)))
-            for name, error in self._errors().items()
+            name: precision.publish(
+                np.asarray(np.sqrt(abs(variance)) / math.sqrt(self.sample_size))
+            )
+            for name, variance in variances.items()
         }
 
     @property
@@ -188,11 +214,18 @@ class Distribution(ABC):
     @classmethod
     @abstractmethod
     def _estimate(cls, points: Array, w: Array) -> Parameters:
-        """Return the attributes of greatest likelihood, for positive weights that add up to 1."""
+        """Return the attributes of greatest likelihood, for positive weights that add up to 1.
+
+        They include `_spread`.
+        """
 
     @abstractmethod
-    def _errors(self) -> dict[str, Any]:
-        """Return the standard errors, times the root of the sample's size."""
+    def _variances(self) -> Spread:
+        """Return the estimates' variances if the model holds, times the sample's size."""
+
+    @abstractmethod
+    def _sandwich(self) -> Spread:
+        """Return the same from the spread of the data's scores, which assumes no model."""
 
     @abstractmethod
     def _log_constant(self, ctx: Context) -> Any:

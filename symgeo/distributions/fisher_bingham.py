@@ -1,4 +1,4 @@
-"""The Fisher–Bingham distribution, with Kent's as its case that can be fitted."""
+"""The Fisher–Bingham distribution, whose exponent is any quadratic function on a sphere."""
 
 from __future__ import annotations
 
@@ -10,11 +10,19 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, Context
-from symgeo.distributions import arguments, constants, kent, likelihood, samplers
+from symgeo.distributions import (
+    arguments,
+    constants,
+    fisher_bingham_fit,
+    kent_errors,
+    likelihood,
+    samplers,
+)
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import TIE
 from symgeo.distributions.distribution import Distribution, Parameters
-from symgeo.errors import SymgeoError
+from symgeo.distributions.likelihood import Spread
+from symgeo.errors import NotUnique, SymgeoError
 from symgeo.special import digits
 from symgeo.special.bingham import MAX_LINEAR
 from symgeo.special.spectrum import saddle, spectrum_of
@@ -23,13 +31,16 @@ from symgeo.special.spectrum import saddle, spectrum_of
 class FisherBingham(Distribution):
     """The density exp(xᵀAx + bᵀx)/c(A, b) on the unit sphere in ℝᵖ, for surface measure.
 
-    ``A`` is symmetric, and ``b`` has a length up to 1e18 (Mardia 1975). `fit` maximises over Kent's
-    (1982) case, in which A·b = 0 and tr A = 0. For p = 3 its exponent is κy₁ + β(y₂² − y₃²).
+    ``A`` is symmetric, and ``b`` has a length up to 1e18 (Mardia 1975). The family holds clusters,
+    girdles, small circles and unequal pairs of modes. `fit` maximises over all of it, so the result
+    has the data's mean and second moment. Adding a multiple of I to A changes nothing, and the fit
+    has tr A = 0. For one oval cluster, `Kent` has fewer parameters.
 
-    >>> law = FisherBingham(np.diag([0, 20, -20]), [100, 0, 0])
-    >>> fitted = FisherBingham.fit(law.rvs(10_000, rng=1))
-    >>> round(fitted.concentration, -1), round(fitted.ovalness, -1), fitted.mode.round(2) + 0
-    (100.0, 20.0, array([1., 0., 0.]))
+    >>> small_circle = FisherBingham(np.diag([0, 0, -50]), [0, 0, 60])
+    >>> x = small_circle.rvs(2000, rng=1)
+    >>> fitted = FisherBingham.fit(x)
+    >>> np.allclose(fitted.mean, x.mean(axis=0)), fitted.axes[:, 0].round(1) + 0
+    (True, array([0., 0., 1.]))
     """
 
     _arguments = ("A", "b")
@@ -48,6 +59,8 @@ class FisherBingham(Distribution):
     """Half the range of the eigenvalues, which is Kent's β."""
     _linear: Array
     """b along the axes."""
+    _model_spread: Spread | None = None
+    """The model's variances after a fit of the whole family, and None after a fit of Kent's."""
 
     def __init__(self, A: Any, b: Any) -> None:
         super().__init__(A, b)
@@ -63,7 +76,7 @@ class FisherBingham(Distribution):
         if math.hypot(*floats(b)) > MAX_LINEAR:
             raise SymgeoError(f"b is longer than the limit of {MAX_LINEAR:g}")
         values, axes = likelihood.eigh(A)
-        return _parameters(values, axes, b @ axes) | {"A": A, "b": b}
+        return fisher_bingham_parameters(values, axes, b @ axes) | {"A": A, "b": b}
 
     @property
     def mode(self) -> Array:
@@ -87,7 +100,7 @@ class FisherBingham(Distribution):
             if length - 1 <= 4 * digits.unit(y):
                 return precision.publish(axes @ y / length)
             s = s + (length - 1) * length**2 / (y * y / (s + gaps)).sum()
-        raise SymgeoError("the mode is not unique: b is too short to decide between several")
+        raise NotUnique("the mode is not unique: b is too short to decide between several")
 
     @property
     def mean(self) -> Array:
@@ -153,25 +166,21 @@ class FisherBingham(Distribution):
 
     @classmethod
     def _estimate(cls, points: Array, w: Array) -> Parameters:
-        values, axes, linear = kent.estimate(points, w)
-        order = values.argsort()
-        return _parameters(values[order], axes[:, order], linear[order])
+        values, axes, linear, model, sandwich = fisher_bingham_fit.estimate(points, w)
+        parameters = fisher_bingham_parameters(values, axes, linear)
+        return parameters | {"_model_spread": model, "_spread": sandwich}
 
-    def _errors(self) -> dict[str, Any]:
-        values, linear = floats(self.eigenvalues), floats(self._linear)
-        (gradient, hessian), p = self._derivatives, self.dim
-        pole = int(abs(linear).argmax() if linear.any() else abs(values).argmin())
-        covariance = likelihood.covariance(hessian, kent.directions(p, pole))
-        of_range = covariance[0, 0] + covariance[p - 1, p - 1] - 2 * covariance[0, p - 1]
-        return {
-            "concentration": np.sqrt(covariance[p + pole, p + pole]),
-            "ovalness": np.sqrt(of_range) / 2,
-            "eigenvalues": np.sqrt(covariance.diagonal()[:p]),
-            "axes": likelihood.axis_errors(values, gradient[:p], 1, linear * gradient[p:]),
-        }
+    def _variances(self) -> Spread:
+        return self._model_spread or kent_errors.model(
+            floats(self.eigenvalues), floats(self._linear)
+        )
+
+    def _sandwich(self) -> Spread:
+        return self._spread
 
 
-def _parameters(values: Array, axes: Array, linear: Array) -> Parameters:
+def fisher_bingham_parameters(values: Array, axes: Array, linear: Array) -> Parameters:
+    """Return the attributes for ascending eigenvalues, their axes, and b along those."""
     turned, size = arguments.canonical(axes), abs(linear).max(keepdims=True)
     return {
         "A": likelihood.compose(axes, values),

@@ -9,11 +9,16 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, rough
-from symgeo.errors import SymgeoError
+from symgeo.errors import NotConverged, SymgeoError
 from symgeo.special import digits
+
+Spread = dict[str, Any]
+"""Variances by attribute, for a sample of size 1."""
 
 FLAT = 1e-26
 """A mean square below this is taken for the rounding of a zero."""
+FLATTEST = 1e-15
+"""An eigenvalue of a correlation matrix below this is lost to rounding."""
 MAX_STEPS = 100
 TIED = "the maximum-likelihood estimate is not unique"
 LOST = "the maximum of the likelihood was not found: x is too near a sample that has none"
@@ -70,13 +75,22 @@ def solve(information: Array, right: Array) -> Array:
         return right / information[0, 0]
     diagonal = rough(information).diagonal()[:, None]
     if not (diagonal > 0).all():
-        raise SymgeoError(LOST)
+        raise NotConverged(LOST)
     scale = diagonal**-0.5
     try:
-        inverse = np.linalg.inv(scale * rough(information) * scale.T)
+        inverted = np.linalg.inv(scale * rough(information) * scale.T)
     except np.linalg.LinAlgError:
-        raise SymgeoError(LOST) from None
-    return (scale * inverse * scale.T) @ right
+        raise NotConverged(LOST) from None
+    return (scale * inverted * scale.T) @ right
+
+
+def inverse(information: Array) -> Array:
+    """Return positive definite inverses of matrices that rounding may have made singular."""
+    diagonal = abs(information.diagonal(axis1=-2, axis2=-1))
+    scale = np.where(diagonal > 0, diagonal, 1)[..., None] ** -0.5
+    bends, turns = np.linalg.eigh(scale * information * scale.mT)
+    turns = scale * turns
+    return linalg.compose(turns, 1 / np.maximum(abs(bends), FLATTEST), turns.mT)
 
 
 def covariance(information: Array, directions: Array) -> Array:
@@ -84,29 +98,22 @@ def covariance(information: Array, directions: Array) -> Array:
     return directions @ solve(directions.T @ information @ directions, directions.T)
 
 
-def newton(
-    score: Callable[[Array], tuple[Array, Array]],
-    start: Array,
-    search: Callable[[Array, Array], Array] | None = None,
-) -> Array:
-    """Maximise a concave log likelihood, from its gradient and its information matrix.
-
-    ``search(x, step)`` picks a point along a step that is too long to be trusted.
-    """
+def newton(score: Callable[[Array], tuple[Array, Array]], start: Array) -> Array:
+    """Maximise a concave log likelihood from a good start, by its gradient and information."""
     x, unit = start, digits.unit(start)
     for _ in range(MAX_STEPS):
         gradient, information = score(x)
         step = solve(information, gradient)
         gain = step @ gradient
-        x = search(x, step) if search and gain > 0.1 else x + step
+        x = x + step
         # The error after a step is about its gain, plus what a float64 solve leaves.
         if abs(gain) < unit and abs(gain) / unit * precision.EPSILON**2 < 100 * unit:
             return x
-    raise SymgeoError(LOST)
+    raise NotConverged(LOST)
 
 
-def axis_errors(values: Array, squares: Array, multiplicity: int, pull: Any = 0) -> Array:
-    """Return the root-mean-square angle by which each axis is misplaced, for a sample of size 1.
+def axis_variances(values: Array, squares: Array, multiplicity: int, pull: Any = 0) -> Array:
+    """Return the mean square angle by which each axis is misplaced, for a sample of size 1.
 
     Turning axis i towards axis j has the information 2(λᵢ − λⱼ)(mᵢ − mⱼ), plus bᵢ·E[xᵢ] =
     ``pull`` for either axis that has a linear term.
@@ -115,4 +122,18 @@ def axis_errors(values: Array, squares: Array, multiplicity: int, pull: Any = 0)
     information += np.add.outer(pull, pull)
     np.fill_diagonal(information, np.inf)
     variances = precision.ratio(multiplicity, np.where(information > FLAT, information, 0), np.inf)
-    return np.sqrt(variances.sum(axis=0))
+    return variances.sum(axis=0)
+
+
+def eigenvector_variances(values: Array, entries: Array, scale: float = 0) -> Array:
+    """Return the mean square angle of each eigenvector's error, from the variances of the entries.
+
+    The matrix is given along its own axes. To first order, the entry (i, j) turns axis i towards
+    axis j by its error over λᵢ − λⱼ. A gap that is only rounding, of the eigenvalues or of terms of
+    the size ``scale``, leaves the axes free.
+    """
+    gaps = np.subtract.outer(values, values)
+    tied = abs(gaps) <= FLAT**0.5 * (scale + np.add.outer(abs(values), abs(values)))
+    angles = precision.ratio(entries, np.where(tied, 0, gaps**2), np.inf)
+    np.fill_diagonal(angles, 0)
+    return angles.sum(axis=0)

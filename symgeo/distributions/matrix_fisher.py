@@ -15,7 +15,8 @@ from symgeo.distributions import arguments
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import Bingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
-from symgeo.errors import SymgeoError
+from symgeo.distributions.likelihood import Spread
+from symgeo.errors import NotUnique, SymgeoError
 from symgeo.special import digits
 from symgeo.special.evaluate import compute_like
 from symgeo.special.matrix_fisher import SIGNS, VALUE, matrix_fisher_so3_moments, spectrum
@@ -102,7 +103,8 @@ class MatrixFisher(Distribution):
         fitted = Bingham._from(
             bingham_parameters(0 - exponent.gaps[::-1, 0], axes, exponent.top[0])
         )
-        fitted.sample_size = self.sample_size
+        fitted.sample_size, fitted._count = self.sample_size, self._count
+        fitted._spread = self._spread
         return fitted
 
     def to_bingham(self) -> Bingham:
@@ -115,7 +117,7 @@ class MatrixFisher(Distribution):
         try:
             _ = self._bingham.mode
         except SymgeoError:
-            raise SymgeoError("the mode is not unique: F has s₂ + s₃ = 0") from None
+            raise NotUnique("the mode is not unique: F has s₂ + s₃ = 0") from None
         return self._corners[-1]
 
     @property
@@ -147,9 +149,21 @@ class MatrixFisher(Distribution):
         fitted = Bingham._estimate(points, w)
         values, corners = fitted["eigenvalues"], rotations(fitted["axes"].T)
         F = np.tensordot(values / 4, corners, 1)
-        return {"F": F, "singular_values": values @ ASCENDING / 4, "_corners": corners}
+        return {
+            "F": F,
+            "singular_values": values @ ASCENDING / 4,
+            "_corners": corners,
+            "_spread": fitted["_spread"],
+        }
 
-    def _errors(self) -> dict[str, Any]:
-        values = (ASCENDING.T @ self._bingham._covariance() @ ASCENDING).diagonal() / 16
-        # A rotation turns through twice the angle of its quaternion.
-        return {"singular_values": np.sqrt(values), "mode": 2 * self._bingham._errors()["mode"]}
+    def _variances(self) -> Spread:
+        return _of_rotations(self._bingham._covariance(), self._bingham._variances())
+
+    def _sandwich(self) -> Spread:
+        return _of_rotations(self._bingham._sandwich_covariance(), self._bingham._sandwich())
+
+
+def _of_rotations(covariance: Array, variances: Spread) -> Spread:
+    """Convert those of the quaternion's eigenvalues and mode. A rotation turns twice as far."""
+    values = (ASCENDING.T @ covariance @ ASCENDING).diagonal() / 16
+    return {"singular_values": values, "mode": 4 * variances["mode"]}

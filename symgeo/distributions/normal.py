@@ -15,6 +15,7 @@ from symgeo.distributions import arguments, likelihood
 from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import ComplexBingham
 from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.likelihood import Spread
 from symgeo.errors import SymgeoError, require
 
 SINGULAR = 1e-14
@@ -140,11 +141,25 @@ class ComplexNormal(Distribution):
         covariance = likelihood.compose(scaled.T, w) * np.outer(size, size)
         if not _least_correlation(covariance) > SINGULAR:
             likelihood.no_estimate("the points of x are too near a plane for float64")
-        return {"mean": mean, "covariance": covariance}
+        correlation, deviations = _correlation(floats(covariance))
+        squares = arguments.squares(floats(points - mean) / deviations)
+        spread = (squares.T * floats(w)) @ squares - abs(correlation) ** 2
+        return {"mean": mean, "covariance": covariance, "_spread": spread}
 
-    def _errors(self) -> dict[str, Any]:
-        spread = np.sqrt(floats(self.covariance).diagonal().real)
-        return {"mean": spread * (not self._central), "covariance": np.outer(spread, spread)}
+    def _variances(self) -> Spread:
+        """Return them for coordinates of unit variance, since fourth powers could overflow."""
+        ones = np.ones((self.dim, self.dim))
+        return {"mean": ones[0] * (not self._central), "covariance": ones}
+
+    def _sandwich(self) -> Spread:
+        return self._variances() | {"covariance": self._spread}
+
+    def _errors(self, variances: Spread) -> dict[str, Any]:
+        errors, units = super()._errors(variances), _correlation(floats(self.covariance))[1]
+        return {
+            "mean": errors["mean"] * units,
+            "covariance": errors["covariance"] * np.outer(units, units),
+        }
 
 
 def _correlation(covariance: Array) -> tuple[Array, Array]:

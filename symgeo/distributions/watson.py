@@ -7,12 +7,14 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, Context
+from symgeo._algebra.precision import Array, Context, ratio
 from symgeo._algebra.space import UNITS
 from symgeo.distributions import arguments, constants, likelihood, samplers
+from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import Bingham, ComplexBingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
-from symgeo.errors import SymgeoError
+from symgeo.distributions.likelihood import Spread
+from symgeo.errors import NotUnique, SymgeoError
 from symgeo.special import digits
 from symgeo.special.hypergeometric import first_guess
 
@@ -60,8 +62,26 @@ def _likelier(girdle: _Case, bipolar: _Case, dim: int, unit: Any) -> _Case:
         weak = bipolar.kappa - girdle.kappa < unit ** (1 / 4)
         lead = bipolar.kappa + girdle.kappa if weak else bipolar.fitness() - girdle.fitness()
     if abs(lead) <= unit:
-        raise SymgeoError(f"{likelihood.TIED}: the bipolar and girdle cases tie, so give kind")
+        raise NotUnique(f"{likelihood.TIED}: the bipolar and girdle cases tie, so give kind")
     return bipolar if lead > 0 else girdle
+
+
+def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Any) -> Parameters:
+    """Return the attributes of a fit whose axis is the scatter's eigenvector at one end.
+
+    The spread is the variance of the squared cosine to the axis, and the mean square angle of the
+    axis, as in `likelihood.eigenvector_variances`.
+    """
+    squares, w = arguments.squares(floats(points @ axes.conj())), floats(w)
+    along, across = squares[:, end], squares[:, :-1] if end else squares[:, 1:]
+    # The squared sine has the same variance, and keeps its digits near the axis.
+    small = across @ np.ones(across.shape[1]) if end else along
+    angle = ratio((w * along) @ across, (w @ along - w @ across) ** 2, np.inf).sum()
+    return {
+        "axis": arguments.canonical(axes[:, end, None])[:, 0],
+        "concentration": kappa,
+        "_spread": (w @ (small - w @ small) ** 2, angle),
+    }
 
 
 class _Watson(Distribution):
@@ -96,7 +116,7 @@ class _Watson(Distribution):
             return self.axis
         if self.concentration < 0 and self.dim == 2:
             return self._as_bingham()["axes"][:, -1]
-        raise SymgeoError("the mode is not unique, as the concentration is not positive")
+        raise NotUnique("the mode is not unique, as the concentration is not positive")
 
     @property
     def second_moment(self) -> Array:
@@ -177,7 +197,7 @@ class _Watson(Distribution):
             advice = '. A girdle would be infinitely narrow, but kind="bipolar" can be fitted'
             likelihood.require_rank(values, len(w), dim, advice=advice)
         if values[-1] - values[0] <= (unit := 64 * digits.unit(values)) * values[-1]:
-            return {"axis": arguments.canonical(axes[:, -1:])[:, 0], "concentration": 0 * values[0]}
+            return _fitted(points, w, axes, -1, 0 * values[0])
         listed = values.tolist()
         ending = partial(_Case, cls._sizes(dim), listed)
         # On a circle the two cases are the same distributions.
@@ -188,15 +208,22 @@ class _Watson(Distribution):
             case = _likelier(ending(0), ending(-1), dim, unit)
         gap = listed[-1] - listed[-2] if case.end else listed[1] - listed[0]
         if gap <= unit * (listed[case.end] * listed[-1]) ** 0.5:
-            raise SymgeoError(f"{likelihood.TIED}: several axes tie")
-        axis = arguments.canonical(axes[:, case.end, None])[:, 0]
-        return {"axis": axis, "concentration": case.kappa}
+            raise NotUnique(f"{likelihood.TIED}: several axes tie")
+        return _fitted(points, w, axes, case.end, case.kappa)
 
-    def _errors(self) -> dict[str, Any]:
-        sizes = self._sizes(self.dim)
-        variance = constants.derivatives(sizes, self._values)[1][0, 0]
-        turns = likelihood.axis_errors(self._values, self._shares / [1, self.dim - 1], sizes[1])
-        return {"axis": turns[0], "concentration": variance**-0.5}
+    @cached_property
+    def _information(self) -> float:
+        """Fisher's information for the concentration: the variance of the squared cosine."""
+        return constants.derivatives(self._sizes(self.dim), self._values)[1][0, 0]
+
+    def _variances(self) -> Spread:
+        shares, across = self._shares / [1, self.dim - 1], self._sizes(self.dim)[1]
+        turns = likelihood.axis_variances(self._values, shares, across)
+        return {"axis": turns[0], "concentration": 1 / self._information}
+
+    def _sandwich(self) -> Spread:
+        variance, angle = self._spread
+        return {"axis": angle, "concentration": variance / self._information**2}
 
     def _as_bingham(self) -> Parameters:
         kappa, axis = float(self.concentration), self._axis

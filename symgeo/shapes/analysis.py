@@ -17,6 +17,7 @@ from symgeo.shapes import models
 from symgeo.shapes.configurations import centroid_size, icon, preshape
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.shapes.mean import procrustes_mean
+from symgeo.shapes.mirrors import mirror_images
 from symgeo.shapes.permutation import PERMUTATIONS, permutation_count
 from symgeo.shapes.procrustes import shape_distance
 from symgeo.shapes.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
@@ -104,15 +105,6 @@ def _summary(data: Landmarks, name: str) -> Summary:
     return Summary(data, mean, distances, sizes, region, watson, bingham, check, reasons)
 
 
-def _mirrored(pooled: Summary) -> list[str]:
-    """Compare with a typical specimen, since the mean of a mixture is neither left nor right."""
-    typical = pooled.data.coordinates[pooled.distances.argmin()]
-    image = typical * [-1, 1, 1][: typical.shape[1]]
-    if (apart := shape_distance(typical, image)) < 0.2:
-        return []
-    return pooled.data[shape_distance(pooled.data, image) < apart / 4].ids
-
-
 def _holm(comparisons: list[Comparison], name: str) -> None:
     tested = [(test.pvalue, each) for each in comparisons if (test := each.tests[name])]
     floor = 0.0
@@ -188,7 +180,7 @@ def analyse(
         comparisons = _comparisons(groups, progress, **options)
     elif by is not None:
         reasons["comparisons"] = f"{quoted(by)} has fewer than two groups to compare"
-    pca, mirrored = shape_pca(used), _mirrored(pooled)
+    pca, mirrored = shape_pca(used), mirror_images(used)
     return Analysis(
         pooled, pca, data[~complete], mirrored, by, groups, ungrouped, anova, comparisons, reasons
     )

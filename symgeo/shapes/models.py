@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,8 +24,11 @@ from symgeo.shapes.configurations import (
 from symgeo.shapes.coordinates import triangle_sphere
 from symgeo.shapes.mean import unique_mean
 from symgeo.shapes.procrustes import TIE, angles, turned, upright
-from symgeo.shapes.tangent import ConfidenceRegion
+from symgeo.shapes.tangent import ConfidenceRegion, sandwich_region
 from symgeo.shapes.two_sample import ShapeTest
+
+MAX_JACKKNIFE = 100
+"""Up to this many specimens, where a sandwich estimate falls short, each is left out in turn."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,8 @@ class ShapeModel:
 
     distribution: Any
     """A `ComplexWatson` or `ComplexBingham` on the sphere in ℂᵏ⁻¹."""
+    _sample: Array | None = field(default=None, kw_only=True, repr=False)
+    """The complex pre-shapes that were fitted. A fit that was pickled by release 0.2 has none."""
 
     def __post_init__(self) -> None:
         if getattr(self.distribution, "field", None) != "complex" or self.distribution.dim < 2:
@@ -68,6 +75,15 @@ class ShapeModel:
     def _points(self, x: Any) -> Array:
         return like_model(x, self.distribution.dim + 1).preshapes()
 
+    def _error(self, name: str, **options: str) -> Any:
+        """Return an estimate's standard error: the jackknife's, or else the sandwich estimate."""
+        z, law = self._sample, self.distribution
+        if z is not None and (n := len(z)) <= MAX_JACKKNIFE:
+            with suppress(SymgeoError):  # With one specimen fewer there may be no estimate.
+                fits = (law.fit(np.delete(z, i, axis=0), **options) for i in range(n))
+                return np.std([getattr(fit, name) for fit in fits], axis=0) * (n - 1) ** 0.5
+        return law.standard_errors[name]
+
 
 def like_model(x: Any, k: int, sized: bool = False) -> Configurations:
     """Check that a caller's configurations have the landmarks of a planar model."""
@@ -90,10 +106,10 @@ class WatsonFit(ShapeModel):
         """The book's concentration, which is half the distribution's ξ."""
         return self.distribution.concentration / 2
 
-    @property
+    @cached_property
     def standard_error(self) -> float:
-        """The large-sample standard error of κ."""
-        return self.distribution.standard_errors["concentration"] / 2
+        """The jackknife's standard error of κ, or past 100 specimens the sandwich estimate."""
+        return float(self._error("concentration", kind="bipolar")) / 2
 
     @property
     def noise(self) -> float:
@@ -114,13 +130,11 @@ class WatsonFit(ShapeModel):
         return ShapeTest(precision.publish(statistic), precision.publish(pvalue), (df,))
 
     def confidence_region(self, level: float = 0.95) -> ConfidenceRegion:
-        """Return the region for the mean shape that holds if the model does.
-
-        It is 4nκ sin²ρ ≤ χ²(2k − 4) from (10.14), with F for χ² since κ is estimated, and with the
-        exact Fisher information where the concentration is low.
-        """
+        """Return the region of `confidence_region` for the mean shape. It needs no isotropy."""
+        if self._sample is not None:
+            return sandwich_region(turned(as_real(self._sample), self._pole), self._pole, level)
         law, n = self.distribution, self.distribution.sample_size
-        variance = law.standard_errors["axis"] ** 2 * n / (n - 1)
+        variance = law.model_standard_errors["axis"] ** 2 * n / (n - 1)
         return ConfidenceRegion.of_variance(self.mean, variance, 2 * law.dim - 2, n, level)
 
 
@@ -154,10 +168,10 @@ class BinghamFit(ShapeModel):
         """The high-concentration estimates −n/l of Result 10.4, and then 0."""
         return np.append(-self.distribution.sample_size / self.scatter[:-1], 0)
 
-    @property
+    @cached_property
     def standard_errors(self) -> Array:
-        """The large-sample standard errors of the eigenvalues."""
-        return self.distribution.standard_errors["eigenvalues"]
+        """The jackknife's standard errors of λ, or past 100 specimens the sandwich estimates."""
+        return self._error("eigenvalues")
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +195,9 @@ class GaussianFit(ShapeModel):
         return helmertize(like_model(x, self.distribution.dim + 1, sized=True).points)
 
 
-def _sample(x: Any, model: str, *, full: bool, sized: bool = False) -> tuple[Array, Array, Array]:
+def _read_sample(
+    x: Any, model: str, *, full: bool, sized: bool = False
+) -> tuple[Array, Array, Array]:
     """Return the pre-shapes, the sizes and each sin²ρ from the mean, if the model has an MLE."""
     given = configurations(x, "x", planar=f"a {model} model", sized=sized, axes="n")
     (z, sizes), (n, k, _) = given.factors(), given.points.shape
@@ -210,9 +226,9 @@ def fit_watson(x: Any) -> WatsonFit:
     >>> round(fit.kappa, -1), round(fit.noise * 2**0.5, 2)
     (200.0, 0.05)
     """
-    z, _, squares = _sample(x, "complex Watson", full=False)
+    z, _, squares = _read_sample(x, "complex Watson", full=False)
     approximate = float((z.shape[1] - 1) / (2 * squares.mean()))
-    return WatsonFit(ComplexWatson.fit(z, kind="bipolar"), approximate)
+    return WatsonFit(ComplexWatson.fit(z, kind="bipolar"), approximate, _sample=z)
 
 
 def fit_fisher(x: Any) -> FisherFit:
@@ -227,7 +243,9 @@ def fit_fisher(x: Any) -> FisherFit:
     """
     directions, watson = 2 * triangle_sphere(x), fit_watson(x)
     resultant = np.linalg.norm(directions.mean(axis=0))
-    return FisherFit(watson.distribution, watson.approximate_kappa, float(resultant))
+    return FisherFit(
+        watson.distribution, watson.approximate_kappa, float(resultant), _sample=watson._sample
+    )
 
 
 def fit_bingham(x: Any) -> BinghamFit:
@@ -241,9 +259,9 @@ def fit_bingham(x: Any) -> BinghamFit:
     >>> fit.eigenvalues.round(-2), fit.approximate_eigenvalues.round(-2)
     (array([-400., -400.,    0.]), array([-400., -400.,    0.]))
     """
-    z = _sample(x, "complex Bingham", full=True)[0]
+    z = _read_sample(x, "complex Bingham", full=True)[0]
     law = ComplexBingham.fit(z)
-    return BinghamFit(law, (abs(z @ law.axes.conj()) ** 2).sum(axis=0))
+    return BinghamFit(law, (abs(z @ law.axes.conj()) ** 2).sum(axis=0), _sample=z)
 
 
 def fit_complex_gaussian(x: Any) -> GaussianFit:
@@ -256,7 +274,7 @@ def fit_complex_gaussian(x: Any) -> GaussianFit:
     array([[2.   +0.j   , 0.   -2.021j],
            [0.   +2.021j, 2.083+0.j   ]])
     """
-    z, sizes, _ = _sample(x, "central complex Gaussian", full=True, sized=True)
+    z, sizes, _ = _read_sample(x, "central complex Gaussian", full=True, sized=True)
     return GaussianFit(ComplexNormal.fit(z * sizes[:, None], central=True))
 
 

@@ -141,7 +141,7 @@ class ConfidenceRegion:
 
     @classmethod
     def of_variance(
-        cls, mean: Array, variance: float, effective: float, n: int, level: float
+        cls, mean: Array, variance: float, effective: float, n: float, level: float
     ) -> ConfidenceRegion:
         """Return the region for an estimate of E sin²ρ(mean, truth) in so many dimensions."""
         from scipy.special import fdtri
@@ -172,10 +172,15 @@ def confidence_region(x: Any, level: float = 0.95) -> ConfidenceRegion:
     given = configurations(x, "x", axes="n")
     if (n := len(given.points)) < 3:
         raise SymgeoError(f"a confidence region needs 3 specimens, and {given.name} has {n}")
-    fitted, mean = _registered(given)
+    return sandwich_region(*_registered(given), level)
+
+
+def sandwich_region(fitted: Array, mean: Array, level: float) -> ConfidenceRegion:
+    """Return the region of `confidence_region`, for pre-shapes that are aligned to their mean."""
+    n = len(fitted)
     squares = np.linalg.svd(influences(fitted, mean), compute_uv=False) ** 2
-    effective = plain = 1.0
-    if squares.sum() > TIE**2:
+    effective = 1.0
+    if n > 2 and squares.sum() > TIE**2:
         plain = squares.sum() ** 2 / (squares**2).sum()
         effective = min((n * plain - 2) / max(n - 1 - plain, 1e-9), freedom(mean))
     variance = squares.sum() * n / (n - 1)

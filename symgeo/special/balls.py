@@ -25,7 +25,8 @@ BLOCK = 4096
 
 rational = np.frompyfunc(lambda x: flint.fmpq(*x.as_integer_ratio()), 1, 1)
 """Floats or fractions as exact rationals."""
-_ball = np.frompyfunc(flint.arb, 1, 1)
+ball = np.frompyfunc(flint.arb, 1, 1)
+"""Numbers as balls of the working precision."""
 _middle = np.frompyfunc(lambda x: x.mid(), 1, 1)
 
 
@@ -91,23 +92,29 @@ def _plan(rough: Spectrum, nats: float) -> tuple[Array, Array, int]:
 def leading(exact: Spectrum, crossing: Array) -> Array:
     """Return the sum of the leading terms in float64, however much they cancel."""
     with working(exact, 1):
-        terms = contour.leading(exact.map(_ball), _ball(crossing), BALLS)
+        terms = contour.leading(exact.map(ball), ball(crossing), BALLS)
         return np.sum(terms, axis=0).astype(float)
+
+
+def contours(spectrum: Spectrum, digits: int, size: int) -> Iterator[Contour]:
+    """Yield a rule of about so many digits for one item in balls, in parts of ``size`` nodes."""
+    nats = (digits + 3) * math.log(10)
+    crossing, scale, count = _plan(spectrum.map(lambda x: x.astype(float)), nats)
+    crossing, scale, step = ball(crossing), ball(scale), flint.arb(2 / nats)
+    for start in range(0, count, size):
+        u = ball(np.arange(start, min(start + size, count)) + 0.5) * step
+        nodes, steps = contour.hyperbola(u, step, SLANT, flint.acb(0, 1))
+        yield Contour(crossing, scale, nodes, steps * (1 / flint.arb.pi()))
 
 
 def integrate(exact: Spectrum, order: int, digits: int) -> Integral:
     """Return one item to about ``digits`` digits, which for the value are decimal places."""
-    spectrum, nats = exact.map(_ball), (digits + 3) * math.log(10)
-    crossing, scale, count = _plan(spectrum.map(lambda x: x.astype(float)), nats)
-    crossing, scale, step = _ball(crossing), _ball(scale), flint.arb(2 / nats)
-    size, totals = max(1, BLOCK // len(spectrum.gaps)), None
-    for start in range(0, count, size):
-        u = _ball(np.arange(start, min(start + size, count)) + 0.5) * step
-        nodes, steps = contour.hyperbola(u, step, SLANT, flint.acb(0, 1))
-        rule = Contour(crossing, scale, nodes, steps * (1 / flint.arb.pi()))
+    spectrum, totals = exact.map(ball), None
+    for rule in contours(spectrum, digits, max(1, BLOCK // len(exact.gaps))):
         parts = contour.sums(spectrum, rule, order, BALLS)
         totals = parts if totals is None else [a + b for a, b in zip(totals, parts, strict=True)]
     assert totals is not None
+    crossing, scale = rule.crossing, rule.scale
     if order:
         return contour.derivatives(spectrum, crossing, totals)
     return Integral(sum(contour.leading(spectrum, crossing, BALLS), np.log(scale * totals[0])))

@@ -107,7 +107,8 @@ def by_size():
         "Bingham, p = 5": ours.Bingham(np.diag(np.linspace(-1e4, 0, 5))),
         "ComplexBingham, p = 12": ours.ComplexBingham(np.diag(np.linspace(-1e4, 0, 12))),
         "Watson, p = 20": ours.Watson(np.eye(20)[0], 1e4),
-        "Kent": ours.FisherBingham(np.diag([0, 3e3, -3e3]), [1e4, 0, 0]),
+        "Kent": ours.Kent(np.diag([0, 3e3, -3e3]), [1e4, 0, 0]),
+        "FisherBingham, a small circle": ours.FisherBingham(np.diag([0, 0, -1e4]), [0, 1, 1e4]),
         "MatrixFisher": ours.MatrixFisher(1e4 * np.eye(3)),
     }
     for name, law in laws.items():

@@ -15,7 +15,7 @@ def named(x, rng):
 
 def test_a_noisy_mirror_image_is_named_too():
     data = shapes.read_landmarks(SAMPLES / "mirror_missed.csv")
-    assert mirror_images(data) == ["s9", "s10"]
+    assert shapes.analyse(data).mirrored == ["s9", "s10"]
 
 
 @pytest.mark.parametrize("m", [2, 3])

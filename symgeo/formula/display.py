@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from decimal import Decimal
 from typing import Any
 
 import mpmath
@@ -13,15 +14,12 @@ from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
+from symgeo.formula.latex import name_as_latex
+
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _GREEK = greek_unicode | {"eps": "ε", "lambda": "λ"}
-_ESCAPES = str.maketrans(
-    {c: "\\" + c for c in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-)
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
-_GREEK_NAME = re.compile(r"\\([A-Za-z]+)(_[A-Za-z0-9]|_\{[A-Za-z0-9,]+\})?")
 
 
 def text(expr: sympy.Basic) -> str:
@@ -30,13 +28,18 @@ def text(expr: sympy.Basic) -> str:
 
 
 def latex(expr: sympy.Basic) -> str:
-    """Return an expression as LaTeX, in which an odd symbol name stays text."""
+    """Return an expression as LaTeX, on one line, in which an odd name stays text."""
     return _Latex().doprint(expr)
 
 
 def source(expr: sympy.Basic) -> str:
     """Return an expression in SymPy's own syntax."""
     return _Source().doprint(expr)
+
+
+def decimal(whole: int) -> str:
+    """Return a whole number in decimal, where `str` stops at 4300 digits."""
+    return str(Decimal(whole))
 
 
 def number(value: Any, digits: int) -> str:
@@ -57,6 +60,11 @@ class _PositiveFirst(Printer):
 
 
 class _Source(_PositiveFirst, StrPrinter):
+    def _print_Rational(self, expr: sympy.Rational) -> str:
+        return decimal(expr.p) + (f"/{decimal(expr.q)}" if expr.q > 1 else "")
+
+    _print_Integer = _print_Rational
+
     def _print_MatMul(self, expr: sympy.MatMul) -> str:
         coefficient, matrices = expr.as_coeff_matrices()
         product = "*".join(self.parenthesize(m, PRECEDENCE["Add"]) for m in matrices)
@@ -76,9 +84,12 @@ class _Text(_Source):
             if indexed := re.fullmatch(r"([A-Za-z]+)_?(\d+)", stem):
                 stem, index = indexed.groups()
             return _GREEK.get(stem, stem) + index.translate(_SUBSCRIPTS)
-        return "".join(c if c.isprintable() else "?" for c in symbol.name).replace("*", "∗")
+        return _printable(symbol.name)
 
     _print_MatrixSymbol = _print_Symbol
+
+    def _print_AppliedUndef(self, expr: sympy.Function) -> str:
+        return f"{_printable(expr.name)}({self.stringify(expr.args, ', ')})"
 
     def _print_Pow(self, expr: sympy.Pow, rational: bool = False) -> str:
         if not expr.exp.is_Integer:
@@ -115,14 +126,33 @@ class _Text(_Source):
 
 class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
-        greek = _GREEK_NAME.fullmatch(symbol.name)
-        if _PLAIN_NAME.fullmatch(symbol.name) or (greek and greek[1] in _GREEK):
-            name = "varepsilon" if symbol.name == "eps" else symbol.name
-            return super()._print_Symbol(sympy.Symbol(name), style)
-        return r"\text{" + " ".join(symbol.name.split()).translate(_ESCAPES) + "}"
+        return name_as_latex(symbol.name)
+
+    def _print_AppliedUndef(self, expr: sympy.Function, exp: str | None = None) -> str:
+        name, power = name_as_latex(expr.name), "" if exp is None else f"^{{{exp}}}"
+        name = rf"\operatorname{{{name}}}" if name.isalpha() and name[1:] else name
+        return rf"{name}{power}{{\left({','.join(map(self._print, expr.args))} \right)}}"
+
+    def _print_Rational(self, expr: sympy.Rational) -> str:
+        if expr.q == 1:
+            return decimal(expr.p)
+        return "- " * (expr.p < 0) + rf"\frac{{{decimal(abs(expr.p))}}}{{{decimal(expr.q)}}}"
+
+    def _print_MatMul(self, expr: sympy.MatMul) -> str:
+        c, matrices = expr.as_coeff_matrices()
+        sign, c = ("- ", -c) if c.could_extract_minus_sign() else ("", c)
+        factors = matrices if c == 1 else [c, *matrices]
+        return sign + " ".join(self.parenthesize(x, PRECEDENCE["Add"]) for x in factors)
+
+    def _print_Identity(self, expr: sympy.Identity) -> str:
+        return "I"
 
     def _print_Adjoint(self, expr: sympy.Adjoint) -> str:
         return self._print(expr.arg) + "^{*}"
+
+
+def _printable(name: str) -> str:
+    return "".join(c if c.isprintable() else "?" for c in name).replace("*", "∗")
 
 
 def signed_sum(terms: list[str]) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import sympy
 
 from symgeo.errors import SymgeoError
-from symgeo.formula import display, export
+from symgeo.formula import display, export, latex
 from symgeo.formula.conditions import Condition, require_admitted
 from symgeo.formula.evaluate import Rewrite, evaluate
 from symgeo.formula.parse import exact
@@ -92,11 +92,12 @@ class Formula:
     def code(self, language: str) -> str:
         """Return "latex", or a function in "numpy", "c", "julia" or "mathematica".
 
-        The function stands alone and checks nothing. It takes its positional arguments first,
-        then the other symbols in alphabetical order.
+        The function stands alone, and is right to 1e-10 or gives NaN. It does not check the
+        formula's conditions. It takes its positional arguments first, then the other symbols in
+        alphabetical order. LaTeX needs amsmath, and is broken into lines that fit the page.
         """
         if str(language).lower() == "latex":
-            return self._typeset(display.latex, r",\quad ")
+            return latex.fitted(self._typeset(display.latex, latex.SEPARATOR))
         return export.write(self._program, language)
 
     def _program(self) -> Program:

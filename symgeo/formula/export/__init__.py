@@ -29,5 +29,4 @@ def write(program: Callable[[], Program], language: str) -> str:
     try:
         return writer(program()).write()
     except NotImplementedError as error:
-        cause = str(error).splitlines()[0].rpartition(": ")[2]
-        raise SymgeoError(f"the formula uses {cause}, which {language} lacks") from None
+        raise SymgeoError(f"the formula uses {error}, which {language} lacks") from None

@@ -2,16 +2,61 @@
 
 from __future__ import annotations
 
+import math
+import re
+import textwrap
 from typing import NamedTuple
 
 import sympy
-from sympy.printing.c import C99CodePrinter, known_functions_C99, reserved_words
+from sympy.printing.c import reserved_words
 
-from symgeo.errors import SymgeoError
-from symgeo.formula.export.source import Source, bare
+from symgeo.errors import LimitExceeded, SymgeoError
+from symgeo.formula.export import c_steps
+from symgeo.formula.export.guard import is_complex
+from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
+from symgeo.formula.export.source import Source, bare, runtime
 from symgeo.formula.program import Entry, Program
 
 MAX_STACK_BYTES = 200_000
+
+_MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2
+exp10 expm1 fabs fdim floor fma fmax fmin fmod frexp gamma hypot ilogb j0 j1 jn ldexp lgamma llrint
+llround log log10 log1p log2 logb lrint lround modf nan nearbyint nextafter nexttoward pow remainder
+remquo rint round scalb scalbln scalbn significand sin sincos sinh sqrt tan tanh tgamma trunc y0 y1
+yn drem finite isinf isnan conj cabs carg creal cimag cproj cacos casin catan ccos csin ctan cacosh
+casinh catanh ccosh csinh ctanh cexp clog cpow csqrt"""
+_OTHERS = """out i j l I complex imaginary inline restrict main asm typeof bool true false nullptr
+constexpr alignas alignof linux unix NAN INFINITY NULL MAXFLOAT CMPLX isfinite isnormal signbit
+fpclassify isgreater isless signgam malloc calloc realloc free abort exit atexit system getenv abs
+labs div ldiv rand srand random atof atoi atol qsort bsearch select index printf size_t wide"""
+_MACRO = re.compile(r"(M|FP|HUGE|EXIT|RAND|MATH|MB|WIDE|wide)_")
+
+_PRINTER = Printer(
+    calls("", *ELEMENTARY, *INVERSES, "erf", "erfc", "round")
+    | COMPARISONS
+    | {
+        "and": "({} && {})",
+        "or": "({} || {})",
+        "not": "!{}",
+        "where": "({} ? {} : {})",
+        "power": "pow({}, {})",
+        "pow": "pow({}, {})",
+        "pi": "3.141592653589793",
+        "i": "I",
+        "nan": "NAN",
+        "inf": "INFINITY",
+        "Abs": "fabs({})",
+        "sign": "({0} == 0 ? 0.0 : copysign(1, {0}))",
+        # fmod takes the sign of the dividend, and Mod that of the divisor.
+        "Mod": "(fmod({0}, {1}) + (fmod({0}, {1}) * ({1}) < 0 ? {1} : 0.0))",
+        "Max": "fmax({}, {})",
+        "Min": "fmin({}, {})",
+        "larger": "fmax({}, {})",
+        "atan2": "atan2({}, {})",
+        "gamma": "tgamma({})",
+        "loggamma": "({0} > 0 ? lgamma({0}) : NAN)",
+    }
+)
 
 
 class _Matrix(NamedTuple):
@@ -26,30 +71,69 @@ class _Matrix(NamedTuple):
 class C(Source):
     """The writer of C code. An array result goes to the last parameter, ``out``."""
 
-    reserved = frozenset(
-        [*reserved_words, *(name for name in known_functions_C99.values() if isinstance(name, str))]
-    ) | {
-        *("out", "i", "j", "l", "I", "complex", "imaginary", "conj", "creal", "cimag", "fabs"),
-        *("pow", "sqrt", "cbrt", "inline", "restrict", "main", "NAN", "INFINITY", "NULL"),
-        *("gamma", "j0", "j1", "jn", "y0", "y1", "yn", "linux", "unix", "malloc", "free", "abort"),
+    printer, real_only = _PRINTER, True
+    reserved = frozenset([*reserved_words, *_OTHERS.split()]) | {
+        name + suffix for name in _MATH.split() for suffix in ("", "f", "l")
     }
 
     def __init__(self, program: Program) -> None:
         if program.arrays and sympy.Tuple(*program.space.sizes).free_symbols:
             raise SymgeoError("a tensor needs concrete sizes to be written in C")
         super().__init__(program)
-        self.printer = C99CodePrinter({"strict": True, "math_macros": {}})
         self.real = self.space.field == "real"
         self.type = "double" if self.real else "double complex"
         self.heap: list[str] = []
         self.stack_bytes = 0
+        self.products: dict[tuple[_Matrix, _Matrix], _Matrix] = {}
 
     def respell(self, name: str) -> str:
-        return name.lower() if name.isupper() and name.startswith(("M_", "FP_", "HUGE")) else name
+        return f"x{name}" if _MACRO.match(name) else name
 
-    def fit(self, expr: sympy.Expr) -> sympy.Expr:
-        constants = expr.atoms(sympy.NumberSymbol)
-        return super().fit(expr.xreplace({c: c.evalf(17) for c in constants}))
+    def refine(self, names: list[str], arguments: list[str]) -> None:
+        bits = min(self.guard.bits, c_steps.MAX_BITS)
+        if self.program.entire and bits < self.guard.bits:
+            raise LimitExceeded(
+                f"the formula needs up to {self.guard.bits} bits near a tie, past the limit of "
+                f"{bits} for C"
+            )
+        unit, values, steps, results, given = map(
+            self.identifier, ("unit", "values", "steps", "results", "arguments")
+        )
+        quick = self.float64_steps(_PRINTER.spellings, unit)
+        slow = self.guard.steps(c_steps.FUNCTIONS, unit, self.taken, float64=False)
+        table = c_steps.Table(slow, arguments)
+        lines = [f"const double {name} = {_PRINTER(node)};" for name, node in quick.lines]
+        lines.append(f"double {values}[] = {{{', '.join(map(_PRINTER, quick.results))}}};")
+        if re.search(rf"\b{unit}\b", "".join(lines)):
+            lines.insert(0, f"const double {unit} = 0x1p-52;")
+        self.lines += [
+            *lines,
+            f"static const struct wide_step {steps}[] = {{",
+            *(
+                f"    {line}"
+                for line in textwrap.wrap(
+                    ", ".join(table.rows), 90, break_long_words=False, break_on_hyphens=False
+                )
+            ),
+            "};",
+            f"static const int {results}[] = {{{', '.join(map(str, table.results))}}};",
+            f"const double {given}[] = {{{', '.join(arguments) or 0}}};",
+            f"wide_refine({values}, {results}, {len(names)}, {steps}, {len(table.rows)}, {given}, "
+            f"{bits}, {self.nudge});",
+            *(f"const double {name} = {values}[{i}];" for i, name in enumerate(names)),
+        ]
+
+    def refuse(self, condition: str, reason: str) -> None:
+        self.lines.append(f"if {condition} {{ /* {reason} */")
+        if result := self.program.result:
+            count = math.prod(result.shape)
+            self.lines += [
+                f"    for (int i = 0; i < {count}; i++) out[i] = NAN;",
+                "    return;",
+                "}",
+            ]
+        else:
+            self.lines += ["    return NAN;", "}"]
 
     def bind(self, wanted: str, code: str) -> str:
         name = self.identifier(wanted)
@@ -123,7 +207,9 @@ class C(Source):
         )
 
     def product(self, left: _Matrix, right: _Matrix) -> _Matrix:
-        result = self._declare(left.rows, right.columns)
+        if (left, right) in self.products:
+            return self.products[left, right]
+        result = self.products[left, right] = self._declare(left.rows, right.columns)
         element, term = result.at("i", "j"), f"{left.at('i', 'l')} * {right.at('l', 'j')}"
         total = f"for (int l = 0; l < {left.columns}; l++) {element} += {term}"
         self._loop(left.rows, right.columns, f"{element} = 0", total)
@@ -164,12 +250,14 @@ class C(Source):
         lines = [*self.lines, *(f"free({name});" for name in self.heap)]
         if result:
             lines.append(f"return {result};")
-        complex_result = program.result is None and program.expr.has(sympy.I)
+        helpers = f"\n{runtime('wide.c')}" if self.guard.coefficients else ""
+        complex_result = program.result is None and is_complex(program.expr)
         uses_complex = complex_result or not self.real or "complex" in "".join(parameters)
-        headers = ["complex"] * uses_complex + ["math"] + ["stdlib"] * bool(self.heap)
+        headers = ["complex"] * uses_complex + ["math"] + ["stdlib"] * bool(self.heap or helpers)
         returned = "void" if program.result else "double complex" if complex_result else "double"
         return (
             "".join(f"#include <{header}.h>\n" for header in headers)
+            + helpers
             + (f"\n/* {program.note} */" if program.note else "")
             + f"\n{returned} {self.name}({', '.join(parameters) or 'void'})\n{{\n"
             + "".join(f"    {line}\n" for line in lines)

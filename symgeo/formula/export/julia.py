@@ -2,34 +2,98 @@
 
 from __future__ import annotations
 
-import sympy
-from sympy.printing.julia import JuliaCodePrinter, known_fcns_src1
-
-from symgeo.formula.export.source import Source, bare
+from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
+from symgeo.formula.export.source import Source, bare, called, runtime
 from symgeo.formula.program import Entry, Program
 
 _KEYWORDS = """baremodule begin break catch const continue do else elseif end export false finally
 for function global if import in isa let local macro module quote return struct true try using
 where while"""
-_NAMES = "I e im pi tr real imag conj complex float size vec cat reshape permutedims sqrt abs gamma"
-
-
-class _Printer(JuliaCodePrinter):
-    def _print_Exp1(self, expr: sympy.Expr) -> str:
-        return "exp(1)"
+_NAMES = """I im pi tr real imag conj complex float size vec cat reshape permutedims abs NaN Inf
+Base LinearAlgebra Int32 Ref ccall throw isnan isfinite DomainError Float64 in_float64
+in_more_digits"""
+_SPECIAL = {"gamma": ("tgamma", "gamma"), "loggamma": ("lgamma", "lngamma")} | {
+    name: (name, name) for name in ("erf", "erfc")
+}
+"""The functions that Base lacks, by their names in the two C libraries that come with Julia."""
+_FROM_LIBRARIES = """\
+_{0}(x::Float64) = ccall((:{1}, Base.Math.libm), Float64, (Float64,), x)
+function _{0}(x::BigFloat)
+    y = BigFloat()
+    ccall((:mpfr_{2}, Base.MPFR.libmpfr), Int32, (Ref{{BigFloat}}, Ref{{BigFloat}}, Int32), y, x, 0)
+    return y
+end
+"""
+_PLAIN = Printer(
+    calls("", *ELEMENTARY, *INVERSES, "sign", "round")
+    | calls("_", *_SPECIAL)
+    | COMPARISONS
+    | {
+        "and": "({} && {})",
+        "or": "({} || {})",
+        "not": "!{}",
+        "where": "({} ? {} : {})",
+        "power": "{}^{}",
+        "pow": "{}^{}",
+        "pi": "float(pi)",
+        "i": "im",
+        "nan": "NaN",
+        "inf": "Inf",
+        "Abs": "abs({})",
+        "Mod": "mod({}, {})",
+        "Max": "max({}, {})",
+        "Min": "min({}, {})",
+        "larger": "_larger({}, {})",
+        "atan2": "atan({}, {})",
+        "loggamma": "({0} > 0 ? _loggamma({0}) : NaN)",
+    }
+)
+_PARTIAL = ("sqrt", "log", "sin", "cos", "tan", "asin", "acos", "acosh", "atanh")
+_FLOAT64 = Printer(
+    {**_PLAIN.spellings, "pow": "_or_nan(^, {}, {})"}
+    | {name: f"_or_nan({name}, {{}})" for name in _PARTIAL}
+)
+_BIG = Printer(
+    {**_FLOAT64.spellings, "series": "_series({}, {}, {}, {})", "pi": "BigFloat(pi)"}
+    | {"number": "BigFloat({})", "long": 'big"{:#x}"'}
+)
 
 
 class Julia(Source):
-    """The writer of Julia code."""
+    """The writer of Julia code, which needs no package outside the standard library."""
 
-    reserved = frozenset([*_KEYWORDS.split(), *_NAMES.split(), *known_fcns_src1])
+    printer, real_only = _PLAIN, True
+    reserved = frozenset([*_KEYWORDS.split(), *_NAMES.split()]) | called(
+        *_PLAIN.spellings.values(), runtime("refine.jl"), runtime("series.jl")
+    ) - {"f"}
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.printer = _Printer({"strict": True})
         names = [*program.arrays, *(self.values[symbol] for symbol in self.scalars)]
         self.parameters = ", ".join(names)
-        self.lines += [f"{name} = float.({name})" for name in names]
+        self.lines += [f"{name} = 1.0 * {name}" for name in names]
+
+    def refine(self, names: list[str], arguments: list[str]) -> None:
+        unit = self.identifier("unit")
+        quick = self.float64_steps(_FLOAT64.spellings, unit)
+        slow = self.guard.steps(_BIG.spellings, unit, self.taken, float64=False)
+        for function, steps, printer in (
+            ("in_float64", quick, _FLOAT64),
+            ("in_more_digits", slow, _BIG),
+        ):
+            self.lines += [
+                f"function {function}({', '.join([unit, *arguments])})",
+                *(f"    {name} = {printer(node)}" for name, node in steps.lines),
+                f"    return [{', '.join(map(printer, steps.results))}]",
+                "end",
+            ]
+        self.lines.append(
+            f"({', '.join(names)},) = _refined(in_float64, in_more_digits, "
+            f"Float64[{', '.join(arguments)}], {self.guard.bits}, {self.nudge})"
+        )
+
+    def refuse(self, condition: str, reason: str) -> None:
+        self.lines.append(f'{condition} && throw(DomainError(X, "{reason}"))')
 
     def length(self, axis: int) -> str:
         return f"float(size({self.program.arrays[0]}, {axis + 1}))"
@@ -73,4 +137,8 @@ class Julia(Source):
         header = "using LinearAlgebra\n\n" if self.program.arrays else ""
         note = f"# {self.program.note}\n" if self.program.note else ""
         body = "".join(f"    {line}\n" for line in [*self.lines, f"return {result}"])
+        helpers = [runtime("refine.jl")] * bool(self.guard.coefficients)
+        helpers += [runtime("series.jl")] * ("_series(" in body)
+        helpers += [_FROM_LIBRARIES.format(f, *c) for f, c in _SPECIAL.items() if f"_{f}(" in body]
+        header += "".join(f"{helper}\n" for helper in helpers)
         return f"{header}{note}function {self.name}({self.parameters})\n{body}end\n"

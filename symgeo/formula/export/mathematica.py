@@ -2,34 +2,120 @@
 
 from __future__ import annotations
 
-import sympy
-from sympy.printing.mathematica import MCodePrinter
+from fractions import Fraction
 
+from symgeo.formula.display import decimal
+from symgeo.formula.export.guard import NUDGE_BITS
+from symgeo.formula.export.lowering import Lowering
+from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer
 from symgeo.formula.export.source import Source, bare
 from symgeo.formula.program import Entry, Program
 
+_CAPITALISED = "Abs sign round re im arg conjugate gamma erf erfc erfi zeta"
+_OF_ONE = {name: name.capitalize() for name in (*ELEMENTARY, *_CAPITALISED.split())} | {
+    **{name: f"Arc{name[1:].capitalize()}" for name in INVERSES},
+    "loggamma": "LogGamma",
+    "erfinv": "InverseErf",
+    "LambertW": "ProductLog",
+    "airyai": "AiryAi",
+    "airybi": "AiryBi",
+    "fresnels": "FresnelS",
+    "fresnelc": "FresnelC",
+    "Ei": "ExpIntegralEi",
+    "Si": "SinIntegral",
+    "Ci": "CosIntegral",
+    "Shi": "SinhIntegral",
+    "Chi": "CoshIntegral",
+    "elliptic_k": "EllipticK",
+    "elliptic_e": "EllipticE",
+}
+_OF_TWO = {name: name for name in ("Mod", "Max", "Min")} | {
+    **{f"bessel{kind}": f"Bessel{kind.upper()}" for kind in "ijky"},
+    "polygamma": "PolyGamma",
+    "uppergamma": "Gamma",
+    "expint": "ExpIntegralE",
+    "binomial": "Binomial",
+    "RisingFactorial": "Pochhammer",
+    "beta": "Beta",
+    "legendre": "LegendreP",
+    "hermite": "HermiteH",
+    "chebyshevt": "ChebyshevT",
+    "chebyshevu": "ChebyshevU",
+    "elliptic_f": "EllipticF",
+    "elliptic_e of two arguments": "EllipticE",
+    "zeta of two arguments": "HurwitzZeta",
+}
+_EXACT = (
+    "Function[{0}, If[MachineNumberQ[{0}] && {0} != 0, "
+    "Round[{0}*#]/# &[2^(60 - Floor[Log[2, Abs[{0}]]])], Rationalize[{0}, 0]]]"
+)
+"""The binary value of a machine number. Mathics, which also runs this code, has no SetPrecision."""
 
-class _Printer(MCodePrinter):
-    def _print_Float(self, expr: sympy.Float) -> str:
-        return super()._print_Float(expr).replace("e+", "e").replace("e", "*^")
+
+class _Printer(Printer):
+    def _number(self, value: Fraction) -> str:
+        top, bottom = map(decimal, value.as_integer_ratio())
+        return top if bottom == "1" else f"({top}/{bottom})"
 
 
 class Mathematica(Source):
     """The writer of Wolfram Language code."""
 
     reserved = frozenset()
+    printer = _Printer(
+        {name: f"{head}[{{}}]" for name, head in _OF_ONE.items()}
+        | {name: f"{head}[{{}}, {{}}]" for name, head in _OF_TWO.items()}
+        | COMPARISONS
+        | {
+            "and": "({} && {})",
+            "or": "({} || {})",
+            "not": "Not[{}]",
+            "where": "If[{}, {}, {}]",
+            "power": "{}^{}",
+            "pow": "{}^{}",
+            "number": "{}",
+            "pi": "Pi",
+            "i": "I",
+            "nan": "Indeterminate",
+            "atan2": "ArcTan[{1}, {0}]",
+            "lowergamma": "Gamma[{}, 0, {}]",
+            "hyp0f1": "HypergeometricPFQ[{{}}, {{{}}}, {}]",
+            "hyp1f1": "HypergeometricPFQ[{{{}}}, {{{}}}, {}]",
+            "hyp2f1": "Hypergeometric2F1[{}, {}, {}, {}]",
+        }
+    )
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.printer = _Printer()
+        self.local: list[str] = []
 
     def respell(self, name: str) -> str:
         # An underscore makes a pattern, and capitals begin the built-in names.
         first, *rest = name.split("_")
         return first[0].lower() + first[1:] + "".join(part.capitalize() for part in rest)
 
-    def fit(self, expr: sympy.Expr) -> sympy.Expr:
-        return expr
+    def bind(self, wanted: str, code: str) -> str:
+        self.local.append(name := super().bind(wanted, code))
+        return name
+
+    def refine(self, names: list[str], arguments: list[str]) -> None:
+        """Evaluate at the exact values of machine numbers, and round afterwards."""
+        given = ", ".join(arguments)
+        inexact = self.bind("machine", f"Precision[{{{given}}}] === MachinePrecision")
+        convert, exact = self.bind("exact", _EXACT.format(self.identifier("z"))), {}
+        for i, symbol in enumerate(self.guard.arguments):
+            x, nudge = self.inputs[symbol], f" + 2^-{NUDGE_BITS}/({i} + 22/7)" * bool(self.nudge)
+            exact[symbol] = self.bind(x, f"If[{inexact}, {convert}[{x}]{nudge}, {x}]")
+        trees = map(Lowering(exact, self.printer.spellings, False), self.guard.coefficients)
+        values = self.bind("values", f"{{{', '.join(map(self.printer, trees))}}}")
+        rounded = f"N[Quiet[N[{values}, {self.guard.bits * 3 // 10}]]]"
+        self.local += names
+        self.lines.append(f"{{{', '.join(names)}}} = If[{inexact}, {rounded}, {values}]")
+
+    def refuse(self, condition: str, reason: str) -> None:
+        self.lines.append(
+            f'If[Precision[X] === MachinePrecision && {condition}, Throw["{reason}"]]'
+        )
 
     def length(self, axis: int) -> str:
         return f"Dimensions[{self.program.arrays[0]}][[{axis + 1}]]"
@@ -82,6 +168,6 @@ class Mathematica(Source):
         note = f"(* {self.program.note} *)\n" if self.program.note else ""
         if not self.lines:
             return f"{note}{head} {result}\n"
-        local = ", ".join(line.partition(" = ")[0] for line in self.lines)
+        local = ", ".join(self.local)
         body = "".join(f"  {line};\n" for line in self.lines)
         return f"{note}{head} Module[{{{local}}},\n{body}  {result}\n]\n"

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import keyword
 
-from sympy.printing.numpy import SciPyPrinter
-
-from symgeo.formula.export.source import Source, bare
+from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
+from symgeo.formula.export.source import Source, bare, runtime
 from symgeo.formula.program import Entry, Program
 
 _QUATERNIONS = """\
@@ -20,23 +19,98 @@ def to_quaternion(z):
 """
 
 
-class _Printer(SciPyPrinter):
-    def _print_Pi(self, expr: object) -> str:
-        return self._module_format("numpy.pi")
+_NUMPY = Printer(
+    calls("numpy.", *ELEMENTARY, "sign", "conjugate")
+    | {name: f"numpy.arc{name[1:]}({{}})" for name in INVERSES}
+    | calls("scipy.special.", "gamma", "loggamma", "erf", "erfc", "erfi", "erfinv")
+    | {f"bessel{kind}": f"scipy.special.{kind}v({{}}, {{}})" for kind in "ijky"}
+    | {op: f"numpy.logical_{op}({{}}, {{}})" for op in ("and", "or")}
+    | COMPARISONS
+    | {
+        "not": "numpy.logical_not({})",
+        "where": "numpy.where({}, {}, {})",
+        "power": "{}**{}",
+        "pow": "{}**{}",
+        "pi": "numpy.pi",
+        "i": "1j",
+        "nan": "numpy.nan",
+        "inf": "numpy.inf",
+        "Abs": "abs({})",
+        "re": "numpy.real({})",
+        "im": "numpy.imag({})",
+        "arg": "numpy.angle({})",
+        "round": "numpy.rint({})",
+        "Mod": "numpy.mod({}, {})",
+        "Max": "numpy.maximum({}, {})",
+        "Min": "numpy.minimum({}, {})",
+        "larger": "numpy.fmax({}, {})",
+        "atan2": "numpy.arctan2({}, {})",
+        "polygamma": "scipy.special.polygamma({}, {})",
+        "zeta": "scipy.special.zeta({})",
+        "elliptic_k": "scipy.special.ellipk({})",
+        "elliptic_e": "scipy.special.ellipe({})",
+    }
+)
+_MPMATH = Printer(
+    calls("mp.", *ELEMENTARY, *INVERSES, "sign", "re", "im", "arg", "zeta", "airyai", "airybi")
+    | calls("mp.", "gamma", "loggamma", "erf", "erfc", "erfi", "erfinv", "fresnels", "fresnelc")
+    | {name: f"mp.{name.lower()}({{}})" for name in ("Ei", "Si", "Ci", "Shi", "Chi", "LambertW")}
+    | {
+        name: f"mp.{name}({{}}, {{}})"
+        for name in ("atan2", "besseli", "besselj", "besselk", "bessely", "hyp0f1", "expint")
+    }
+    | {name: f"mp.{name}({{}}, {{}})" for name in ("legendre", "hermite")}
+    | {f"chebyshev{kind}": f"mp.cheby{kind}({{}}, {{}})" for kind in "tu"}
+    | COMPARISONS
+    | {
+        "and": "({} and {})",
+        "or": "({} or {})",
+        "not": "(not {})",
+        "where": "({1} if {0} else {2})",
+        "power": "{}**{}",
+        "pow": "{}**{}",
+        "number": "mp.mpf({})",
+        "long": "{:#x}",
+        "pi": "(+mp.pi)",
+        "i": "mp.j",
+        "nan": "mp.nan",
+        "Abs": "abs({})",
+        "conjugate": "mp.conj({})",
+        "round": "mp.nint({})",
+        "Mod": "(({}) % ({}))",
+        "Max": "max({}, {})",
+        "Min": "min({}, {})",
+        "larger": "_larger({}, {})",
+        "polygamma": "mp.psi({}, {})",
+        "uppergamma": "mp.gammainc({}, {})",
+        "lowergamma": "mp.gammainc({}, 0, {})",
+        "elliptic_k": "mp.ellipk({})",
+        "elliptic_e": "mp.ellipe({})",
+        "elliptic_f": "mp.ellipf({}, {})",
+        "elliptic_e of two arguments": "mp.ellipe({}, {})",
+        "zeta of two arguments": "mp.zeta({}, {})",
+        "hyp1f1": "mp.hyp1f1({}, {}, {})",
+        "hyp2f1": "mp.hyp2f1({}, {}, {}, {})",
+    }
+)
 
 
 class Python(Source):
     """The writer of numpy code."""
 
-    reserved = frozenset(
-        [*keyword.kwlist, "numpy", "scipy", "functools", "abs", "float", "complex"]
-    ) | {"to_complex", "to_quaternion"}
+    printer = _NUMPY
+    reserved = frozenset([*keyword.kwlist, "numpy", "scipy", "mpmath", "mp"]) | {
+        *("to_complex", "to_quaternion", "in_float64", "in_more_digits", "ValueError", "TypeError"),
+        *("ArithmeticError", "abs", "float", "complex", "max", "min", "len", "map", "tuple"),
+        "enumerate",
+    }
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self.printer = _Printer({"strict": True})
-        for symbol in self.scalars:
-            self.lines.append(f"{self.values[symbol]} = numpy.asarray({self.values[symbol]}) * 1.0")
+        # An array of coefficients would broadcast against the rows and columns of a matrix.
+        single = ".reshape(())" if program.entries is None and program.arrays else ""
+        for name in (self.values[symbol] for symbol in self.scalars):
+            self.lines.append(f"{name} = numpy.asarray({name}){single} * numpy.float64(1)")
         if program.arrays:
             kind = "complex" if self.space.field == "complex" else "float"
             names = ", ".join(program.arrays)
@@ -47,6 +121,31 @@ class Python(Source):
 
     def length(self, axis: int) -> str:
         return f"{self.first}.shape[{axis - len(self.space.shape)}]"
+
+    def refine(self, names: list[str], arguments: list[str]) -> None:
+        unit = self.identifier("unit")
+        parameters = ", ".join([unit, *arguments])
+        quick = self.float64_steps(_NUMPY.spellings, unit)
+        slow = self.guard.steps(_MPMATH.spellings, unit, self.taken, float64=False)
+        self.lines += [
+            "",
+            f"def in_float64({parameters}):",
+            *(f"    {name} = {_NUMPY(node)}" for name, node in quick.lines),
+            f"    return [{', '.join(map(_NUMPY, quick.results))}]",
+            "",
+            f"def in_more_digits(mp, {parameters}):",
+            *(f"    {name} = _or_nan(lambda: {_MPMATH(node)})" for name, node in slow.lines),
+            f"    return [{', '.join(map(_MPMATH, slow.results))}]",
+            "",
+            f"[{', '.join(names)}] = _refined(in_float64, in_more_digits, "
+            f"[{', '.join(arguments)}], {self.guard.bits}, {self.nudge})",
+        ]
+
+    def refuse(self, condition: str, reason: str) -> None:
+        self.lines += [f"if {bare(condition)}:", f'    raise ValueError("{reason}")']
+
+    def factor(self, trace: str) -> str:
+        return f"({trace})[..., None, None]"
 
     def load(self, name: str) -> str:
         if self.space.field == "quaternion":
@@ -79,7 +178,10 @@ class Python(Source):
         return f"{entry.array}[..., {', '.join(map(str, entry.index))}]{part}"
 
     def number(self, code: str) -> str:
-        return f"{code} + {self.zeros}" if self.first else code
+        """Give the result the shape of the batch, even where it is constant in some arguments."""
+        unused = (self.values[symbol] for symbol in self.scalars if symbol not in self.used)
+        zeros = [self.zeros] * bool(self.first) + [f"numpy.zeros({x}.shape)" for x in unused]
+        return " + ".join([code, *(zeros or ["0.0"] * code.startswith("numpy.where"))])
 
     def assemble(self, items: list[str], shape: tuple[int, ...]) -> str:
         listed = "".join(f"\n        {item}," for item in items)
@@ -96,7 +198,10 @@ class Python(Source):
         if self.space.field == "quaternion" and program.entries is None:
             lines += ["", *_QUATERNIONS.splitlines(), ""]
         body = "".join(f"    {line}".rstrip() + "\n" for line in [*lines, *self.lines])
-        imports = "".join(f"import {m}\n" for m in sorted({"numpy", *self.printer.module_imports}))
-        return (
-            f"{imports}\n\ndef {self.name}({', '.join(parameters)}):\n{body}    return {result}\n"
-        )
+        body += f"    return {result}\n"
+        helpers = f"\n\n{runtime('refine.py.txt')}" if self.guard.coefficients else ""
+        modules = ["mpmath"] * bool(helpers) + ["numpy"] + ["scipy.special"] * ("scipy." in body)
+        imports = "".join(f"import {module}\n" for module in modules)
+        # numpy.where evaluates both branches, and one may have no value.
+        quiet = '@numpy.errstate(all="ignore")\n' * ("numpy.where(" in body)
+        return f"{imports}{helpers}\n\n{quiet}def {self.name}({', '.join(parameters)}):\n{body}"

@@ -5,11 +5,23 @@ from __future__ import annotations
 import re
 import unicodedata
 from abc import abstractmethod
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+from functools import cache
+from importlib import resources
 from typing import Any, ClassVar
 
 import sympy
 
+from symgeo.errors import SymgeoError
 from symgeo.formula.display import signed_sum
+from symgeo.formula.export import spectrum
+from symgeo.formula.export.guard import NUDGE_BITS, Guard
+from symgeo.formula.export.lowering import Lowering
+from symgeo.formula.export.printer import POWER, Printer
+from symgeo.formula.export.steps import Steps
+from symgeo.formula.export.tree import NAN
 from symgeo.formula.program import Entry, Program, Walker, sizes_from_shape
 
 
@@ -19,32 +31,41 @@ class Source(Walker):
     A quaternion matrix a + bj becomes the complex matrix [[a, b], [−b̄, ā]] on the way in.
     """
 
-    printer: Any
+    printer: ClassVar[Printer]
     reserved: ClassVar[frozenset[str]]
-    times: ClassVar[str] = "*"
+    real_only: ClassVar[bool] = False
+    """Whether the language's functions are used on real numbers only."""
 
     def __init__(self, program: Program) -> None:
         super().__init__(program.space)
         self.program = program
         self.lines: list[str] = []
         self.taken = set(self.reserved) | set(program.arrays)
+        self._counts: Counter[str] = Counter()
         self.name = self.identifier(program.name)
         self.sizes = sizes_from_shape(program.space) if program.arrays else {}
         self.scalars = [symbol for symbol in program.scalars if symbol not in self.sizes]
         for symbol in self.scalars:
             self.values[symbol] = self.identifier(symbol.name)
+        self.inputs = {symbol: self.values[symbol] for symbol in self.scalars}
+        # Two terms of a series cancel only at a simple zero, where it has long ceased to hold.
+        if program.series and len(sympy.Add.make_args(program.expr)) <= 2:
+            del self.inputs[program.series]
+        self.guard = Guard(self.inputs, self.printer.spellings, self.real_only)
+        self.lower = Lowering(self.values, self.printer.spellings, self.printer.float64)
+        self.used: set[sympy.Basic] = set()
+        self.nudge = 2.0**-NUDGE_BITS if program.entire else 0.0
 
     def identifier(self, wanted: str) -> str:
         """Return a fresh name that is safe in the language, as near the wanted one as may be."""
         letters = (
-            c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in wanted
+            c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in str(wanted)
         )
-        stem = self.respell("_".join(re.findall("[A-Za-z0-9]+", "".join(letters))) or "x")
-        stem = name = stem if stem[0].isalpha() else "x" + stem
-        count = 0
+        stem = "_".join(re.findall("[A-Za-z0-9]+", "".join(letters)))
+        stem = name = self.respell(stem if stem[:1].isalpha() else "x" + stem)
         while name in self.taken:
-            count += 1
-            name = f"{stem}{count}"
+            self._counts[stem] += 1
+            name = f"{stem}{self._counts[stem]}"
         self.taken.add(name)
         return name
 
@@ -54,49 +75,107 @@ class Source(Walker):
 
     def scalar(self, expr: sympy.Expr) -> str:
         """Return the code of a scalar expression."""
-        expr = self.without_traces(sympy.S(expr))
-        names = {symbol: sympy.Symbol(self.values[symbol]) for symbol in expr.free_symbols}
-        return self.printer.doprint(self.fit(expr.xreplace(names)))
+        return self.printer(self.lower(self._separate(self.without_traces(sympy.S(expr)))))
 
-    def fit(self, expr: sympy.Expr) -> sympy.Expr:
-        """Round the numbers that do not fit a machine integer."""
-        large = (r for r in expr.atoms(sympy.Rational) if max(abs(r.p), r.q) >= 2**53)
-        return expr.xreplace({r: sympy.Float(r, 17) for r in large})
+    def _separate(self, expr: sympy.Expr) -> sympy.Expr:
+        """Put a variable in place of each coefficient that needs checked evaluation."""
+        before = len(self.guard.coefficients)
+        expr = self.guard.separate(expr)
+        for symbol in list(self.guard.coefficients.values())[before:]:
+            self.values[symbol] = self.identifier("c")
+        return expr
 
     def write(self) -> str:
         """Return the whole function."""
+        self._read_inputs()
+        start, self.lines = self.lines, []
+        result = self._compute()
+        rest, self.lines = self.lines, start
+        if self.guard.coefficients:
+            names = [self.values[symbol] for symbol in self.guard.coefficients.values()]
+            self.refine(names, [self.inputs[symbol] for symbol in self.guard.arguments])
+        self.lines += rest
+        return self.function(result)
+
+    def _read_inputs(self) -> None:
+        """Bind the sizes and the entries that are used, and check the spectrum."""
         program = self.program
-        expressions = [program.expr, *(expr for _, expr in program.definitions)]
-        used = set().union(*(expr.free_symbols for expr in expressions))
+        self.used = set(program.expr.free_symbols)
+        for symbol, expr in reversed(program.definitions):
+            self.used |= expr.free_symbols if symbol in self.used else set()
         for symbol, (axis, slope, offset) in self.sizes.items():
-            if symbol in used:
+            if symbol in self.used:
                 length = sympy.Dummy()
                 self.values[length] = self.length(axis)
-                self.values[symbol] = self.bind(symbol.name, self.scalar(slope * length + offset))
-        if program.entries is None:
-            for name in program.arrays:
-                self.values[sympy.MatrixSymbol(name, *self.space.sizes)] = self.load(name)
+                size = self.printer(self.lower(slope * length + offset))
+                self.inputs[symbol] = self.values[symbol] = self.bind(symbol.name, size)
         for symbol, entry in (program.entries or {}).items():
-            if symbol in used:
+            if symbol in self.used:
                 self.values[symbol] = self.bind(symbol.name, self.entry(entry))
+                if entry.array == "X":
+                    self.inputs[symbol] = self.values[symbol]
+        if program.spectrum:
+            if (close := spectrum.too_close(program)) is sympy.true:
+                raise SymgeoError(f"{spectrum.REASON} in exported code; it can still be evaluated")
+            if close is not sympy.false:
+                self.refuse(self.printer(self.lower(close)), spectrum.REASON)
+
+    def _compute(self) -> str:
+        program = self.program
+        if program.entries is None:
+            matrices = {x: sympy.MatrixSymbol(x, *self.space.sizes) for x in program.arrays}
+            self.values |= {symbol: self.load(name) for name, symbol in matrices.items()}
+            if program.planar and matrices["V"] in self.used:
+                self._orthogonalise_matrices(matrices["U"], matrices["V"])
+        elif program.planar:
+            self._orthogonalise_entries()
         for symbol, expr in program.definitions:
+            if symbol not in self.used:
+                continue
             if symbol.is_Matrix:
                 self.values[symbol] = self.bind_matrix(symbol.name, self.matrix(expr))
             else:
                 self.values[symbol] = self.bind(symbol.name, self.scalar(expr))
         if program.result is None:
-            return self.function(self.number(self.scalar(program.expr)))
+            return self.number(self.scalar(program.expr))
         if program.entries is None:
-            return self.function(self.store(self.matrix(program.expr)))
+            return self.store(self.matrix(program.expr))
         # Shared parts are bound as real numbers, so i is kept out of them.
         i, names = sympy.Dummy(), sympy.numbered_symbols(cls=sympy.Dummy)
-        items = [item.xreplace({sympy.I: i}) for item in sympy.flatten(program.expr)]
-        shared, items = sympy.cse(items, names, ignore=[i])
-        items = [item.xreplace({i: sympy.I}) for item in items]
+        items = [self._separate(x).xreplace({sympy.I: i}) for x in sympy.flatten(program.expr)]
+        shared, items = sympy.cse(items, names, ignore=[i], order="none")
         for symbol, expr in shared:
-            self.values[symbol] = self.bind("t", self.scalar(expr))
-        shape = program.shape or program.result.shape
-        return self.function(self.assemble(list(map(self.scalar, items)), shape))
+            self.values[symbol] = self.bind("t", self.printer(self.lower(expr)))
+        codes = [self.printer(self.lower(item.xreplace({i: sympy.I}))) for item in items]
+        return self.assemble(codes, program.shape or program.result.shape)
+
+    def _orthogonalise_matrices(self, u: sympy.Expr, v: sympy.Expr) -> None:
+        """Take from V its part along U, so that nothing cancels in the area of their plane."""
+        star, along = self.adjoint(self.values[u]), sympy.Dummy()
+        uv, uu = (self.real_trace([self.product(star, self.values[x])]) for x in (v, u))
+        self.values[along] = self.bind("along", self.factor(f"{uv}/{uu}"))
+        rest = self.combine([(sympy.S.One, self.values[v]), (-along, self.values[u])])
+        self.values[v] = self.bind_matrix("across", rest)
+
+    def _orthogonalise_entries(self) -> None:
+        """Do the same, where the vectors are read entry by entry."""
+        entries = {x: e for x, e in (self.program.entries or {}).items() if x in self.used}
+        symbols = {entry: symbol for symbol, entry in entries.items()}
+        pairs = [(symbols[replace(e, array="U")], v) for v, e in entries.items() if e.array == "V"]
+        if pairs:
+            along = sympy.Dummy()
+            ratio = sum(u * v for u, v in pairs) / sum(u * u for u, _ in pairs)
+            self.values[along] = self.bind("along", self.scalar(ratio))
+            for u, v in pairs:
+                self.values[v] = self.bind("across", self.scalar(v - along * u))
+                del self.lower.nodes[v]
+
+    def float64_steps(self, known: Collection[str], unit: str) -> Steps:
+        """Return the first try at the coefficients, which is NaN if float64 lacks a function."""
+        try:
+            return self.guard.steps(known, unit, self.taken, float64=True)
+        except NotImplementedError:
+            return Steps([NAN] * len(self.guard.coefficients), unit, self.taken, float64=True)
 
     def bind(self, wanted: str, code: str) -> str:
         """Assign a scalar to a new variable, and return its name."""
@@ -112,8 +191,8 @@ class Source(Walker):
         printed = []
         for c, matrix in terms:
             sign, c = ("-", -c) if c.could_extract_minus_sign() else ("", c)
-            factor = self.scalar(c) if c.is_Integer else f"({self.scalar(c)})"
-            printed.append(sign + (matrix if c == 1 else f"{factor} {self.times} {matrix}"))
+            factor = self.printer(self.lower(self._separate(c)), POWER)
+            printed.append(sign + (matrix if c == 1 else f"{factor} * {matrix}"))
         return f"({signed_sum(printed)})"
 
     def halved(self, trace: str) -> str:
@@ -123,6 +202,18 @@ class Source(Walker):
     def number(self, code: str) -> str:
         """Return the code that yields a scalar result."""
         return code
+
+    def factor(self, trace: str) -> str:
+        """Return a trace in the form in which it multiplies a matrix."""
+        return trace
+
+    @abstractmethod
+    def refine(self, names: list[str], arguments: list[str]) -> None:
+        """Assign the guard's coefficients, right to the tolerance, to these names."""
+
+    @abstractmethod
+    def refuse(self, condition: str, reason: str) -> None:
+        """Make the function fail under a condition."""
 
     @abstractmethod
     def length(self, axis: int) -> str:
@@ -147,6 +238,17 @@ class Source(Walker):
     @abstractmethod
     def function(self, result: str) -> str:
         """Wrap the lines and the result in a definition."""
+
+
+@cache
+def runtime(name: str) -> str:
+    """Return a piece of code that exported functions carry with them."""
+    return (resources.files(__package__) / "runtime" / name).read_text(encoding="utf-8")
+
+
+def called(*codes: str) -> set[str]:
+    """Return the names of the functions that some code calls."""
+    return set(re.findall(r"(?<![\w.])([A-Za-z]\w*)\.?\(", " ".join(codes)))
 
 
 def bare(code: str) -> str:

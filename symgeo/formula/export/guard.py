@@ -1,0 +1,117 @@
+"""The parts of a program that float64 alone may get wrong, set aside for checked evaluation."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Container, Mapping
+from functools import lru_cache
+
+import sympy
+
+from symgeo.formula.export.lowering import Lowering
+from symgeo.formula.export.steps import Steps
+
+BASE_BITS = 4096
+"""The precision at which code gives up. It tells a zero from 1e-300 even under a fourth root."""
+NUDGE_BITS = 60
+"""An entire function is evaluated 2**-NUDGE_BITS away from its arguments, to step off 0/0."""
+
+_COMPLEX_PARTS = sympy.re, sympy.im, sympy.arg, sympy.conjugate
+
+
+class Guard:
+    """Collects the coefficients that may cancel, overflow or jump.
+
+    A coefficient is a largest part of an expression that depends on the ``inputs`` alone. The rest
+    is linear algebra, whose error is small beside the norms of the vectors. With ``real_only``, a
+    complex coefficient counts as two real ones.
+    """
+
+    def __init__(
+        self, inputs: Mapping[sympy.Symbol, str], known: Collection[str], real_only: bool
+    ) -> None:
+        self.inputs, self.real_only = inputs, real_only
+        self.coefficients: dict[sympy.Expr, sympy.Symbol] = {}
+        self._lower = Lowering(inputs, {*known} - {"i"} if real_only else known)
+        self._separated: dict[sympy.Basic, sympy.Basic] = {}
+
+    def separate(self, expr: sympy.Basic) -> sympy.Basic:
+        """Return an expression with a new symbol in place of each doubtful coefficient."""
+        if expr not in self._separated:
+            self._separated[expr] = self._separate(expr)
+        return self._separated[expr]
+
+    def _separate(self, expr: sympy.Basic) -> sympy.Basic:
+        if expr.is_Symbol or not (expr.args or expr.is_number):
+            return expr
+        if isinstance(expr, sympy.Expr) and self._is_coefficient(expr):
+            return self._coefficient(expr)
+        args = list(expr.args)
+        if expr.is_Add or expr.is_Mul:
+            fixed, varying = sympy.sift(args, self._is_coefficient, binary=True)
+            args = [expr.func(*fixed), *varying] if fixed else varying
+        found = list(map(self.separate, args))
+        return expr if found == args else expr.func(*found)
+
+    def _is_coefficient(self, expr: sympy.Expr) -> bool:
+        return expr.free_symbols <= self.inputs.keys()
+
+    def _coefficient(self, expr: sympy.Expr) -> sympy.Expr:
+        if self.real_only and (is_complex(expr) or expr.has(*_COMPLEX_PARTS)):
+            real, imaginary = _real_and_imaginary(expr)
+            return self._guarded(real) + sympy.I * self._guarded(imaginary)
+        return self._guarded(expr)
+
+    def _guarded(self, expr: sympy.Expr) -> sympy.Expr:
+        try:
+            tree = self._lower(expr)
+            # A language with complex values must find them where a real function gives NaN.
+            plain = tree.accurate_or_out_of_range and (tree.bound.real or self.real_only)
+        except NotImplementedError:
+            plain = False
+        if plain or expr is sympy.I:
+            return expr
+        return self.coefficients.setdefault(expr, sympy.Dummy())
+
+    @property
+    def arguments(self) -> list[sympy.Symbol]:
+        """The inputs on which the doubtful coefficients depend."""
+        used = set().union(*(expr.free_symbols for expr in self.coefficients))
+        return [symbol for symbol in self.inputs if symbol in used]
+
+    def steps(
+        self, known: Collection[str], unit: str, taken: Container[str], float64: bool
+    ) -> Steps:
+        """Return the checked evaluation of the coefficients, in the functions ``known``."""
+        known = {*known} - {"i"} if self.real_only else known
+        trees = list(map(Lowering(self.inputs, known, float64), self.coefficients))
+        return Steps(trees, unit, taken, float64)
+
+    @property
+    def bits(self) -> int:
+        """The precision at which code gives up: each order of a pole may cost a nudge's worth."""
+        sums = (part for expr in self.coefficients for part in expr.atoms(sympy.Add))
+        return BASE_BITS + (NUDGE_BITS + 16) * max(map(_degree, sums), default=0)
+
+
+@lru_cache(maxsize=4096)
+def _degree(expr: sympy.Basic) -> int:
+    """Count the most factors, above or below the line, that one term has when multiplied out."""
+    if expr.is_Pow and expr.exp.is_Integer:
+        return abs(int(expr.exp)) * _degree(expr.base)
+    if expr.is_Add or expr.is_Mul:
+        return (max if expr.is_Add else sum)(map(_degree, expr.args))
+    return 0 if expr.is_number else 1
+
+
+def is_complex(expr: sympy.Basic) -> bool:
+    """Say whether an expression holds a constant that is not real."""
+    parts = expr.atoms(sympy.Pow, sympy.Function)
+    return expr.has(sympy.I) or any(x.is_number and x.is_extended_real is False for x in parts)
+
+
+def _real_and_imaginary(expr: sympy.Expr) -> tuple[sympy.Expr, ...]:
+    """Split an expression, for real values of its symbols."""
+    real = {x: sympy.Dummy(real=True) for x in expr.free_symbols if not x.is_real}
+    back = {new: old for old, new in real.items()}
+    expr = expr.xreplace(real).replace(sympy.arg, lambda z: sympy.atan2(sympy.im(z), sympy.re(z)))
+    return tuple(part.xreplace(back) for part in expr.as_real_imag())

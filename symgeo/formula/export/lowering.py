@@ -1,0 +1,222 @@
+"""From SymPy expressions to trees of the operations that a language has."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping
+from fractions import Fraction
+from functools import reduce
+from math import inf
+
+import sympy
+from sympy import Abs, Eq, Piecewise, S, exp, floor, gamma, log, pi, sqrt
+
+from symgeo.formula.export.tree import NAN, Bound, Node, call, name, number
+
+LARGEST_SIZE = 10_000
+"""The ordinary limit of a symbol that is a whole number, such as a dimension."""
+CONSTANT_DIGITS = 1300
+"""The digits of a constant such as Euler's, which match the usual limit of the precision."""
+MAX_EXPONENT = 100_000
+"""The binary exponent past which a constant is too long to write out."""
+
+_series = sympy.Function("series")
+"""Σ a(a + s)⋯(a + (k − 1)s)·zᵏ/((b)ₖ·k!), of (a, s, b, z): ₁F₁ if s = 1, ₀F₁ if (a, s) = (1, 0)."""
+_HYPER = {(p, 1): sympy.Function(f"hyp{p}f1") for p in range(3)}
+_hyp0f1, _hyp1f1 = _HYPER[0, 1], _HYPER[1, 1]
+_COMPLEX = "a complex value inside a function"
+_RELATIONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
+
+
+def _over_gamma(x: sympy.Expr) -> sympy.Expr:
+    return Piecewise((0, Eq(x, floor(x)) & (x <= 0)), (1 / gamma(x), True))
+
+
+def _bessel(order: sympy.Expr, x: sympy.Expr, sign: int) -> sympy.Expr:
+    """DLMF 10.16.9 and 10.39.9, and 10.4.1 and 10.27.1 for a negative whole order."""
+    flipped = Eq(order, floor(order)) & (order < 0)
+    size = Piecewise((-order, flipped), (order, True))
+    factor = Piecewise((sign**order, flipped), (1, True))
+    return factor * (x / 2) ** size / gamma(size + 1) * _hyp0f1(size + 1, sign * x**2 / 4)
+
+
+def _atan2(y: sympy.Expr, x: sympy.Expr) -> sympy.Expr:
+    turn = Piecewise((0, x > 0), (pi, y >= 0), (-pi, True))
+    return Piecewise((sympy.sign(y) * pi / 2, Eq(x, 0)), (sympy.atan(y / x) + turn, True))
+
+
+_IDENTITIES: dict[str, Callable[..., sympy.Expr]] = {
+    "tan": lambda x: sympy.sin(x) / sympy.cos(x),
+    "cot": lambda x: sympy.cos(x) / sympy.sin(x),
+    "sec": lambda x: 1 / sympy.cos(x),
+    "csc": lambda x: 1 / sympy.sin(x),
+    "sinc": lambda x: Piecewise((1, Eq(x, 0)), (sympy.sin(x) / x, True)),
+    "sinh": lambda x: (exp(x) - exp(-x)) / 2,
+    "cosh": lambda x: (exp(x) + exp(-x)) / 2,
+    "tanh": lambda x: sympy.sign(x) * (2 / (1 + exp(-2 * Abs(x))) - 1),
+    "coth": lambda x: 1 / sympy.tanh(x),
+    "sech": lambda x: 1 / sympy.cosh(x),
+    "csch": lambda x: 1 / sympy.sinh(x),
+    "asin": lambda x: 2 * sympy.atan(x / (1 + sqrt((1 - x) * (1 + x)))),
+    "acos": lambda x: pi / 2 - sympy.asin(x),
+    "atan2": _atan2,
+    "acot": lambda x: Piecewise((pi / 2, Eq(x, 0)), (sympy.atan(1 / x), True)),
+    "asec": lambda x: sympy.acos(1 / x),
+    "acsc": lambda x: sympy.asin(1 / x),
+    "asinh": lambda x: log(x + sqrt(x**2 + 1)),
+    "acosh": lambda x: log(x + sqrt(x**2 - 1)),
+    "atanh": lambda x: log((1 + x) / (1 - x)) / 2,
+    "acoth": lambda x: sympy.atanh(1 / x),
+    "asech": lambda x: sympy.acosh(1 / x),
+    "acsch": lambda x: sympy.asinh(1 / x),
+    "sign": lambda x: Piecewise((0, Eq(x, 0)), (x / Abs(x), True)),
+    "Heaviside": lambda x, middle: Piecewise((0, x < 0), (1, x > 0), (middle, True)),
+    "KroneckerDelta": lambda i, j: Piecewise((1, Eq(i, j)), (0, True)),
+    "ceiling": lambda x: -floor(-x, evaluate=False),
+    "frac": lambda x: x - floor(x),
+    "Mod": lambda a, b: a - b * floor(a / b),
+    "factorial": lambda x: gamma(x + 1),
+    "binomial": lambda n, k: gamma(n + 1) * _over_gamma(k + 1) * _over_gamma(n - k + 1),
+    "RisingFactorial": lambda x, k: gamma(x + k) * _over_gamma(x),
+    "FallingFactorial": lambda x, k: gamma(x + 1) * _over_gamma(x - k + 1),
+    "beta": lambda a, b: gamma(a) * gamma(b) * _over_gamma(a + b),
+    "loggamma": lambda x: Piecewise((log(gamma(x)), x > 0)),
+    "arg": lambda x: Piecewise((0, x > 0), (pi, x < 0)),
+    "erf": lambda x: 2 * x / sqrt(pi) * _hyp1f1(S.Half, 3 * S.Half, -(x**2)),
+    "erfc": lambda x: 1 - sympy.erf(x),
+    "erfi": lambda x: 2 * x / sqrt(pi) * _hyp1f1(S.Half, 3 * S.Half, x**2),
+    "besseli": lambda order, x: _bessel(order, x, S.One),
+    "besselj": lambda order, x: _bessel(order, x, S.NegativeOne),
+    "hyp0f1": lambda b, z: _series(1, 0, b, z),
+    # Kummer's transformation keeps the terms from alternating.
+    "hyp1f1": lambda a, b, z: (
+        exp(sympy.Min(z, 0)) * _series(Piecewise((b - a, z < 0), (a, True)), 1, b, Abs(z))
+    ),
+}
+"""Each function in simpler ones, for a language that lacks it."""
+
+
+class Lowering:
+    """Turns expressions into trees, in which a repeated part is one node.
+
+    ``names`` gives the variable for each symbol and ``known`` the language's functions. For
+    float64, a constant that would cancel or overflow is worked out here. A function that cannot
+    be had raises NotImplementedError.
+    """
+
+    def __init__(
+        self, names: Mapping[sympy.Symbol, str], known: Collection[str], float64: bool = True
+    ) -> None:
+        self.names, self.known, self.float64 = names, known, float64
+        self.nodes: dict[sympy.Basic, Node] = {}
+
+    def __call__(self, expr: sympy.Basic) -> Node:
+        if expr not in self.nodes:
+            self.nodes[expr] = self._constant(expr) or self._lower(expr)
+        return self.nodes[expr]
+
+    def _constant(self, expr: sympy.Basic) -> Node | None:
+        if not (self.float64 and expr.is_number) or expr.is_Number or expr is pi:
+            return None
+        value = expr.evalf(20, maxn=10 * CONSTANT_DIGITS)
+        if not value.is_Float or value._prec < 60 or abs(value._mpf_[2]) > MAX_EXPONENT:
+            return None
+        node = number(_fraction(value))
+        return Node("number", value=node.value, given=node.bound._replace(units=1, whole=inf))
+
+    def _lower(self, expr: sympy.Basic) -> Node:
+        if expr.is_Symbol:
+            low, high = 0 if expr.is_nonnegative else -inf, 0 if expr.is_nonpositive else inf
+            whole = LARGEST_SIZE if expr.is_integer else inf
+            return name(self.names[expr], Bound(0, low, high, 1, whole))
+        if expr.is_Rational or expr.is_Float:
+            return number(_fraction(expr))
+        if expr.is_Atom:
+            return self._atom(expr)
+        if expr.is_Add:
+            # With its common denominator taken out, a polynomial in whole numbers is exact.
+            content, rest = expr.primitive()
+            if content.q > 1 and all(symbol.is_integer for symbol in expr.free_symbols):
+                return self(content) * call("add", *map(self, rest.args))
+            return call("add", *map(self, expr.args))
+        if expr.is_Mul:
+            return call("mul", *map(self, expr.as_ordered_factors()))
+        if expr.is_Pow:
+            return self._power(*expr.args)
+        if expr.is_Relational:
+            expr = expr.reversed if ">" in expr.rel_op else expr
+            return call(_RELATIONS[expr.rel_op], *map(self, expr.args))
+        if isinstance(expr, sympy.And | sympy.Or | sympy.Max | sympy.Min):
+            op = type(expr).__name__.lower() if expr.is_Boolean else type(expr).__name__
+            return reduce(lambda a, b: call(op, a, b), map(self, expr.args))
+        if expr.is_Not:
+            return call("not", self(expr.args[0]))
+        if expr.is_Boolean:
+            return self(expr.to_nnf())
+        if isinstance(expr, Piecewise):
+            node = NAN
+            for piece, condition in reversed(expr.args):
+                always = condition is S.true
+                node = self(piece) if always else call("where", self(condition), self(piece), node)
+            return node
+        return self._function(expr)
+
+    def _atom(self, expr: sympy.Basic) -> Node:
+        if expr is pi or (expr is sympy.I and "i" in self.known):
+            return call("pi" if expr is pi else "i")
+        if expr is sympy.E:
+            return call("exp", number(1))
+        if expr.is_NumberSymbol:
+            return number(_fraction(expr.evalf(CONSTANT_DIGITS)))
+        if expr in (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
+            return NAN
+        raise NotImplementedError(_COMPLEX if expr is sympy.I else expr)
+
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Node:
+        if exponent.is_Integer:
+            return self(base) ** int(exponent)
+        if abs(exponent) is S.Half:
+            return call("sqrt", self(base)) ** int(2 * exponent)
+        return call("pow", self(base), self(exponent))
+
+    def _function(self, expr: sympy.Basic) -> Node:
+        op, args = type(expr).__name__, expr.args
+        if isinstance(expr, sympy.hyper) and (shape := (len(expr.ap), len(expr.bq))) in _HYPER:
+            return self(_HYPER[shape](*expr.ap, *expr.bq, expr.argument))
+        if isinstance(expr, sympy.core.function.AppliedUndef) and expr.func not in _OWN:
+            raise NotImplementedError(f"the undefined function {op}")
+        if op in ("LambertW", "zeta", "elliptic_e") and args[1:]:
+            op += " of two arguments"
+        if op == "polygamma" and not (args[0].is_integer and args[0].is_nonnegative):
+            op += " of any order"
+        if op in ("re", "im") and op not in self.known:
+            if not args[0].is_Symbol:
+                raise NotImplementedError(_COMPLEX)
+            return self(args[0] if op == "re" else S.Zero)
+        if op in self.known:
+            node = call(op, *map(self, args))
+            # Rounding could carry an argument across a jump, which a comparison makes visible.
+            if op not in ("floor", "sign", "Mod") or all(arg.exact for arg in node.args):
+                return node
+        if op == "floor":
+            nearest = call("round", x := self(args[0]))
+            return call("where", call("lt", x, nearest), nearest + number(-1), nearest)
+        if op in _IDENTITIES:
+            try:
+                return self(_IDENTITIES[op](*args))
+            except NotImplementedError as error:
+                raise NotImplementedError(op if str(error) == "series" else error) from None
+        if (
+            op.isidentifier()
+            and op != "Integral"
+            and (plainer := sympy.expand_func(expr.doit(deep=False))) != expr
+        ):
+            return self(plainer)
+        raise NotImplementedError(op)
+
+
+_OWN = {_series, *_HYPER.values()}
+
+
+def _fraction(value: sympy.Number) -> Fraction:
+    exact = sympy.Rational(value)
+    return Fraction(exact.p, exact.q)

@@ -1,0 +1,176 @@
+"""A running error bound: code that computes a value together with a bound on its rounding."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterable
+from itertools import count
+from math import ceil
+
+from symgeo.formula.export.tree import (
+    CONNECTIVES,
+    FUNCTION_UNITS,
+    NAN,
+    RELATIONS,
+    ZERO,
+    Bound,
+    Node,
+    call,
+    name,
+    number,
+    total,
+)
+
+TOLERANCE = 1e-11
+"""The relative error that exported code accepts."""
+NEGLIGIBLE = 1e-300
+"""An error below this is accepted whatever the value, which lets a true zero through."""
+UNDERFLOW = 1e-307
+"""A bound on what one float64 operation loses by underflow."""
+SPECIAL_UNITS = 2000
+"""The error allowed for a special function in float64, in units of the last place."""
+TERMS_A_LINE = 16
+
+_ELEMENTARY = frozenset(
+    "sqrt pow exp log sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh".split()  # noqa: SIM905
+)
+_CONTRACTIONS = frozenset(["Abs", "Max", "Min", "re", "im", "conjugate", "sin", "cos"])
+"""Functions that magnify no absolute error. For sin and cos, that needs a real argument."""
+
+Ball = tuple[Node, Node]
+"""A value, and a bound on its absolute error."""
+
+
+class Steps:
+    """Assignments that give each of some trees a value, or NaN where too few digits are left.
+
+    ``unit`` is the variable that holds the relative error of one operation. No name
+    in ``taken`` is used.
+    """
+
+    def __init__(
+        self, trees: Iterable[Node], unit: str, taken: Container[str], float64: bool
+    ) -> None:
+        self.lines: list[tuple[str, Node]] = []
+        self.unit, self.taken, self.float64 = name(unit, Bound(low=0)), taken, float64
+        self._balls: dict[Node, Ball] = {}
+        self._numbers = count(1)
+        self.results = [self._checked(*self._ball(tree)) for tree in trees]
+
+    def _checked(self, value: Node, error: Node) -> Node:
+        if value is NAN:
+            return NAN
+        allowed = number(TOLERANCE) * abs(value) + number(NEGLIGIBLE)
+        value = value if self.float64 else _zero_if_noise(value, error)
+        return call("where", call("lt", error, allowed), value, NAN)
+
+    def _bind(self, node: Node, stem: str = "t") -> Node:
+        if not node.args:
+            return node
+        text = next(f"{stem}{i}" for i in self._numbers if f"{stem}{i}" not in self.taken)
+        self.lines.append((text, node))
+        return name(text, Bound(low=0) if stem == "e" else Bound(real=False))
+
+    def _rounded(self, value: Node, units: float, inherited: Node = ZERO) -> Ball:
+        """Add an operation's own rounding and underflow to the error that it inherits."""
+        own = number(units) * self.unit * abs(value)
+        underflow = number(UNDERFLOW if self.float64 else 0)
+        return value, self._bind(total([inherited, own, underflow]), "e")
+
+    def _ball(self, node: Node) -> Ball:
+        if node not in self._balls:
+            self._balls[node] = self._enclose(node)
+        return self._balls[node]
+
+    def _enclose(self, node: Node) -> Ball:
+        if node.accurate:
+            value = self._bind(node)
+            return value, number(ceil(node.bound.units)) * self.unit * abs(value)
+        if not node.args:
+            return self._rounded(node, 1)
+        if node.op == "add":
+            return self._sum(list(map(self._ball, node.args)))
+        if node.op == "mul":
+            return self._product(node.args)
+        if node.op == "power":
+            return self._power(self._ball(node.args[0]), int(node.value))
+        if node.op == "where":
+            holds, sure = self._condition(node.args[0])
+            values, errors = zip(*map(self._ball, node.args[1:]), strict=True)
+            error = call("where", sure, call("where", holds, *errors), NAN)
+            return self._bind(call("where", holds, *values)), self._bind(error, "e")
+        return self._function(node, list(map(self._ball, node.args)))
+
+    def _sum(self, terms: list[Ball]) -> Ball:
+        while terms[TERMS_A_LINE:]:
+            starts = range(0, len(terms), TERMS_A_LINE)
+            terms = [self._sum(terms[i : i + TERMS_A_LINE]) for i in starts]
+        values, errors = map(list, zip(*terms, strict=True))
+        own = number(len(terms) - 1) * self.unit * total(list(map(abs, values)))
+        return self._bind(total(values)), self._bind(total([*errors, own]), "e")
+
+    def _product(self, factors: tuple[Node, ...]) -> Ball:
+        groups: list[Node] = []
+        for factor in sorted(factors, key=lambda factor: not factor.accurate):
+            if groups and (joined := groups[-1] * factor).accurate:
+                groups[-1] = joined
+            else:
+                groups.append(factor)
+        (a, error), *others = map(self._ball, groups)
+        for b, other in others:
+            inherited = abs(a) * other + error * (abs(b) + other)
+            a, error = self._rounded(self._bind(a * b), 1, inherited)
+        return a, error
+
+    def _power(self, base: Ball, exponent: int) -> Ball:
+        a, error = base
+        if exponent < 0:
+            inverse, least = self._bind(a**-1), call("larger", abs(a) - error, ZERO)
+            a, error = self._rounded(inverse, 1, abs(inverse) * (error * least**-1))
+        if (size := abs(exponent)) == 1:
+            return a, error
+        inherited = number(size) * error * (abs(a) + error) ** (size - 1)
+        return self._rounded(self._bind(a**size), size, inherited)
+
+    def _function(self, node: Node, args: list[Ball]) -> Ball:
+        """Move each argument by its error, to either side, and see how far the value moves."""
+        op, (values, errors) = node.op, map(list, zip(*args, strict=True))
+        if op == "round":
+            return self._bind(call(op, *values)), ZERO
+        if op in _CONTRACTIONS and (op not in ("sin", "cos") or node.args[0].bound.real):
+            return self._rounded(self._bind(call(op, *values)), FUNCTION_UNITS, total(errors))
+        special = self.float64 and op not in _ELEMENTARY
+        if special:
+            # Near its zeros, a special function is right only for a nearby argument.
+            errors[-1] += number(FUNCTION_UNITS) * self.unit * abs(values[-1])
+        if op in ("sqrt", "pow", "log") and not node.args[0].accurate:
+            values[0] = self._bind(_zero_if_noise(*args[0]))
+            errors[0] = number(2) * errors[0]
+        value, changes = self._bind(call(op, *values)), []
+        for i, (x, error) in enumerate(zip(values, errors, strict=True)):
+            if error is not ZERO:
+                ends = (call(op, *values[:i], y, *values[i + 1 :]) for y in (x - error, x + error))
+                changes.append(call("larger", *(abs(self._bind(end) - value) for end in ends)))
+        return self._rounded(value, SPECIAL_UNITS if special else FUNCTION_UNITS, total(changes))
+
+    def _condition(self, node: Node) -> tuple[Node, Node]:
+        """Return a condition, and the condition that rounding has not decided it."""
+        if node.accurate:
+            return node, call("eq", ZERO, ZERO)
+        if node.op in RELATIONS:
+            gap, error = self._ball(node.args[0] - node.args[1])
+            # Two sides that agree to 300 places are taken as equal.
+            settled = call("le", error, number(0 if self.float64 else NEGLIGIBLE))
+            sure = call("or", call("lt", error, abs(gap)), settled)
+            return call(node.op, self._bind(_zero_if_noise(gap, error)), ZERO), sure
+        assert node.op in CONNECTIVES
+        truths, sures = zip(*map(self._condition, node.args), strict=True)
+        if node.op == "not":
+            return call("not", *truths), sures[0]
+        # One side that is surely false settles "and", and one that is surely true settles "or".
+        deciding = [x if node.op == "or" else call("not", x) for x in truths]
+        alone = (call("and", *pair) for pair in zip(deciding, sures, strict=True))
+        return call(node.op, *truths), call("or", call("and", *sures), call("or", *alone))
+
+
+def _zero_if_noise(value: Node, error: Node) -> Node:
+    return call("where", call("le", abs(value), error), ZERO, value)

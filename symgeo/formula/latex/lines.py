@@ -1,0 +1,164 @@
+"""Breaking a formula into lines that fit the page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from string import ascii_uppercase
+from typing import NamedTuple
+
+from symgeo.formula.latex.atoms import SPACES, Atom, parse, text, width
+
+LINE = 285
+"""In points: the 345 of the article class, less room for a left side such as R(U, V)W =."""
+INDENT = 25
+"""The room for the indent of a continued line, and for a sign at either end of it."""
+WIDEST_ATOM = 230
+WIDEST_CLOSED = 150
+"""Brackets around more than this may hold a break."""
+WIDEST_SCRIPT = 70
+NAME = 30
+"""The room for the name of a part."""
+
+# The cost of a break, in points of unused line.
+_EACH_BRACKET, _BETWEEN_FACTORS, _ANYWHERE = 45, 70, 10_000
+_SIGNS = frozenset(
+    ["+", "-", "=", "<", ">", r"\approx", r"\cdot", r"\bmod", r"\leq", r"\geq", r"\wedge", r"\vee"]
+)
+_PREFIXES = (r"\sum", r"\prod", r"\int", r"\lim", r"\frac{d", r"\frac{\partial", r"\Bigl", ",")
+SEPARATOR = r",\quad "
+"""What stands between a formula and each definition that follows it."""
+
+
+class _Piece(NamedTuple):
+    latex: str
+    width: float
+    depth: int
+
+
+def fitted(latex: str) -> str:
+    """Return a formula as it is if it fits a line, and otherwise in an ``aligned`` environment.
+
+    Lines break before a sign, or failing that between factors, inside as few brackets as may be. A
+    part that is too wide and cannot hold a break, such as a numerator, is named and given below.
+    """
+    latex = latex.replace(r"\mathbb", r"\mathbf")  # amsmath has no blackboard bold.
+    row = parse(latex)
+    if width(row) <= LINE:
+        return latex
+    layout = _Layout(latex)
+    statements = [layout.lines(statement) for statement in _statements(row)]
+    while layout.pending:
+        statements.append(layout.lines(layout.pending.pop(0)))
+    body = ", \\\\\n".join("& " + " \\\\\n& \\quad ".join(lines) for lines in statements)
+    return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+
+
+def _statements(row: list[Atom]) -> Iterator[list[Atom]]:
+    start = 0
+    for i, atom in enumerate(row):
+        if atom.head == r"\quad" and row[i - 1].head == ",":
+            yield row[start : i - 1]
+            start = i + 1
+    yield row[start:]
+
+
+class _Layout:
+    def __init__(self, latex: str) -> None:
+        self.letter = next(c for c in ascii_uppercase if rf"\mathcal{{{c}}}" not in latex)
+        self.names: dict[str, list[Atom]] = {}
+        self.pending: list[list[Atom]] = []
+
+    def lines(self, row: list[Atom]) -> list[str]:
+        """Return the lines of one statement."""
+        if width(row) <= LINE:
+            return [text(row).strip()]
+        pieces, lines, start, lead = list(self._pieces(row, 0)), [], 0, ""
+        while start < len(pieces):
+            end, trail, next_lead = _best_break(pieces, start)
+            lines.append(lead + "".join(x.latex for x in pieces[start:end]).strip() + trail)
+            start, lead = end, next_lead
+        return lines
+
+    def _pieces(self, row: list[Atom], depth: int) -> Iterator[_Piece]:
+        """List what must stay together, with wide brackets opened."""
+        for atom in row:
+            if (size := atom.width) <= WIDEST_CLOSED:
+                yield _Piece(str(atom), size, depth)
+            elif atom.head == "{" and not atom.scripts:
+                yield from self._pieces(atom.parts[0], depth)
+            elif atom.head.startswith(r"\left"):
+                self._narrow_scripts(atom)
+                closing = Atom([atom.marks[1].replace(r"\right", r"\Bigr")], [], atom.scripts)
+                yield _Piece(atom.head.replace(r"\left", r"\Bigl") + " ", 7, depth)
+                for piece in self._pieces(atom.parts[0], depth + 1):
+                    middle = piece.latex.startswith(r"\middle")
+                    yield piece._replace(latex=r"\Big" + piece.latex[7:]) if middle else piece
+                yield _Piece(str(closing), 7 + Atom([" "], [], atom.scripts).width, depth + 1)
+            elif (
+                atom.head.startswith(r"\begin") and atom.columns * (NAME + 10) > WIDEST_ATOM < size
+            ):
+                yield from self._pieces(_as_list(atom), depth)
+            else:
+                self._narrow(atom)
+                yield _Piece(str(atom), atom.width, depth)
+
+    def _narrow(self, atom: Atom) -> None:
+        """Name the widest parts of an atom, until it fits."""
+        if atom.width > WIDEST_ATOM:
+            self._narrow_scripts(atom)
+        sizes = [width(part) for part in atom.parts]
+        room = WIDEST_ATOM / atom.columns - 16 if atom.head.startswith(r"\begin") else 0
+        if room and atom.width > WIDEST_ATOM:
+            pairs = zip(atom.parts, sizes, strict=True)
+            atom.parts = [self._named(part) if size > room else part for part, size in pairs]
+        for i in sorted(range(len(sizes)), key=lambda i: -sizes[i]):
+            if not room and atom.width > WIDEST_ATOM and atom.head != r"\text{":
+                atom.parts[i] = self._named(atom.parts[i])
+
+    def _narrow_scripts(self, atom: Atom) -> None:
+        for _, script in atom.scripts:
+            if script.width > WIDEST_SCRIPT and script.parts:
+                script.parts[0] = self._named(script.parts[0])
+
+    def _named(self, part: list[Atom]) -> list[Atom]:
+        if (key := text(part).strip()) not in self.names:
+            name = rf"\mathcal{{{self.letter}}}_{{{len(self.names) + 1}}}"
+            self.names[key] = parse(name)
+            self.pending.append(parse(f"{name} = {key}"))
+        return [Atom([" "]), *self.names[key]]
+
+
+def _as_list(matrix: Atom) -> list[Atom]:
+    """Write a matrix of too many columns as a list, with a semicolon after each row."""
+    row = list(matrix.parts[0])
+    for mark, cell in zip(matrix.marks[1:], matrix.parts[1:], strict=False):
+        row += [Atom(["," if mark == "&" else ";"]), Atom([" "]), *cell]
+    return row
+
+
+def _best_break(pieces: list[_Piece], start: int) -> tuple[int, str, str]:
+    """Return where the next line starts, with the marks that end this line and begin that one."""
+    room, options, last, spaced = float(LINE - INDENT), [], "", False
+    for i in range(start, len(pieces)):
+        latex, size, depth = pieces[i]
+        if latex.isspace() or latex in SPACES:
+            room, spaced = room - size, True
+            continue
+        if last:
+            cost, trail, lead = _break_between(last, latex, spaced)
+            options.append((cost + _EACH_BRACKET * depth + room, (i, trail, lead)))
+        room, last, spaced = room - size, latex, False
+        if room < 0 and options:
+            return min(options)[1]
+    return len(pieces), "", ""
+
+
+def _break_between(before: str, after: str, spaced: bool) -> tuple[float, str, str]:
+    if before in _SIGNS or before.startswith(r"\Bigl") or after.startswith((r"\Bigr", ",", ";")):
+        return 2 * _ANYWHERE, "", ""
+    if after in _SIGNS or before in (",", ";"):
+        return _BETWEEN_FACTORS * (after not in "+-" and before not in ",;"), "", ""
+    if spaced and not before.startswith(_PREFIXES):
+        return _BETWEEN_FACTORS, "", r"\times "
+    # A backslash at the end of a line continues a long number.
+    return _ANYWHERE, r"\backslash" * (before[-1].isdigit() and after[0].isdigit()), ""

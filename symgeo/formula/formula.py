@@ -112,7 +112,8 @@ class Formula:
         return self._typeset(display.text, "\n  where ")
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.code('latex')}$"
+        # There is no left side to align with, and KaTeX, which some notebooks use, has no [t].
+        return rf"$\displaystyle {self.code('latex').replace('{aligned}[t]', '{aligned}')}$"
 
     def _latex(self, printer: Any) -> str:
         return self.code("latex")

@@ -69,7 +69,7 @@ WIDE = [
     sympy.binomial(LONG, 2) + sympy.conjugate(sympy.gamma(LONG)) + sympy.besseli(LONG, x),
     sympy.hyper([1, x], [LONG], LONG),
     sympy.Piecewise((LONG, x > 0), (1, LONG < 1), (0, True)),
-    sympy.Integral(LONG, (x, 0, LONG.subs(x, 1))) + sympy.Sum(LONG / k, (k, 1, n)),
+    sympy.Integral(LONG, (x, 0, LONG.subs(x, 1))) + sympy.Sum(LONG * k, (k, 1, n)),
     sympy.prod(sympy.symbols("M:60")),
     sympy.prod(x + i for i in range(40)),
     sum(sympy.asinh(i * x) * sympy.re(y + i * z) * cos(x) ** i for i in range(1, 12)),
@@ -107,7 +107,7 @@ def test_charts_constants_and_arrays(tmp_path):
         closed_forms.watson_expansion(n, sympy.Symbol("kappa", positive=True), 5),
         ArrayFormula(sympy.ImmutableMatrix(14, 14, lambda i, j: x**i + j)),
         ArrayFormula(sympy.Array(range(1000, 1081), (3, 3, 3, 3)) * (x + y)),
-        *map(sg.Formula, WIDE),
+        *map(sg.Formula, [*WIDE, LONG / (x + 1)]),
     ]
     assert_compiles_and_fits(formulas, tmp_path)
 
@@ -144,13 +144,18 @@ def squeezed(latex):
 @pytest.mark.parametrize("formula", [*map(sg.Formula, WIDE), sg.Stiefel(n, k).riemann])
 def test_breaking_changes_nothing_but_the_layout(formula):
     first, *body, last = formula.code("latex").splitlines()
-    assert (first, last) == (r"\begin{aligned}", r"\end{aligned}")
+    assert (first, last) == (r"\begin{aligned}[t]", r"\end{aligned}")
     whole, *named = re.split(
         r", \\\\\n& (\\mathcal\{A\}_\{\d+\})\s+(?:\\\\\n& \\quad )?=", "\n".join(body)
     )
     for name, meaning in zip(named[::2], named[1::2], strict=True):
         whole = whole.replace(name, meaning)
     assert squeezed(whole) == squeezed(formula._typeset(display.latex, SEPARATOR))
+
+
+def test_a_long_numerator_over_a_short_denominator_becomes_a_factor():
+    body = squeezed(sg.Formula(LONG / (x + 1)).code("latex").removeprefix(r"\begin{aligned}[t]"))
+    assert body == rf"\frac1x+1({squeezed(display.latex(LONG))})\endaligned"
 
 
 def test_numbers_past_the_limit_of_str():

@@ -104,7 +104,11 @@ class Mathematica(Source):
         inexact = self.bind("machine", f"Precision[{{{given}}}] === MachinePrecision")
         convert, exact = self.bind("exact", _EXACT.format(self.identifier("z"))), {}
         for i, symbol in enumerate(self.guard.arguments):
-            x, nudge = self.inputs[symbol], f" + 2^-{NUDGE_BITS}/({i} + 22/7)" * bool(self.nudge)
+            x, nudge = (
+                self.inputs[symbol],
+                f" + 2^-{NUDGE_BITS}/Ceiling[1 + Total[Abs[{{{given}}}]]]/({i} + 22/7)"
+                * bool(self.nudge),
+            )
             exact[symbol] = self.bind(x, f"If[{inexact}, {convert}[{x}]{nudge}, {x}]")
         trees = map(Lowering(exact, self.printer.spellings, False), self.guard.coefficients)
         values = self.bind("values", f"{{{', '.join(map(self.printer, trees))}}}")

@@ -103,6 +103,7 @@ class Python(Source):
         *("to_complex", "to_quaternion", "in_float64", "in_more_digits", "ValueError", "TypeError"),
         *("ArithmeticError", "abs", "float", "complex", "max", "min", "len", "map", "tuple"),
         "enumerate",
+        "sum",
     }
 
     def __init__(self, program: Program) -> None:

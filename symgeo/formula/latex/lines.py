@@ -39,7 +39,7 @@ def fitted(latex: str) -> str:
     """Return a formula as it is if it fits a line, and otherwise in an ``aligned`` environment.
 
     Lines break before a sign, or failing that between factors, inside as few brackets as may be. A
-    part that is too wide and cannot hold a break, such as a numerator, is named and given below.
+    part that is too wide and cannot hold a break, such as an exponent, is named and given below.
     """
     latex = latex.replace(r"\mathbb", r"\mathbf")  # amsmath has no blackboard bold.
     row = parse(latex)
@@ -50,7 +50,7 @@ def fitted(latex: str) -> str:
     while layout.pending:
         statements.append(layout.lines(layout.pending.pop(0)))
     body = ", \\\\\n".join("& " + " \\\\\n& \\quad ".join(lines) for lines in statements)
-    return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"
+    return f"\\begin{{aligned}}[t]\n{body}\n\\end{{aligned}}"
 
 
 def _statements(row: list[Atom]) -> Iterator[list[Atom]]:
@@ -86,6 +86,9 @@ class _Layout:
                 yield _Piece(str(atom), size, depth)
             elif atom.head == "{" and not atom.scripts:
                 yield from self._pieces(atom.parts[0], depth)
+            elif atom.head == r"\frac{" and size > WIDEST_ATOM > 2 * width(atom.parts[1]):
+                top, bottom = map(text, atom.parts)
+                yield from self._pieces(parse(rf"\frac{{1}}{{{bottom}}} \left({top}\right)"), depth)
             elif atom.head.startswith(r"\left"):
                 self._narrow_scripts(atom)
                 closing = Atom([atom.marks[1].replace(r"\right", r"\Bigr")], [], atom.scripts)

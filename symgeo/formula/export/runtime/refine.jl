@@ -4,7 +4,8 @@ function _refined(in_float64, in_more_digits, arguments, most_bits, nudge)
     while any(isnan, values) && all(isfinite, arguments) && bits < most_bits
         bits = min(2 * bits, most_bits)
         better = setprecision(BigFloat, bits) do
-            moved = [BigFloat(x) + nudge / (i + pi) for (i, x) in enumerate(arguments)]
+            step = nudge / (1 + sum(abs, arguments; init = 0.0))
+            moved = [BigFloat(x) + step / (i + pi) for (i, x) in enumerate(arguments)]
             in_more_digits(eps(BigFloat), moved...)
         end
         values = ifelse.(isnan.(values), Float64.(better), values)

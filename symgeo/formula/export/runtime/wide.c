@@ -270,11 +270,14 @@ static wide wide_apply(const struct wide_step *step, const wide *earlier, int pr
     }
 }
 
-/* Replace each NaN among the values by the step that `results` names, in ever more precision. */
+/* Replace each NaN among the values by the step that `results` names, in ever more precision.
+   The steps start with the arguments, which are moved by less than `nudge` to step off 0/0. */
 static void wide_refine(double *values, const int *results, int count, const struct wide_step *steps,
                         int length, const double *arguments, int most_bits, double nudge)
 {
     wide *w = NULL;
+    double size = 1;
+    for (int i = 0; steps[i].operation == WIDE_ARGUMENT; i++) size += fabs(arguments[i]);
     for (int k = 0, bits = 64; k < count && bits < most_bits;) {
         if (!isnan(values[k])) { k++; continue; }
         if (!w && !(w = malloc((size_t) length * sizeof *w))) abort();
@@ -282,9 +285,9 @@ static void wide_refine(double *values, const int *results, int count, const str
         int precision = bits / 24 + 7; /* The spare limbs absorb the functions' own rounding. */
         for (int i = 0; i < length; i++) {
             if (steps[i].operation == WIDE_ARGUMENT) {
-                wide x = wide_with(wide_of(arguments[steps[i].of[0]]), precision);
+                wide x = wide_with(wide_of(arguments[i]), precision);
                 if (x.length < 0) { free(w); return; }
-                w[i] = wide_add(x, 1, wide_of(nudge / (steps[i].of[0] + acos(-1))));
+                w[i] = wide_add(x, 1, wide_of(nudge / size / (i + acos(-1))));
             } else if (steps[i].operation == WIDE_UNIT) {
                 w[i] = wide_of(1);
                 w[i].exponent = -(bits / 24);

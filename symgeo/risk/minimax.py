@@ -1,55 +1,78 @@
 """The second-order minimax risk, and the prior that attains it.
 
-With λ = ω², the coefficient of ε⁴ is the Rayleigh quotient of 4Δ + |B|² − ⅔·scal at ω. Its largest
-value is found by Galerkin's method, with Fourier series along the periodic coordinates and
-Chebyshev series along the others.
+With λ = ω², the coefficient of ε⁴ is the Rayleigh quotient of 4Δ + |B|² − ⅔·scal at ω. So its
+largest value is the top eigenvalue, and the least favourable prior is the eigenfunction squared.
 """
 
 from __future__ import annotations
 
 import math
-from functools import cached_property, reduce
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 import sympy
-from numpy.polynomial import chebyshev, legendre
+from numpy.polynomial import legendre
 
 from symgeo._algebra.precision import Array, ratio
-from symgeo.errors import SymgeoError
+from symgeo.errors import Progress, SymgeoError
 from symgeo.formula import Expansion
 from symgeo.manifolds.algorithms.integration import Landscape, landscape
-from symgeo.manifolds.atlas.descent import descend
-from symgeo.manifolds.atlas.frame import Frame, Parametrisation
-from symgeo.manifolds.atlas.model import ChartGeometry
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.manifold import Manifold
 from symgeo.risk.bayes import risk_of
+from symgeo.risk.eigenfunction.coefficients import potential_at
+from symgeo.risk.eigenfunction.curves import on_curve
+from symgeo.risk.eigenfunction.surfaces import basis, on_surface
 from symgeo.risk.intervals import NoClosedForm
 from symgeo.risk.priors import Prior
 from symgeo.risk.problem import Problem, flat_second_order
 
-MAX_UNKNOWNS = 2200
-TAIL = 1e-7
-"""The size, relative to the largest, of the last coefficients of a resolved eigenfunction."""
+MAX_WAVES = 2048
+"""The Fourier terms that the expression of a prior on a curve may have."""
 
 
 class MinimaxRisk(Expansion):
-    """The minimax risk through ε⁴, with the least favourable ``prior``."""
+    """The minimax risk through ε⁴, with the least favourable ``prior``.
 
-    def __init__(self, risk: Expansion, prior: Prior) -> None:
+    ``error`` estimates the absolute error of the coefficient of ε⁴. It is zero for an exact result.
+    """
+
+    error = math.nan
+
+    def __init__(self, risk: Expansion, prior: Prior, error: float = 0.0) -> None:
         conditions, symbols = risk._conditions, risk._symbols
         super().__init__(risk._terms, 4, "minimax_risk", conditions=conditions, symbols=symbols)
-        self.prior = prior
+        self.prior, self.error = prior, error
 
 
-def minimax_risk(M: Manifold) -> MinimaxRisk:
+def minimax_risk(M: Manifold, *, progress: Progress | None = None) -> MinimaxRisk:
     """Return the largest Bayes risk over all priors, through ε⁴, with that prior as ``.prior``.
 
     On an orbit it is the flat prior, and the result is exact. On a closed `Embedded` curve or
     surface the coefficient of ε⁴ is the top eigenvalue of 4Δ + ‖B‖² − ⅔·scal, to about ten digits.
 
+    Parameters
+    ----------
+    M : Manifold
+        An orbit, or a closed `Embedded` manifold. Unless ‖B‖² − ⅔·scal is constant on it, that
+        must be a curve or a surface with no symbols.
+    progress : callable, optional
+        Called with the rounds of refinement that are done, and the most that there can be.
+
+    Returns
+    -------
+    MinimaxRisk
+        An `Expansion` with ``prior`` and ``error``.
+
+    Raises
+    ------
+    NotConverged, LimitExceeded
+        If the manifold has more detail than 40,000 cells of a curve, or 2200 terms on a surface,
+        resolve.
+
+    Examples
+    --------
     >>> import symgeo as sg
     >>> t = sympy.Symbol("t")
     >>> ellipse = sg.Embedded([2 * sympy.cos(t), sympy.sin(t)], {t: (0, 2 * sympy.pi)})
@@ -57,86 +80,67 @@ def minimax_risk(M: Manifold) -> MinimaxRisk:
     ε² + 0.795091216043·ε⁴ + o(ε⁴)
     """
     if not isinstance(M, Manifold):
-        raise SymgeoError(f"M must be a manifold, such as Sphere(3), not {M!r}")
+        raise SymgeoError(f"M must be a manifold, such as Sphere(3), not {M!r}", argument="M")
     problem = Problem(M, None)
     if not isinstance(M, Embedded) or _has_constant_potential(M):
         return MinimaxRisk(risk_of(problem, 4), Prior(1))
     problem.require_numbers()
     if M.dim > 2:
-        raise SymgeoError(f"minimax_risk takes a chart of 1 or 2 dimensions, not {M.dim}")
-    counts = np.full(M.dim, 17)
-    while True:
-        value, series = _top_eigenpair(M, counts)
-        sizes = abs(series) / abs(series).max()
-        tails = np.array([np.moveaxis(sizes, i, 0)[-6:].max() for i in range(M.dim)])
-        counts = np.where(tails > TAIL, counts * 3 // 4 * 2 + 1, counts)
-        if tails.max() <= TAIL or counts.prod() > MAX_UNKNOWNS:
-            break
-    if tails.max() > 100 * TAIL:
-        raise SymgeoError(f"the least favourable prior is not resolved by {MAX_UNKNOWNS} terms")
-    risk = Expansion({2: M.dim, 4: sympy.Float(value, 12)}, 4)
-    return MinimaxRisk(risk, SeriesPrior(M, series))
+        raise SymgeoError(
+            f"minimax_risk takes a chart of 1 or 2 dimensions, not {M.dim}", argument="M"
+        )
+    prior: Prior
+    if M.dim == 1:
+        pair, edges = on_curve(M, progress)
+        prior = PiecewisePrior(M, edges, pair.series)
+    else:
+        pair = on_surface(M, progress)
+        prior = SeriesPrior(M, pair.series)
+    risk = Expansion({2: M.dim, 4: sympy.Float(pair.value, 12)}, 4)
+    return MinimaxRisk(risk, prior, float(pair.error))
 
 
 def _has_constant_potential(M: Embedded) -> bool:
+    """Decide that exactly. Two values that differ settle it without the algebra."""
+    if not M.free_symbols:
+        chart = M._survey.chart
+        places = np.random.default_rng(0).uniform(0.2, 0.8, (M.dim, 64))
+        potential = potential_at(M, chart.low + chart.width * places)[0]
+        if np.ptp(potential) > 1e-9 * (abs(potential).max() + 1 / chart.size**2):
+            return False
     tensors = M._tensors
     return not tensors.field.to_sympy(flat_second_order(tensors)).has(*M._coordinates)
 
 
-def _basis(chart: Parametrisation, axis: int, count: int, u: Array) -> Array:
-    """Return the functions along one axis and their derivatives, of shape (2, count, items)."""
-    t, width = (u - chart.low[axis]) / chart.width[axis], chart.width[axis]
-    if chart.periodic[axis]:
-        rates = 2 * np.pi * ((np.arange(count) + 1) // 2)[:, None]
-        angles = rates * t - np.pi / 2 * (np.arange(count) % 2)[:, None]
-        return np.stack([np.cos(angles), -np.sin(angles) * rates / width])
-    values = chebyshev.chebvander(2 * t - 1, count - 1).T
-    return np.stack([values, chebyshev.chebder(np.eye(count)).T @ values[:-1] * 2 / width])
+class _LeastFavourable(Prior):
+    """The square of an eigenfunction, which is known numerically in the coordinates of a chart."""
+
+    _manifold: Embedded
+
+    def _jets(self, u: Array, order: int) -> list[Array]:
+        """Return the eigenfunction and its partial derivatives, as a `Compiled` would."""
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return f"<the least favourable prior on {self._manifold!r}>"
+
+    def _on(self, M: Manifold) -> sympy.Expr:
+        raise NoClosedForm
+
+    def _check(self, M: Manifold) -> None:
+        if self._manifold != M:
+            raise SymgeoError(f"the prior belongs to {self._manifold!r}, not to {M!r}")
+
+    def _landscape(self, M: Manifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
+        return landscape(M, None, entries)  # The density has no detail that the chart lacks.
+
+    def _log_weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
+        root, gradient = frame.gradient(self._jets)
+        return 2 * np.log(abs(root) + 1e-300), gradient * ratio(2, root)
 
 
-def _products(chart: Parametrisation, counts: Any, u: Array) -> list[Array]:
-    """Return the products of those functions in rows, and then each partial derivative of them."""
-    bases = [_basis(chart, i, count, u[i]) for i, count in enumerate(counts)]
-    return [
-        reduce(scipy.linalg.khatri_rao, (basis[int(i == axis)] for i, basis in enumerate(bases)))
-        for axis in range(-1, len(bases))
-    ]
-
-
-def _top_eigenpair(M: Embedded, counts: Array) -> tuple[float, Array]:
-    survey = M._survey
-    chart, rules = survey.chart, []
-    for periodic, count in zip(chart.periodic, counts * 3 // 2 + 12, strict=True):
-        even = np.linspace(-1, 1, count, endpoint=False), np.ones(count)
-        rules.append(even if periodic else legendre.leggauss(count))
-    t, weights = (np.reshape(np.meshgrid(*x), (M.dim, -1)) for x in zip(*rules, strict=True))
-    frame = Frame(chart, chart.low + chart.width * (t + 1) / 2, order=2)
-    potential = flat_second_order(ChartGeometry(M._model(), frame))  # type: ignore[arg-type]
-    roots = np.sqrt(weights.prod(axis=0) * frame.volume / (weights.prod(axis=0) @ frame.volume))
-    values, *partials = (x * roots for x in _products(chart, counts, frame.u))
-    slopes = np.concatenate(np.einsum("ain,ikn->akn", frame.mixing, partials), axis=1)
-    # A function must agree on glued faces. At a pole, its energy sees to that.
-    span = np.eye(len(values))
-    if len(survey.crossings.axis):
-        u = survey.crossings.u
-        twin = descend(chart, survey.crossings.beyond, chart.embedding(u)[0], survey.curvature).u
-        jumps = _products(chart, counts, u)[0] - _products(chart, counts, twin)[0]
-        span = scipy.linalg.null_space(jumps.T, rcond=1e-7)
-    mass = span.T @ (values @ values.T) @ span
-    gap = potential.max() - potential + 1 / chart.size**2
-    energy = span.T @ (4 * slopes @ slopes.T + (values * gap) @ values.T) @ span
-    top = [len(mass) - 4, len(mass) - 1]
-    inverses, modes = scipy.linalg.eigh(mass, energy, subset_by_index=top)
-    # Wells that rounding cannot tell apart are filled alike, which keeps the function positive.
-    modes = span @ modes[:, inverses > inverses[-1] * (1 - 1e-9)]
-    series = modes @ (modes.T @ values @ roots)
-    series /= np.linalg.norm(series @ values)
-    value = (series @ values) ** 2 @ potential - 4 * np.linalg.norm(series @ slopes) ** 2
-    return float(value), series.reshape(counts)
-
-
-class SeriesPrior(Prior):
-    """The square of a series in the coordinates of one chart."""
+class SeriesPrior(_LeastFavourable):
+    """The square of a series of Fourier terms and Chebyshev polynomials."""
 
     def __init__(self, M: Embedded, series: Any) -> None:
         self._manifold, self._series = M, np.array(series)
@@ -159,26 +163,44 @@ class SeriesPrior(Prior):
             terms.append(sympy.Float(self._series[index], 12) * math.prod(factors))
         return sympy.Add(*terms) ** 2
 
-    def __repr__(self) -> str:
-        return f"<the least favourable prior on {self._manifold!r}>"
+    def _jets(self, u: Array, order: int) -> list[Array]:
+        chart, terms = self._manifold._survey.chart, [*map(np.unique, self._series.nonzero())]
+        first, *rest = (basis(chart, i, own, u[i].astype(float)) for i, own in enumerate(terms))
+        jets = self._series[np.ix_(*terms)].T @ first
+        for second in rest:
+            jets = np.stack([*(jets * second[0]), jets[0] * second[1]]).sum(axis=1)
+        return [jets[:1], jets[1:, None]][: order + 1]
 
-    def _on(self, M: Manifold) -> sympy.Expr:
-        raise NoClosedForm
 
-    def _check(self, M: Manifold) -> None:
-        if self._manifold != M:
-            raise SymgeoError(f"the prior belongs to {self._manifold!r}, not to {M!r}")
+class PiecewisePrior(_LeastFavourable):
+    """The square of a function on a curve that has a Legendre series between each two edges."""
 
-    def _landscape(self, M: Manifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
-        return landscape(M, None, entries)  # The density has no detail that the chart lacks.
+    def __init__(self, M: Embedded, edges: Any, series: Any) -> None:
+        self._manifold, self._edges, self._series = M, np.array(edges), np.array(series)
+        self._record(M, tuple(self._edges), tuple(map(tuple, self._series)))
 
-    def _log_weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
-        root, gradient = frame.gradient(self._jets)
-        return 2 * np.log(abs(root) + 1e-300), gradient * ratio(2, root)
+    @cached_property
+    def expr(self) -> sympy.Expr:
+        """The density: the square of a Fourier series, or of polynomials where that is too long."""
+        edges, ((u, *_),) = self._edges, self._manifold._limits
+        places = np.linspace(edges[0], edges[-1], 4 * MAX_WAVES, endpoint=False)
+        waves = np.fft.rfft(self._jets(places[None], 0)[0][0]) / len(places)
+        periodic = self._manifold._survey.chart.periodic.all()
+        seen = np.diff(edges).min() > places[1] - places[0]
+        if periodic and seen and abs(waves[MAX_WAVES:]).max() < 1e-12:
+            pairs = 2 * np.column_stack([-waves.imag, waves.real])[1:MAX_WAVES]
+            return SeriesPrior(self._manifold, [waves[0].real, *pairs.flat]).expr
+        pieces = []
+        for low, high, series in zip(edges, edges[1:], self._series, strict=False):
+            x = sympy.Mul(2 / (high - low), u - (low + high) / 2, evaluate=False)
+            powers = enumerate(legendre.leg2poly(series))
+            pieces.append((sympy.Add(*(c * x**k for k, c in powers)) ** 2, u <= high))
+        return sympy.Piecewise(*pieces[:-1], (pieces[-1][0], True), evaluate=False)
 
     def _jets(self, u: Array, order: int) -> list[Array]:
-        chart, shape = self._manifold._survey.chart, self._series.shape
-        root, *partials = (
-            self._series.ravel() @ x for x in _products(chart, shape, u.astype(float))
-        )
-        return [root[None], np.array(partials)[:, None]][: order + 1]
+        edges, t = self._edges, self._manifold._survey.chart.inside(u.astype(float))[0]
+        cell = edges[1:-1].searchsorted(t)
+        half, series = np.diff(edges)[cell] / 2, self._series[cell].T
+        x = (t - edges[cell]) / half - 1
+        root, slope = (legendre.legval(x, c, False) for c in (series, legendre.legder(series)))
+        return [root[None], (slope / half)[None, None]][: order + 1]

@@ -34,7 +34,13 @@ class BayesFit(Estimate):
     ``mean`` is the posterior mean γ̄ of the matrix or of the parameters. ``error`` estimates the
     norm of what numerical integration has left in the estimate or in ``mean``, whichever is more:
     a standard error after sampling, and zero for a closed form.
+
+    ``resolution`` is None unless the prior had to be searched, as a function must be. It is then
+    the largest distance, in the coordinates of `basis`, from a map to one at which the prior was
+    evaluated. A peak is found if the prior shows any trace of it at that distance.
     """
+
+    resolution: float | None = None
 
     def __init__(
         self,
@@ -45,10 +51,16 @@ class BayesFit(Estimate):
         errors: Array,
         posteriors: Sequence[Posterior] = (),
         exponents: Array | None = None,
+        resolution: float | None = None,
     ) -> None:
         super().__init__(family, points, batch)
         self.mean, self.error = family.write(means, batch), unbatched(errors, batch)
-        self._given, self._exponents = posteriors, exponents
+        self._given, self._exponents, self.resolution = posteriors, exponents, resolution
+
+    def __repr__(self) -> str:
+        if self.resolution is None:
+            return super().__repr__()
+        return f"{super().__repr__()[:-1]}; prior searched at resolution {self.resolution:.2g}>"
 
     @cached_property
     def _posteriors(self) -> Sequence[Posterior]:
@@ -116,6 +128,10 @@ def bayes_regress(
     matrices with a flat one. Otherwise ``.error`` says how good it is. Where Gauss rules do not
     serve, about ``samples`` maps are drawn with ``rng``.
 
+    Each term of a `Prior` is integrated about its own peak, however narrow, and one that jumps or
+    is negative is refused. A function is searched for peaks at 4·``samples`` maps, and
+    ``.resolution`` says how far apart those were.
+
     >>> from symgeo import SO
     >>> fit = bayes_regress(np.eye(3), np.eye(3), SO(3), concentration=10)
     >>> fit.posterior.singular_values, fit.mean.diagonal().round(6)
@@ -127,7 +143,7 @@ def bayes_regress(
     moments = closed.checked_moments(pairs, batch)
     pairs, function = _likelihood(likelihood, family, pairs, batch)
     samples = whole_number(samples, "samples", MAX_SAMPLES, MIN_SAMPLES)
-    model, rng = Model(family, prior, function), generator(rng)
+    model, rng = Model(family, prior, function, samples), generator(rng)
     loss = decisions.read_loss(family, loss, pairs)
     measure = decisions.read_design(family, design, design_weights, loss)
     exponents = model.fisher(pairs, totals) if model.conjugate else None
@@ -147,23 +163,23 @@ def bayes_regress(
         posteriors: list[Posterior] = [*map(Normal, points, covariances)]
         return BayesFit(family, batch, points, points, 0 * totals, posteriors)
 
-    effort = (fisher.COARSE, samples // 8) if decisions.is_slow(loss) else (fisher.FINE, samples)
     points, means = family.centres(len(pairs)), family.centres(len(pairs))
     errors, posteriors = np.zeros(len(pairs)), []
     for i, total in enumerate(totals):
         own = pairs.take(np.array([i]))
         try:
-            cloud = model.cloud(own, total, *effort, rng)
+            cloud = model.cloud(own, total, decisions.is_slow(loss), rng)
             points[i], errors[i] = decisions.decide(cloud, loss, measure.at(own), rng)
         except SymgeoError as failure:
-            require(np.arange(len(pairs)) != i, batch, str(failure))
+            kind, others = type(failure), np.arange(len(pairs)) != i
+            require(others, batch, str(failure), kind, failure.argument)
         if exponents is None:
             means[i], errors[i] = cloud.nodes.mean, max(errors[i], cloud.mean_error)
             posteriors.append(cloud.summary())
         if progress:
             progress(i + 1, len(pairs))
     means = means if exponents is None else fisher.means(exponents)
-    return BayesFit(family, batch, points, means, errors, posteriors, exponents)
+    return BayesFit(family, batch, points, means, errors, posteriors, exponents, model.resolution)
 
 
 def _read(x: Any, y: Any, concentration: Any, family: Family) -> tuple[Pairs, Array, Shape]:

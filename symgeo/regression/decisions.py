@@ -22,8 +22,8 @@ from symgeo.regression.cloud import Cloud, Nodes
 from symgeo.regression.family import Family
 from symgeo.regression.fisher import gauss
 from symgeo.regression.functions import Rowwise
+from symgeo.regression.least_risk import least_risk, undetermined
 from symgeo.regression.matrices import Matrices, Orbits
-from symgeo.regression.newton import descend
 from symgeo.regression.objective import Angles, Differenced, Objective, squared_angle
 from symgeo.regression.pairs import (
     Pairs,
@@ -34,12 +34,13 @@ from symgeo.regression.pairs import (
     with_length,
 )
 from symgeo.regression.parametric import Parametric
-from symgeo.regression.search import APART, SAMPLE, search
 from symgeo.regression.solve import Solution, fastest, objective_of, solve
 
 POOL = 4096
 MAX_PAIRS = 2_000_000
 """Beyond this, each map of the posterior meets only a few of the design points."""
+SAMPLE = 256
+"""The pairs on which descents of the risk begin."""
 
 
 @dataclass(frozen=True)
@@ -152,8 +153,9 @@ def _paired(family: Family, nodes: Nodes, theta: Array, weights: Array | float) 
     return Pairs(x, y, masses.reshape(1, -1) / masses.sum())
 
 
-def _joined(parts: Sequence[Pairs]) -> Pairs:
-    columns = zip(*((part.x, part.y, part.w / len(parts)) for part in parts), strict=True)
+def _joined(parts: Sequence[Pairs], shares: Array) -> Pairs:
+    weighted = zip(parts, shares, strict=True)
+    columns = zip(*((part.x, part.y, part.w * share) for part, share in weighted), strict=True)
     return Pairs(*(np.concatenate(column, axis=1) for column in columns))
 
 
@@ -188,35 +190,25 @@ def _own_risk(cloud: Cloud, function: Rowwise) -> tuple[Objective, list[Pairs]]:
 
 def _risk(
     cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
-) -> tuple[Objective, list[Pairs]]:
-    """Return the same for a loss between images, such as (107) or (118)."""
+) -> tuple[Objective, list[Pairs], Cloud]:
+    """Return the risk, the pairs of the rules that check it, and the cloud that weighs those."""
     family, listed = cloud.family, design.nodes
+    if isinstance(loss, MapLoss):
+        return *_own_risk(cloud, loss), cloud
     if loss == "geodesic" and not listed and family.over == SO(3):
         whole, *others = map(_listed, [cloud.nodes, *cloud.others])
-        return _Swept(family, whole, np.ones((1, 3))), others
+        return _Swept(family, whole, np.ones((1, 3))), others, cloud
     if listed and len(listed.points) * len(cloud.nodes.points) <= MAX_PAIRS:
         rules = [cloud.nodes, *cloud.others]
         whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)
     else:
-        rules = [*cloud.others] if cloud.random else [cloud.nodes] * 8
+        rules = [cloud.nodes] * 8 if cloud.shares is None else cloud.others
         others = [_paired(family, n, design.draw(len(n.points), rng), 1) for n in rules]
-        whole = _joined(others)
+        cloud = replace(cloud, shares=np.full(8, 1 / 8)) if cloud.shares is None else cloud
+        whole = _joined(others, cloud.shares)
     kind = family.geodesic_loss() if loss == "geodesic" else loss
     risk = objective_of(family, whole, kind, cloud.centre[None])
-    return fastest(risk), others
-
-
-def _least(
-    risk: Objective, centre: Array, sample: int, rng: np.random.Generator
-) -> tuple[Array, bool]:
-    """Descend from the centre, and from the minimum that a search finds on a sample of pairs."""
-    one, rough = np.zeros(1, dtype=int), replace(risk, pairs=risk.pairs.thinned(sample, rng))
-    nearby, found = descend(rough, one, centre)[0], search(rough, one, centre[None], True)[0]
-    apart = risk.family.separation(nearby, found, risk.units[0])[0] > APART
-    starts = np.concatenate([centre, found][: 1 + apart])
-    ends = descend(risk, one.repeat(len(starts)), starts)
-    lowest = int(ends.last.value.argmin())
-    return ends.points[lowest], ends.strict[lowest]
+    return fastest(risk), others, cloud
 
 
 def decide(
@@ -227,18 +219,12 @@ def decide(
     if loss == "chordal" and isinstance(family, Matrices):
         means = np.array([part.mean for part in [cloud.nodes, *cloud.others]])
         points, outcome, _ = from_means(family, means, design)
-        best, others, found = points[0], points[1:], outcome[0] == Outcome.FOUND
+        if outcome[0] != Outcome.FOUND:
+            raise undetermined()
+        best, error = points[0], cloud.error(points[0], points[1:])
     else:
-        risk, parts = (
-            _own_risk(cloud, loss) if isinstance(loss, MapLoss) else _risk(cloud, loss, design, rng)
-        )
-        best, found = _least(risk, cloud.centre[None], 32 if is_slow(loss) else SAMPLE, rng)
-        ends = (descend(replace(risk, pairs=part), np.zeros(1, int), best[None]) for part in parts)
-        others = np.concatenate([end.points for end in ends])
-    error = cloud.error(best, others)
-    if not found or (isinstance(family, Orbits) and error > 0.1 * family.size):
-        raise SymgeoError(
-            "the posterior does not determine one map: its risk has no single minimum, to within "
-            "the error of the integration"
-        )
-    return best, error
+        sample = 32 if is_slow(loss) else SAMPLE
+        best, error = least_risk(*_risk(cloud, loss, design, rng), sample, rng)
+    if isinstance(family, Orbits) and error > 0.1 * family.size:
+        raise undetermined()
+    return best, error + cloud.floor

@@ -14,8 +14,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo.distributions.matrix_fisher import rotations
-from symgeo.regression.cloud import Cloud, Nodes, Posterior
-from symgeo.regression.family import Family
+from symgeo.regression.cloud import Nodes, Part, Posterior
 from symgeo.special import matrix_fisher_so3_moments
 
 
@@ -24,13 +23,17 @@ class Rule(NamedTuple):
 
     orders: tuple[int, int]
     """The nodes on each axis, and on each axis of the rule that checks the result."""
-    depth: float
-    """Where the logarithm of the density has fallen by this much, it is left out."""
+    depths: tuple[float, float]
+    """Where the logarithm of the density has fallen by this much, each of them leaves it out."""
     tolerance: float
     """The disagreement of the two, in standard deviations, that shows a prior to be too rough."""
+    cell_orders: tuple[int, int]
+    """The nodes on each axis of a cell, for the two rules that adaptive cubature leaves."""
 
 
-FINE, COARSE = Rule((44, 37), 36, 1e-7), Rule((19, 16), 13, 1e-3)
+FINE = Rule((44, 37), (36, 32), 1e-7, (12, 9))
+MEDIUM = Rule((28, 24), (21, 18), 1e-5, (8, 6))
+COARSE = Rule((19, 16), (13, 11), 1e-3, (6, 5))
 
 
 @cache
@@ -84,7 +87,7 @@ class Fisher(Posterior):
     @cached_property
     def _spread(self) -> tuple[Array, float]:
         """The variances of the rotation vector along the axes, and the mass of one octant."""
-        q, masses = self._rule(FINE.orders[0], FINE.depth, half=True)
+        q, masses = self._rule(FINE.orders[0], FINE.depths[0], half=True)
         sines = np.linalg.norm(q[1:], axis=0)
         vectors = q[1:] * (2 * np.arctan2(sines, q[0]) / sines)
         return vectors**2 @ (masses / masses.sum()), masses.sum()
@@ -103,7 +106,7 @@ class Fisher(Posterior):
         rays = np.stack([z[:, None] + 0 * turns, plane * np.cos(turns), plane * np.sin(turns)], -1)
         squares = rays.reshape(-1, 3) ** 2 * variances
         speeds, stiffness = np.sqrt(squares.sum(axis=1)), (squares @ self.stiffness)[:, None]
-        stretch = np.prod(np.sqrt(variances) / self._reaches(FINE.depth))
+        stretch = np.prod(np.sqrt(variances) / self._reaches(FINE.depths[0]))
         shares = rings.repeat(16) * np.pi / 32 * stretch / whole
 
         def excess(radius: float) -> float:
@@ -113,15 +116,17 @@ class Fisher(Posterior):
 
         return brentq(excess, 0, 10, xtol=1e-13) if excess(10) > 0 else 10.0
 
-    def cloud(self, family: Family, log_prior: Callable[[Array], Array], rule: Rule) -> Cloud:
-        """Return the rules for this density times a further prior."""
-        rules = []
-        for order in rule.orders:
-            q, masses = self._rule(order, rule.depth)
-            kept = masses > np.exp(-rule.depth) * masses.max()
-            points = self.u @ rotations(q.T[kept]) @ self.vh
-            logs = log_prior(points)
-            with np.errstate(invalid="ignore"):
-                masses = masses[kept] * np.exp(logs - logs.max())
-                rules.append(Nodes(points, masses / masses.sum()))
-        return Cloud(family, rules[0], rules[1:], random=False)
+    def part(self, factor: Callable[[Array], Array], rule: Rule) -> Part:
+        """Return the rules for this density, taken as 1 at its mode, times exp(factor)."""
+        found = []
+        for order, depth in zip(rule.orders, rule.depths, strict=True):
+            q, masses = self._rule(order, depth)
+            kept = masses > np.exp(-depth) * masses.max()
+            points = (rotations(q.T[kept]).reshape(-1, 9) @ np.kron(self.u.T, self.vh)).reshape(
+                -1, 3, 3
+            )
+            # Haar's probability is the area of the half sphere of quaternions, over π².
+            scale = np.log(self._reaches(depth)).sum() - 2 * np.log(np.pi)
+            with np.errstate(all="ignore"):
+                found.append(Nodes.weighed(points, np.log(masses[kept]) + factor(points) + scale))
+        return Part([nodes for nodes, _ in found], np.array([mass for _, mass in found]))

@@ -1,7 +1,9 @@
-"""A caller's prior, in any of its forms, as the logarithm of a density on the family."""
+"""A caller's prior, in any of its forms, as terms whose logarithms are functions on the family."""
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,64 +11,118 @@ import numpy as np
 from symgeo._algebra.precision import Array
 from symgeo.distributions import MatrixFisher
 from symgeo.errors import SymgeoError
-from symgeo.manifolds.algorithms.integration import Weight
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
+from symgeo.regression.expressions import Expression
 from symgeo.regression.family import Family
 from symgeo.regression.functions import Rowwise
-from symgeo.regression.pairs import read_vectors, variables_of
-from symgeo.regression.tempering import Density
+from symgeo.regression.peaks import Density, around, directions, rows_of, strictly_inside
+from symgeo.regression.survey import Draw, survey
+from symgeo.regression.terms import Term
 from symgeo.risk.priors import LinearPrior, Prior
 
-
-def log_prior(family: Family, prior: Any) -> Density:
-    """Return the logarithm of the density, up to a constant. It raises where that is not real."""
-    if prior is None:
-        return lambda points: np.zeros(len(points))
-    if isinstance(prior, MatrixFisher) and family.over != SO(3):
-        raise SymgeoError(f"prior is a MatrixFisher, which is on SO(3), not on {family.over!r}")
-    logarithm = _symbolic(family, prior) if isinstance(prior, Prior) else _numerical(family, prior)
-
-    @np.errstate(all="ignore")
-    def density(points: Array) -> Array:
-        if not ((logs := logarithm(points)) < np.inf).all():
-            raise SymgeoError("prior must be a density, but is negative, infinite or NaN somewhere")
-        return logs
-
-    return density
+BESIDE = 1e-6
+"""A relative step that is well beyond the square root of rounding."""
+SEARCHED = 4
+"""The maps at which a prior is searched, for each sample of the posterior."""
 
 
-def _numerical(family: Family, prior: Any) -> Density:
+class PriorTerms:
+    """The terms of a prior. One that shows no structure is searched, at maps from ``draw``."""
+
+    def __init__(self, family: Family, prior: Any, draw: Draw, samples: int) -> None:
+        self.family, self.draw, self.count = family, draw, SEARCHED * samples
+        self.opaque = not (prior is None or isinstance(prior, Prior | MatrixFisher))
+        self.resolution: float | None = None
+        """That of the search, if there has been one."""
+        self._searched: dict[Density, list[Term]] = {}
+        if prior is None:
+            self.terms = [Term(_flat)]
+        elif isinstance(prior, MatrixFisher):
+            self.terms = [_matrix_fisher(family, prior)]
+        elif isinstance(prior, Prior):
+            self._expression = _expression(family, prior, draw)
+            terms = self._expression.terms()
+            self.terms = [replace(t, density=partial(_checked, family, t.density)) for t in terms]
+            if not self._expression.enclosable:
+                parts = (self.searched(t) if t.expr is not None else [t] for t in self.terms)
+                self.terms = [part for own in parts for part in own]
+        else:
+            self.terms = self.searched(Term(partial(_checked, family, _function(family, prior))))
+
+    def searched(self, term: Term) -> list[Term]:
+        """Search a term densely, and return its parts about its tall peaks and the remainder."""
+        if (key := term.density) not in self._searched:
+            hints = None if term.expr is None else self._expression.hints(term.expr)
+            found = survey(self.family, term.density, self.draw, self.count, hints)
+            term = replace(term, plain=not found.peaks, peaks=found.peaks, expr=None)
+            term = replace(term, highest=found.highest, smooth=found.smooth, crowded=found.crowded)
+            self._searched[key] = term.split(found.guides, found.floor)
+            self.resolution = found.resolution
+        return self._searched[key]
+
+
+def _matrix_fisher(family: Family, prior: MatrixFisher) -> Term:
+    if family.over != SO(3):
+        raise SymgeoError(
+            f"prior is a MatrixFisher, which is on SO(3), not on {family.over!r}", argument="prior"
+        )
+    slope = prior.F.astype(float)
+    return Term(lambda points: rows_of(points) @ slope.ravel(), slope, factor=_flat)
+
+
+def _flat(points: Array) -> Array:
+    return np.zeros(len(points))
+
+
+@np.errstate(all="ignore")
+def _checked(family: Family, density: Density, points: Array) -> Array:
+    """Return the logarithms, or raise where there is none.
+
+    A search that climbs to a zero, or to the end of an arccosine's range, can pass it by rounding.
+    So a map at which the prior fails counts only if it also fails just beside it.
+    """
+    if (bad := ~((logs := density(points)) < np.inf)).any():
+        sizes = BESIDE * abs(rows_of(points[bad])).max(axis=1)[:, None, None] + 1e-300
+        steps = sizes * directions(8, family.dim, np.random.default_rng(0))
+        beside = strictly_inside(family, density, -np.inf)(around(family, points[bad], steps))
+        if not (beside < np.inf).all():
+            raise SymgeoError(
+                "prior must be a density, but is negative, infinite or NaN somewhere",
+                argument="prior",
+            )
+        logs[bad] = beside.reshape(-1, 8).max(axis=1)
+    return logs
+
+
+def _function(family: Family, prior: Any) -> Density:
     if not (logarithmic := hasattr(prior, "logpdf")) and not callable(prior):
         raise SymgeoError(
-            f"prior must be a Prior, a distribution with logpdf or a density, not {prior!r}"
+            f"prior must be a Prior, a distribution with logpdf or a density, not {prior!r}",
+            argument="prior",
         )
     function = Rowwise(prior.logpdf if logarithmic else prior, "prior", family.write_rows)
 
     def logarithm(points: Array) -> Array:
-        values = function(points.reshape(len(points), points[:1].size))
+        values = function(rows_of(points))
         return values if logarithmic else np.log(values)
 
     return logarithm
 
 
-def _symbolic(family: Family, prior: Prior) -> Density:
+def _expression(family: Family, prior: Prior, draw: Draw) -> Expression:
+    """Return a prior in SymPy as an expression in the variables of the family, or raise."""
     over = family.over
     if isinstance(prior, LinearPrior) and (family.symbols or isinstance(over, Euclidean)):
-        raise SymgeoError(f"a LinearPrior needs a compact manifold of matrices, not {over!r}")
+        raise SymgeoError(
+            f"a LinearPrior needs a compact manifold of matrices, not {over!r}", argument="prior"
+        )
     expr, symbols = (
         (prior.expr, family.symbols) if family.symbols else (prior._on(over), over._coordinates)
     )
     if strangers := expr.free_symbols - set(symbols):
         raise SymgeoError(
-            f"prior holds {min(map(str, strangers))}, which is no variable of {over!r}"
+            f"prior holds {min(map(str, strangers))}, which is no variable of {over!r}",
+            argument="prior",
         )
-    weight = Weight.of(symbols, expr)
-
-    def logarithm(points: Array) -> Array:
-        if not family.symbols:
-            entries = read_vectors(family.write(points, (len(points),)), "a map", over._space)
-            points = variables_of(over, entries)
-        return weight.log(points.T)[0][0]
-
-    return logarithm
+    return Expression(family, symbols, expr, draw)

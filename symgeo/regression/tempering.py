@@ -13,13 +13,11 @@ import numpy as np
 
 from symgeo._algebra import linalg
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
-from symgeo.regression.cloud import Cloud, Nodes
+from symgeo.errors import NotConverged
+from symgeo.regression.cloud import Nodes, Part
 from symgeo.regression.family import Family
 from symgeo.regression.matrices import Orbits
-
-Density = Callable[[Array], Array]
-"""The logarithm of a density at points, up to a constant."""
+from symgeo.regression.peaks import Density
 
 ISLANDS = 16
 KEPT = 16
@@ -35,24 +33,31 @@ class Broad(NamedTuple):
     density: Density
 
 
-def _proposer(family: Family, points: Array, scale: float, rng: np.random.Generator) -> Density:
-    """Return a symmetric proposal, whose steps are scaled differences of the present particles."""
-    here, there = points[rng.integers(len(points), size=(2, POOL))]
-    lengths = scale * np.exp(rng.uniform(-1.2, 0.4, POOL))
-    steps = ((there - here).T * lengths).T
+def mover(family: Family, here: Array, steps: Array) -> Callable[[Array, Array], Array]:
+    """Return a function that moves any points by chosen ones of the steps that start from here.
+
+    The steps are numbered from 0, and then their reverses. Each move keeps volume.
+    """
     if not isinstance(family, Orbits):
         steps = np.concatenate([steps, -steps])
-        return lambda p: p + steps[rng.integers(2 * POOL, size=len(p))]
+        return lambda points, chosen: points + steps[chosen]
     generators = family.model.at(family.packed(here)).lift(family.packed(steps))
     turns = [None if g is None else linalg.expm(g) for g in generators]
     left, right = (None if g is None else np.concatenate([g, linalg.adjoint(g)]) for g in turns)
 
-    def propose(p: Array) -> Array:
-        chosen = rng.integers(2 * POOL, size=len(p))
-        moved = left[chosen] @ family.packed(p)  # type: ignore[index]
+    def move(points: Array, chosen: Array) -> Array:
+        moved = left[chosen] @ family.packed(points)  # type: ignore[index]
         return family.real(moved if right is None else moved @ right[chosen])
 
-    return propose
+    return move
+
+
+def _proposer(family: Family, points: Array, scale: float, rng: np.random.Generator) -> Density:
+    """Return a symmetric proposal, whose steps are scaled differences of the present particles."""
+    here, there = points[rng.integers(len(points), size=(2, POOL))]
+    lengths = scale * np.exp(rng.uniform(-1.2, 0.4, POOL))
+    move = mover(family, here, ((there - here).T * lengths).T)
+    return lambda p: move(p, rng.integers(2 * POOL, size=len(p)))
 
 
 def _increment(gains: Array, room: float) -> float:
@@ -72,18 +77,34 @@ def _increment(gains: Array, room: float) -> float:
 
 
 class _Particles:
-    """The islands, in one array, with the broad density of each and the posterior's gain on it."""
+    """The islands, in one array, on their way from one density to a target.
 
-    def __init__(
-        self, family: Family, broad: Broad, target: Density, count: int, rng: np.random.Generator
-    ) -> None:
-        self.family, self.broad, self.target, self.rng = family, broad, target, rng
-        self.points = broad.draw(ISLANDS * count, rng)
+    Each particle has the first density's value and the target's gain on it. ``masses`` are the
+    islands' estimates of the logarithm of the present density's integral, over the broad one's.
+    """
+
+    def __init__(self, family: Family, broad: Broad, count: int, rng: np.random.Generator) -> None:
+        self.family, self.target, self.rng = family, broad.density, rng
+        self.points, self.masses = broad.draw(ISLANDS * count, rng), np.zeros(ISLANDS)
+        self.scale = 2.4 / family.dim**0.5
+
+    def reach(self, target: Density) -> bool:
+        """Go on to another density by tempering. Say whether every island finds its support."""
+        self.start, self.target, self.heat = self.target, target, 0.0
         self.base, self.gain = self._densities(self.points)
-        self.heat, self.scale = 0.0, 2.4 / family.dim**0.5
+        if not np.isfinite(self.gain.reshape(ISLANDS, -1).max(axis=1)).all():
+            return False
+        for _ in range(MAX_STAGES):
+            self.temper()
+            self.mix(4 + 2 * self.family.dim)
+            if self.heat == 1:
+                return True
+        raise NotConverged(
+            f"the posterior was not reached in {MAX_STAGES} stages; it may be improper"
+        )
 
     def _densities(self, points: Array) -> tuple[Array, Array]:
-        base = self.broad.density(points)
+        base = self.start(points)
         inside, gain = base > -np.inf, np.full(len(points), -np.inf)
         gain[inside] = self.target(points[inside]) - base[inside]
         return base, gain
@@ -91,13 +112,11 @@ class _Particles:
     def temper(self) -> None:
         """Raise the inverse temperature, and resample each island."""
         gains = self.gain.reshape(ISLANDS, -1)
-        if not np.isfinite(highest := gains.max(axis=1, keepdims=True)).all():
-            raise SymgeoError(
-                "prior is zero nearly everywhere, so the samples cannot find its support"
-            )
+        highest = gains.max(axis=1, keepdims=True)
         step, count = _increment(gains - highest, 1 - self.heat), gains.shape[1]
         self.heat = 1.0 if step == 1 - self.heat else self.heat + step
         sums = np.exp(step * (gains - highest)).cumsum(axis=1)
+        self.masses += step * highest[:, 0] + np.log(sums[:, -1] / count)
         sums = sums / sums[:, -1:] + np.arange(ISLANDS)[:, None]
         marks = np.arange(sums.size) + self.rng.uniform(1e-6, 1 - 1e-6, ISLANDS).repeat(count)
         chosen = np.searchsorted(sums.ravel(), marks / count)
@@ -125,24 +144,27 @@ class _Particles:
 
 @np.errstate(all="ignore")
 def sample(
-    family: Family, broad: Broad, target: Density, samples: int, rng: np.random.Generator
-) -> Cloud:
-    """Return about that many draws from the target."""
+    family: Family,
+    broad: Broad,
+    target: Density,
+    guide: Density | None,
+    samples: int,
+    rng: np.random.Generator,
+) -> Part | None:
+    """Return about that many draws from the target, or None if they cannot find its support.
+
+    With a guide, the way leads through the broad distribution times the guide.
+    """
     count = samples // (ISLANDS * KEPT)
-    particles = _Particles(family, broad, target, count, rng)
-    for _ in range(MAX_STAGES):
-        particles.temper()
-        particles.mix(4 + 2 * family.dim)
-        if particles.heat == 1:
-            break
-    else:
-        raise SymgeoError(
-            f"the posterior was not reached in {MAX_STAGES} stages; it may be improper"
-        )
+    particles = _Particles(family, broad, count, rng)
+    if guide:
+        particles.reach(lambda points: broad.density(points) + guide(points))
+    if not particles.reach(target):
+        return None
     states = []
     for _ in range(KEPT):
         particles.mix(2 + family.dim)
         states.append(np.split(particles.points.copy(), ISLANDS))
     weights = np.full(count * KEPT, 1 / (count * KEPT))
     islands = [Nodes(np.concatenate(island), weights) for island in zip(*states, strict=True)]
-    return Cloud(family, Nodes.pooled(islands), islands, random=True)
+    return Part(islands, particles.masses, random=True)

@@ -1,0 +1,284 @@
+"""A prior that is a SymPy expression: its terms, and the checks of its sign and continuity.
+
+Enclosures over a box that holds the family show most priors to be positive and free of narrow
+features. Where they do not, a narrow feature can lie only where the argument of some function
+inside the expression is extreme or zero, and those places are sought.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property, partial
+from itertools import product
+
+import numpy as np
+import sympy
+
+from symgeo._algebra.precision import Array
+from symgeo.errors import SymgeoError
+from symgeo.formula.compiled import Compiled
+from symgeo.formula.enclosure import Enclosure
+from symgeo.regression.family import Family
+from symgeo.regression.matrices import Matrices, Orbits
+from symgeo.regression.pairs import read_vectors, variables_of
+from symgeo.regression.parametric import Parametric
+from symgeo.regression.peaks import Density, bisect, climb, rows_of, strictly_inside
+from symgeo.regression.survey import Draw
+from symgeo.regression.terms import Term
+
+MAX_TERMS = 64
+"""A product of sums is multiplied out only up to this many terms."""
+PLAIN = 24
+"""The degree of a polynomial with as much detail as a factor may have, to count as plain."""
+STARTS = 6
+
+Product = tuple[sympy.Expr, sympy.Expr]
+"""A factor and an exponent, which stand for factor·exp(exponent)."""
+
+
+def _gathered(expr: sympy.Expr) -> sympy.Expr:
+    """Give each product a single exponential, which takes in any vast or tiny coefficient.
+
+    SymPy turns exp(κx − κ) with a float κ into such a coefficient times exp(κx), which overflows.
+    """
+
+    def gather(*factors: sympy.Expr) -> sympy.Expr:
+        exponent = sympy.Add(*(x.exp for x in factors if x.func is sympy.exp))
+        rest = sympy.Mul(*(x for x in factors if x.func is not sympy.exp))
+        number, varying = rest.as_independent(*rest.free_symbols, as_Add=False)
+        if exponent != 0 and abs(size := sympy.log(abs(number).evalf(30))) > 30:
+            rest, exponent = sympy.sign(number) * varying, exponent + sympy.Rational(size)
+        return rest * sympy.exp(exponent)
+
+    powers = expr.replace(
+        lambda x: x.is_Pow and x.exp.free_symbols and x.base.is_number and x.base.is_positive,
+        lambda x: sympy.exp(x.exp * sympy.log(x.base)),
+    )
+    sums = powers.replace(sympy.cosh, lambda x: (sympy.exp(x) + sympy.exp(-x)) / 2)
+    expr = sums.replace(lambda x: x.is_Mul and x.has(sympy.exp), lambda x: gather(*x.args))
+    # numpy takes no root or logarithm of an integer beyond 64 bits.
+    calls = expr.atoms(sympy.Pow, sympy.log)
+    return expr.xreplace({x: sympy.Rational(x.evalf(30)) for x in calls if x.is_number})
+
+
+def _products(expr: sympy.Expr) -> list[Product]:
+    """Write an expression as a sum of products, so that no sharp peak overflows."""
+    if expr.func is sympy.exp:
+        return [(sympy.S.One, expr.exp)]
+    if expr.is_Add:
+        factors: dict[sympy.Expr, sympy.Expr] = {}
+        for factor, exponent in (pair for term in expr.args for pair in _products(term)):
+            factors[exponent] = factors.get(exponent, 0) + factor
+        return [(factor, exponent) for exponent, factor in factors.items()]
+    whole_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < 8
+    if expr.is_Mul or (whole_power and expr.has(sympy.exp)):
+        sums = [*map(_products, expr.args if expr.is_Mul else [expr.base] * expr.exp)]
+        if math.prod(map(len, sums)) <= MAX_TERMS:
+            parts = (zip(*choice, strict=True) for choice in product(*sums))
+            return [(sympy.Mul(*factors), sympy.Add(*exponents)) for factors, exponents in parts]
+    return [(expr, sympy.S.Zero)]
+
+
+def _switches(expr: sympy.Expr) -> Iterator[sympy.Expr]:
+    """Yield expressions that change sign wherever a function inside this one jumps."""
+    for call in sympy.preorder_traversal(expr):
+        if call.is_Relational:
+            yield call.lhs - call.rhs
+        elif isinstance(call, sympy.Heaviside | sympy.sign | sympy.atan2 | sympy.acot):
+            yield call.args[0]
+        elif isinstance(call, sympy.floor | sympy.ceiling | sympy.frac | sympy.Mod):
+            period = call.args[1] if call.func is sympy.Mod else 1
+            yield sympy.sin(sympy.pi * call.args[0] / period)
+        elif call.is_Pow and call.exp.is_negative:
+            inner = call.base.args[0] if call.base.func is sympy.Abs else call.base
+            yield inner.base if inner.is_Pow else inner
+
+
+class Expression:
+    """A prior in the variables of a family. ``draw`` gives maps from all over that."""
+
+    def __init__(
+        self, family: Family, symbols: Sequence[sympy.Symbol], expr: sympy.Expr, draw: Draw
+    ) -> None:
+        self.family, self.symbols, self.draw = family, symbols, draw
+        self.expr = _gathered(expr)
+
+    def _values(self, function: Compiled, points: Array) -> Array:
+        """Return the entries of a function of the variables, at maps."""
+        family = self.family
+        if not isinstance(family, Matrices):
+            return function(points.T)[0]
+        if family.space.field == "real" and len(self.symbols) == points[:1].size:
+            return function(rows_of(points).T)[0]
+        entries = read_vectors(family.write(points, (len(points),)), "a map", family.space)
+        return function(variables_of(family.over, entries).T)[0]
+
+    def _function(self, expr: sympy.Expr) -> Density:
+        compiled = Compiled(self.symbols, [expr])
+        return lambda points: self._values(compiled, points)[0]
+
+    @np.errstate(all="ignore")
+    def _logarithm(self, parts: Compiled, points: Array) -> Array:
+        """Return the logarithm of a sum of products. It is NaN where that is negative."""
+        factors, exponents = np.split(self._values(parts, points), 2)
+        top = np.nan_to_num(exponents.max(axis=0))
+        terms = factors * np.exp(exponents - top)
+        total = terms.sum(axis=0)
+        rounded = (total < 0) & (total > -1e-13 * np.maximum(abs(terms).max(axis=0), 1))
+        return top + np.log(np.where(rounded, 0, total))
+
+    def _density(self, products: Sequence[Product]) -> Density:
+        factors, exponents = zip(*products, strict=True)
+        return partial(self._logarithm, Compiled(self.symbols, [*factors, *exponents]))
+
+    @cached_property
+    def _box(self) -> tuple[Array, Array]:
+        """The corners of a box of the variables that holds the family."""
+        family = self.family
+        if isinstance(family, Parametric):
+            return family.lo[:, None], family.hi[:, None]
+        bound = (family.radius or family.size) if isinstance(family, Orbits) else np.inf
+        return -(high := np.full((len(self.symbols), 1), bound)), high
+
+    @cached_property
+    def enclosable(self) -> bool:
+        """Whether bounds are known for every function in the prior. If not, it must be searched."""
+        try:
+            Enclosure(self.symbols, [self.expr])
+        except SymgeoError:
+            return False
+        return True
+
+    def _is_positive(self, expr: sympy.Expr) -> bool:
+        """Say whether an enclosure shows that an expression is nowhere negative."""
+        if expr.is_number or not self.enclosable:
+            return bool(expr.is_nonnegative)
+        return bool(Enclosure(self.symbols, [expr])(*self._box).low.item() >= 0)
+
+    def _is_plain(self, expr: sympy.Expr) -> bool:
+        """Say whether an expression is shown to have no narrow feature."""
+        if expr.is_polynomial(*self.symbols):
+            return _degree(expr) <= PLAIN
+        if not (self.enclosable and np.isfinite(self._box).all()):
+            return False
+        return bool(Enclosure(self.symbols, [expr]).jet(*self._box).degree.sum() <= PLAIN)
+
+    def _summits(self, function: Density) -> tuple[Array, Array]:
+        """Return local maxima of a function, from the best of many maps, and their long steps."""
+        points, scales = self.draw(2048, np.random.default_rng(0))
+        values = np.nan_to_num(strictly_inside(self.family, function, np.nan)(points), nan=-np.inf)
+        best = np.argsort(-values)[np.geomspace(1, 256, STARTS).astype(int) - 1]
+        return climb(self.family, function, points[best], scales[best]), scales[best]
+
+    def _crossings(self, function: Density) -> tuple[Array, Array, Array]:
+        """Return a function's extremes, their long steps, and pairs of maps about its zeros."""
+        highs, lows = self._summits(function), self._summits(lambda p: -function(p))
+        others = self.draw(4 * STARTS, np.random.default_rng(1))
+        points, scales = map(np.concatenate, zip(highs, lows, others, strict=True))
+        above = function(points) > 0
+        first, second = (
+            np.resize(np.flatnonzero(side), 4 * STARTS * (0 < above.sum() < len(above)))
+            for side in (above, ~above)
+        )
+        pairs = points[first], points[second]
+        if len(first):
+            pairs = bisect(self.family, lambda p: 1.0 * (function(p) > 0), *pairs)
+        # Maps in different components of the family do not come together.
+        met = abs(rows_of(pairs[0] - pairs[1])).sum(axis=1) < 1e-9 * scales.max()
+        return points[: 2 * STARTS], scales[: 2 * STARTS], np.stack(pairs)[:, met]
+
+    def hints(self, expr: sympy.Expr) -> tuple[Array, Array]:
+        """Return maps, with long steps, at which an argument of a function is extreme or zero."""
+        arguments = [
+            argument
+            for call in sympy.preorder_traversal(expr)
+            if call.is_Function or call.is_Pow
+            for argument in call.args
+            if isinstance(argument, sympy.Expr) and argument.free_symbols
+        ]
+        found = []
+        for argument in dict.fromkeys([expr, *arguments]):
+            points, scales, pairs = self._crossings(self._function(argument))
+            found += [(points, scales), (pairs[0, :STARTS], scales[: len(pairs[0, :STARTS])])]
+        points, scales = map(np.concatenate, zip(*found, strict=True))
+        return points, scales
+
+    def _require_continuous(self, density: Density) -> None:
+        for switch in dict.fromkeys(x for x in _switches(self.expr) if x.free_symbols):
+            if self._is_positive(switch) or self._is_positive(-switch):
+                continue
+            if not (pairs := self._crossings(self._function(switch))[2]).size:
+                continue
+            typical = density(self.draw(256, np.random.default_rng(0))[0])
+            sides = np.array([*map(density, pairs)])
+            sides = np.exp(sides - np.maximum(sides.max(axis=0), np.median(typical)))
+            if (np.ptp(sides, axis=0) > 1e-5).any():
+                raise SymgeoError(
+                    f"prior jumps where {switch} = 0; it must be continuous", argument="prior"
+                )
+
+    def _is_density(self, products: Sequence[Product]) -> bool:
+        """Say whether a sum of products is nowhere negative, by an enclosure or else a search."""
+        if all(self._is_positive(factor) for factor, _ in products):
+            return True
+        expr = _written(products) if len(products) > 1 else products[0][0]
+        if self._is_positive(expr):
+            return True
+        function = self._function(-expr)
+        points = (self._summits(function) if self._is_plain(expr) else self.hints(expr))[0]
+        logs = strictly_inside(self.family, self._density(products), 0)(points)
+        return not np.isnan(logs).any()
+
+    def _term(self, products: Sequence[Product]) -> Term:
+        density, (factor, exponent) = self._density(products), products[0]
+        if len(products) == 1 and exponent.is_polynomial(*self.symbols) and self._is_plain(factor):
+            if not exponent.free_symbols:
+                return Term(density)
+            if (slope := self._slope(function := self._function(exponent))) is not None:
+                return Term(density, slope, self._density([(factor, sympy.S.Zero)]))
+            if _degree(exponent) <= PLAIN:
+                return Term(density, plain=self._is_plain(sympy.exp(exponent)), exponent=function)
+        expr = _written(products)
+        return Term(density) if self._is_plain(expr) else Term(density, plain=False, expr=expr)
+
+    def _slope(self, exponent: Density) -> Array | None:
+        """Return F if a polynomial is ⟨F, γ⟩ plus a constant on an orbit, as −|γ − F|²/2 is."""
+        if not isinstance(self.family, Orbits):
+            return None
+        points = self.draw(32 + 4 * self.family.centres(1).size, np.random.default_rng(0))[0]
+        rows, values = rows_of(points - points[0]), exponent(points)
+        slope = np.linalg.lstsq(rows, values - values[0], rcond=1e-10)[0]
+        linear = np.ptp(values - rows @ slope) <= 1e-12 * abs(values).max()
+        return slope.reshape(points.shape[1:]) if linear else None
+
+    @np.errstate(all="ignore")
+    def terms(self) -> list[Term]:
+        """Return the terms of the prior, or raise if it jumps or is negative."""
+        products = _products(self.expr)
+        self._require_continuous(self._density(products))
+        apart = [p for p in products if p[1].free_symbols and self._is_positive(p[0])]
+        rest = [p for p in products if p not in apart]
+        if len(products) > 1 and all(self._is_plain(f * sympy.exp(e)) for f, e in products):
+            apart, rest = [], products
+        if not self._is_density(rest):
+            if not apart or not self._is_density(products):
+                raise SymgeoError(
+                    "prior must be a density, but is negative or NaN somewhere", argument="prior"
+                )
+            apart, rest = [], products
+        return [self._term(part) for part in [rest, *([p] for p in apart)] if part]
+
+
+def _written(products: Sequence[Product]) -> sympy.Expr:
+    return sympy.Add(*(factor * sympy.exp(exponent) for factor, exponent in products))
+
+
+def _degree(polynomial: sympy.Expr) -> int:
+    """Return a bound on the total degree, without multiplying out."""
+    if not polynomial.free_symbols or polynomial.is_Symbol:
+        return len(polynomial.free_symbols)
+    if polynomial.is_Pow:
+        return int(polynomial.exp) * _degree(polynomial.base)
+    degrees = [*map(_degree, polynomial.args)]
+    return max(degrees) if polynomial.is_Add else sum(degrees)

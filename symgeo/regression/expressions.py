@@ -7,10 +7,8 @@ inside the expression is extreme or zero, and those places are sought.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
-from itertools import product
+from functools import cached_property
 
 import numpy as np
 import sympy
@@ -19,6 +17,8 @@ from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.formula.compiled import Compiled
 from symgeo.formula.enclosure import Enclosure
+from symgeo.manifolds.algorithms.integration import Weight
+from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.regression.family import Family
 from symgeo.regression.matrices import Matrices, Orbits
 from symgeo.regression.pairs import read_vectors, variables_of
@@ -27,57 +27,12 @@ from symgeo.regression.peaks import Density, bisect, climb, rows_of, strictly_in
 from symgeo.regression.survey import Draw
 from symgeo.regression.terms import Term
 
-MAX_TERMS = 64
-"""A product of sums is multiplied out only up to this many terms."""
 PLAIN = 24
 """The degree of a polynomial with as much detail as a factor may have, to count as plain."""
 STARTS = 6
 
 Product = tuple[sympy.Expr, sympy.Expr]
 """A factor and an exponent, which stand for factor·exp(exponent)."""
-
-
-def _gathered(expr: sympy.Expr) -> sympy.Expr:
-    """Give each product a single exponential, which takes in any vast or tiny coefficient.
-
-    SymPy turns exp(κx − κ) with a float κ into such a coefficient times exp(κx), which overflows.
-    """
-
-    def gather(*factors: sympy.Expr) -> sympy.Expr:
-        exponent = sympy.Add(*(x.exp for x in factors if x.func is sympy.exp))
-        rest = sympy.Mul(*(x for x in factors if x.func is not sympy.exp))
-        number, varying = rest.as_independent(*rest.free_symbols, as_Add=False)
-        if exponent != 0 and abs(size := sympy.log(abs(number).evalf(30))) > 30:
-            rest, exponent = sympy.sign(number) * varying, exponent + sympy.Rational(size)
-        return rest * sympy.exp(exponent)
-
-    powers = expr.replace(
-        lambda x: x.is_Pow and x.exp.free_symbols and x.base.is_number and x.base.is_positive,
-        lambda x: sympy.exp(x.exp * sympy.log(x.base)),
-    )
-    sums = powers.replace(sympy.cosh, lambda x: (sympy.exp(x) + sympy.exp(-x)) / 2)
-    expr = sums.replace(lambda x: x.is_Mul and x.has(sympy.exp), lambda x: gather(*x.args))
-    # numpy takes no root or logarithm of an integer beyond 64 bits.
-    calls = expr.atoms(sympy.Pow, sympy.log)
-    return expr.xreplace({x: sympy.Rational(x.evalf(30)) for x in calls if x.is_number})
-
-
-def _products(expr: sympy.Expr) -> list[Product]:
-    """Write an expression as a sum of products, so that no sharp peak overflows."""
-    if expr.func is sympy.exp:
-        return [(sympy.S.One, expr.exp)]
-    if expr.is_Add:
-        factors: dict[sympy.Expr, sympy.Expr] = {}
-        for factor, exponent in (pair for term in expr.args for pair in _products(term)):
-            factors[exponent] = factors.get(exponent, 0) + factor
-        return [(factor, exponent) for exponent, factor in factors.items()]
-    whole_power = expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp < 8
-    if expr.is_Mul or (whole_power and expr.has(sympy.exp)):
-        sums = [*map(_products, expr.args if expr.is_Mul else [expr.base] * expr.exp)]
-        if math.prod(map(len, sums)) <= MAX_TERMS:
-            parts = (zip(*choice, strict=True) for choice in product(*sums))
-            return [(sympy.Mul(*factors), sympy.Add(*exponents)) for factors, exponents in parts]
-    return [(expr, sympy.S.Zero)]
 
 
 def _switches(expr: sympy.Expr) -> Iterator[sympy.Expr]:
@@ -102,35 +57,25 @@ class Expression:
         self, family: Family, symbols: Sequence[sympy.Symbol], expr: sympy.Expr, draw: Draw
     ) -> None:
         self.family, self.symbols, self.draw = family, symbols, draw
-        self.expr = _gathered(expr)
+        # numpy takes no root or logarithm of an integer beyond 64 bits.
+        numbers = (x for x in expr.atoms(sympy.Pow, sympy.log) if x.is_number)
+        self.expr = expr.xreplace({x: sympy.Rational(x.evalf(30)) for x in numbers})
 
-    def _values(self, function: Compiled, points: Array) -> Array:
-        """Return the entries of a function of the variables, at maps."""
+    def _variables(self, points: Array) -> Array:
+        """Return the values of the variables at maps, as columns."""
         family = self.family
-        if not isinstance(family, Matrices):
-            return function(points.T)[0]
-        if family.space.field == "real" and len(self.symbols) == points[:1].size:
-            return function(rows_of(points).T)[0]
+        if not isinstance(family, Matrices) or len(self.symbols) == rows_of(points).shape[1]:
+            return rows_of(points).T
         entries = read_vectors(family.write(points, (len(points),)), "a map", family.space)
-        return function(variables_of(family.over, entries).T)[0]
+        return variables_of(family.over, entries).T
 
     def _function(self, expr: sympy.Expr) -> Density:
         compiled = Compiled(self.symbols, [expr])
-        return lambda points: self._values(compiled, points)[0]
-
-    @np.errstate(all="ignore")
-    def _logarithm(self, parts: Compiled, points: Array) -> Array:
-        """Return the logarithm of a sum of products. It is NaN where that is negative."""
-        factors, exponents = np.split(self._values(parts, points), 2)
-        top = np.nan_to_num(exponents.max(axis=0))
-        terms = factors * np.exp(exponents - top)
-        total = terms.sum(axis=0)
-        rounded = (total < 0) & (total > -1e-13 * np.maximum(abs(terms).max(axis=0), 1))
-        return top + np.log(np.where(rounded, 0, total))
+        return lambda points: compiled(self._variables(points))[0][0]
 
     def _density(self, products: Sequence[Product]) -> Density:
-        factors, exponents = zip(*products, strict=True)
-        return partial(self._logarithm, Compiled(self.symbols, [*factors, *exponents]))
+        weight = Weight(self.symbols, *zip(*products, strict=True))
+        return lambda points: weight.log(self._variables(points))[0][0]
 
     @cached_property
     def _box(self) -> tuple[Array, Array]:
@@ -154,12 +99,14 @@ class Expression:
         """Say whether an enclosure shows that an expression is nowhere negative."""
         if expr.is_number or not self.enclosable:
             return bool(expr.is_nonnegative)
-        return bool(Enclosure(self.symbols, [expr])(*self._box).low.item() >= 0)
+        return bool(
+            expr.is_nonnegative or Enclosure(self.symbols, [expr])(*self._box).low.item() >= 0
+        )
 
     def _is_plain(self, expr: sympy.Expr) -> bool:
         """Say whether an expression is shown to have no narrow feature."""
         if expr.is_polynomial(*self.symbols):
-            return _degree(expr) <= PLAIN
+            return total_degree(expr) <= PLAIN
         if not (self.enclosable and np.isfinite(self._box).all()):
             return False
         return bool(Enclosure(self.symbols, [expr]).jet(*self._box).degree.sum() <= PLAIN)
@@ -227,8 +174,13 @@ class Expression:
             return True
         function = self._function(-expr)
         points = (self._summits(function) if self._is_plain(expr) else self.hints(expr))[0]
-        logs = strictly_inside(self.family, self._density(products), 0)(points)
-        return not np.isnan(logs).any()
+        points = np.concatenate([points, self.draw(64, np.random.default_rng(0))[0]])
+        weight = Weight(self.symbols, *zip(*products, strict=True))
+        scaled = strictly_inside(
+            self.family, lambda p: weight.scaled(self._variables(p))[1][0][0], 0
+        )
+        # A zero may be passed by rounding.
+        return bool(((values := scaled(points)) >= -1e-12 * np.median(abs(values[-64:]))).all())
 
     def _term(self, products: Sequence[Product]) -> Term:
         density, (factor, exponent) = self._density(products), products[0]
@@ -237,7 +189,7 @@ class Expression:
                 return Term(density)
             if (slope := self._slope(function := self._function(exponent))) is not None:
                 return Term(density, slope, self._density([(factor, sympy.S.Zero)]))
-            if _degree(exponent) <= PLAIN:
+            if total_degree(exponent) <= PLAIN:
                 return Term(density, plain=self._is_plain(sympy.exp(exponent)), exponent=function)
         expr = _written(products)
         return Term(density) if self._is_plain(expr) else Term(density, plain=False, expr=expr)
@@ -255,7 +207,8 @@ class Expression:
     @np.errstate(all="ignore")
     def terms(self) -> list[Term]:
         """Return the terms of the prior, or raise if it jumps or is negative."""
-        products = _products(self.expr)
+        weight = Weight.of(self.symbols, self.expr)
+        products = list(zip(weight.factors, weight.exponents, strict=True))
         self._require_continuous(self._density(products))
         apart = [p for p in products if p[1].free_symbols and self._is_positive(p[0])]
         rest = [p for p in products if p not in apart]
@@ -272,13 +225,3 @@ class Expression:
 
 def _written(products: Sequence[Product]) -> sympy.Expr:
     return sympy.Add(*(factor * sympy.exp(exponent) for factor, exponent in products))
-
-
-def _degree(polynomial: sympy.Expr) -> int:
-    """Return a bound on the total degree, without multiplying out."""
-    if not polynomial.free_symbols or polynomial.is_Symbol:
-        return len(polynomial.free_symbols)
-    if polynomial.is_Pow:
-        return int(polynomial.exp) * _degree(polynomial.base)
-    degrees = [*map(_degree, polynomial.args)]
-    return max(degrees) if polynomial.is_Add else sum(degrees)

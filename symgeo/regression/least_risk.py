@@ -38,9 +38,9 @@ class _Descents:
         self.risk, self.cloud = risk, cloud
         self.checks = [replace(risk, pairs=pairs) for pairs in checks]
         self.rough = replace(risk, pairs=risk.pairs.thinned(sample, rng))
-        self.seen = [descend(self.rough, ONE, cloud.centre[None]).points]
-        """The ends on the sample that have been followed up."""
         self.ends = [self._finished(cloud.centre[None])]
+        self.seen = [descend(self.rough, ONE, self.ends[0].points).points]
+        """For each of those ends, the one on the sample that leads to it."""
 
     def _finished(self, start: Array) -> Minima:
         end = descend(self.risk, ONE, start)

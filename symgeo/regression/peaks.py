@@ -26,6 +26,8 @@ LADDER = 2.0 ** -np.arange(30)
 """The distances at which a peak's profile is taken, in long steps of the family."""
 NARROW = 0.2
 """The width of a narrow peak in long steps, up to dimension 3. In more, its volume is the same."""
+MAX_CLIMB = 40
+"""Steps of Newton's method. A climb that needs more is running off, or along a ridge."""
 TALL = 2
 """A peak is integrated apart from the rest if its logarithm stands this high."""
 DEEPEST = 50
@@ -90,7 +92,7 @@ def climb(family: Family, function: Density, starts: Array, units: Array) -> Arr
     """Return the local maxima that Newton's method reaches. Each start has a row of long steps."""
     none, function = np.zeros((len(starts), 0, 0)), strictly_inside(family, function, -np.inf)
     depth = _Depth(family, Pairs(none, none), units, function)  # type: ignore[arg-type]
-    return descend(depth, np.arange(len(starts)), starts).points
+    return descend(depth, np.arange(len(starts)), starts, MAX_CLIMB).points
 
 
 def bisect(family: Family, function: Density, first: Array, second: Array) -> tuple[Array, Array]:

@@ -149,11 +149,3 @@ def least_minimum(objective: Objective, items: Array, firsts: Array) -> Best:
     """
     problems, sample = _Problems(objective, items, firsts), max(SAMPLE, 32 * objective.family.dim)
     return problems.sharpened(problems.solve(sample, np.random.default_rng(0)))
-
-
-APART = 1e-4
-
-
-def search(objective: Objective, items: Array, firsts: Array, chooses: bool) -> Best:
-    """Return `least_minimum`, for `decisions`."""
-    return least_minimum(objective, items, firsts)

@@ -21,7 +21,7 @@ from symgeo.manifolds.algorithms.integration import Landscape, landscape
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.manifold import Manifold
 from symgeo.risk.bayes import risk_of
-from symgeo.risk.eigenfunction.coefficients import potential_at
+from symgeo.risk.eigenfunction.coefficients import potential_at, slowness
 from symgeo.risk.eigenfunction.curves import on_curve
 from symgeo.risk.eigenfunction.surfaces import basis, on_surface
 from symgeo.risk.intervals import NoClosedForm
@@ -117,6 +117,11 @@ class _LeastFavourable(Prior):
 
     _manifold: Embedded
 
+    @property
+    def _detail(self) -> list[sympy.Expr]:
+        """Expressions that have, with the embedding, as much detail as the eigenfunction."""
+        return [slowness(self._manifold)]
+
     def _jets(self, u: Array, order: int) -> list[Array]:
         """Return the eigenfunction and its partial derivatives, as a `Compiled` would."""
         raise NotImplementedError
@@ -132,7 +137,7 @@ class _LeastFavourable(Prior):
             raise SymgeoError(f"the prior belongs to {self._manifold!r}, not to {M!r}")
 
     def _landscape(self, M: Manifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
-        return landscape(M, None, entries)  # The density has no detail that the chart lacks.
+        return landscape(M, None, (*entries, *self._detail))
 
     def _log_weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
         root, gradient = frame.gradient(self._jets)
@@ -145,6 +150,13 @@ class SeriesPrior(_LeastFavourable):
     def __init__(self, M: Embedded, series: Any) -> None:
         self._manifold, self._series = M, np.array(series)
         self._record(M, tuple(map(tuple, self._series)) if M.dim > 1 else tuple(self._series))
+
+    @property
+    def _detail(self) -> list[sympy.Expr]:
+        # A wave along each axis, as quick as the last term that shows in the square.
+        last = np.argwhere(abs(self._series) > 1e-6 * abs(self._series).max()).max(axis=0)
+        axes = zip(last.tolist(), self._manifold._limits, strict=True)
+        return [sympy.cos(sympy.pi * k * u / (hi - lo)) for k, (u, lo, hi) in axes]
 
     @cached_property
     def expr(self) -> sympy.Expr:
@@ -190,12 +202,20 @@ class PiecewisePrior(_LeastFavourable):
         if periodic and seen and abs(waves[MAX_WAVES:]).max() < 1e-12:
             pairs = 2 * np.column_stack([-waves.imag, waves.real])[1:MAX_WAVES]
             return SeriesPrior(self._manifold, [waves[0].real, *pairs.flat]).expr
-        pieces = []
+        pieces: list[tuple[sympy.Expr, Any]] = []
+        least = 1e-13 * abs(self._series).max()
         for low, high, series in zip(edges, edges[1:], self._series, strict=False):
-            x = sympy.Mul(2 / (high - low), u - (low + high) / 2, evaluate=False)
-            powers = enumerate(legendre.leg2poly(series))
-            pieces.append((sympy.Add(*(c * x**k for k, c in powers)) ** 2, u <= high))
-        return sympy.Piecewise(*pieces[:-1], (pieces[-1][0], True), evaluate=False)
+            x = sympy.Rational(2 / (high - low)) * (u - sympy.Rational((low + high) / 2))
+            powers = enumerate(legendre.leg2poly(legendre.legtrim(series, least)))
+            terms = (
+                sympy.Mul(c, sympy.Pow(x, k, evaluate=False), evaluate=False) for k, c in powers
+            )
+            piece = sympy.Add(*terms, evaluate=False) if abs(series).max() > least else sympy.S.Zero
+            if pieces and piece == pieces[-1][0]:
+                pieces.pop()
+            pieces.append((piece, sympy.Le(u, high, evaluate=False)))
+        root = sympy.Piecewise(*pieces[:-1], (pieces[-1][0], True), evaluate=False)
+        return sympy.Pow(root, 2, evaluate=False)
 
     def _jets(self, u: Array, order: int) -> list[Array]:
         edges, t = self._edges, self._manifold._survey.chart.inside(u.astype(float))[0]

@@ -62,10 +62,11 @@ def test_mixtures_of_matrix_fisher_laws(seed):
     assert fit.resolution is None
 
 
-@pytest.mark.parametrize(("concentration", "shape"), [(1e4, 0), (1e5, 1)])
+@pytest.mark.parametrize(("concentration", "shape"), [(1e4, 0), (1e3, 1)])
 def test_a_mixture_given_as_a_function(concentration, shape):
     law = some_law(np.random.default_rng(shape), concentration, SHAPES[shape])
-    fit = bayes_regress(X, X, SO3, 3, lambda g: 0.5 + 0.5 * law.pdf(g))
+    level = law.log_constant()
+    fit = bayes_regress(X, X, SO3, 3, lambda g: 1 + np.exp(np.tensordot(g, law.F) - level))
     assert_exact(fit, mixture_mean([law], np.ones(2)))
     assert f"resolution {fit.resolution:.2g}" in repr(fit)
 

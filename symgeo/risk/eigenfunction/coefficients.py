@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo._solvers.cells import KEEP, Cells, refine
@@ -28,15 +29,19 @@ def potential_at(M: Embedded, u: Array) -> tuple[Array, Frame]:
     return potential, frame
 
 
+def slowness(M: Embedded) -> sympy.Expr:
+    """Return one over the squared speed of a curve."""
+    return 1 / sympy.Add(*(derivative(x, M._coordinates[0]) ** 2 for x in M._spelling))
+
+
 def smooth_cells(M: Embedded, finest: float) -> Cells:
     """Return cells that cover the box, on each of which the embedding has at most `DETAIL`.
 
     That rests on enclosures, so no ripple or bump lies unseen between the nodes of a rule. A side
     that is down to ``finest`` times the box's is left as it is.
     """
-    chart, entries = M._survey.chart, list(M._spelling)
-    if M.dim == 1:  # A curve also turns sharply where its speed comes near zero.
-        entries.append(1 / sum(derivative(x, *M._coordinates) ** 2 for x in entries))
+    # A curve also turns sharply where its speed comes near zero.
+    chart, entries = M._survey.chart, [*M._spelling, slowness(M)] if M.dim == 1 else M._spelling
     enclosure = Enclosure(M._coordinates, entries)
 
     def decide(cells: Cells) -> Array:

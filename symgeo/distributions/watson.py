@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, Context, ratio
+from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import UNITS
 from symgeo.distributions import arguments, constants, likelihood, samplers
 from symgeo.distributions.arguments import floats
@@ -72,11 +72,15 @@ def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Any) -> Param
     The spread is the variance of the squared cosine to the axis, and the mean square angle of the
     axis, as in `likelihood.eigenvector_variances`.
     """
-    squares, w = arguments.squares(floats(points @ axes.conj())), floats(w)
-    along, across = squares[:, end], squares[:, :-1] if end else squares[:, 1:]
+    y = axes.T.conj() @ points.T
+    if y.dtype == object:
+        y, w = floats(y), floats(w)
+    squares = (y * y.conj()).real
+    along, across = squares[end], squares[:-1] if end else squares[1:]
     # The squared sine has the same variance, and keeps its digits near the axis.
-    small = across @ np.ones(across.shape[1]) if end else along
-    angle = ratio((w * along) @ across, (w @ along - w @ across) ** 2, np.inf).sum()
+    small = across.sum(axis=0) if end else along
+    gaps = along @ w - across @ w
+    angle = across @ (w * along) @ gaps**-2 if gaps.all() else np.inf
     return {
         "axis": arguments.canonical(axes[:, end, None])[:, 0],
         "concentration": kappa,

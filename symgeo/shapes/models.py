@@ -29,6 +29,8 @@ from symgeo.shapes.two_sample import ShapeTest
 
 MAX_JACKKNIFE = 100
 """Up to this many specimens, where a sandwich estimate falls short, each is left out in turn."""
+MAX_JACKKNIFE_POINTS = 30_000
+"""The specimens times their landmarks, past which those refits would take seconds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class ShapeModel:
     def _error(self, name: str, **options: str) -> Any:
         """Return an estimate's standard error: the jackknife's, or else the sandwich estimate."""
         z, law = self._sample, self.distribution
-        if z is not None and (n := len(z)) <= MAX_JACKKNIFE:
+        if z is not None and (n := len(z)) <= MAX_JACKKNIFE and z.size <= MAX_JACKKNIFE_POINTS:
             with suppress(SymgeoError):  # With one specimen fewer there may be no estimate.
                 fits = (law.fit(np.delete(z, i, axis=0), **options) for i in range(n))
                 return np.std([getattr(fit, name) for fit in fits], axis=0) * (n - 1) ** 0.5
@@ -108,7 +110,7 @@ class WatsonFit(ShapeModel):
 
     @cached_property
     def standard_error(self) -> float:
-        """The jackknife's standard error of κ, or past 100 specimens the sandwich estimate."""
+        """The jackknife's standard error of κ, or in a large sample the sandwich estimate."""
         return float(self._error("concentration", kind="bipolar")) / 2
 
     @property
@@ -170,7 +172,7 @@ class BinghamFit(ShapeModel):
 
     @cached_property
     def standard_errors(self) -> Array:
-        """The jackknife's standard errors of λ, or past 100 specimens the sandwich estimates."""
+        """The jackknife's standard errors of λ, or in a large sample the sandwich estimates."""
         return self._error("eigenvalues")
 
 

@@ -86,7 +86,7 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
         pieces = sympy.Tuple(density, *(problem.map._spelling if problem.map else ()))
         if (
             density.has(sympy.Float)
-            or _too_long(density)
+            or _too_long(pieces)
             or (problem.free_symbols and pieces.has(sympy.Piecewise))
         ):
             raise NoClosedForm
@@ -102,10 +102,11 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
         return PriorMean.of(problem, power, integrand)
 
 
-def _too_long(density: sympy.Expr) -> bool:
-    """Tell an exponential, whose mean has no closed form, of more terms than would be shown."""
-    sums = sympy.Tuple(*density.atoms(sympy.exp)).atoms(sympy.Add)
-    return sum(len(x.args) for x in sums) > MAX_SHOWN_TERMS / 4
+def _too_long(expressions: sympy.Tuple) -> bool:
+    """Tell a power too high to factor, or a long exponential, whose mean has no closed form."""
+    sums = sympy.Tuple(*expressions.atoms(sympy.exp)).atoms(sympy.Add)
+    powers = (abs(x.exp) for x in expressions.atoms(sympy.Pow) if x.exp.is_Integer)
+    return max(sum(len(x.args) for x in sums), max(powers, default=0)) > MAX_SHOWN_TERMS / 2
 
 
 def _score(here: Any, density: sympy.Expr) -> Array:

@@ -8,18 +8,18 @@ from scipy.spatial.transform import Rotation
 import symgeo as sg
 
 
-def graded_rule(nodes=24):
+def graded_rule(nodes, ratio=1.35, depth=38):
     """Return angles in (0, π/2) that crowd toward both ends, their cosines and log weights."""
-    edges = np.r_[0, np.pi / 4 * 1.35 ** np.arange(-38.0, 1)]
+    edges = np.r_[0, np.pi / 4 * ratio ** np.arange(-depth, 1.0)]
     x, w = np.polynomial.legendre.leggauss(nodes)
     half = np.diff(edges)[:, None] / 2
     t, logs = (edges[:-1, None] + half * (x + 1)).ravel(), np.log(half * w).ravel()
     return np.r_[np.sin(t), np.cos(t)], np.r_[np.cos(t), np.sin(t)], np.r_[logs, logs]
 
 
-def dirichlet_rule(sizes, nodes=24):
+def dirichlet_rule(sizes):
     """Return the squared lengths of a uniform unit vector's blocks, in rows, and log weights."""
-    sines, cosines, logs = graded_rule(nodes)
+    sines, cosines, logs = graded_rule(10) if len(sizes) < 4 else graded_rule(12, 2, 5)
     squares, rest, total = [], np.ones(1), np.zeros(1)
     for i, size in enumerate(sizes[:-1]):
         own = logs + (size - 1) * np.log(cosines) + (sum(sizes[i + 1 :]) - 1) * np.log(sines)
@@ -53,7 +53,7 @@ def von_mises_fisher(n, kappa, share, rng):
 
 
 def _quadratic(values, sizes, share):
-    squares, logs = dirichlet_rule(sizes, 24 if len(sizes) < 4 else 5)
+    squares, logs = dirichlet_rule(sizes)
     q = values @ squares
     return mixture(q, 4 * ((values[:, None] - q) ** 2 * squares).sum(axis=0), logs, share)
 

@@ -23,6 +23,18 @@ ANYTHING = Interval(-np.inf, np.inf)
 ZERO = Interval(0.0)
 
 
+class Held(sympy.Function):
+    """A real expression that SymPy is not to look into, as it would to multiply out (c·x)**3000."""
+
+    is_extended_real = True
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return sympy.S.One
+
+    def _numpycode(self, printer: sympy.printing.printer.Printer) -> str:
+        return f"({printer._print(self.args[0])})"
+
+
 class Choice(sympy.Function):
     """``Choice(s, a, b)`` is a where s > 0 and b where s < 0. At s = 0 it is one of the two."""
 
@@ -203,6 +215,7 @@ REWRITES: dict[type, Callable[..., sympy.Expr]] = {
     sympy.conjugate: lambda x: x,
     sympy.arg: lambda x: Choice(x, 0, sympy.pi),
     sympy.UnevaluatedExpr: lambda x: x,
+    Held: lambda x: x,
     sympy.Piecewise: lambda *branches: reduce(
         lambda rest, branch: Choice(_switch(branch[1]), branch[0], rest), branches[::-1], sympy.nan
     ),

@@ -82,16 +82,23 @@ def least_value(
         for _ in range(200):
             if not values.min() > floor:
                 raise _Reached(values.min())
-            # Each point tries a ladder of steps down its gradient, and takes the best.
+            # Each point tries a ladder of steps down its gradient, and takes the best gain.
             steps = np.minimum(lengths[:, None] * ladder, model.reach / 2)
             unit = linalg.times(precision.ratio(1, space.norm(slopes)), slopes)
             targets = points[:, None] - linalg.times(steps, unit[:, None])
             trials = model.toward(points.repeat(len(ladder), 0), np.concatenate(targets))
             lower, gradients = measured(trials)
             best = items * len(ladder) + lower.reshape(len(items), -1).argmin(axis=1)
-            gain, values = values - lower[best], lower[best]
-            points, slopes, lengths = trials[best], gradients[best], steps.ravel()[best]
-            if (abs(gain) <= 1e-5 * np.minimum(spread, values - floor)).all():
+            gain = values - lower[best]
+            moved, taken = gain > 0, best[gain > 0]
+            points[moved], slopes[moved], values[moved] = (
+                trials[taken],
+                gradients[taken],
+                lower[taken],
+            )
+            lengths = np.where(moved, steps.ravel()[best], lengths * ladder[-1] / 4)
+            small = moved & (gain <= 1e-6 * np.minimum(spread, values - floor))
+            if (small | (lengths < 1e-9 * model.reach)).all():
                 break
         return Minima.of(0, points, values, AGREEMENT * spread)
 

@@ -15,6 +15,7 @@ import sympy
 
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo.errors import LimitExceeded
+from symgeo.formula.enclosure import Held
 from symgeo.manifolds.manifold import Manifold
 
 Polynomial = dict[tuple[int, ...], float]
@@ -125,13 +126,13 @@ class Reduction:
             if known.keys() == terms.keys():
                 scale = terms[largest] / known[largest]
                 if all(abs(c / scale - known[key]) <= 4 * EPSILON for key, c in terms.items()):
-                    return sympy.Rational(scale) * symbol + constant
+                    return Held(sympy.Rational(scale) * symbol + constant)
         symbol, scale = sympy.Dummy(real=True), abs(terms[largest])
         self._terms[symbol] = {key: c / scale for key, c in terms.items()}
         self.forms[symbol] = self._form(self._terms[symbol])
         if sum(x.quadratic is not None for x in self.forms.values()) * self.size**2 > MAX_ENTRIES:
             raise LimitExceeded("the map or the prior holds too many quadratic forms of this size")
-        return sympy.Rational(scale) * symbol + constant
+        return Held(sympy.Rational(scale) * symbol + constant)
 
 
 def _sum(parts: list[Polynomial]) -> Polynomial:

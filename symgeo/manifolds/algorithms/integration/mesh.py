@@ -12,7 +12,7 @@ import sympy
 from symgeo._algebra.precision import Array
 from symgeo._solvers.cells import DROP, KEEP, Cells, refine
 from symgeo.formula.compiled import Compiled
-from symgeo.formula.enclosure import Enclosure
+from symgeo.formula.enclosure import Enclosure, Held
 from symgeo.manifolds.algorithms.integration.cubes import Cube, Substitution
 from symgeo.manifolds.algorithms.integration.weight import Weight
 
@@ -45,8 +45,10 @@ class Expressions:
     def substituted(self, variables: Sequence[sympy.Symbol], values: Substitution) -> Expressions:
         """Return the same functions in other variables."""
 
+        held = {symbol: Held(value) for symbol, value in values.items()}
+
         def rewrite(expr: sympy.Expr) -> sympy.Expr:
-            return expr.xreplace(values)
+            return expr.xreplace(held)
 
         weight = self.weight and self.weight.rewritten(variables, rewrite)
         return Expressions(variables, weight, [*map(rewrite, self.entries)])

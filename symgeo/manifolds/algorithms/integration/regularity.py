@@ -25,6 +25,8 @@ BEAM = 1024
 STEPS = np.array([1e-7, 1e-4])
 """Second differences on these scales differ by 1e6 if smooth, 1e3 at a kink, and 1 at a jump."""
 TINY_WIDTH = STEPS[0] / 4
+PLAIN_DEGREE = 8
+"""With no more detail than this, one place in a cell shows whether it holds a break."""
 OFF_CENTRE = 0.382
 """Where in a cell a function is tried, away from the simple fractions at which it may be 0/0."""
 
@@ -115,9 +117,12 @@ def _may_break(box: Expressions) -> Suspicion:
     def suspicion(cells: Cells) -> tuple[Array, Array]:
         if box.weight:
             _, bounds, degree, _ = box.weight.enclose(cells.low, cells.high)
-            return degree == np.inf, bounds.width / bounds.largest
-        jet = box.enclosure.jet(cells.low, cells.high)
-        return (jet.degree == np.inf).any(axis=1), jet.value.width.max(axis=0)
+            rank = bounds.width / bounds.largest
+        else:
+            jet = box.enclosure.jet(cells.low, cells.high)
+            degree, rank = jet.degree.max(axis=1), jet.value.width.max(axis=0)
+        # Along a break its height may vary, so that detail is resolved too.
+        return (degree == np.inf).any(axis=0) & (degree > PLAIN_DEGREE), rank
 
     return suspicion
 

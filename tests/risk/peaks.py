@@ -19,7 +19,7 @@ def graded_rule(nodes, ratio=1.35, depth=38):
 
 def dirichlet_rule(sizes):
     """Return the squared lengths of a uniform unit vector's blocks, in rows, and log weights."""
-    sines, cosines, logs = graded_rule(10) if len(sizes) < 4 else graded_rule(12, 2, 5)
+    sines, cosines, logs = graded_rule(12) if len(sizes) < 4 else graded_rule(20, 2, 2)
     squares, rest, total = [], np.ones(1), np.zeros(1)
     for i, size in enumerate(sizes[:-1]):
         own = logs + (size - 1) * np.log(cosines) + (sum(sizes[i + 1 :]) - 1) * np.log(sines)

@@ -5,17 +5,24 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import reduce
 from typing import Any
 
 import sympy
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded
 from symgeo.formula.compiled import derivative
 from symgeo.formula.rational import Number, Ratio, RationalFunctions, indeterminates
 
-MAX_MULTIPLE = 100
-"""An angle that is a higher multiple of another than this counts as an angle of its own."""
+MAX_ROOT = 100
+"""A root of a higher order, as in x^0.123456, is an indeterminate that obeys no relation."""
+MAX_DEGREE = 20_000
+"""The highest degree of a polynomial, beyond which FLINT's gcd takes seconds."""
+MAX_FACTORED = 200, 2_000
+"""The highest degree and the most terms of a polynomial that is split into irreducible factors."""
+TERM_WORK = 10_000
+"""Writing one term in SymPy takes as long as this many products of terms."""
 
 _CIRCULAR, _HYPERBOLIC = (sympy.sin, sympy.cos), (sympy.sinh, sympy.cosh)
 _QUOTIENTS: dict[Any, tuple[tuple[Any, ...], tuple[int, ...]]] = {
@@ -28,9 +35,11 @@ _QUOTIENTS: dict[Any, tuple[tuple[Any, ...], tuple[int, ...]]] = {
     )
 } | {sympy.exp: ((sympy.exp,), (1,))}
 """For each function, its family of basic functions and the power of each in it."""
+Angles = dict[tuple[tuple[Any, ...], sympy.Expr], list[tuple[sympy.Rational, sympy.Expr]]]
+"""For each family and angle, the multiples of terms whose sum the angle is."""
 
 
-class TooLarge(SymgeoError):
+class TooLarge(LimitExceeded):
     """An exact computation has used up its allowance of work."""
 
 
@@ -47,6 +56,9 @@ class Functions(RationalFunctions):
     4*sin(t)*cos(t)
     """
 
+    max_multiple = 100
+    """An angle that is a higher multiple of another than this counts as an angle of its own."""
+
     def __init__(
         self,
         expressions: Iterable[sympy.Expr],
@@ -55,14 +67,15 @@ class Functions(RationalFunctions):
         sphere: sympy.Expr | None = None,
     ) -> None:
         """``sphere`` is the square of the first variable, if the later ones determine it."""
-        self._work = work
+        self._work = self._allowance = work
         self._known: dict[Any, Number] = {}
         self._slopes: dict[tuple[int, sympy.Symbol], Number] = {}
         leaves = dict.fromkeys(_leaves([*variables, *expressions, sphere or 0]))
         for _ in range(2):
             inner = (term for leaf in leaves for _, term in _terms(leaf))
             leaves |= dict.fromkeys(_leaves([derivative(f, v) for f in inner for v in variables]))
-        self._steps = _base_angles(leaves)
+        self._angles = self._split_angles([leaf for leaf in leaves if leaf.func in _QUOTIENTS])
+        self._steps = _base_angles(self._angles, self.max_multiple)
         angles = {(family, step * term): None for (family, term, _), step in self._steps.items()}
         waves = [function(angle) for family, angle in angles for function in family]
         others = [leaf for leaf in [*leaves, *_leaves(waves)] if leaf.func not in _QUOTIENTS]
@@ -84,6 +97,10 @@ class Functions(RationalFunctions):
         for root in reversed(roots):
             self._relate(root, root.exp.q, root.base)
 
+    def _split_angles(self, waves: Sequence[sympy.Expr]) -> Angles:
+        """Return the angle of each sine or the like as a sum of multiples of terms."""
+        return {(_QUOTIENTS[wave.func][0], wave.args[0]): _terms(wave) for wave in waves}
+
     def _relate(self, atom: sympy.Expr, power: int, value: sympy.Expr) -> None:
         """Note that a power of an indeterminate equals a polynomial in later ones."""
         known, index = self.lift(self(value)), self.atoms.index(atom)
@@ -94,10 +111,43 @@ class Functions(RationalFunctions):
         """Return any element, even a plain number, as a ratio of polynomials."""
         return value if isinstance(value, Ratio) else Ratio(self, self.one * value, self.one)
 
+    @contextmanager
+    def allowance(self) -> Iterator[None]:
+        """Give one derivation the whole allowance of work, and the next one as much."""
+        self._work = self._allowance
+        try:
+            yield
+        finally:
+            self._work = self._allowance
+
     def spend(self, work: int) -> None:
         self._work -= work
         if self._work < 0:
-            raise TooLarge("the closed form is too large to derive; it can still be evaluated")
+            raise TooLarge("the closed form is too large to derive")
+
+    def reduce(self, polynomial: Any) -> Any:
+        degree = int(polynomial.total_degree())
+        if degree > MAX_DEGREE:
+            raise TooLarge(f"the closed form is too large to derive: it has degree {degree}")
+        # Coefficients lengthen with the degree, and so does the division by a relation.
+        self.spend(len(polynomial) * (degree**2 // 200))
+        return super().reduce(polynomial)
+
+    def expanded(self, polynomial: Any, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
+        self.spend(TERM_WORK * len(polynomial))
+        return super().expanded(polynomial, atoms)
+
+    def _factor(self, polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+        """Factor a polynomial. In a large one, where that has no time limit, find only powers."""
+        if _is_small(polynomial):
+            return polynomial.factor()
+        content, parts = polynomial.factor_squarefree()
+        factors = []
+        for part, power in parts:
+            number, bases = part.factor() if _is_small(part) else (1, [(part, 1)])
+            content *= number**power
+            factors += [(base, power * times) for base, times in bases]
+        return content, factors
 
     def __call__(self, expr: Any) -> Number:
         if expr not in self._known:
@@ -109,11 +159,13 @@ class Functions(RationalFunctions):
             return super().__call__(expr)
         if root := _root_in(expr):
             return self(root) ** expr.exp.p
+        if power := _fractional_power(expr):
+            return self(expr.base) ** int(expr.exp - power.exp) * self(power)
         if expr.func not in _QUOTIENTS:
             return super().__call__(expr)
         family, powers = _QUOTIENTS[expr.func]
         parts = []
-        for multiple, term in _terms(expr):
+        for multiple, term in self._angles.get((family, expr.args[0])) or _terms(expr):
             step = self._steps[family, term, abs(multiple)]
             unit = [super(Functions, self).__call__(f(step * term)) for f in family]
             if multiple < 0:
@@ -162,6 +214,7 @@ class Functions(RationalFunctions):
         best = min((self._cancelled(top, b) for b in (value.bottom, bottom)), key=_length)
         for s, c, sign in self._circles:
             if any(x.degrees()[c] > 1 for x in (top, bottom)):
+                self.spend(sum(len(x) * int(x.degrees()[c]) ** 2 for x in (top, bottom)))
                 swap = list(self.ring.gens())
                 swap[s], swap[c] = swap[c], swap[s]
                 relation = swap[c] ** 2 + sign * swap[s] ** 2 - 1
@@ -189,6 +242,10 @@ class Functions(RationalFunctions):
         return content, [(bases[key], power) for key, power in powers.items() if power]
 
 
+def _is_small(polynomial: Any) -> bool:
+    return polynomial.total_degree() <= MAX_FACTORED[0] and len(polynomial) <= MAX_FACTORED[1]
+
+
 def _length(factored: tuple[Any, list[tuple[Any, int]]]) -> int:
     return sum(len(base) for base, _ in factored[1])
 
@@ -196,8 +253,15 @@ def _length(factored: tuple[Any, list[tuple[Any, int]]]) -> int:
 def _root_in(leaf: sympy.Expr) -> sympy.Expr | None:
     """Return the root of which a leaf is a power, unless it is the square root of a prime."""
     fractional = leaf.is_Pow and leaf.exp.is_Rational and leaf.exp.q > 1
-    if fractional and not (leaf.base.is_Integer and leaf.exp.q == 2):
+    if fractional and leaf.exp.q <= MAX_ROOT and not (leaf.base.is_Integer and leaf.exp.q == 2):
         return sympy.Pow(leaf.base, sympy.Rational(1, leaf.exp.q), evaluate=False)
+    return None
+
+
+def _fractional_power(leaf: sympy.Expr) -> sympy.Expr | None:
+    """Return what remains of a power with a long fraction for its exponent, less whole powers."""
+    if leaf.is_Pow and leaf.exp.is_Rational and leaf.exp.q > MAX_ROOT:
+        return sympy.Pow(leaf.base, leaf.exp % 1, evaluate=False)
     return None
 
 
@@ -215,21 +279,20 @@ def _terms(leaf: sympy.Expr) -> list[tuple[sympy.Rational, sympy.Expr]]:
 def _leaves(expressions: Iterable[sympy.Expr]) -> Iterator[sympy.Expr]:
     """List the indeterminates, with those that lie under their roots."""
     for leaf in (leaf for expr in expressions for leaf in indeterminates(sympy.S(expr))):
-        yield leaf
-        if _root_in(leaf):
+        power = _fractional_power(leaf)
+        yield power or leaf
+        if power or _root_in(leaf):
             yield from _leaves([leaf.base])
 
 
-def _base_angles(leaves: Iterable[sympy.Expr]) -> dict[tuple[Any, ...], sympy.Rational]:
+def _base_angles(angles: Angles, most: int) -> dict[tuple[Any, ...], sympy.Rational]:
     """Return, by family, term and multiple, the largest step that divides all the multiples."""
     multiples = defaultdict(set)
-    for leaf in leaves:
-        for multiple, term in _terms(leaf) if leaf.func in _QUOTIENTS else ():
-            multiples[_QUOTIENTS[leaf.func][0], term].add(abs(multiple))
+    for (family, _), terms in angles.items():
+        for multiple, term in terms:
+            multiples[family, term].add(abs(multiple))
     steps: dict[tuple[Any, ...], sympy.Rational] = {}
     for key, found in multiples.items():
         step = reduce(sympy.Rational.gcd, found)
-        steps |= {
-            (*key, m): step if max(found) <= MAX_MULTIPLE * step else m for m in sorted(found)
-        }
+        steps |= {(*key, m): step if max(found) <= most * step else m for m in sorted(found)}
     return steps

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
 from typing import Any
@@ -86,19 +86,26 @@ class RationalFunctions:
 
     def _factored(self, value: Ratio) -> sympy.Expr:
         content, factors = self.factors(value)
-        powers = (self.expanded(base) ** power for base, power in factors)
+        powers = (self.written(base) ** power for base, power in factors)
         return with_coefficient(self.to_sympy(content), sympy.Mul(*powers))
+
+    def written(self, factor: Any) -> sympy.Expr:
+        """Return a factor in the form in which results show it."""
+        return self.expanded(factor)
 
     def factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
         """Return a number, and irreducible polynomials with their signed powers."""
-        (a, above), (b, below) = value.top.factor(), value.bottom.factor()
+        (a, above), (b, below) = self._factor(value.top), self._factor(value.bottom)
         return a / b, [*above, *((base, -power) for base, power in below)]
 
-    def expanded(self, polynomial: Any) -> sympy.Expr:
-        """Return a polynomial as a sum of its terms."""
+    def _factor(self, polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+        return polynomial.factor()
+
+    def expanded(self, polynomial: Any, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
+        """Return a polynomial as a sum of its terms, in the field's indeterminates or in others."""
         return sympy.Add(
             *(
-                sympy.Mul(self.to_sympy(number), *map(pow, self.atoms, map(int, powers)))
+                sympy.Mul(self.to_sympy(number), *map(pow, atoms or self.atoms, map(int, powers)))
                 for powers, number in polynomial.terms()
             )
         )
@@ -207,4 +214,7 @@ class Ratio:
     def __pow__(self, exponent: int) -> Ratio:
         if exponent < 0:
             return (1 / self) ** -exponent
-        return math.prod([self] * exponent, start=Ratio(self.field, self.field.one, self.field.one))
+        if exponent < 2:
+            return self if exponent else Ratio(self.field, self.field.one, self.field.one)
+        half = self ** (exponent // 2)
+        return half * half * self if exponent % 2 else half * half

@@ -1,8 +1,8 @@
-"""The box of coordinates on which a chart is given, and what can go wrong inside it."""
+"""The box of coordinates on which a chart is given."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import permutations, product
 from typing import Any
 
@@ -11,13 +11,11 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
+from symgeo._solvers.cells import Cells
 from symgeo.errors import SymgeoError
-from symgeo.formula.compiled import Compiled
 from symgeo.formula.parse import exact
 
 MAX_DIMENSION = 8
-MARGIN = 1e-3
-"""A zero nearer to a face than this part of the box's width counts as lying on the face."""
 
 Limits = tuple[tuple[sympy.Symbol, sympy.Expr, sympy.Expr], ...]
 
@@ -71,48 +69,21 @@ def trial_values(symbols: Iterable[sympy.Symbol]) -> Iterator[dict[sympy.Symbol,
         }
 
 
-def grid(counts: Sequence[int]) -> Array:
-    """Return the centres of the cells of the unit cube, as columns."""
-    axes = [(np.arange(count) + 0.5) / count for count in counts]
-    return np.stack(np.meshgrid(*axes, indexing="ij")).reshape(len(counts), -1)
+def cells_between(edges: Sequence[Array]) -> Cells:
+    """Return the cells of the grid that has these edges along each axis."""
+    low, high = (
+        np.stack(np.meshgrid(*(x[ends] for x in edges), indexing="ij")).reshape(len(edges), -1)
+        for ends in (slice(-1), slice(1, None))
+    )
+    return Cells.of(low, high)
 
 
-def dips(values: Array, counts: Sequence[int]) -> Array:
-    """Say which values on a grid, along the last axis, are not above any of their neighbours."""
-    table = values.reshape(*values.shape[:-1], *counts)
-    low = np.ones(table.shape, dtype=bool)
-    for axis in range(-len(counts), 0):
-        line, marks = np.moveaxis(table, axis, 0), np.moveaxis(low, axis, 0)
-        marks[1:] &= line[1:] <= line[:-1]
-        marks[:-1] &= line[:-1] <= line[1:]
-    return low.reshape(values.shape)
+def linear_slopes(entries: Iterable[sympy.Expr]) -> dict[sympy.Expr, sympy.Expr]:
+    """Write each entry as a·f + b with numbers a and b, and map f to a.
 
-
-def lowest(
-    function: Callable[[Array], Array], counts: Sequence[int], margin: float = 0, steps: int = 45
-) -> tuple[Array, Array]:
-    """Search the unit cube, less a margin, for local minima. Return their places and values.
-
-    The lowest dips on a grid are refined by a pattern search. NaN counts as minus infinity.
+    The entries make a graph if every coordinate is such an f.
     """
-
-    def measured(places: Array) -> Array:
-        return np.nan_to_num(function(places), nan=-np.inf, posinf=np.inf, neginf=-np.inf)
-
-    places = grid(counts).clip(margin, 1 - margin)
-    values = measured(places)
-    starts = np.flatnonzero(dips(values, counts))
-    starts = starts[values[starts].argsort()[:16]]
-    places, widths = places[:, starts], np.ones(len(starts))
-    moves = np.random.default_rng(0).uniform(-1, 1, (len(counts), 1, 16 * len(counts)))
-    moves[..., 0] = 0
-    moves /= np.reshape(counts, (-1, 1, 1))
-    for _ in range(steps):
-        trials = (places[..., None] + moves * widths[:, None]).clip(margin, 1 - margin)
-        values = measured(trials.reshape(len(counts), -1)).reshape(trials.shape[1:])
-        best = values.argmin(axis=1)
-        places, widths = trials[:, range(len(best)), best], widths * np.where(best, 0.75, 0.25)
-    return places, values.min(axis=1)
+    return dict(entry.as_coeff_Add()[1].as_coeff_Mul()[::-1] for entry in entries)
 
 
 def spread(limits: Limits, places: Array) -> Array:
@@ -125,30 +96,3 @@ def spread(limits: Limits, places: Array) -> Array:
         else:
             rows.append((t / (1 - t) if b is None else b) - (1 / t - 1 if a is None else -a))
     return np.array(rows)
-
-
-def interior_zero(expr: sympy.Expr, limits: Limits) -> str | None:
-    """Search for a place inside the box where an expression vanishes or is undefined."""
-    own = tuple(limit for limit in limits if expr.has(limit[0]))
-    if not own or expr.is_positive or (expr.is_Function and expr.func is sympy.exp):
-        return None
-    function = Compiled([u for u, _, _ in own], [expr])
-    counts = [min(257, int(20_000 ** (1 / len(own))))] * len(own)
-
-    def value(places: Array) -> Array:
-        return function(spread(own, places))[0][0]
-
-    sign = np.sign(np.nanmedian(np.append(sampled := value(grid(counts)), 0))) or 1
-    places, values = lowest(lambda t: sign * value(t), counts, MARGIN / 2)
-    # A true zero is a narrow dip: close by, the expression is vastly larger.
-    nearby = [abs(value((places + shift).clip(MARGIN, 1 - MARGIN))) for shift in (-1e-2, 7e-3)]
-    inside = (abs(places - 0.5) < 0.5 - MARGIN).all(axis=0)
-    if (sign * sampled < 0).any() or (values < 0).any():
-        places, values = lowest(lambda t: abs(value(t)), counts, MARGIN / 2)
-        found = values == values.min()
-    else:
-        found = inside & (values <= 1e-10 * np.maximum(*nearby))
-    if not found.any():
-        return None
-    place = spread(own, places[:, found])[:, 0]
-    return ", ".join(f"{u} = {round(x, 4) + 0:g}" for (u, _, _), x in zip(own, place, strict=True))

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy.core.function import AppliedUndef
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Space
@@ -19,11 +18,12 @@ from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.evaluate import Condition
 from symgeo.formula.functions import TooLarge
 from symgeo.formula.program import Entry, Program
-from symgeo.manifolds.box import Limits, interior_zero
+from symgeo.manifolds.box import Limits
 from symgeo.manifolds.curved import Curved
 from symgeo.manifolds.entries import abridged
 from symgeo.manifolds.exact.charts import Intrinsic
 from symgeo.manifolds.fields import Field
+from symgeo.manifolds.regularity import interior_zero
 
 
 class Charted(Curved):
@@ -75,30 +75,21 @@ class Charted(Curved):
         box = ", ".join(f"{u}: ({lo}, {hi})" for u, lo, hi in self._limits)
         return f"{type(self).__name__}({abridged(self._arguments[0])}, {{{box}}})"
 
-    def _check(self, given: Sequence[sympy.Expr], subject: str) -> None:
-        """Raise if the metric is singular, or the given entries undefined, inside the box."""
+    def _check(self, subject: str) -> None:
+        """Raise if the metric is singular inside the box."""
         names = [symbol.name for symbol in (*self._coordinates, *self.free_symbols)]
         if repeated := {name for name in names if names.count(name) > 1}:
             raise SymgeoError(
                 f"two different symbols are called {min(repeated)}: check their assumptions"
             )
-        if sympy.Tuple(*given).has(sympy.Piecewise):
-            raise SymgeoError(f"the {subject} must be one smooth formula, not Piecewise")
-        tensors = self._tensors
-        if not tensors.determinant:
+        if (determinant := self._determinant()) == 0:
             raise SymgeoError(f"the {subject} is degenerate: the metric is singular everywhere")
-        try:
-            determinant = tensors.field.to_sympy(tensors.determinant)
-        except TooLarge:
-            determinant = tensors.field.as_fraction(tensors.determinant)
-        powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(determinant))
-        for base, power in powers:
-            if base.free_symbols <= self._bound and not base.has(AppliedUndef):
-                own = tuple(limit for limit in self._limits if base.has(limit[0]))
-                numeric = all((lo + hi).is_number for _, lo, hi in own)
-                if numeric and (place := interior_zero(base, own)):
-                    fault = "not smooth" if power.is_negative else "degenerate or undefined"
-                    raise SymgeoError(f"the {subject} is {fault} inside the box, at {place}")
+        if place := interior_zero(determinant, self._limits):
+            raise SymgeoError(f"the {subject} is degenerate inside the box, at {place}")
+
+    @abstractmethod
+    def _determinant(self) -> sympy.Expr:
+        """Return an expression, best factored, that vanishes where the metric is singular."""
 
     @abstractmethod
     def _tensor(self, name: str) -> Any:
@@ -154,8 +145,9 @@ class ChartField(Field):
         if self._planar:
             raise SymgeoError("sectional_curvature is no tensor; riemann has components")
         tensors, invariant = self._chart._tensors, self._scalar and not self._vectors
-        value = getattr(tensors, self.name)() if invariant else self._chart._tensor(self.name)
-        return as_sympy(tensors.field, value)
+        with tensors.field.allowance():
+            value = getattr(tensors, self.name)() if invariant else self._chart._tensor(self.name)
+            return as_sympy(tensors.field, value)
 
     @property
     def _chart(self) -> Charted:
@@ -168,7 +160,8 @@ class ChartField(Field):
     def expr(self) -> Any:
         vectors = [self._letters(name) for name in self._vectors]
         if self._planar:
-            return self._sectional(*vectors)
+            with self._chart._tensors.field.allowance():
+                return self._sectional(*vectors)
         value = contracted(self._components, vectors) if vectors else self._components
         if self._scalar:
             return value
@@ -214,10 +207,18 @@ class ChartField(Field):
             tuple(definitions), shape=shape,
         )  # fmt: skip
 
+    @cached_property
+    def _derivable(self) -> bool:
+        """Whether there is a closed form. Without one, an embedding's frames give the values."""
+        try:
+            return self.expr is not None
+        except TooLarge:
+            return False
+
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         # Frames reach the poles of a chart, where its components have only a limit.
         framed = hasattr(self._chart, "_model") and self.name not in ("metric", "christoffel")
-        if framed and (arguments or self._vectors):
+        if framed and (arguments or self._vectors or not self._derivable):
             return super().__call__(*arguments, dps=dps, **symbols)
         chart, names = self._chart, self._vectors.lower()
         if len(arguments) not in (len(names), len(names) + 1):

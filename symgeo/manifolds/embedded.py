@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import combinations
+from math import comb
 from typing import Any
 
 import numpy as np
@@ -14,19 +17,24 @@ from symgeo._algebra.space import Space
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
-from symgeo.formula.compiled import Compiled
-from symgeo.formula.functions import Functions
+from symgeo.formula.compact import CompactFunctions
+from symgeo.formula.compiled import Compiled, derivative
+from symgeo.formula.functions import TooLarge
 from symgeo.manifolds import entries
 from symgeo.manifolds.atlas.frame import Parametrisation
 from symgeo.manifolds.atlas.model import ChartModel
 from symgeo.manifolds.atlas.survey import Survey
-from symgeo.manifolds.box import read_limits
+from symgeo.manifolds.box import linear_slopes, read_limits
 from symgeo.manifolds.chart import Charted, as_sympy
 from symgeo.manifolds.exact.charts import Extrinsic
 from symgeo.manifolds.families.base_points import exact_array, frozen
 from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.regularity import smooth_entries
 
 MAX_ENTRIES = 200
+MAX_TERMS = 40
+"""A determinant with more terms, or a factor in two coordinates, cancels. Its minors are used."""
+MAX_MINORS = 100
 
 
 class Embedded(Charted, Manifold):
@@ -57,9 +65,10 @@ class Embedded(Charted, Manifold):
                 f"not of shape {given.shape}"
             )
         self._space = Space(len(given), given.shape[1] if given.ndim == 2 else None)
-        self._spelling = entries.spelt(self._space, given, "embedding")
+        spelling = entries.spelt(self._space, given, "embedding")
+        self._spelling = smooth_entries(spelling, self._limits, "embedding")
         self._record(frozen(np.reshape(self._spelling, given.shape)), self._limits)
-        self._check(self._spelling, "embedding")
+        self._check("embedding")
 
     @cached_property
     def embedding(self) -> Formula:
@@ -82,8 +91,28 @@ class Embedded(Charted, Manifold):
 
     @cached_property
     def _tensors(self) -> Extrinsic:
-        field = Functions(self._spelling, self._coordinates)
+        field = CompactFunctions(self._spelling, self._coordinates)
         return Extrinsic(field, self._coordinates, self._spelling)
+
+    def _determinant(self) -> sympy.Expr:
+        # A graph holds each coordinate alone in some entry, so its metric is never singular.
+        if linear_slopes(self._spelling).keys() >= self._bound:
+            return sympy.S.One
+        few = self.dim <= 3 and comb(len(self._spelling), self.dim) <= MAX_MINORS
+        try:
+            field, exact = self._tensors.field, self._tensors.determinant
+            if not few or self.free_symbols:
+                return field.to_sympy(exact)
+            if len(field.lift(exact).top) <= MAX_TERMS:
+                factors = sympy.Mul.make_args(determinant := field.to_sympy(exact))
+                if all(len(factor.free_symbols) <= 1 for factor in factors):
+                    return determinant
+        except TooLarge:
+            if not few:
+                raise
+        # By Cauchy and Binet, it is the sum of the squared minors of the Jacobian matrix.
+        rows = [[derivative(entry, u) for u in self._coordinates] for entry in self._spelling]
+        return sympy.Add(*(_minor(part) ** 2 for part in combinations(rows, self.dim)))
 
     def _tensor(self, name: str) -> Any:
         tensor = getattr(self._tensors, name)
@@ -99,7 +128,10 @@ class Embedded(Charted, Manifold):
     def _survey(self) -> Survey:
         if not all((hi - lo).is_finite for _, lo, hi in self._limits):
             raise SymgeoError(f"{self!r} needs a finite box to do this")
-        embedding = Compiled(self._coordinates, self._spelling)
+        stable = sympy.Tuple(*self._spelling).replace(
+            lambda x: x.is_Pow and x.exp.is_Integer and x.exp < 0, _without_overflow
+        )
+        embedding = Compiled(self._coordinates, stable)
         return Survey(Parametrisation(embedding, self._limits))
 
     def _frame(self, geometry: Any) -> Any:
@@ -107,3 +139,24 @@ class Embedded(Charted, Manifold):
 
     def _build_model(self, ctx: Context) -> ChartModel:
         return ChartModel(self._space, self._survey, ctx)
+
+
+def _minor(rows: Sequence[Sequence[sympy.Expr]]) -> sympy.Expr:
+    """Return a determinant by Laplace's rule, without the expansion that SymPy's would make."""
+    if not rows:
+        return sympy.S.One
+    rest = [row[1:] for row in rows]
+    terms = ((-1) ** i * row[0] * _minor(rest[:i] + rest[i + 1 :]) for i, row in enumerate(rows))
+    return sympy.Add(*terms)
+
+
+def _without_overflow(power: sympy.Pow) -> sympy.Expr:
+    """Rewrite a negative power of cosh z or of a + b·eᶻ, whose derivatives would be ∞/∞."""
+    a, rest = power.base.as_coeff_Add()
+    b, wave = rest.as_coeff_Mul()
+    if isinstance(power.base, sympy.cosh):
+        return sympy.sech(*power.base.args) ** -power.exp
+    if a * b > 0 and all(isinstance(f, sympy.exp) for f in sympy.Mul.make_args(wave)):
+        z = sympy.Add(*(f.exp for f in sympy.Mul.make_args(wave)), sympy.log(b / a))
+        return ((1 - sympy.tanh(z / 2)) / (2 * a)) ** -power.exp
+    return power

@@ -6,17 +6,19 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Space
 from symgeo.errors import SymgeoError
-from symgeo.formula.functions import Functions
+from symgeo.formula.compact import CompactFunctions
 from symgeo.manifolds import entries
 from symgeo.manifolds.box import read_limits
 from symgeo.manifolds.chart import Charted
 from symgeo.manifolds.exact.charts import Intrinsic, converted
 from symgeo.manifolds.families.base_points import frozen
+from symgeo.manifolds.regularity import smooth_entries
 
 
 class Metric(Charted):
@@ -39,16 +41,20 @@ class Metric(Charted):
         self._limits = read_limits(box)
         self._space = Space(self.dim, None)
         given = entries.spelt(Space(self.dim, self.dim), g, "g")
+        given = smooth_entries(given, self._limits, "metric")
         self._record(frozen(np.reshape(given, (self.dim, self.dim))), self._limits)
         if any((self._tensors.metric - self._tensors.metric.T).flat):
             raise SymgeoError("g must be a symmetric matrix")
-        self._check(given, "metric")
+        self._check("metric")
 
     @cached_property
     def _tensors(self) -> Intrinsic:
         g = np.array(self._arguments[0], dtype=object)
-        field = Functions(g.flat, self._coordinates)
+        field = CompactFunctions(g.flat, self._coordinates)
         return Intrinsic(field, self._coordinates, converted(field, g))
+
+    def _determinant(self) -> sympy.Expr:
+        return self._tensors.field.to_sympy(self._tensors.determinant)
 
     def _tensor(self, name: str) -> Any:
         tensor = getattr(self._tensors, name)

@@ -7,20 +7,17 @@ are regular at the poles and seams of the chart. All nodes of a step are evaluat
 from __future__ import annotations
 
 import math
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context, rough
-from symgeo.errors import require
+from symgeo._algebra.precision import EPSILON, Array, Context, rough
+from symgeo.errors import LimitExceeded
 from symgeo.manifolds.atlas.frame import Frame
-from symgeo.manifolds.atlas.routes import Routes
-from symgeo.manifolds.indices import dot
-from symgeo.manifolds.numeric.geodesics import Outcome, Shortest
-from symgeo.manifolds.numeric.shooting import Shooting
+from symgeo.manifolds.atlas.patches import lengths
 
 if TYPE_CHECKING:
     from symgeo.manifolds.atlas.model import ChartModel
@@ -28,7 +25,7 @@ if TYPE_CHECKING:
 STEP = 0.5
 """The usual length of a step, in units of 1/κ."""
 BLOCK = 512
-MAX_STEPS = 20_000
+MAX_STEPS = 8_000
 
 
 class _Rule(NamedTuple):
@@ -41,7 +38,7 @@ class _Rule(NamedTuple):
 
 
 @lru_cache(maxsize=128)
-def _rule(count: int, ctx: Context) -> _Rule:
+def chebyshev_rule(count: int, ctx: Context) -> _Rule:
     halves = precision.read(np.arange(count)[::-1] + 0.5, "nodes", ctx)
     nodes = np.append(precision.cos(halves * precision.pi(halves) / count), halves[-1] * 2)
     analysis = chebyshev.chebvander(nodes[:-1], count - 1).T * 2 / count
@@ -70,20 +67,26 @@ def _node_count(model: ChartModel, turn: float) -> int:
 
 
 def _solve(
-    model: ChartModel, x: Array, u: Array, vectors: Array, end: Array | None, count: int
+    model: ChartModel,
+    x: Array,
+    u: Array,
+    vectors: Array,
+    end: Array | None,
+    count: int,
+    bends: Array,
 ) -> _Arc:
     """Follow ``vectors[0]`` for unit time, or find the velocity that reaches ``end``.
 
-    The error is in units of the tolerance.
+    ``bends`` bounds the curvature near each item. The error is in units of the tolerance.
     """
-    turn = float(rough(dot(vectors[0], vectors[0])).max()) ** 0.5 * model.curvature
-    rule = _rule(count, precision.context_of(x))
+    turn = float((lengths(rough(vectors[0])) * bends).max())
+    rule = chebyshev_rule(count, precision.context_of(x))
     items, shape = x.shape[1], (count + 1, x.shape[1])
     frame = Frame(model.chart, np.tile(u, count + 1))
     rates = np.zeros((*vectors.shape[:2], count, items), dtype=x.dtype)
     sizes = rough(abs(vectors).max(axis=1)) + 1e-290
     # The position needs rounding relative to the manifold, and a vector relative to itself.
-    tolerance = 8 * model.epsilon * (1 + turn * model.size * model.curvature)
+    tolerance = 8 * model.epsilon * (1 + turn * model.chart.size_at(x) * bends)
     previous = np.full(items, np.inf)
 
     def relative(z: Array) -> Array:
@@ -125,17 +128,24 @@ def integrate(model: ChartModel, x: Array, u: Array, vectors: Array) -> tuple[Ar
     A geodesic that leaves through a boundary goes on straight.
     """
     x, u, vectors = x.copy(), u.copy(), vectors.copy()
-    speed = np.sqrt(rough(dot(vectors[0], vectors[0]))) * model.curvature
-    usual = STEP / (speed + 1e-300)
+    speed, clearance = lengths(rough(vectors[0])) + 1e-300, model.survey.clearance
     left, stayed = precision.constant(np.ones(len(speed)), x), np.isfinite(speed)
     for block in np.array_split(speed.argsort(), 1 + len(speed) // BLOCK):
-        active, limit = block[stayed[block]], usual.copy()
-        count = _node_count(model, min(speed[active].max(initial=0), STEP))
-        for _ in range(MAX_STEPS if len(active) else 0):
-            time = left[active] / np.ceil(rough(left[active]) / limit[active])
+        active, share = block[stayed[block]], np.ones(len(speed))
+        for step in range(MAX_STEPS + 1 if len(active) else 0):
+            # A step takes a share of the time in which the surface near it may turn by STEP.
+            room = clearance(rough(x[:, active]), STEP)
+            if step == MAX_STEPS or (room < 8 * EPSILON * model.chart.size_at(x[:, active])).any():
+                raise LimitExceeded(
+                    f"the geodesic needs more than {MAX_STEPS} steps, or meets features too fine "
+                    "to resolve"
+                )
+            usual, bends = room / speed[active], STEP / room
+            count = _node_count(model, min((speed[active] * bends).max(), STEP))
+            time = left[active] / np.ceil(rough(left[active]) / (share[active] * usual))
             scaled = vectors[..., active]
             scaled[0] *= time
-            arc = _solve(model, x[:, active], u[:, active], scaled, None, count)
+            arc = _solve(model, x[:, active], u[:, active], scaled, None, count, bends)
             good = arc.inside & (arc.error <= 1)
             moved = active[good]
             arc.change[0] /= time
@@ -143,78 +153,24 @@ def integrate(model: ChartModel, x: Array, u: Array, vectors: Array) -> tuple[Ar
             vectors[..., moved] += arc.change[..., good]
             left[moved] -= time[good]
             growth = np.where(good, np.where(arc.error < 0.1, 1.3, 1), 0.25 + arc.inside / 4)
-            limit[active] = np.minimum(rough(time) * growth, usual[active])
-            stayed[active] = good | (
-                limit[active] > np.where(arc.inside, 1e-7, 0.05) * usual[active]
-            )
+            share[active] = np.minimum(rough(time) * growth / usual, 1)
+            stayed[active] = good | (share[active] > np.where(arc.inside, 1e-7, 0.05))
             if not len(active := active[stayed[active] & (left[active] > 0)]):
                 break
     return x + left * vectors[0], vectors, stayed & (left == 0)
 
 
-class ChartGeodesics(Shooting):
-    """Short geodesics are solved between their two ends at once, and long ones by shooting."""
-
-    model: ChartModel
-
-    def exp(self, p: Array, v: Array) -> Array:
-        return self._on_manifold(p, v, None)[0]
-
-    def transport(self, p: Array, v: Array, w: Array) -> Array:
-        return self._on_manifold(p, v, w)[1]
-
-    def _on_manifold(self, p: Array, v: Array, w: Array | None) -> tuple[Array, Array]:
-        point, carried, stayed = self.model.travel(p, v, w)
-        require(
-            stayed, (), "the geodesic leaves the manifold, through a boundary or a singular point"
-        )
-        return point, carried
-
-    @cached_property
-    def _routes(self) -> Routes:
-        return Routes(self.model.survey)
-
-    def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
-        if self.model.chart.dim > 2:
-            return super().polygons(ends, count, rng)
-        rows = self._routes.polygons(ends.reshape(2, -1), count, rng)
-        corners = rows.reshape(-1, *ends.shape[1:])
-        return self.model.toward(corners, corners).reshape(count, -1, *ends.shape[1:])
-
-    def polish(self, ends: Array, halves: Array) -> tuple[Array, Array]:
-        polished, met = precision.constant(halves, ends).copy(), np.ones(len(ends), dtype=bool)
-        if not self.model.survey.closed:  # A path that hugs the boundary is no geodesic.
-            p, v = (z.reshape(-1, *ends.shape[2:]) for z in (ends, polished))
-            met &= self.model.travel(p, v, None)[2].reshape(-1, 2).all(axis=1)
-        if met.any():
-            polished[met], met[met] = super().polish(ends[met], halves[met])
-        return polished, met
-
-    def connect(self, p: Array, q: Array) -> Shortest:
-        model = self.model
-        chord = rough(self.space.norm(q - p)) * model.curvature
-        velocity, solved = 0 * p, np.zeros(len(p), dtype=bool)
-        near = chord.argsort()[: (chord < 1.3).sum()]
-        here = model.at(p)
-        for block in np.array_split(near, 1 + len(near) // BLOCK) if len(near) else ():
-            x, end = model.columns(p[block]), model.columns(q[block])
-            count, left = _node_count(model, chord[block].max()), np.ones(len(block), dtype=bool)
-            for nodes in (count, 2 * count):
-                a, b, items = x[:, left], end[:, left], block[left]
-                arc = _solve(model, a, here.frame.u[:, items], (b - a)[None], b, nodes)
-                velocity[items] = model.batch(arc.start)
+def join(model: ChartModel, x: Array, u: Array, end: Array) -> tuple[Array, Array, Array]:
+    """Return the first and last velocities of short geodesics to ``end``, and which were solved."""
+    first, last, solved = 0 * x, 0 * x, np.zeros(x.shape[1], dtype=bool)
+    rates = 1 / model.survey.clearance(rough(x), 1)
+    turns = lengths(rough(end - x)) * rates
+    for block in np.array_split(turns.argsort(), 1 + len(turns) // BLOCK):
+        count = _node_count(model, turns[block].max(initial=0))
+        for nodes in (count, 2 * count):
+            if len(items := block[~solved[block]]):
+                a, b = x[:, items], end[:, items]
+                arc = _solve(model, a, u[:, items], (b - a)[None], b, nodes, rates[items])
+                first[:, items], last[:, items] = arc.start, arc.start + arc.change[0]
                 solved[items] = arc.inside & (arc.error <= 1)
-                if not (left := ~solved[block]).any():
-                    break
-        normal = velocity - (velocity := here.tangent(velocity))
-        # A chord to another sheet is no geodesic, though nothing bends it.
-        slack = 1e4 * model.epsilon * model.size
-        solved &= rough(self.space.norm(normal)) <= slack
-        solved &= rough(self.space.norm(velocity)) * model.curvature < 3
-        outcome = np.full(len(p), Outcome.FOUND.value)
-        if not solved.all():
-            far = super().connect(p[~solved], q[~solved])
-            stayed = model.survey.closed or model.travel(p[~solved], far.velocity, None)[2]
-            velocity[~solved] = far.velocity
-            outcome[~solved] = np.where(stayed, far.outcome, Outcome.UNKNOWN)
-        return Shortest(velocity, self.space.norm(velocity), outcome)
+    return first, last, solved

@@ -24,13 +24,24 @@ class Descent(NamedTuple):
     status: Array
     firmness: Array
 
+    def put(self, chosen: Array | slice, other: Descent) -> None:
+        """Overwrite some of the items."""
+        for whole, part in zip(self, other, strict=True):
+            whole[..., chosen] = part
+
 
 def descend(
-    chart: Parametrisation, u: Array, targets: Array, curvature: float, steps: int = 50
+    chart: Parametrisation,
+    u: Array,
+    targets: Array,
+    curvature: float,
+    steps: int = 50,
+    sharp: bool = True,
 ) -> Descent:
     """Move coordinates until their points are locally nearest to the targets.
 
-    Residuals are taken in the working precision, and steps in float64.
+    Residuals are taken in the working precision, and steps in float64. Unless ``sharp`` is false,
+    the items near a pole get more digits, which is slow.
     """
     count, unit = u.shape[1], precision.epsilon(u)
     end = Descent(u.copy(), targets.copy(), np.full(count, LOST), np.ones(count))
@@ -38,14 +49,16 @@ def descend(
     for step in range(math.ceil(steps * math.log(unit) / math.log(precision.EPSILON))):
         frame = Frame(chart, u)
         residual = targets - frame.x
-        distance = _norm(residual)
+        distance, size = _norm(residual), chart.size_at(frame.x)
         gradient = np.einsum("it...,t...->i...", rough(frame.partials), rough(residual))
-        level = abs(gradient / chart.speed).max(axis=0) < 1e-8 * distance
-        slope = rough(frame.sharpen(level * distance / chart.size, axes_only=True).along(residual))
+        level = abs(gradient / chart.speed).max(axis=0) < 1e-8 * distance * sharp
+        slope = rough(frame.sharpen(level * distance / size, axes_only=True).along(residual))
         place = (rough(u) - chart.low) / chart.width
         held = ~chart.periodic & np.where(gradient < 0, place < 1e-9, place > 1 - 1e-9)
         # Slow items are those that rounding troubles, so the bar is lowered step by step.
-        tolerance = unit * (chart.size + distance) * (4 + min(step / 3, 7) ** 4)
+        tolerance = unit * (size + distance) * (4 + min(step / 3, 7) ** 4)
+        if step > 2:  # Where the chart is steep or sharp, rounding the coordinates does more.
+            tolerance = tolerance + 2 * unit * _leverage(frame, rough(residual), curvature)
         arrived, free = _norm(slope) <= tolerance, slope
         if (blocked := held.any(axis=0) & ~arrived).any():
             masked = np.einsum("ai...,i...->a...", rough(frame.mixing), gradient * ~held)
@@ -76,6 +89,13 @@ def descend(
 def _norm(z: Array) -> Array:
     """Return the largest entry, which unlike a sum of squares does not underflow."""
     return abs(rough(z)).max(axis=0)
+
+
+def _leverage(frame: Frame, residual: Array, curvature: float) -> Array:
+    """Return by how much the residual's tangential part changes as the coordinates double."""
+    moved = np.einsum("itn,in->tn", abs(rough(frame.partials)), abs(rough(frame.u))).max(axis=0)
+    bend = _norm(np.einsum("abtn,tn->abn", rough(frame.accelerations), residual)).max(axis=0)
+    return moved * (1 + np.fmin(bend, curvature * _norm(residual)))
 
 
 def _step(frame: Frame, stiffness: Array, slope: Array, held: Array) -> tuple[Array, Any]:

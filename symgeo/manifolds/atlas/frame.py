@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import combinations_with_replacement, product
 from typing import Any
 
 import numpy as np
+import sympy
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.precision import EPSILON, Array, Context, rough
+from symgeo._solvers.cells import Cells
 from symgeo.errors import SymgeoError
-from symgeo.formula.compiled import Compiled
-from symgeo.manifolds.box import Limits, grid, spread
+from symgeo.formula.checked import Checked
+from symgeo.formula.compiled import Compiled, derivative
+from symgeo.formula.enclosure import Enclosure
+from symgeo.manifolds.box import Limits, cells_between, linear_slopes, spread
 from symgeo.manifolds.indices import dot
 
+MAX_ERROR = 1e-11
+"""A relative bound on rounding beyond which an embedding is evaluated in more digits, slowly."""
 MAX_LOSS = 1e3
 """The factor by which a pole may magnify rounding before more digits are taken."""
 
@@ -31,18 +38,86 @@ class Parametrisation:
         places = spread(limits, np.random.default_rng(0).random((self.dim, 256)))
         x, first, second = embedding(places, 2)
         self.size = float(np.linalg.norm(x, axis=0).max())
-        if not 1e-60 < self.size < 1e60:
+        if not (1e-60 < self.size < 1e60 and np.isfinite(second).all()):
             raise SymgeoError(
-                "the embedding must be finite on the box, with a size of 1e-60 to 1e60"
+                "the embedding must have a size of 1e-60 to 1e60, and no part of it or of its "
+                "derivatives may overflow float64 on the box"
             )
+        self._least_size = min(self.size, 100 * np.quantile(np.linalg.norm(x, axis=0), 0.02))
         self.speed = np.quantile(np.linalg.norm(first, axis=1), 0.9, axis=1)[:, None]
         turn = np.quantile(np.linalg.norm(np.einsum("iit...->it...", second), axis=1), 0.9, axis=1)
         self.stride = self.width / np.maximum(2, 2 * turn[:, None] * self.width / self.speed)
         """For each coordinate, a change over which the embedding is roughly linear."""
-        self.periodic = np.zeros((self.dim, 1), dtype=bool)
-        for i, shift in enumerate(np.diag(self.width[:, 0])):
-            again = embedding(places + shift[:, None])[0]
-            self.periodic[i] = abs(again - x).max() < 1e-13 * self.size
+        self.entries, self.extent = len(x), float(np.linalg.norm(np.ptp(x, axis=1)))
+        """The number of ambient entries, and about the manifold's diameter."""
+        self._places = places
+        if self._cancels():
+            self.embedding = Checked(embedding.variables, embedding.entries)
+        self.periodic = self.repeats(places)
+
+    def _cancels(self) -> bool:
+        """Say whether plain float64 loses digits that matter, in the box or towards its faces."""
+        shares = (self._places[:, :64] - self.low) / self.width
+        shares = np.hstack([shares, (3 * shares - 1).clip(1e-3, 1 - 1e-3)])
+        u, (enclosure, rows), usual = self.low + self.width * shares, self.enclosure, 0.0
+        with np.errstate(all="ignore"):
+            errors = enclosure(u, u).width
+        for values, row in zip(self.embedding(u, 2), rows, strict=True):
+            sizes = abs(values).reshape(-1, len(u.T)).max(axis=0)
+            if (errors[row] > MAX_ERROR * (sizes + (usual := usual + np.median(sizes)))).any():
+                return True
+            usual /= self.width.max()
+        return False
+
+    def size_at(self, x: Array) -> Array:
+        """Return the size to which rounding is relative near points: less on a very steep chart."""
+        return np.maximum(self._least_size, rough(abs(x)).max(axis=0))
+
+    def difference(self, a: Array, b: Array) -> Array:
+        """Return b − a for coordinates, the shorter way round along periodic axes."""
+        return b - a - self.periodic * self.width * np.round((b - a) / self.width)
+
+    def repeats(self, u: Array) -> Array:
+        """Say along which axes the embedding repeats, a width of the box on from all columns u."""
+        x, first = self.embedding(u, 1)
+        rounding = 1e-13 * self.size_at(x) + 16 * EPSILON * dot(abs(first), self.grain[..., None])
+        shifts = np.diag(self.width[:, 0])[..., None]
+        gaps = (abs(self.embedding(u + shift)[0] - x) for shift in shifts)
+        return np.array([[(gap <= rounding).all()] for gap in gaps])
+
+    @cached_property
+    def enclosure(self) -> tuple[Enclosure, list[Array]]:
+        """Bounds on the distinct entries and derivatives, and the rows of those of each order."""
+        variables = self.embedding.variables
+        rows: dict[sympy.Expr, int] = {}
+        entries = np.array(self.embedding.entries, dtype=object)
+        differentiate = np.frompyfunc(derivative, 2, 1)
+        first = np.stack([differentiate(entries, u) for u in variables])
+        second = np.empty((self.dim, *first.shape), dtype=object)
+        for i, j in combinations_with_replacement(range(self.dim), 2):
+            second[i, j] = second[j, i] = differentiate(first[i], variables[j])
+        row = np.vectorize(lambda entry: rows.setdefault(entry, len(rows)), otypes=[int])
+        layout = [row(entries), row(first), row(second)]
+        return Enclosure(variables, list(rows)), layout
+
+    @cached_property
+    def graph_speed(self) -> Array:
+        """For each coordinate, the slope of an entry that is linear in it alone, or else zero."""
+        slopes = linear_slopes(self.embedding.entries)
+        return np.array([[abs(float(slopes.get(u, 0)))] for u in self.embedding.variables])
+
+    @cached_property
+    def least_speed(self) -> Array:
+        """The speed below which a coordinate counts as near a pole. Without poles it is zero."""
+        for i, side in product(range(self.dim), (0, 1)):
+            u = self._places[:, :8].copy()
+            u[i] = (self.low, self.high)[side][i]
+            nearer, farther = (Frame(self, self.inside(u, gap)).volume for gap in (1e-12, 1e-8))
+            if not self.periodic[i] and (nearer < farther / 20).any():
+                break
+        else:
+            return np.zeros(self.dim)
+        return np.median(np.linalg.norm(Frame(self, self._places).partials, axis=1), axis=1) / 2
 
     def ranges(self, ctx: Context) -> Array:
         """Return the lower and the upper ends, as columns."""
@@ -64,13 +139,32 @@ class Parametrisation:
     def counts(self) -> list[int]:
         """The cells along each axis of a grid that resolves lengths and turns alike."""
         needs = (self.width / self.stride + self.width * self.speed / self.size)[:, 0]
-        total = (1024, 6000)[self.dim - 1] if self.dim < 3 else 30_000
+        total = (1024, 6000)[self.dim - 1] if self.dim < 3 else 16_000
         return [max(3, round(n)) for n in needs * (total / needs.prod()) ** (1 / self.dim)]
 
     @cached_property
-    def samples(self) -> Frame:
-        """The frames at the centres of the cells."""
-        return Frame(self, self.low + self.width * grid(self.counts))
+    def grid(self) -> Cells:
+        """The cells of that grid."""
+        ends = zip(self.low[:, 0], self.high[:, 0], self.counts, strict=True)
+        return cells_between([np.linspace(low, high, count + 1) for low, high, count in ends])
+
+
+def orthonormalised(partials: Array) -> tuple[Array, Array, Any]:
+    """Return Gram–Schmidt's ``axes[a] = Σ mixing[a, i]·partials[i]``, and the volume element."""
+    axes = np.empty_like(partials)
+    mixing = np.zeros((len(partials), len(partials), partials.shape[-1]), dtype=partials.dtype)
+    volume: Any = 1
+    for a, axis in enumerate(partials):
+        mixing[a, a] = 1
+        for b in range(a):
+            overlap = dot(axes[b], axis)
+            axis = axis - overlap * axes[b]
+            mixing[a] -= overlap * mixing[b]
+        length = precision.sqrt(dot(axis, axis))
+        volume = volume * length
+        scale = 1 / (length + 1e-140 * (length == 0))
+        axes[a], mixing[a] = axis * scale, mixing[a] * scale
+    return axes, mixing, volume
 
 
 class Frame:
@@ -83,20 +177,7 @@ class Frame:
         self.chart, self.u = chart, u
         self._jets = chart.embedding(u, order)
         self.x, self.partials = self._jets[:2]
-        self.axes = np.empty_like(self.partials)
-        self.mixing = np.zeros((chart.dim, *u.shape), dtype=u.dtype)
-        self.volume: Any = 1
-        """The volume element."""
-        for a, axis in enumerate(self.partials):
-            self.mixing[a, a] = 1
-            for b in range(a):
-                overlap = dot(self.axes[b], axis)
-                axis = axis - overlap * self.axes[b]
-                self.mixing[a] -= overlap * self.mixing[b]
-            length = precision.sqrt(dot(axis, axis))
-            self.volume = self.volume * length
-            scale = 1 / (length + 1e-140 * (length == 0))
-            self.axes[a], self.mixing[a] = axis * scale, self.mixing[a] * scale
+        self.axes, self.mixing, self.volume = orthonormalised(self.partials)
         self._sharp: tuple[Array, Array, Frame] | None = None
 
     def sharpen(self, leverage: Any = 1, axes_only: bool = False) -> Frame:

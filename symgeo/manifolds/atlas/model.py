@@ -14,11 +14,15 @@ from symgeo.manifolds import indices
 from symgeo.manifolds.atlas import collocation
 from symgeo.manifolds.atlas.descent import ARRIVED, LOST, descend
 from symgeo.manifolds.atlas.frame import Frame
+from symgeo.manifolds.atlas.geodesics import ChartGeodesics
+from symgeo.manifolds.atlas.patches import lengths
 from symgeo.manifolds.atlas.survey import Survey
 from symgeo.manifolds.numeric.geodesics import Geodesics, Outcome
 from symgeo.manifolds.numeric.model import ArrayGeometry, Model
 
 BLOCK = 8192
+LONG_TURN = 8
+"""A geodesic of a curve that may turn through more radians than this is found by arc length."""
 
 
 class ChartGeometry(ArrayGeometry):
@@ -114,7 +118,7 @@ class ChartModel(Model):
         u = self.chart.inside(frame.u + np.clip(move, -self.chart.stride, self.chart.stride))
         frame = Frame(self.chart, u, order=2)
         before, after = (rough(abs(z)).max(axis=0) for z in (slope, frame.along(x - frame.x)))
-        inside = after <= before / 10 + 8 * self.epsilon * self.size
+        inside = after <= before / 10 + 8 * self.epsilon * self.chart.size_at(x)
         if not (slow := ~inside).any():
             return frame.sharpen(leverage), inside
         u[:, slow], inside[slow] = self._settled(u[:, slow], x[:, slow])
@@ -202,9 +206,19 @@ class ChartModel(Model):
     def travel(self, p: Array, v: Array, w: Array | None) -> tuple[Array, Array, Array]:
         """Return what `flow` does, and which geodesics stayed on the manifold."""
         vectors = np.stack([self.columns(z) for z in ([v] if w is None else [v, w])])
-        x, moved, stayed = collocation.integrate(
-            self, self.columns(p), self.coordinates(p), vectors
-        )
+        x, u = self.columns(p), self.coordinates(p)
+        long = np.zeros(len(p), dtype=bool)
+        if self.chart.dim == 1:
+            long = lengths(rough(vectors[0])) > self.survey.clearance(rough(x), LONG_TURN)
+        arcs = self.survey.arcs if long.any() else None
+        long &= arcs is not None
+        start, vectors[0][:, long] = vectors[..., long], 0 * vectors[0][:, long]
+        x, moved, stayed = collocation.integrate(self, x, u, vectors)
+        if arcs is not None:
+            speeds = np.einsum("tn,ktn->kn", Frame(self.chart, u[:, long]).axes[0], start)
+            ends, stayed[long] = arcs.advance(u[0, long], speeds[0])
+            there = Frame(self.chart, self.chart.inside(ends[None]))
+            x[:, long], moved[..., long] = there.x, there.axes * speeds[:, None]
         return self.batch(x), self.batch(moved[-1]), stayed
 
     def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
@@ -212,18 +226,24 @@ class ChartModel(Model):
 
     @cached_property
     def geodesics(self) -> Geodesics:
-        return collocation.ChartGeodesics(self)
+        return ChartGeodesics(self)
+
+    @cached_property
+    def _mean_density(self) -> float:
+        shares = self.survey.mesh.cells.width.prod(axis=0)
+        return float(np.average(self.survey.samples.volume, weights=shares))
 
     @cached_property
     def _densest(self) -> float:
-        densest = 1.05 * self.survey.greatest(lambda frame: frame.volume, margin=1e-9)
-        if not densest < 1e3 * self.survey.samples.volume.mean():
+        survey = self.survey
+        densest = 1.05 * survey.greatest(lambda frame: frame.volume, survey.samples.volume)
+        if not densest < 1e3 * self._mean_density:
             raise SymgeoError("the volume element is unbounded or too uneven to draw points from")
         return densest
 
     def random(self, count: int, rng: np.random.Generator) -> Array:
         chart, kept, missing = self.chart, [self.base[:0]], count
-        rate = self.survey.samples.volume.mean() / self._densest
+        rate = self._mean_density / self._densest
         while missing > 0:
             tries = min(int(1.2 * missing / rate) + 16, BLOCK)
             frame = Frame(chart, chart.low + chart.width * rng.random((chart.dim, tries)))

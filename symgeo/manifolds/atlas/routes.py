@@ -9,6 +9,8 @@ import numpy as np
 import scipy
 
 from symgeo._algebra.precision import Array
+from symgeo.manifolds.atlas.frame import Frame
+from symgeo.manifolds.atlas.patches import lengths
 from symgeo.manifolds.atlas.survey import Survey
 
 DETOUR = 1.2
@@ -19,7 +21,11 @@ class Routes:
     """The graph that joins each sample to its neighbours, across seams and poles too."""
 
     def __init__(self, survey: Survey) -> None:
-        self.survey, counts, x = survey, survey.chart.counts, survey.samples.x.T
+        chart, counts = survey.chart, survey.chart.counts
+        frames = Frame(chart, chart.grid.centre)
+        self.survey, self.x = survey, (x := frames.x.T)
+        self.spacing = float((lengths(frames.partials) * chart.grid.width).sum(axis=0).max())
+        self.tree = scipy.spatial.KDTree(x)
         cells, top = np.indices(counts).reshape(len(counts), -1), np.c_[counts] - 1
         pairs = []
         for move in product(range(-2, 3), repeat=len(counts)):
@@ -29,38 +35,44 @@ class Routes:
                 ends = np.ravel_multi_index(tuple(moved[:, kept]), counts, mode="wrap")
                 pairs.append(np.stack([np.flatnonzero(kept), ends], axis=1))
         rim = np.flatnonzero((((cells == 0) | (cells == top)) & ~survey.chart.periodic).any(axis=0))
-        radius = min(survey.spacing * 1.01, survey.reach)
+        radius = min(self.spacing * 1.01, survey.reach)
         pairs.append(rim[scipy.spatial.KDTree(x[rim]).query_pairs(radius, output_type="ndarray")])
         a, b = np.unique(np.concatenate(pairs), axis=0).T
-        lengths = np.linalg.norm(x[a] - x[b], axis=1) + 1e-12 * survey.spacing
+        weights = np.linalg.norm(x[a] - x[b], axis=1) + 1e-12 * self.spacing
         self.graph = scipy.sparse.coo_array(
-            (lengths, (a.astype(np.int32), b.astype(np.int32))), (len(x),) * 2
+            (weights, (a.astype(np.int32), b.astype(np.int32))), (len(x),) * 2
         )
 
-    def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
-        """Return ``count`` polygons between two rows, through random nearly halfway samples."""
-        survey, x = self.survey, self.survey.samples.x.T
-        nodes = survey.tree.query(ends)[1]
+    def through_waypoints(self, ends: Array, count: int, rng: np.random.Generator) -> list[Array]:
+        """Return the nodes of ``count`` paths between two rows, through nearly halfway ones."""
         far, before = scipy.sparse.csgraph.dijkstra(
-            self.graph, False, nodes, return_predecessors=True
+            self.graph, False, self.tree.query(ends)[1], return_predecessors=True
         )
         total = far.sum(axis=0)
-        short = total <= DETOUR * total.min() + 2 * survey.spacing
-        halfway = np.flatnonzero(short & (abs(far[0] - far[1]) <= 2 * survey.spacing))
+        short = total <= DETOUR * total.min() + 2 * self.spacing
+        halfway = np.flatnonzero(short & (abs(far[0] - far[1]) <= 2 * self.spacing))
         # Taken in the order of their lengths, the draws cover the short routes and the long.
         halfway = halfway[total[halfway].argsort()]
-        waypoints = halfway[
-            ((np.arange(count) + rng.random()) ** 2 / count**2 * len(halfway)).astype(int)
-        ]
-        sides = 2 ** math.ceil(math.log2(max(4, 2.5 * total.min() / survey.reach)))
-        polygons = []
-        for waypoint in waypoints:
+        shares = (np.arange(count) + rng.random()) ** 2 / count**2
+        routes = []
+        for waypoint in halfway[(shares * len(halfway)).astype(int)]:
             halves = [[waypoint], [waypoint]]
             for half, previous in zip(halves, before, strict=True):
                 while previous[half[-1]] >= 0:
                     half.append(previous[half[-1]])
-            corners = np.concatenate([ends[:1], x[halves[0][:0:-1] + halves[1]], ends[1:]])
-            marks = np.append(0, np.linalg.norm(np.diff(corners, axis=0), axis=1).cumsum())
-            even = np.linspace(0, marks[-1], min(sides, 256) + 1)
-            polygons.append(np.stack([np.interp(even, marks, row) for row in corners.T], axis=1))
-        return np.array(polygons)
+            routes.append(np.array(halves[0][:0:-1] + halves[1]))
+        return routes
+
+    def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
+        """Return such paths as polygons with even sides."""
+        routes = self.through_waypoints(ends, count, rng)
+        paths = [np.concatenate([ends[:1], self.x[route], ends[1:]]) for route in routes]
+        marks = [np.append(0, lengths(np.diff(path.T)).cumsum()) for path in paths]
+        sides = 2 ** math.ceil(math.log2(max(4, 2.5 * marks[0][-1] / self.survey.reach)))
+        even = np.linspace(0, 1, min(sides, 256) + 1)
+        return np.array(
+            [
+                np.stack([np.interp(even * mark[-1], mark, row) for row in path.T], axis=1)
+                for path, mark in zip(paths, marks, strict=True)
+            ]
+        )

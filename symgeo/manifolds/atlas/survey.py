@@ -1,22 +1,30 @@
-"""What a grid of samples shows of a parametrised manifold: its bends, faces and nearest points."""
+"""What its mesh shows of a parametrised manifold: its bends, faces and nearest points."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from symgeo._algebra.precision import EPSILON, Array
+from symgeo._solvers.outcome import Outcome
 from symgeo.errors import SymgeoError
-from symgeo.manifolds.atlas.descent import ARRIVED, BLOCKED, LOST, Descent, descend
+from symgeo.manifolds.atlas.arcs import Arcs
+from symgeo.manifolds.atlas.descent import ARRIVED, BLOCKED, Descent, descend
 from symgeo.manifolds.atlas.frame import Frame, Parametrisation
-from symgeo.manifolds.box import dips, lowest
-from symgeo.manifolds.indices import dot
-from symgeo.manifolds.numeric.geodesics import Outcome
+from symgeo.manifolds.atlas.mesh import Clearance, Mesh, bend
+from symgeo.manifolds.atlas.nearest import nearest
+from symgeo.manifolds.atlas.patches import lengths
+from symgeo.manifolds.atlas.reach import reach
 
-MAX_SCORES = 400_000
+CLIMBERS = 512
+"""The centres from which the search for a maximum starts. A quarter of them survive each step."""
+FACE_POINTS = 96
+"""The random points at which each face is crossed, and the most that narrow features on it add."""
 FARTHEST = 1e8
 """Beyond this many times the manifold's size, float64 cannot tell which point is nearest."""
 
@@ -36,26 +44,43 @@ class Survey:
     """A parametrised manifold in float64."""
 
     def __init__(self, chart: Parametrisation) -> None:
-        self.chart, self.samples = chart, chart.samples
-        if not np.isfinite(self.samples.volume).all():
-            raise SymgeoError(
-                "the embedding or its derivative has no real value in part of the box"
-            )
+        self.chart, self.mesh = chart, Mesh(chart)
+        self.samples = self.mesh.frames
+        """The frames at the centres of the cells."""
+        if self.mesh.halved.any():  # A narrow feature need not repeat with the rest.
+            chart.periodic &= chart.repeats(self.samples.u)
         self.tree = scipy.spatial.KDTree(self.samples.x.T)
-        cells = self.samples.partials * (chart.width / np.c_[chart.counts])[:, None]
-        self.spacing = float(np.linalg.norm(cells, axis=1).sum(axis=0).max())
-        """Twice a bound on the distance from any point to a sample."""
-        self.curvature = max(1.001 * self.greatest(_bend, margin=0.01), 0.01 / chart.size)
+        unresolved = self.mesh.unresolved_bends
+        self.bounded = bool(np.isfinite(unresolved).all())
+        """Whether the curvature bound is known to hold in every cell."""
+        self.curvature = max(
+            1.001 * self.greatest(bend, self.mesh.bends),
+            float(unresolved[np.isfinite(unresolved)].max(initial=0)),
+            0.01 / chart.extent,
+        )
 
-    def greatest(self, function: Any, margin: float) -> float:
-        """Return the largest value that a search finds for a function of frames."""
-        chart = self.chart
-        counts = [max(3, count * 2 // 3) for count in chart.counts]
+    def greatest(self, function: Callable[[Frame], Array], values: Array) -> float:
+        """Return the maximum of a function of frames, given its values at the centres.
 
-        def negated(places: Array) -> Array:
-            return -function(Frame(chart, chart.low + chart.width * places, order=2))
-
-        return -float(lowest(negated, counts, margin, steps=10)[1].min())
+        It varies little within a cell, so a pattern search from the best centres finds it.
+        """
+        chart, rng = self.chart, np.random.default_rng(0)
+        cells = self.mesh.cells.take(values.argsort()[::-1][:CLIMBERS])
+        places, widths = cells.centre, cells.width
+        # At a pole, rounding spoils the frames.
+        margin = np.minimum(widths / 4, chart.width / 100) * (chart.least_speed.any() or 1e-3)
+        low, high, best = chart.low + margin, chart.high - margin, values.max()
+        for _ in range(12):
+            moves = rng.uniform(-1, 1, (chart.dim, min(4096 // len(low.T), 16 * chart.dim), 1))
+            moves[:, 0] = 0
+            trials = (places[:, None] + moves * widths[:, None]).clip(low[:, None], high[:, None])
+            values = function(Frame(chart, trials.reshape(chart.dim, -1), order=2))
+            values = np.nan_to_num(values, posinf=0).reshape(trials.shape[1:])
+            kept = values.max(axis=0).argsort()[::-1][: max(8, len(low.T) // 4)]
+            move, best = values.argmax(axis=0)[kept], max(best, values.max())
+            places, low, high = trials[:, move, kept], low[:, kept], high[:, kept]
+            widths = widths[:, kept] * np.where(move, 0.75, 0.4)
+        return float(best)
 
     def seeds(self, x: Array) -> Array:
         """Return the coordinates of the nearest samples."""
@@ -63,54 +88,54 @@ class Survey:
 
     @cached_property
     def reach(self) -> float:
-        """An estimate of the radius within which a normal leads to the one nearest point.
+        """An estimate of the radius within which a normal leads to the one nearest point."""
+        return reach(self.mesh, self.curvature)
 
-        It is the least |q − p|²/(2·|normal part of q − p|), by Federer's formula. Pairs of
-        samples for which that is small are drawn together, to find the narrowest neck.
-        """
-        chart, samples = self.chart, self.samples
-        chosen = np.random.default_rng(0).permutation(self.tree.n)[: 3_000_000 // self.tree.n]
-        x = samples.x - samples.x.mean(axis=1, keepdims=True)
-        here, axes = x[:, chosen], samples.axes[..., chosen]
-        square = dot(here, here)[:, None] - 2 * here.T @ x + dot(x, x)
-        along = axes.transpose(0, 2, 1) @ x - np.einsum("atn,tn->an", axes, here)[..., None]
-        ratios = self._ratio(square, square - dot(along, along), 1e-10)
-        reach = min(1 / self.curvature, ratios.min())
-        narrow = ratios.min(axis=1).argsort()[:32]
-        narrow = narrow[ratios[narrow].min(axis=1) < 0.99 / self.curvature]
-        p, q = samples.u[:, chosen[narrow]], samples.u[:, ratios[narrow].argmin(axis=1)]
-        for _ in range(40 if len(narrow) else 0):
-            target = chart.embedding(q)[0]
-            frame = Frame(chart, descend(chart, p, target, self.curvature, steps=3).u)
-            chord = target - frame.x
-            normal = chord - frame.vector(frame.along(chord))
-            reach = min(reach, self._ratio(dot(chord, chord), dot(normal, normal), 1e-22).min())
-            p, q = q, frame.u
-        return float(reach)
+    @cached_property
+    def clearance(self) -> Clearance:
+        """The lengths on which the manifold bends, place by place."""
+        return Clearance(self.mesh, self.curvature)
 
-    def _ratio(self, square: Array, normal_square: Array, noise: float) -> Array:
-        seen = normal_square > noise * self.chart.size**2
-        return np.where(seen, square / (2 * np.sqrt(np.where(seen, normal_square, 1))), np.inf)
+    @cached_property
+    def arcs(self) -> Arcs | None:
+        """The arc lengths of a curve that has two free ends, or is smoothly closed."""
+        chart = self.chart
+        if chart.dim > 1 or not self.mesh.resolved.all():
+            return None
+        ends = chart.embedding(chart.inside(np.hstack([chart.low, chart.high])))[0]
+        meet = np.linalg.norm(ends[:, 0] - ends[:, 1]) < 1e-9 * chart.size_at(ends).min()
+        usable = self.closed if meet else not self.crossings.closed.any()
+        return Arcs(self.mesh, self.closed) if usable else None
 
     @cached_property
     def crossings(self) -> Crossings:
         """Steps across each face that is not periodic. A closed one lands on the manifold again."""
         chart, rng = self.chart, np.random.default_rng(0)
-        count = 1 if chart.dim == 1 else 96
-        faces = [(i, side) for i in np.flatnonzero(~chart.periodic) for side in (0, 1)]
-        axis, side = np.array(faces, dtype=int).reshape(-1, 2).T.repeat(count, axis=1)
-        places, items = rng.uniform(0.02, 0.98, (chart.dim, len(axis))), np.arange(len(axis))
+        count = 1 if chart.dim == 1 else FACE_POINTS
+        cells, faces = self.mesh.cells, [np.zeros((chart.dim + 2, 0))]
+        for i, end in product(np.flatnonzero(~chart.periodic), (0, 1)):
+            on_face = (cells.low, cells.high)[end][i] == (chart.low, chart.high)[end][i]
+            fine = np.flatnonzero(on_face & np.delete(self.mesh.halved, i, axis=0).any(axis=0))
+            features = (cells.centre[:, rng.permutation(fine)[:count]] - chart.low) / chart.width
+            places = np.hstack([rng.uniform(0.02, 0.98, (chart.dim, count)), features])
+            faces.append(np.vstack([places, np.full((len(places.T), 2), [i, end]).T]))
+        table = np.hstack(faces)
+        return self.cross(table[:-2], *table[-2:].astype(int))
+
+    def cross(self, places: Array, axis: Array, side: Array) -> Crossings:
+        """Move columns of the unit cube onto faces, given by axis and side, and step across."""
+        chart, places, items = self.chart, places.copy(), np.arange(len(axis))
         places[axis, items] = side
         u = chart.inside(chart.low + chart.width * places)
         if not len(axis):
             return Crossings(u, self.samples.x[:, :0], u, side > 0, axis, side)
         frame = Frame(chart, chart.inside(u, gap=1e-7))
         outwards = frame.vector(frame.mixing[:, axis, items]) * (2 * side - 1)
-        length = 1e-4 * min(chart.size, 1 / self.curvature)
+        length = 1e-4 * np.minimum(chart.extent, self.clearance(frame.x, 1))
+        length = np.maximum(length, 1e4 * EPSILON * chart.size_at(frame.x))
         step = outwards * (length / np.linalg.norm(outwards, axis=0))
         targets = chart.embedding(u)[0] + step
-        found = self.search(targets, near=1e-2 * length)[0]
-        closed = np.linalg.norm(found.x - targets, axis=0) < 1e-2 * length
+        found, closed = self.search(targets, near=1e-2 * length)
         landing = abs((found.u - chart.low) / chart.width - 0.5) > 0.48
         if (closed & ~(landing & ~chart.periodic).any(axis=0)).any():
             raise SymgeoError(
@@ -137,69 +162,31 @@ class Survey:
         chart, usable = self.chart, abs(x).max(axis=0) < FARTHEST * self.chart.size
         x = np.where(usable, x, self.samples.x[:, :1])
         found = descend(chart, self.seeds(x), x, self.curvature, steps=12)
-        certain = (found.status == ARRIVED) & (np.linalg.norm(found.x - x, axis=0) < self.reach / 2)
+        radius = np.maximum(self.bounded * self.reach / 2, 64 * EPSILON * chart.size_at(x))
+        certain = (found.status == ARRIVED) & (lengths(found.x - x) < radius)
         outcome = np.where(usable, Outcome.FOUND, Outcome.UNKNOWN)
         if not certain.all():
-            again, tied = self.search(x[:, ~certain], near=self.reach / 2)
-            for whole, part in zip(found, again, strict=True):
-                whole[..., ~certain] = part
-            settled = again.status == ARRIVED
-            if not settled.all() and not self.closed:
-                settled |= again.status == BLOCKED
-            known = np.where(tied, Outcome.TIED, Outcome.FOUND)
-            outcome[~certain] = np.where(settled, known, Outcome.UNKNOWN)
+            known = Descent(*(part[..., ~certain] for part in found))
+            again, ends = nearest(self.mesh, x[:, ~certain], known, self.curvature)
+            found.put(~certain, again)
+            if (
+                blocked := (again.status == BLOCKED) & (ends == Outcome.FOUND)
+            ).any() and self.closed:
+                ends[blocked] = Outcome.UNKNOWN
+            outcome[~certain] = ends
         return found, outcome
 
-    def search(self, x: Array, near: float) -> tuple[Descent, Array]:
-        """Descend from every dip of the distance on the grid. Return the best, and any ties.
-
-        Where that ends against a face and not within ``near``, the nearest samples are tried too.
-        """
-        found, tied = self._from_grid(x, 12, dips_only=True)
-        stuck = (found.status != ARRIVED) | (np.linalg.norm(found.x - x, axis=0) < 2 * self.spacing)
-        stuck &= (found.status != ARRIVED) | (np.linalg.norm(found.x - x, axis=0) >= near)
-        if stuck.any():
-            again, tied[stuck] = self._from_grid(x[:, stuck], 8 * self.chart.dim, dips_only=False)
-            for whole, part in zip(found, again, strict=True):
-                whole[..., stuck] = part
-        return found, tied
-
-    def _from_grid(self, x: Array, count: int, dips_only: bool) -> tuple[Descent, Array]:
-        samples, blocks = self.samples, []
-        squares = dot(samples.x, samples.x)
-        for block in np.array_split(x, -(-x.shape[1] * self.tree.n // MAX_SCORES), axis=1):
-            scores = squares - 2 * block.T @ samples.x
-            scores -= (least := scores.min(axis=1, keepdims=True))
-            # No point of the manifold is nearer than its sample by more than half the spacing.
-            distance = np.sqrt(np.maximum(least + dot(block, block)[:, None], 0))
-            slack = self.spacing * (distance + self.spacing)
-            ranks = np.where(scores > slack, np.inf, scores)
-            ranks += np.where(dips(scores, self.chart.counts), 0, np.inf if dips_only else slack)
-            rows, columns = np.nonzero(ranks < np.inf)
-            order = np.lexsort((ranks[rows, columns], rows))
-            firsts = np.searchsorted(rows, range(len(ranks)))
-            lengths = np.diff(firsts, append=len(rows))[:, None]
-            taken = np.arange(count) < lengths
-            places = firsts[:, None] + np.arange(count) * taken
-            blocks.append(np.where(taken, columns[order[places]], -1))
-        starts = np.concatenate(blocks)
-        item, slot = np.nonzero(starts >= 0)
-        ends = descend(self.chart, samples.u[:, starts[item, slot]], x[:, item], self.curvature)
-        distance = np.full(starts.shape, np.inf)
-        distance[item, slot] = np.nan_to_num(
-            np.linalg.norm(ends.x - x[:, item], axis=0), nan=np.inf
-        )
-        rounding = 32 * EPSILON * (self.chart.size + distance.min(axis=1, keepdims=True))
-        ranks = distance.copy()
-        ranks[item, slot] += rounding[item, 0] * (ends.status != ARRIVED)
-        best = np.searchsorted(item, range(len(starts))) + ranks.argmin(axis=1)
-        level = (distance <= distance.min(axis=1, keepdims=True) + rounding)[item, slot]
-        apart = np.linalg.norm(ends.x - ends.x[:, best[item]], axis=0) > 1e-5 * self.chart.size
-        rivals = np.bincount(item, level & apart & (ends.status != LOST), len(starts))
-        return Descent(*(z[..., best] for z in ends)), (rivals > 0) | (ends.firmness[best] < 1e-8)
-
-
-def _bend(frame: Frame) -> Array:
-    """Return the root of the largest Σᵢ|B(u, eᵢ)|² over unit u, which bounds |B(u, u)|."""
-    squares = np.einsum("actn,bctn->nab", frame.form, frame.form)
-    return np.sqrt(np.linalg.eigvalsh(np.nan_to_num(squares))[:, -1])
+    def search(self, x: Array, near: Array | float) -> tuple[Descent, Array]:
+        """Return points within ``near`` of the columns, or else the nearest; and which are near."""
+        count = min(8 * self.chart.dim, self.tree.n)
+        starts = self.samples.u[:, self.tree.query(x.T, count)[1].ravel()]
+        targets = x.repeat(count, axis=1)
+        ends = descend(self.chart, starts, targets, self.curvature, steps=12)
+        gaps = np.nan_to_num(lengths(ends.x - targets), nan=np.inf)
+        gaps += np.broadcast_to(near, x.shape[1]).repeat(count) * (ends.status != ARRIVED)
+        best = gaps.reshape(-1, count).argmin(axis=1) + count * np.arange(x.shape[1])
+        found = Descent(*(part[..., best] for part in ends))
+        if (far := gaps[best] >= near).any():
+            known = Descent(*(part[..., far] for part in found))
+            found.put(far, nearest(self.mesh, x[:, far], known, self.curvature)[0])
+        return found, lengths(found.x - x) < near

@@ -1,0 +1,155 @@
+"""`ChartGeodesics`: the choice of a method for each geodesic of a parametrised manifold."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symgeo._algebra import precision
+from symgeo._algebra.precision import Array, rough
+from symgeo._solvers.multistart import Round
+from symgeo._solvers.outcome import Outcome
+from symgeo.errors import SymgeoError
+from symgeo.manifolds.atlas import collocation
+from symgeo.manifolds.atlas.patches import lengths
+from symgeo.manifolds.atlas.polygons import PolygonSearch
+from symgeo.manifolds.atlas.routes import Routes
+from symgeo.manifolds.numeric.geodesics import Geodesics, Shortest
+from symgeo.manifolds.numeric.shooting import Shooting
+
+if TYPE_CHECKING:
+    from symgeo.manifolds.atlas.model import ChartModel
+
+MAX_EVEN_TURN = 15
+"""Up to this product of curvature and chord, polygons with even sides serve the search."""
+
+
+class ChartGeodesics(Shooting):
+    """Short geodesics are solved between their two ends at once, and long ones by shooting."""
+
+    model: ChartModel
+
+    def __init__(self, model: ChartModel) -> None:
+        super().__init__(model)
+        # The limit on a length follows the usual curvature, and not that of a narrow feature.
+        usual = model.survey.clearance.rate if model.chart.dim > 1 else 1 / model.chart.extent
+        turns = self.max_turn if model.chart.dim > 1 else Geodesics.max_turn
+        self.max_turn = turns * max(1, model.curvature / usual)
+
+    def exp(self, p: Array, v: Array) -> Array:
+        return self._on_manifold(p, v, None)[0]
+
+    def transport(self, p: Array, v: Array, w: Array) -> Array:
+        return self._on_manifold(p, v, w)[1]
+
+    def _on_manifold(self, p: Array, v: Array, w: Array | None) -> tuple[Array, Array]:
+        point, carried, stayed = self.model.travel(p, v, w)
+        if not stayed.all():
+            reason = "the geodesic leaves the manifold, through a boundary or a singular point"
+            raise SymgeoError(reason, index=int(stayed.argmin()) if len(p) > 1 else None)
+        return point, carried
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self.model.survey)
+
+    def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
+        if self.model.chart.dim > 2:
+            return super().polygons(ends, count, rng)
+        rows = self._routes.polygons(ends.reshape(2, -1), count, rng)
+        corners = rows.reshape(-1, *ends.shape[1:])
+        return self.model.toward(corners, corners).reshape(count, -1, *ends.shape[1:])
+
+    def polish(self, ends: Array, halves: Array) -> tuple[Array, Array]:
+        polished, met = precision.constant(halves, ends).copy(), np.ones(len(ends), dtype=bool)
+        if not self.model.survey.closed:  # A path that hugs the boundary is no geodesic.
+            p, v = (z.reshape(-1, *ends.shape[2:]) for z in (ends, polished))
+            met &= self.model.travel(p, v, None)[2].reshape(-1, 2).all(axis=1)
+        if met.any():
+            polished[met], met[met] = super().polish(ends[met], halves[met])
+        return polished, met
+
+    def connect(self, p: Array, q: Array) -> Shortest:
+        model = self.model
+        x, end, here = model.columns(p), model.columns(q), model.at(p)
+        clearance, velocity = model.survey.clearance, 0 * x
+        solved = lengths(rough(end - x)) < clearance(rough(x), 1.3)
+        near = np.flatnonzero(solved)
+        velocity[:, near], _, solved[near] = collocation.join(
+            model, x[:, near], here.frame.u[:, near], end[:, near]
+        )
+        tangent = here.tangent(model.batch(velocity))
+        # A chord to another sheet is no geodesic, though nothing bends it.
+        normal = lengths(rough(velocity - model.columns(tangent)))
+        solved &= normal <= 1e4 * model.epsilon * model.chart.size_at(x)
+        # Klingenberg's theorem needs the curvature only within the geodesic's length of p.
+        solved &= rough(self.space.norm(tangent)) < clearance(rough(x), 3)
+        outcome = np.full(len(p), Outcome.FOUND.value)
+        if not solved.all():
+            tangent[~solved], outcome[~solved] = self._far(p[~solved], q[~solved])
+        return Shortest(tangent, self.space.norm(tangent), outcome)
+
+    def _far(self, p: Array, q: Array) -> tuple[Array, Array]:
+        """Return the velocities and outcomes of geodesics that are not known to be short."""
+        model, survey = self.model, self.model.survey
+        if survey.arcs is not None:
+            frame = model.at(p).frame
+            arc, outcome = survey.arcs.between(frame.u[0], model.coordinates(q)[0])
+            return model.batch(frame.axes[0] * arc), outcome
+        velocity, outcome = 0 * p, np.full(len(p), Outcome.UNKNOWN.value)
+        even = rough(self.space.norm(q - p)) * model.curvature < MAX_EVEN_TURN
+        even &= survey.clearance.rate > model.curvature / 8 and survey.bounded
+        if not even.all():
+            straight = ~even
+            straight[~even] = self._straight(p[~even], q[~even])
+            velocity[straight], outcome[straight] = (q - p)[straight], Outcome.FOUND
+        if model.chart.dim != 2 or p.dtype == object:
+            even = (outcome == Outcome.UNKNOWN) & survey.bounded
+        if even.any():
+            far = super().connect(p[even], q[even])
+            stayed = survey.closed or model.travel(p[even], far.velocity, None)[2]
+            velocity[even], outcome[even] = (
+                far.velocity,
+                np.where(stayed, far.outcome, Outcome.UNKNOWN),
+            )
+        for i in (
+            np.flatnonzero(outcome == Outcome.UNKNOWN)
+            if model.chart.dim == 2 and p.dtype != object
+            else ()
+        ):
+            velocity[i].flat, outcome[i] = self._over_features(np.stack([p[i], q[i]]))
+            if outcome[i] == Outcome.UNKNOWN:
+                break
+        return velocity, outcome
+
+    def _straight(self, p: Array, q: Array) -> Array:
+        """Say which chords lie in the manifold. Nothing is shorter than those."""
+        model, chord = self.model, q - p
+        slack = 64 * model.epsilon * model.chart.size_at(model.columns(abs(p) + abs(q)))
+        straight = rough(self.space.norm(chord - model.tangent(p, chord))) <= slack
+        if straight.any():
+            ends, _, stayed = model.travel(p[straight], chord[straight], None)
+            met = rough(self.space.norm(ends - q[straight])) <= slack[straight]
+            straight[straight] = stayed & met
+        return straight
+
+    def _over_features(self, ends: Array) -> tuple[Array, Outcome]:
+        """Search among polygons whose sides shrink where the surface bends sharply."""
+        model, chart = self.model, self.model.chart
+        a, b = model.coordinates(ends).T[..., None]
+        move = chart.difference(a, b)
+
+        def starts(turn: Round) -> list[Array]:
+            if (abs(move) > 8 * chart.grid.width[:, :1]).any():
+                routes = self._routes.through_waypoints(ends.reshape(2, -1), turn.size, turn.rng)
+                middles = [chart.grid.centre[:, route[1:-1]] for route in routes]
+            else:  # The grid is too coarse to suggest routes.
+                span = np.linalg.norm(move / chart.width) * chart.width
+                middles = [
+                    a + move / 2 + z * span / 4 for z in turn.rng.normal(size=(turn.size, 2, 1))
+                ]
+            return [np.hstack([a, chart.inside(corners), b]) for corners in middles]
+
+        return PolygonSearch(model, partial(collocation.join, model)).shortest(starts)

@@ -1,0 +1,269 @@
+"""Long geodesics of a surface with sharp features, as polygons whose sides suit the curvature.
+
+Newton's method moves each corner sideways until the polygon has no kinks. Its matrix is that of
+Jacobi's equation, w″ + Kw = 0. The sides are chords at first, and true geodesics at the end.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import scipy
+
+from symgeo._algebra.precision import EPSILON, Array
+from symgeo._solvers.multistart import Minima, Round, multistart
+from symgeo._solvers.outcome import Outcome
+from symgeo.manifolds import indices
+from symgeo.manifolds.atlas.descent import descend
+from symgeo.manifolds.atlas.frame import Frame
+from symgeo.manifolds.atlas.patches import lengths
+from symgeo.manifolds.indices import dot
+
+if TYPE_CHECKING:
+    from symgeo.manifolds.atlas.model import ChartModel
+
+ROUNDS = (12, 12, 24)
+TURN = 0.5
+"""The angle through which the surface may turn along one side."""
+MAX_WORK = 600_000
+"""The most corners, summed over all steps, that one search may move: a few seconds."""
+MAX_STEPS = 100
+GAIN = 1e-4
+"""A polygon is tight once a small step shortens it by less than this part."""
+MAX_CORNERS = 40_000
+RIVALS = 4
+"""The most distinct polygons of a round that are made exact."""
+SLACK = 1.005
+"""Chords underrate a length by less than this factor, once corrected for their curvature."""
+
+Sides = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
+"""Takes points, their coordinates and ends. Gives first and last velocities, and which are good."""
+
+
+class Polygons(NamedTuple):
+    """Corners, in order: their coordinates, points, longest allowed sides and polygons."""
+
+    u: Array
+    x: Array
+    room: Array
+    owner: Array
+
+    def take(self, chosen: Array) -> Polygons:
+        return Polygons(*(part[..., chosen] for part in self))
+
+    @property
+    def joined(self) -> Array:
+        """Whether a side leads from each corner but the last to the next."""
+        return self.owner[:-1] == self.owner[1:]
+
+    @property
+    def inner(self) -> Array:
+        """Whether each corner lies between two sides."""
+        return np.append(False, self.joined) & np.append(self.joined, False)
+
+
+class _Exhausted(Exception):
+    """The search needs more corners than it may use."""
+
+
+class PolygonSearch:
+    """The search for the shortest geodesic between two points. ``sides`` solves short ones."""
+
+    def __init__(self, model: ChartModel, sides: Sides) -> None:
+        self.chart, self.survey, self.sides, self.work = model.chart, model.survey, sides, 0
+
+    def shortest(self, starts: Callable[[Round], list[Array]]) -> tuple[Array, Outcome]:
+        """Return the velocity and the outcome. ``starts`` draws the corners of random polygons."""
+
+        def relax(turn: Round) -> Minima:
+            return self._minima(starts(turn))
+
+        def separation(_: Array, a: Array, b: Array) -> Array:
+            return np.linalg.norm(a - b, axis=1) / np.linalg.norm(a, axis=1)
+
+        try:
+            with np.errstate(all="ignore"):
+                best = multistart(relax, separation, ROUNDS)
+        except _Exhausted:
+            return np.zeros(self.chart.entries), Outcome.UNKNOWN
+        return best.points[0], Outcome(best.outcome[0])
+
+    def _minima(self, starts: list[Array]) -> Minima:
+        """Return the geodesics to which polygons lead, and a length that some path attains."""
+        owner = np.arange(len(starts)).repeat([start.shape[1] for start in starts])
+        polygons = self._tightened(self._placed(np.hstack(starts), owner))
+        (_, x, room, _), estimates = polygons, self._lengths(polygons, len(starts))
+        free = [i for i in estimates.argsort() if estimates[i] <= SLACK * estimates.min()]
+        found = [
+            Minima.of(0, np.ones((1, len(x))), SLACK * estimates.min(keepdims=True), 0, False, 0)
+        ]
+        while free and len(found) <= RIVALS:
+            leader = polygons.owner == free[0]
+            gaps = scipy.spatial.KDTree(x[:, leader].T).query(x.T)[0]
+            strays = np.bincount(polygons.owner, gaps > 0.6 * room)
+            votes, estimate = sum(not strays[i] for i in free), estimates[free[0]]
+            free = [i for i in free if strays[i]]
+            velocity, error = self._exact(polygons.take(leader))
+            value = np.linalg.norm(velocity, keepdims=True) if error < np.inf else estimate[None]
+            good = error < np.inf
+            found.append(
+                Minima.of(0, velocity[None], value, good * min(error, estimate), good, votes, 1e-9)
+            )
+        if free:  # These may be shorter than any that was made exact.
+            found[0] = found[0]._replace(value=estimates[free[:1]] / SLACK)
+        return found[0].joined(*found[1:])
+
+    def _tightened(self, polygons: Polygons) -> Polygons:
+        """Shorten polygons of chords until they hardly gain. A step that loses is undone."""
+        polygons, done, count = self._spaced(polygons), [], polygons.owner[-1] + 1
+        trust, total = np.full(count, 2.0), self._lengths(polygons, count)
+        for _ in range(MAX_STEPS):
+            frame = Frame(self.chart, polygons.u, 2)
+            chords, limits = np.diff(frame.x), polygons.room * trust[polygons.owner]
+            u, full, _ = self._straightened(polygons, frame, chords, chords, limits)
+            trial = self._spaced(self._placed(u, polygons.owner))
+            gain = total - self._lengths(trial, count)
+            better = (gain > 0) & (np.bincount(trial.owner, minlength=count) > 0)
+            small = np.bincount(polygons.owner, abs(full) > polygons.room / 8, count) == 0
+            moving = ~(small & (gain < GAIN * total)) & (trust > 0.1)
+            polygons = _merged(
+                [polygons.take(~better[polygons.owner]), trial.take(better[trial.owner])]
+            )
+            total, trust = total - gain * better, np.where(better, 2 * trust, trust / 4)
+            done.append(polygons.take(~moving[polygons.owner]))
+            if not (polygons := polygons.take(moving[polygons.owner])).u.size:
+                break
+        return _merged([*done, polygons])
+
+    def _lengths(self, polygons: Polygons, count: int) -> Array:
+        """Estimate the lengths of polygons on the surface."""
+        frame, chords = Frame(self.chart, polygons.u), np.diff(polygons.x, append=0)
+        sides = lengths(chords)
+        # An arc that leaves its chord at the angle θ is longer by the factor 1 + sin²θ/6.
+        sides = np.nan_to_num(sides * (7 - (lengths(frame.along(chords)) / sides) ** 2) / 6)
+        return np.bincount(polygons.owner, sides * np.append(polygons.joined, 0), count)
+
+    def _placed(self, u: Array, owner: Array) -> Polygons:
+        x = self.chart.embedding(u)[0]
+        return Polygons(u, x, self.survey.clearance(x, TURN), owner)
+
+    def _exact(self, polygon: Polygons) -> tuple[Array, float]:
+        """Return the velocity of the geodesic near one polygon, and the error of its length.
+
+        The error is infinite if there is no such geodesic that is locally the shortest.
+        """
+        previous = np.inf
+        for _ in range(30):
+            polygon = self._spaced(polygon, prune=False)
+            room = polygon.room
+            frame = Frame(self.chart, polygon.u, 2)
+            self._spend(20 * len(room))
+            first, last, good = self.sides(frame.x[:, :-1], polygon.u[:, :-1], frame.x[:, 1:])
+            u, _, stable = self._straightened(polygon, frame, first, last, room)
+            rounding = EPSILON * self.chart.size_at(frame.x).max()
+            move = lengths(self.chart.embedding(u)[0] - frame.x).max() / rounding
+            if not good.all() or not stable:
+                break
+            # A corner that the boundary holds does not move, though it has a kink.
+            if move < 16 or previous / 2 < move < 1e4:
+                kinks = lengths(_unit(last[:, :-1]) - _unit(first[:, 1:]))
+                if (kinks * lengths(first).min() > 1e5 * rounding).any():
+                    break
+                total = lengths(first).sum()
+                velocity = first[:, 0] * total / np.linalg.norm(first[:, 0])
+                return velocity, 16 * (rounding + EPSILON * total) * len(room) ** 0.5
+            polygon, previous = self._placed(u, polygon.owner), move
+        return np.ones(self.chart.entries), np.inf
+
+    def _spend(self, corners: int) -> None:
+        self.work += corners
+        if self.work > MAX_WORK:
+            raise _Exhausted
+
+    def _spaced(self, polygons: Polygons, prune: bool = True) -> Polygons:
+        """Add and drop corners until the sides are about as long as they may be."""
+        self._spend(len(polygons.room))
+        for parity in (0, 1) * prune:
+            _, x, room, _ = polygons
+            shortcut = lengths(x[:, 2:] - x[:, :-2]) < np.minimum(room[:-2], room[2:])
+            spare = polygons.inner & np.pad(shortcut, 1) & (np.arange(len(room)) % 2 == parity)
+            polygons = polygons.take(~spare)
+        while True:
+            u, x, room, owner = polygons
+            long = polygons.joined & ~(lengths(np.diff(x)) <= np.minimum(room[:-1], room[1:]))
+            if not len(i := np.flatnonzero(long)):
+                return polygons
+            self._spend(len(i) + 100)
+            if len(room) > MAX_CORNERS or not room.all():
+                raise _Exhausted
+            middles = self._middles(u[:, i], u[:, i + 1], x[:, i] / 2 + x[:, i + 1] / 2)
+            pairs = zip(polygons, self._placed(middles, owner[i]), strict=True)
+            polygons = Polygons(*(np.insert(old, i + 1, new, axis=-1) for old, new in pairs))
+
+    def _middles(self, a: Array, b: Array, halfway: Array) -> Array:
+        """Return coordinates between others: their mean or, across a seam, those near a point."""
+        chart, move = self.chart, self.chart.difference(a, b)
+        u = chart.inside(a + move / 2)
+        glued = self.survey.crossings.closed.any()
+        if (across := glued & (abs(move) > chart.width / 4).any(axis=0)).any():
+            u[:, across] = self._near(halfway[:, across])
+        return u
+
+    def _near(self, x: Array) -> Array:
+        return descend(self.chart, self.survey.seeds(x), x, self.survey.curvature, 8, False).u
+
+    def _straightened(
+        self, polygons: Polygons, frame: Frame, first: Array, last: Array, room: Array
+    ) -> tuple[Array, Array, bool]:
+        """Take one Newton step, given each side's first and last velocity.
+
+        No corner moves by more than ``room``. Also return the full step, and say whether the
+        length is convex, as it is near a shortest geodesic.
+        """
+        chart, inner = self.chart, polygons.inner
+        sides = np.maximum(lengths(first), 1e-6 * polygons.room[1:])
+        leaving = frame.along(np.pad(_unit(first), ((0, 0), (0, 1))))
+        arriving = frame.along(np.pad(_unit(last), ((0, 0), (1, 0))))
+        heading = np.where(inner, leaving + arriving, 1)
+        across = _unit(np.stack([-heading[1], heading[0]]))
+        normal = frame.vector(across)
+        kinks, gauss = dot(leaving - arriving, across), indices.gauss(None, frame.form) / 2
+        (shift, full), stable = np.zeros((2, len(inner))), True
+        for run in np.split(np.arange(len(inner)), np.flatnonzero(~polygons.joined) + 1):
+            if not len(i := run[1:-1]):
+                continue
+            coupling = -np.sign(dot(normal[:, i], normal[:, i + 1])) / sides[i]
+            flat, mass = 1 / sides[i - 1] + 1 / sides[i], (sides[i - 1] + sides[i]) / 2
+            for bends in (gauss[i], np.minimum(gauss[i], 0)):
+                diagonal = np.append(flat - mass * bends, 1)  # LAPACK wants two rows at least.
+                *_, step, failed = scipy.linalg.lapack.dptsv(
+                    diagonal, np.append(coupling[:-1], 0), np.append(kinks[i], 0)
+                )
+                if not failed:
+                    break
+                stable = False
+            full[i] = step[:-1]
+            shift[i] = full[i] / max(1, (abs(full[i]) / room[i]).max())
+        shift = np.nan_to_num(shift)
+        u = polygons.u + np.einsum("ain,an->in", frame.mixing, across * shift)
+        outside = (~chart.periodic & ((u < chart.low) | (u > chart.high))).any(axis=0)
+        u = np.where(inner, chart.inside(u), polygons.u)
+        # Where the coordinates do not follow the step, a seam or a pole is near.
+        targets = frame.x + normal * shift
+        astray = outside | (
+            chart.least_speed.any() & (lengths(chart.embedding(u)[0] - targets) > abs(shift) / 2)
+        )
+        if (astray := astray & inner).any():
+            u[:, astray] = self._near(targets[:, astray])
+        return u, full, stable
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / (lengths(vectors) + 1e-300)
+
+
+def _merged(parts: list[Polygons]) -> Polygons:
+    whole = Polygons(*(np.concatenate(z, axis=-1) for z in zip(*parts, strict=True)))
+    return whole.take(whole.owner.argsort(kind="stable"))

@@ -190,8 +190,7 @@ def test_a_tied_mean_is_an_error(points):
 
 def test_near_sheets_are_not_taken_for_near_points():
     M = sg.Orbit([turns(1, 2)], [1e-7, 0, 1, 0])
-    with pytest.raises(sg.SymgeoError, match="could not be established"):
-        M.dist(M.base_point, [-1e-7, 0, 1, 0])
+    assert M.dist(M.base_point, [-1e-7, 0, 1, 0]) == pytest.approx(2 * np.pi, rel=1e-12)
 
 
 def test_a_point_drawn_from_seed_zero_is_nothing_special():

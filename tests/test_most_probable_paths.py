@@ -4,11 +4,13 @@ import pickle
 
 import numpy as np
 import pytest
+import sympy
 from numpy.testing import assert_allclose
 from scipy.optimize import least_squares
 
 import symgeo as sg
-from symgeo.frames import AnisotropicNormal, FrameBundle
+from symgeo.frames import AnisotropicNormal, FrameBundle, search, small_time
+from symgeo.frames.extremals import Extremals
 from tests.frame_samples import (
     DENSITIES,
     ENERGIES,
@@ -152,3 +154,15 @@ BAD = {
 def test_bad_input(message):
     with pytest.raises(sg.SymgeoError, match=message):
         BAD[message]()
+
+
+def test_a_bump_beside_the_path_counts_in_the_error_of_the_small_time_formula():
+    u, v = sympy.symbols("u v")
+    height = sympy.Rational(2, 5) / (1 + 6 * (u - 0.85) ** 2 + 6 * (v - 0.85) ** 2) ** 4
+    M = sg.Embedded([u, v, height], {u: (-5, 5), v: (-5, 5)})
+    p = M.project([0, 0, 0])
+    law = AnisotropicNormal(M, p, 1.2 * M.tangent_project(p, np.eye(2, 3)).T)._law
+    solver = Extremals(law)
+    with np.errstate(all="ignore"):
+        (paths,) = search._direct(solver, law.x[:, None], 0, 1e-6, np.inf)[0]
+        assert small_time.expand(solver, paths)[1] > 0.03

@@ -22,7 +22,7 @@ def is_planar(family: Family) -> bool:
 def _maps(family: Orbits, turns: Array, sign: int) -> Array:
     """Return the maps that take the angle a to 2π·turns + sign·a."""
     cos, sin = np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)
-    return (family.radius or 1) * np.moveaxis([[cos, -sign * sin], [sin, sign * cos]], -1, 0)
+    return (family.radius or 1) * np.array([[cos, sin], [-sign * sin, sign * cos]]).T
 
 
 def planar_minimum(family: Orbits, pairs: Pairs) -> Best:

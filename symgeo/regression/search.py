@@ -58,7 +58,8 @@ class _Problems:
     def _starts(self, problem: int, best: Array, count: int, rng: np.random.Generator) -> Array:
         family, units, size = self.family, self.units[problem], SCREENED * count
         anchor = self.firsts[problem, -1]
-        pool = family.scatter(*(np.broadcast_to(x, (size, *x.shape)) for x in (anchor, units)), rng)
+        centres, steps = (np.broadcast_to(x, (size, *x.shape)) for x in (anchor, units))
+        pool = family.scatter(centres, steps, rng)
         values = self.objective.value(np.full(size - count, self.items[problem]), pool[count:])
         steps = rng.standard_normal((count // 2, family.dim)) / family.dim**0.5
         steps *= units * np.geomspace(0.01, 1, count // 2)[:, None]
@@ -68,7 +69,9 @@ class _Problems:
 
     def round(self, turn: Round) -> Minima:
         if turn.best is None:
-            return self.descend(turn.problems.repeat(self.firsts.shape[1]), np.vstack(self.firsts))
+            return self.descend(
+                turn.problems.repeat(self.firsts.shape[1]), np.concatenate(self.firsts)
+            )
         pairs = zip(turn.problems, turn.best[:, None], strict=True)
         starts = np.concatenate([self._starts(*pair, turn.size, turn.rng) for pair in pairs])
         votes = np.tile(np.repeat([1, 1, 0], turn.size), len(turn.problems))
@@ -76,7 +79,7 @@ class _Problems:
 
     def leaders(self, ends: Minima, problem: int) -> Array:
         """Return the lowest of the sorted ends in each basin, up to one more than `RIVALS`."""
-        rest, kept = ends.points[ends.problem == problem], []
+        rest, kept = ends.points[ends.problem == problem], list[Array]()
         while len(rest) and len(kept) <= RIVALS:
             kept.append(rest[0])
             first = np.broadcast_to(rest[0], rest.shape)
@@ -125,7 +128,7 @@ class _Problems:
         objective, lowest = self.objective, best.lowest
         if not isinstance(objective, Differenced):
             return best
-        for i in np.flatnonzero(corners.depth(objective, self.items, best.points)):
+        for i in np.flatnonzero(corners.depth(objective, self.items, best.points)).tolist():
             if best.outcome[i] == Outcome.UNKNOWN:
                 continue
             leaders = self.leaders(lowest, i)

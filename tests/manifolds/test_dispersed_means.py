@@ -10,6 +10,7 @@ from scipy.spatial.transform import Rotation
 import symgeo as sg
 from symgeo.errors import NotConverged, NotUnique
 from symgeo.manifolds.numeric import mean
+from symgeo.manifolds.numeric.model import Model
 
 
 def least_on_sphere(points, weights, starts, lines=False):
@@ -65,7 +66,7 @@ def test_uniform_lines(seed):
 def test_the_search_agrees_with_the_exact_mean_on_a_circle(seed, monkeypatch):
     M, (points, weights, *_) = sg.Sphere(2), sample(seed, 2)
     exact = M.frechet_mean(points, weights)
-    monkeypatch.setattr(mean, "_torus", lambda *_: None)
+    monkeypatch.setattr(Model, "torus", lambda *_: None)
     assert_allclose(M.frechet_mean(points, weights), exact, rtol=0, atol=1e-13)
 
 

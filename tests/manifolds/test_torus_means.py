@@ -153,6 +153,17 @@ def test_flat_tori(name):
         M.frechet_mean([point(angles[0, 0] + TAU * k / 3 * np.eye(M.dim)[0]) for k in range(3)])
 
 
+@pytest.mark.parametrize("name", ["skew", "twisted"])
+def test_distant_points_of_a_torus(name):
+    build, frequencies, radii = TORI[name]
+    M, point, rng = build(), waves(frequencies, radii), np.random.default_rng(8)
+    metric = np.transpose(frequencies) * np.square(radii) @ frequencies
+    for a, b in rng.uniform(0, TAU, (4, 2, 2)):
+        copies = b - a + TAU * np.array(list(product((-1, 0, 1), repeat=2)))
+        right = ((copies @ metric) * copies).sum(axis=1).min() ** 0.5
+        assert_allclose(M.dist(point(a), point(b)), right, atol=1e-11)
+
+
 def test_a_torus_in_random_axes():
     rng = np.random.default_rng(4)
     axes, radii = ortho_group.rvs(6, random_state=rng), 1e3 * rng.uniform(1, 2, 3)

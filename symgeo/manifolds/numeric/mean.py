@@ -10,7 +10,7 @@ Otherwise circles and flat tori are solved exactly, and other manifolds are sear
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,6 @@ from symgeo._core.chunks import chunks
 from symgeo._solvers.multistart import Minima, Round, least, multistart
 from symgeo._solvers.outcome import Outcome
 from symgeo.manifolds.numeric.model import Model
-
-if TYPE_CHECKING:
-    from symgeo.manifolds.tori.torus import Torus
 
 ROUNDS = (8, 8, 16, 32, 64, 128, 256)
 """The independent starts in each round, where a logarithm has a closed form."""
@@ -68,7 +65,7 @@ def frechet_mean(
     def solve_exactly(wanted: Array) -> None:
         for side in set(label[wanted]):
             items = np.flatnonzero(wanted & (label == side))
-            if torus := _torus(model, anchors[items[:1]]):
+            if torus := model.torus(anchors[items[:1]]):
                 own = None if starts is None else starts[items]
                 means[items], outcome[items] = torus.means(model, data[items], weights[items], own)
                 pending[items] = False
@@ -90,12 +87,6 @@ def frechet_mean(
         if outcome[i] != Outcome.FOUND:
             break
     return means, outcome
-
-
-def _torus(model: Model, point: Array) -> Torus | None:
-    from symgeo.manifolds.tori import torus_through  # Data in one cluster need not load it.
-
-    return torus_through(model.coarse, point.astype(model.coarse.base.dtype))
 
 
 def is_cluster(angles: Array, weights: Array) -> Array:
@@ -197,11 +188,10 @@ class _Sample(NamedTuple):
         assert turn.best is not None
         pairs = turn.size // 4 if self.model.geodesics.cheap else (turn.number + 1) % 2
         sizes = np.geomspace(min(1 / len(self.data), 0.1), 1, 64)
-        near = turn.best.repeat(2 * pairs, axis=0)
-        starts = [self.fresh(turn.size, turn.rng)]
+        starts = self.fresh(turn.size, turn.rng)
         if pairs:
-            starts.append(self.shaken(near, turn.rng.choice(sizes, pairs).repeat(2), turn.rng))
-        starts = np.concatenate(starts)
+            near, scales = turn.best.repeat(2 * pairs, axis=0), turn.rng.choice(sizes, pairs)
+            starts = np.concatenate([starts, self.shaken(near, scales.repeat(2), turn.rng)])
         return self.descend(starts, np.arange(len(starts)) < len(starts) - 2 * pairs)
 
     def separation(self, _: Array, a: Array, b: Array) -> Array:
@@ -219,9 +209,9 @@ def _search(
         nudged = sample.shaken(known.points[[0, 0]], np.full(2, 1e-4), np.random.default_rng(0))
         best = least(known.joined(sample.descend(nudged, 0)), sample.separation)
     else:
-        rounds = ROUNDS if coarse.geodesics.cheap else SLOW_ROUNDS
-        rounds = rounds[:4] + tuple(size for size in rounds[4:] if size * data.size <= MAX_WORK)
         costly = not coarse.geodesics.cheap
+        sizes = SLOW_ROUNDS if costly else ROUNDS
+        rounds = [*sizes[:4], *(size for size in sizes[4:] if size * data.size <= MAX_WORK)]
         best = multistart(sample.round, sample.separation, rounds, known=known, costly=costly)
     mean, outcome = best.points, Outcome(best.outcome[0])
     if model is not coarse and outcome == Outcome.FOUND:

@@ -63,8 +63,7 @@ class Model(ABC):
             (space.shape, base.dtype) if base.dtype != object and len(space.shape) == 2 else None
         )
         """The shape and type of a caller's matrix that is already in the model's form."""
-        self.tori: dict[bool, Torus | None] = {}
-        """For each component that has been examined, the flat torus that it is, if any."""
+        self._tori: dict[bool, Torus | None] = {}
 
     @property
     def reach(self) -> float:
@@ -113,6 +112,15 @@ class Model(ABC):
     def component(self, p: Array) -> Array:
         """Return a label for the connected component of each point."""
         return np.zeros(len(p), dtype=bool)
+
+    def torus(self, point: Array) -> Torus | None:
+        """Return the component of a point as a circle or a flat torus, or None if it is not one."""
+        from symgeo.manifolds.tori import torus_through  # It imports the models.
+
+        model, point = self.coarse, point.astype(self.coarse.base.dtype)
+        if (label := bool(model.component(point)[0])) not in model._tori:
+            model._tori[label] = torus_through(model, point)
+        return model._tori[label]
 
     @cached_property
     def geodesics(self) -> Geodesics:

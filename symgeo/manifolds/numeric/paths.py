@@ -1,7 +1,7 @@
 """The bounded global search for a shortest geodesic between distant points.
 
 Polygons through random waypoints are pulled tight, which leads them to local minima of length
-only. Shooting then turns the shortest of them into exact geodesics.
+only. Shooting then turns the shortest of them into exact geodesics. A flat torus needs no search.
 """
 
 from __future__ import annotations
@@ -30,9 +30,13 @@ MAX_ENTRIES = 1_000
 
 def search(solver: Shooting, ends: Array) -> tuple[Array, Outcome]:
     """Return the two halves of the shortest geodesic between two points, and how sure that is."""
-    model, held = solver.model, []
+    model, held = solver.model, list[Minima]()
     if model.space.entries > MAX_ENTRIES:
         return 0 * ends, Outcome.UNKNOWN
+    if torus := model.torus(ends[:1]):
+        halves, outcome = torus.shortest(ends)
+        halves, met = solver.polish(ends[None], halves[None])
+        return halves[0], outcome if met[0] else Outcome.UNKNOWN
 
     def descend(turn: Round) -> Minima:
         if not held:
@@ -75,7 +79,7 @@ def _geodesics(
 
 def _distinct(model: Model, paths: Array) -> tuple[Array, Array]:
     """Return the first few paths that differ, and which of all the paths are copies of each."""
-    free, leaders, copies = np.ones(len(paths), dtype=bool), [], []
+    free, leaders, copies = np.ones(len(paths), dtype=bool), list[Array](), []
     while free.any() and len(leaders) < MAX_POLISHED:
         leaders.append(paths[free.argmax()])
         gaps = model.space.norm(paths - leaders[-1]).max(axis=1)

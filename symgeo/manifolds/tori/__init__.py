@@ -16,12 +16,8 @@ def torus_through(model: Model, point: Array) -> Torus | None:
 
     The model and the point are in float64.
     """
-    label = bool(model.component(point)[0])
-    if label not in model.tori:
-        torus: Torus | None = None
-        if isinstance(model, OrbitModel):
-            torus = orbit_torus(model, point)
-        elif isinstance(model, ChartModel) and model.survey.closed:
-            torus = (closed_curve if model.chart.dim == 1 else developed_torus)(model)
-        model.tori[label] = torus
-    return model.tori[label]
+    if isinstance(model, OrbitModel):
+        return orbit_torus(model, point)
+    if isinstance(model, ChartModel) and model.survey.closed:
+        return (closed_curve if model.chart.dim == 1 else developed_torus)(model)
+    return None

@@ -43,35 +43,56 @@ class Torus(ABC):
         """Return the Fréchet means and their outcomes, or the local ones that starts lead to."""
         points, shares = data.reshape(-1, *data.shape[2:]), precision.rough(weights)
         flat = self.coordinates(points.astype(self.model.base.dtype)).reshape(*shares.shape, -1)
-        # In the axes that make the basis triangular, coordinates are multiplied by `axes`.
-        axes, upper = np.linalg.qr(self.periods.T)
-        axes, lower = axes * np.sign(upper.diagonal()), upper.T * np.sign(upper.diagonal())
         if starts is None:
             turns = flat @ np.linalg.inv(self.periods)
             turns, outcome = periodic.torus_means(turns, shares, self.periods, self.error)
             means = (turns - np.rint(turns)) @ self.periods
         else:
             means = self.coordinates(starts.astype(self.model.base.dtype))
-            outcome = np.full(len(data), Outcome.FOUND)
+            outcome, (axes, lower) = np.full(len(data), Outcome.FOUND), self._triangular()
             for i, mean in enumerate(means):
                 cloud = periodic.Cloud(lower, (flat[i] @ axes).T, shares[i])
                 end, _, settled = cloud.descend(mean[None] @ axes)
                 means[i], outcome[i] = axes @ end[0], Outcome.FOUND if settled else Outcome.UNKNOWN
         if data.dtype == object:
-            gaps = (flat - means[:, None]).reshape(len(points), -1) @ axes
-            copies = (axes @ lattice.shortest_offsets(lower, gaps.T)).T.reshape(flat.shape)
-            copies = self._refined(model, (copies + means[:, None]).reshape(gaps.shape), points)
+            centres = means.repeat(shares.shape[1], axis=0)
+            copies = centres + self._offsets(flat.reshape(centres.shape) - centres)
+            copies = self._refined(model, copies, points)
             means = (weights[..., None] * copies.reshape(flat.shape)).sum(axis=1)
         return self.point(model, means), outcome
 
-    def _refined(self, model: Model, coordinates: Array, points: Array) -> Array:
-        """Carry coordinates to the precision of the points, with a Jacobian in float64."""
-        step = DIFFERENCE / model.curvature
+    def shortest(self, ends: Array) -> tuple[Array, Outcome]:
+        """Return, to ten digits, the velocities with which two points reach their midpoint."""
+        flat = self.coordinates(ends)
+        turns = flat @ np.linalg.inv(self.periods)
+        middle, outcome = periodic.torus_means(
+            turns[None], np.full((1, 2), 0.5), self.periods, self.error
+        )
+        ways = self._offsets(middle @ self.periods - flat)
+        return np.einsum("ea,eaij->eij", ways, self._axes_at(flat)), Outcome(outcome[0])
+
+    def _triangular(self) -> tuple[Array, Array]:
+        """Return orthonormal axes, as columns, and the lower triangular basis in them."""
+        axes, upper = np.linalg.qr(self.periods.T)
+        return axes * np.sign(upper.diagonal()), upper.T * np.sign(upper.diagonal())
+
+    def _offsets(self, gaps: Array) -> Array:
+        """Return the shortest rows that differ from these by periods."""
+        axes, lower = self._triangular()
+        return (axes @ lattice.shortest_offsets(lower, (gaps @ axes).T)).T
+
+    def _axes_at(self, coordinates: Array) -> Array:
+        """Return the derivatives of the points by their coordinates, from differences."""
+        step = DIFFERENCE / self.model.curvature
         ahead, behind = (
             np.stack([self.point(self.model, coordinates + shift) for shift in shifts], axis=1)
             for shifts in np.multiply.outer([step, -step], np.eye(coordinates.shape[1]))
         )
-        slopes, coordinates = (ahead - behind) / (2 * step), precision.constant(coordinates, points)
+        return (ahead - behind) / (2 * step)
+
+    def _refined(self, model: Model, coordinates: Array, points: Array) -> Array:
+        """Carry coordinates to the precision of the points, with a Jacobian in float64."""
+        slopes, coordinates = self._axes_at(coordinates), precision.constant(coordinates, points)
         for _ in range(math.ceil(-math.log10(model.epsilon) / 6)):
             misses = points - self.point(model, coordinates)
             change = model.space.inner(slopes, misses[:, None])
@@ -93,7 +114,9 @@ class Torus(ABC):
         found = lattice.generated(gaps, gaps[order[:dim]], 10_000, 1e-10)
         if found.irrational is not None:
             return False
-        self.periods = lattice.reduced(found.basis)
+        whole = np.rint(gaps @ np.linalg.inv(lattice.reduced(found.basis)))
+        self.periods = np.linalg.lstsq(whole, gaps)[0]
+        self.error = max(self.error, abs(gaps @ np.linalg.inv(self.periods) - whole).max())
         # On a Klein bottle some of them are periods along one geodesic only.
         again = self.point(self.model, trials[:dim] + self.periods)
         return bool(linalg.norm(again - points[:dim]).max() < 1e-9 * size)

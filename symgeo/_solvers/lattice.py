@@ -21,6 +21,8 @@ class Generated(NamedTuple):
     basis: Array
     mix: Array
     """The whole numbers with which ``basis = mix @ vectors``."""
+    relations: Array
+    """A basis of the whole rows m with ``m @ vectors = 0``."""
     irrational: float | None = None
     """A coordinate that is no fraction. If there is one, there is no lattice and no basis."""
 
@@ -31,12 +33,12 @@ def generated(vectors: Array, leading: Array, denominator: int, tolerance: float
     fractions = [Fraction(ratio).limit_denominator(denominator) for ratio in ratios]
     for ratio, fraction in zip(ratios, fractions, strict=True):
         if abs(ratio - fraction) > tolerance:
-            return Generated(vectors[:0], vectors[:0], ratio)
+            return Generated(vectors[:0], vectors[:0], vectors[:0], ratio)
     common = math.lcm(*(fraction.denominator for fraction in fractions))
     whole = flint.fmpz_mat(*vectors.shape, [int(common * fraction) for fraction in fractions])
     rows, mix = (np.array(x.tolist(), dtype=float) for x in whole.lll(transform=True))
     used = rows.any(axis=1)
-    return Generated(rows[used] @ leading / common, mix[used])
+    return Generated(rows[used] @ leading / common, mix[used], mix[~used])
 
 
 def reduced(basis: Array) -> Array:

@@ -69,9 +69,8 @@ class _Problems:
 
     def round(self, turn: Round) -> Minima:
         if turn.best is None:
-            return self.descend(
-                turn.problems.repeat(self.firsts.shape[1]), np.concatenate(self.firsts)
-            )
+            problem = turn.problems.repeat(self.firsts.shape[1])
+            return self.descend(problem, np.concatenate(self.firsts))
         pairs = zip(turn.problems, turn.best[:, None], strict=True)
         starts = np.concatenate([self._starts(*pair, turn.size, turn.rng) for pair in pairs])
         votes = np.tile(np.repeat([1, 1, 0], turn.size), len(turn.problems))

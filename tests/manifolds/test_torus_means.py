@@ -164,6 +164,15 @@ def test_distant_points_of_a_torus(name):
         assert_allclose(M.dist(point(a), point(b)), right, atol=1e-11)
 
 
+def test_nearest_points_of_a_tightly_wound_curve():
+    rng, point = np.random.default_rng(9), waves([[1], [400]], [1, 1])
+    angles = rng.uniform(0, TAU, 40)
+    # Each is pushed three quarters of the way to the next sheet, a 400th of a turn on.
+    near, far = (np.array([point(t) for t in angles + shift]) for shift in (TAU / 400, 0))
+    found = generated([[1], [400]], [1, 1]).project(0.75 * near + 0.25 * far)
+    assert_allclose(found, near, atol=1e-4)
+
+
 def test_a_torus_in_random_axes():
     rng = np.random.default_rng(4)
     axes, radii = ortho_group.rvs(6, random_state=rng), 1e3 * rng.uniform(1, 2, 3)

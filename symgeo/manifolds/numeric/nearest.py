@@ -64,8 +64,11 @@ class NearestSearch:
         """A cautious estimate of inf |q − p|²/(2·|normal part of q − p|) over points q.
 
         That ratio is the radius of a ball through q that touches the orbit at p. Moving q towards
-        the ball's centre shrinks it.
+        the ball's centre shrinks it. A torus may wind too tightly for samples to show its next
+        sheet, so that is found from its frequencies.
         """
+        from symgeo.manifolds.tori.orbits import orbit_torus  # It imports the models.
+
         base = self.model.base
 
         def balls(q: Array) -> tuple[Array, Array]:
@@ -77,6 +80,8 @@ class NearestSearch:
 
         q = self.samples[np.r_[balls(self.samples)[0].argsort()[:64], 1 : SAMPLES : SAMPLES // 64]]
         least = float(linalg.norm(base - self.centre)[0])
+        if torus := orbit_torus(self.model, base):
+            least = min(least, torus.spacing() / 2)
         for _ in range(12):
             radii, centres = balls(q)
             least, q = min(least, radii.min()), self.model.toward(q, centres)

@@ -18,7 +18,7 @@ FAINT = 1e-12
 """A part of a point this much smaller than the whole is rounding."""
 
 
-def orbit_torus(model: OrbitModel, point: Array) -> Torus | None:
+def orbit_torus(model: OrbitModel, point: Array) -> OrbitTorus | None:
     """Return the component of a point as a torus, or None if its generators do not commute.
 
     The bracket of two generators vanishes on the orbit if it moves neither a point nor the tangent
@@ -27,7 +27,8 @@ def orbit_torus(model: OrbitModel, point: Array) -> Torus | None:
     if model.space.entries > MAX_ENTRIES:  # Only small families have flat members.
         return None
     rng = np.random.default_rng(0)
-    origin = model.base if model.component(model.base) == model.component(point) else point
+    same = point is model.base or model.component(model.base) == model.component(point)
+    origin = model.base if same else point
     here = model.at(origin)
     u, v, w = (here.tangent(z[None]) for z in model.space.noise(3, rng))
     if not (lengths := linalg.norm(np.concatenate([u, v, w]))).min() > FAINT:
@@ -66,11 +67,23 @@ class OrbitTorus(Torus):
         waves = self.frequencies.T
         order = scipy.linalg.qr(self.frequencies, mode="r", pivoting=True)[1]
         dual = lattice.generated(waves, waves[order[: len(turns)]], 100_000, 1e-11)
-        self.periods = dual.basis
+        self.periods, self.relations = dual.basis, dual.relations
         if dual.irrational is None:
             self.guess = dual.mix.T @ np.linalg.inv(dual.basis).T
             """Takes angles to coordinates, whichever whole turns the angles are off by."""
             self.periods = lattice.reduced(2 * np.pi * np.linalg.inv(dual.basis).T)
+
+    def spacing(self) -> float:
+        """Return a lower bound on the gap between sheets, in the product of the planes' circles.
+
+        The sheets form a lattice across the orbit, whose dual is made of the relations between the
+        frequencies. No vector is shorter than 2π over the longest Gram–Schmidt vector of the dual.
+        """
+        if not len(self.relations):
+            return np.inf
+        radii = 2**0.5 * np.linalg.norm(self.planes, axis=0)
+        upper = np.linalg.qr(lattice.reduced(self.relations / radii).T, mode="r")
+        return float(2 * np.pi / abs(upper.diagonal()).max())
 
     def _parts(self, x: Array) -> Array:
         """Return the components of points in an orthonormal basis of the ambient space."""

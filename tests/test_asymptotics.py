@@ -46,6 +46,7 @@ def test_true_claims_hold(function, claim, at, remainder):
         (mpmath.exp, 1 + x**2 / 2, 0, 1, 1),
         (mpmath.exp, x + x**2 / 2, 0, 0, 1),
         (mpmath.digamma, 2 * log(x), oo, (0, 1), 1),
+        (lambda z: 1 + mpmath.sqrt(z), 1 + x, 0, Rational(1, 2), 1),
     ],
 )
 def test_the_first_wrong_coefficient_is_found(function, claim, at, power, value):
@@ -61,7 +62,6 @@ def test_the_first_wrong_coefficient_is_found(function, claim, at, power, value)
     [
         (math.sin, x, 0, "mpmath numbers"),
         (lambda z: mpmath.mpf(math.exp(z)), 1 + x + x**2 / 2 + x**3 / 6, 0, "inconclusive"),
-        (lambda z: 1 + mpmath.sqrt(z), 1 + x, 0, "inconclusive"),
         (mpmath.cosh, exp(x) + exp(-x), oo, "one common factor"),
         (mpmath.sin, x * y, 0, "needs a number for y"),
         (mpmath.sin, x, 1, "at must be"),

@@ -7,10 +7,13 @@ from typing import Any
 
 import sympy
 
-from symgeo.errors import SymgeoError, whole_number
+from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula import display
 from symgeo.formula.conditions import Condition
 from symgeo.formula.formula import Formula
+from symgeo.formula.growth import numbers_in, require_expandable
+
+MAX_DEGREE = 1000
 
 eps = sympy.Symbol("eps", positive=True)
 """The standard deviation of the noise in each ambient coordinate."""
@@ -71,5 +74,13 @@ def powers_of_eps(expr: sympy.Expr) -> dict[int, sympy.Expr]:
     expr = expr.xreplace({symbol: eps for symbol in expr.free_symbols if symbol.name == eps.name})
     expr = expr.removeO()
     if not expr.is_polynomial(eps):
-        raise SymgeoError(f"{expr} is not a polynomial in eps")
-    return {power: c for (power,), c in sympy.Poly(expr, eps).terms() if c != 0}
+        raise SymgeoError(f"{brief(expr)} is not a polynomial in eps")
+    # Irrational numbers stay as they are written: SymPy is very slow to multiply roots out.
+    hidden = {part: sympy.Dummy() for part in numbers_in(expr) if not part.is_Atom}
+    expr, shown = expr.xreplace(hidden), {name: part for part, name in hidden.items()}
+    require_expandable(expr, "the polynomial")
+    expr = expr.expand()
+    if any(power.base == eps and power.exp > MAX_DEGREE for power in expr.atoms(sympy.Pow)):
+        raise LimitExceeded(f"the polynomial's degree in eps is past the limit of {MAX_DEGREE}")
+    terms = {power: c.xreplace(shown) for (power,), c in sympy.Poly(expr, eps).terms()}
+    return {power: c for power, c in terms.items() if c != 0}

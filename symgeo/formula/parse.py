@@ -6,6 +6,7 @@ import ast
 import numbers
 import operator
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from decimal import Decimal
 from typing import Any
 
@@ -13,14 +14,18 @@ import mpmath
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import fraction
+from symgeo._algebra.precision import MAX_EXPONENT, fraction
+from symgeo._core.deadline import Overdue, deadline
 from symgeo._core.masks import require_unmasked
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError, brief
+from symgeo.formula.growth import MAX_TERMS, size_of
 
 MAX_LENGTH = 10_000
 MAX_POWER = 100
 MAX_BITS = 40_000
 MAX_ROOT_BITS = 256
+SECONDS = 5
+"""The time to read a text. SymPy may take hours to find the sign of a sum of roots."""
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -49,9 +54,11 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
         result = exact(value.real, name, binary) + sympy.I * exact(value.imag, name, binary)
     elif isinstance(value, float | mpmath.mpf):
         if not mpmath.isfinite(value):
-            raise SymgeoError(f"{name} must be finite, not {value}")
+            raise SymgeoError(f"{name} must be finite, not {brief(value)}")
         if isinstance(value, float):
             return sympy.Rational(value if binary else fraction(repr(value)))
+        if abs(value.exp) > MAX_BITS:
+            raise LimitExceeded(f"{name} has an exponent past the limit of {MAX_EXPONENT}")
         result = (-1 if value < 0 else 1) * sympy.Integer(value.man) * sympy.S(2) ** value.exp
     elif isinstance(value, sympy.Expr) and not value.is_Matrix:
         value = value.replace(_is_split_exponential, _joined_exponential)
@@ -59,9 +66,9 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
     else:
         result = None
     if not isinstance(result, sympy.Expr):
-        raise SymgeoError(f"{name} must be a number or a SymPy expression, not {value!r}")
+        raise SymgeoError(f"{name} must be a number or a SymPy expression, not {brief(value)}")
     if result.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
-        raise SymgeoError(f"{name} must be finite, not {value}")
+        raise SymgeoError(f"{name} must be finite, not {brief(value)}")
     return result
 
 
@@ -95,7 +102,7 @@ def listed(values: Any, name: str) -> list[Any]:
     require_unmasked(values, name)
     array = np.array(values, dtype=object)
     if array.ndim != 1 or not len(array):
-        raise SymgeoError(f"{name} must be a list of at least one number, not {values!r}")
+        raise SymgeoError(f"{name} must be a list of at least one number, not {brief(values)}")
     return list(array)
 
 
@@ -112,19 +119,27 @@ def parse(text: str, names: Mapping[str, Any] | None = None, new: Any = None) ->
     source = " ".join(text.replace("^", "**").replace("−", "-").split())
     known = {"pi": sympy.pi, **(names or {})}
 
-    def refuse(reason: str) -> SymgeoError:
-        return SymgeoError(f"cannot read {text[:80]!r}: {reason}")
+    def refuse(reason: str, kind: type[SymgeoError] = SymgeoError) -> SymgeoError:
+        return kind(f"cannot read {text[:80]!r}: {reason}")
 
     def power(base: Any, exponent: Any) -> Any:
         if not exponent.is_Rational or max(abs(exponent.p), exponent.q) > MAX_POWER:
             raise refuse(f"an exponent must be a fraction of whole numbers up to {MAX_POWER}")
-        bits, degree = _weight(base)
+        bits, degree, *_ = size_of(base)
         limit = MAX_BITS if exponent.is_Integer else MAX_ROOT_BITS
         if bits * abs(exponent.p) > limit or degree * abs(exponent) > MAX_POWER:
-            raise refuse("a power is too large")
+            raise refuse("a power is too large", LimitExceeded)
         return base**exponent
 
     def scalar(node: ast.expr) -> Any:
+        size = size_of(result := combined(node))
+        if size.bits > MAX_BITS:
+            raise refuse("its numbers have too many digits", LimitExceeded)
+        if size.terms > MAX_TERMS:
+            raise refuse(f"multiplied out, it has more than {MAX_TERMS} terms", LimitExceeded)
+        return result
+
+    def combined(node: ast.expr) -> Any:
         match node:
             case ast.Constant(value=int() | float() | complex() as value) if value is not True:
                 digits = ast.get_source_segment(source, node) or ""
@@ -153,21 +168,13 @@ def parse(text: str, names: Mapping[str, Any] | None = None, new: Any = None) ->
         return result
 
     try:
-        return nested(ast.parse(source, mode="eval").body)
+        tree = ast.parse(source, mode="eval").body
+        # A plain number, of which a table may hold millions, needs no watching.
+        with nullcontext() if isinstance(tree, ast.Constant) else deadline(SECONDS):
+            return nested(tree)
+    except Overdue:
+        raise refuse(f"it takes more than {SECONDS} s to simplify", LimitExceeded) from None
     except SyntaxError as error:
         raise refuse(error.msg) from None
     except (RecursionError, MemoryError):
         raise refuse("it is nested too deeply") from None
-
-
-def _weight(expr: sympy.Expr) -> tuple[int, Any]:
-    """Return the bits in an expression's numbers, and the degree that expanding it reaches."""
-    if expr.is_Rational:
-        return max(abs(expr.p), expr.q).bit_length(), 0
-    if expr.is_Pow:
-        bits, degree = _weight(expr.base)
-        return bits * abs(expr.exp.p), max(degree, 1) * abs(expr.exp)
-    if not expr.args:
-        return 0, 1
-    bits_each, degrees = zip(*map(_weight, expr.args), strict=True)
-    return sum(bits_each), (max if expr.is_Add else sum)(degrees)

@@ -11,10 +11,11 @@ import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import UNITS, Field
-from symgeo.errors import SymgeoError, whole_number
+from symgeo.errors import LimitExceeded, SymgeoError, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.conditions import Condition, require_admitted, whole
 from symgeo.formula.equality import unified
+from symgeo.formula.growth import require_expandable, size_of
 from symgeo.formula.parse import exact
 from symgeo.manifolds.action import Action
 from symgeo.manifolds.curvature import OrbitGeometry
@@ -27,6 +28,8 @@ MAX_SIZE = 10**9
 MAX_DISTINCT_VALUES = 128
 MAX_CURVED_VALUES = 40
 MAX_COMPONENT_DIM = 64
+MAX_PARAMETER_TERMS, MAX_PARAMETER_ATOMS = 64, 12
+"""Exact arithmetic on a longer parameter would take minutes."""
 MAGNITUDES = (1e-100, 1e100)
 
 
@@ -78,7 +81,11 @@ class Homogeneous(Manifold):
             self._conditions.append(condition)
 
     def _real(self, value: Any, name: str) -> sympy.Expr:
-        (number,) = unified([exact(value, name)], "values")
+        require_expandable(given := exact(value, name), name, MAX_PARAMETER_TERMS)
+        if len(size_of(given).atoms) > MAX_PARAMETER_ATOMS:
+            limit = f"the limit of {MAX_PARAMETER_ATOMS} distinct roots, denominators and symbols"
+            raise LimitExceeded(f"{name} is past {limit}", argument=name)
+        (number,) = unified([given], "values")
         if number.is_extended_real is False or (number.is_number and not number.is_real):
             raise SymgeoError(f"{name} must be real, not {value}")
         if number.is_number and number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import mpmath
 import sympy
+from flint import acb, arb
+from mpmath.libmp import dps_to_prec
 
-from symgeo.errors import SymgeoError
-from symgeo.formula import Formula
-from symgeo.formula.evaluate import to_digits
-from symgeo.formula.parse import exact
+from symgeo._core.digits import flint_precision
+from symgeo.errors import NotConverged, SymgeoError, brief
+from symgeo.formula.balls.numbers import to_binary
+from symgeo.risk.measured import windows
+from symgeo.risk.measured.claims import HUGE, Claim, Term, decades
+from symgeo.risk.measured.quotient import Quotient, Unavailable
+from symgeo.risk.measured.samples import FAR, Samples
+from symgeo.risk.measured.windows import Table
 from symgeo.risk.verdict import Verdict
 
-BEFORE, BEYOND = 2, 8
-"""How many powers are fitted ahead of the claim's first term, and past its last."""
-MAX_UNKNOWNS = 80
-RESOLUTION = 1e-8
-
-Term = tuple[sympy.Rational, int]
-"""The power of the small quantity t, which is x or 1/x, and the power of log x."""
+PATIENCE = 4
+"""How many times deeper than planned the windows may move while they disagree."""
 
 
 def verify_expansion(
@@ -30,14 +29,36 @@ def verify_expansion(
 ) -> Verdict:
     """Measure the asymptotic coefficients of a function, and compare a claim with them.
 
-    ``function`` is a SymPy expression, or a callable that takes an mpmath number and is accurate
-    to mpmath's working precision, which is raised while it runs. ``claim`` is a sum of rational
-    powers of ``variable`` and whole powers of its logarithm, times any one common factor.
-    ``at`` is 0, approached from above, or infinity.
+    The claim holds if function − claim is of smaller order than the claim's last term, whatever
+    kind of term comes next. The function is followed 400 decades past every scale that shows in
+    the claim or in its own expression, or as far as it works and is quick. The coefficients are
+    fitted in the three outermost windows, which move further out until they agree.
 
-    The verdict is keyed by the power of the variable, or by (power, power of the logarithm). Its
-    error is estimated, from two fits a hundred times apart in scale.
+    Parameters
+    ----------
+    function : SymPy expression or callable
+        A callable takes an mpmath number, and is accurate to mpmath's working precision, which is
+        raised while it runs. Digits that it loses to cancellation are made up for.
+    claim : SymPy expression or Formula
+        A sum of rational powers of ``variable`` and whole powers of its logarithm, times any one
+        common factor. A float in it is taken to be rounded, by up to 1e-14.
+    variable : sympy.Symbol
+    at : 0 or infinity
+        The limit. 0 is approached from above.
 
+    Returns
+    -------
+    Verdict
+        Keyed by the power of the variable, or by (power, power of the logarithm). Its errors are
+        estimated, and ``farthest`` is the last point at which the function was seen.
+
+    Raises
+    ------
+    NotConverged
+        If the windows do not agree, or the function cannot be followed far enough to decide.
+
+    Examples
+    --------
     >>> x = sympy.Symbol("x")
     >>> claim = sympy.exp(x) / sympy.sqrt(2 * sympy.pi * x) * (1 + 1 / (8 * x) + 1 / (16 * x**2))
     >>> verdict = verify_expansion(lambda z: mpmath.besseli(0, z), claim, x, sympy.oo)
@@ -45,120 +66,129 @@ def verify_expansion(
     (False, -5/2, -5/2)
     """
     if not isinstance(variable, sympy.Symbol):
-        raise SymgeoError(f"variable must be a SymPy symbol, not {variable!r}")
-    if not any(at == end for end in (0, sympy.oo)):
-        raise SymgeoError(f"at must be 0 or infinity, not {at!r}")
-    sign, x = 1 if at == 0 else -1, sympy.Symbol(variable.name, positive=True)
-    expr = _in_variable(claim, "claim", x)
-    factor, claimed = _terms(exact(expr, "claim"), x, sign)
-    powers = sorted({power for power, _ in claimed})
-    step = reduce(sympy.gcd, (power - powers[0] for power in powers), sympy.S.One)
-    count, logs = int((powers[-1] - powers[0]) / step), 1 + max(log for _, log in claimed)
-    if (count + BEFORE + BEYOND + 1) * logs > MAX_UNKNOWNS:
-        raise SymgeoError(f"claim needs more than the limit of {MAX_UNKNOWNS} fitted coefficients")
-    basis = [
-        (powers[0] + j * step, log)
-        for j in range(-BEFORE, count + BEYOND + 1)
-        for log in reversed(range(logs))
-    ]
-    sample = _sampler(function, factor, x)
-    with mpmath.workdps(60 + 8 * len(basis)):
-        coarse, fine = (_fit(sample, basis, step, sign, scale) for scale in (10**3, 10**5))
-        exact_values = {
-            t: to_digits(claimed.get(t, sympy.S.Zero), {}, mpmath.mp.dps) for t in basis
-        }
-        # A float in the claim is taken to be rounded.
-        slack = 1e-14 if expr.has(sympy.Float) else 1e-40
-        scale = max(map(abs, exact_values.values()))
-        errors = {
-            t: 4 * abs(coarse[t] - fine[t]) + slack * abs(exact_values[t]) + 1e-60 * scale
-            for t in basis
-        }
-        wrong = [t for t in basis if abs(fine[t] - exact_values[t]) > errors[t]]
-    listed = [t for t in basis if t[0] <= powers[-1] and (t[0] >= powers[0] or t in wrong)]
-    if not set(wrong) & set(listed):
-        for term in (t for t in basis if t[0] <= powers[-1]):
-            if errors[term] > RESOLUTION * (abs(exact_values[term]) or scale):
-                raise SymgeoError(
-                    "the check is inconclusive: the function is not accurate to the working "
-                    "precision, or has terms of another kind than the claim's"
-                )
-
-    def key(term: Term) -> Any:
-        power = int(sign * term[0]) if term[0].is_Integer else sign * term[0]
-        return (power, term[1]) if term[1] else power
-
-    stated, measured, error = ({key(t): v[t] for t in listed} for v in (exact_values, fine, errors))
-    return Verdict(stated, measured, error, key((wrong[0][0], 0)) if wrong else None)
+        reason = f"variable must be a SymPy symbol, not {brief(variable)}"
+        raise SymgeoError(reason, argument="variable")
+    if hasattr(at, "__len__") or not any(at == end for end in (0, 0.0, sympy.oo)):
+        raise SymgeoError(f"at must be 0 or infinity, not {brief(at)}", argument="at")
+    x, sign = sympy.Symbol(variable.name, positive=True), -1 if at == sympy.oo else 1
+    with flint_precision(100):
+        series = Claim(claim, x, sign)
+        samples = Samples(Quotient(function, series), series)
+        samples.advance_to(samples.goal)
+        while len(depths := [*samples.precise]) >= 3:
+            try:
+                return _verdict(samples, _decided(samples))
+            except Unavailable:
+                if samples.precise == depths:
+                    break
+        raise _inconclusive(samples, "too few values were found")
 
 
-def _in_variable(value: Any, name: str, x: sympy.Symbol) -> sympy.Expr:
-    expr = Formula(value).expr
-    if others := sorted(symbol.name for symbol in expr.free_symbols if symbol.name != x.name):
-        raise SymgeoError(f"{name} needs a number for {', '.join(others)}")
-    return expr.xreplace(dict.fromkeys(expr.free_symbols, x))
+def _first_not_right(table: Table) -> Term | None:
+    return next((term for term, found in table.items() if not found.right), None)
 
 
-def _terms(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, dict[Term, Any]]:
-    """Return a claim's common factor, and the coefficient of each term."""
-    if claim.has(sympy.Order):
-        raise SymgeoError("claim must have no O-term; drop it with removeO()")
-    factors = set()
-    terms: dict[Term, Any] = defaultdict(lambda: sympy.S.Zero)
-    for term in sympy.Add.make_args(sympy.expand(claim)):
-        coefficient, rest = term.as_independent(x, as_Add=False)
-        power, log, factor = sympy.S.Zero, 0, sympy.S.One
-        for part in sympy.Mul.make_args(rest):
-            base, exponent = part.as_base_exp()
-            if base == x and exponent.is_Rational:
-                power += exponent
-            elif base == sympy.log(x) and exponent.is_Integer and exponent > 0:
-                log += int(exponent)
-            else:
-                factor *= part
-        factors.add(factor)
-        terms[sign * power, log] += coefficient
-    if len(factors) > 1 or claim == 0:
-        raise SymgeoError(
-            f"claim must be a non-zero sum of powers of {x} and log({x}), times one common factor"
+def _is_decided(table: Table) -> bool:
+    return (term := _first_not_right(table)) is None or table[term].wrong
+
+
+def _first_wrong(table: Table) -> Term | None:
+    return next((term for term, found in table.items() if found.wrong), None)
+
+
+def _fitted(samples: Samples) -> Table:
+    """Fit the claim's terms and, if that decides nothing, any that its remainder suggests."""
+    terms = set(samples.claim.terms)
+    table = windows.measure(samples, terms)
+    if not _is_decided(table) and (missing := windows.missing_terms(samples, table) - terms):
+        return windows.measure(samples, terms | missing)
+    return table
+
+
+def _decided(samples: Samples) -> Table:
+    """Return coefficients that are all right, or right as far as one that is wrong."""
+    claim, table = samples.claim, _fitted(samples)
+    while not _is_decided(table) and samples.goal <= samples.precise[-1] < PATIENCE * samples.goal:
+        reached = samples.precise[-1]
+        samples.advance_to(2 * reached)
+        if len(samples.precise) < 3:
+            raise Unavailable
+        table = _fitted(samples)
+        if samples.precise[-1] <= reached:
+            break
+    far_enough = samples.precise[-1] >= max(FAR, min(samples.goal, max(samples.rough)))
+    one_power = claim.first.power == claim.last.power
+    unsettled = None
+    if not _is_decided(table) and far_enough:
+        unsettled = windows.first_without_limit(samples, table)
+        if not unsettled and one_power and samples.advance_in_logarithm():
+            table = windows.measure(samples, set(claim.terms))
+    if _is_decided(table):
+        wrong = _first_wrong(table) or claim.last
+        if not windows.persists(samples, {t: c for t, c in table.items() if t.rank <= wrong.rank}):
+            raise _inconclusive(samples, "further out, the function leaves the measured series")
+        return table
+    if unsettled and unsettled[1].wrong:
+        return table | dict([unsettled])
+    raise _inconclusive(samples, "the coefficients do not settle")
+
+
+def _require_refutable(samples: Samples, table: Table, wrong: Term) -> None:
+    """Raise if the function, and not the claim, may be to blame for a wrong coefficient."""
+    if samples.is_stepped():
+        raise _inconclusive(samples, "the function is not accurate to the working precision")
+    if wrong.rank <= samples.claim.first.rank and max(samples.rough) < FAR:
+        measured = mpmath.nstr(_number(table[wrong].value), 10)
+        raise _inconclusive(
+            samples,
+            f"the leading term, of power {samples.claim.key(wrong)}, measures {measured} against "
+            "the claim, but the function's own scale may lie further out",
         )
-    return factors.pop(), terms
 
 
-def _sampler(function: Any, factor: sympy.Expr, x: sympy.Symbol) -> Callable[[Any], Any]:
-    """Return the function over the claim's common factor, as a callable on mpmath numbers."""
-    symbolic = isinstance(function, sympy.Expr | Formula)
-    if not symbolic and not callable(function):
-        raise SymgeoError(f"function must be a callable or a SymPy expression, not {function!r}")
-    expr = _in_variable(function, "function", x) if symbolic else None
-
-    def sample(point: Any) -> Any:
-        values, digits = {x: sympy.Float(point, 2 * mpmath.mp.dps)}, mpmath.mp.dps
-        value = function(point) if expr is None else to_digits(expr, values, digits)
-        if not isinstance(value, mpmath.mpf | mpmath.mpc | int) or not mpmath.isfinite(value):
-            raise SymgeoError(
-                f"function must return finite mpmath numbers, but at {mpmath.nstr(point)} it "
-                f"returned {value!r}"
-            )
-        return value / to_digits(factor, values, digits)
-
-    return sample
+def _inconclusive(samples: Samples, reason: str) -> NotConverged:
+    reason = f"the check is inconclusive: {reason}"
+    if samples.precise:
+        point = mpmath.nstr(_number(samples.point(samples.precise[-1])), 1)
+        reason += f"; the last window is at {samples.claim.x} = {point}"
+    if (failure := samples.quotient.failure) is not None:
+        reason += f"; the function failed: {str(failure)[:200] or brief(failure)}"
+    error = NotConverged(reason, argument="function")
+    error.__cause__ = failure
+    return error
 
 
-def _fit(
-    sample: Callable[[Any], Any], basis: list[Term], step: sympy.Rational, sign: int, scale: int
-) -> dict[Term, Any]:
-    """Interpolate in the basis, at points where t**step is 1/scale and a little less."""
-    rows, values = [], []
-    for i in range(len(basis)):
-        shrink = mpmath.mpf(len(basis)) / (len(basis) + 8 * i)
-        point = (shrink / scale) ** (sign * step.q / mpmath.mpf(step.p))
-        rows.append(
-            [shrink ** int((p - basis[0][0]) / step) * mpmath.log(point) ** n for p, n in basis]
-        )
-        values.append(sample(point) / point ** (sign * basis[0][0].p / mpmath.mpf(basis[0][0].q)))
-    solution = mpmath.lu_solve(mpmath.matrix(rows), mpmath.matrix(values))
-    return {
-        t: c * scale ** int((t[0] - basis[0][0]) / step)
-        for t, c in zip(basis, solution, strict=True)
-    }
+def _verdict(samples: Samples, table: Table) -> Verdict:
+    claim = samples.claim
+    if (wrong := _first_wrong(table)) is not None:
+        _require_refutable(samples, table, wrong)
+        order = wrong.power
+    elif (leading := windows.leading_power(samples, table)) and leading[0] >= claim.last.power:
+        order = leading[0]
+    else:
+        order = None
+    claimed, measured, error = {}, {}, {}
+    for term, found in table.items():
+        if found.wrong or term in claim.terms:
+            # Only a coefficient that has settled can be said to disagree.
+            doubt = found.error if found.wrong else found.error.max(2 * found.distance)
+            key = claim.key(term)
+            claimed[key], measured[key] = _number(found.claimed), _number(found.value)
+            infinite = found.wrong and mpmath.isinf(measured[key])
+            error[key] = _number(arb(0) if infinite else doubt + found.slack)
+    farthest = _number(samples.point(max(samples.rough)))
+    power = None if order is None else claim.key(Term(order, 0))
+    return Verdict(claimed, measured, error, power, farthest)
+
+
+def _number(value: acb | arb) -> Any:
+    """Return the centre of a ball in mpmath, whatever its precision is."""
+    if not value.is_finite() or decades(value) == HUGE:
+        return -mpmath.inf if value.real < 0 else mpmath.inf
+    if decades(value) == -HUGE:
+        return mpmath.mpf(0)
+    real, imaginary = (
+        to_binary(part, dps_to_prec(windows.VERDICT_DIGITS))
+        for part in (acb(value).real, acb(value).imag)
+    )
+    return mpmath.mp.make_mpc((real, imaginary)) if imaginary[1] else mpmath.mp.make_mpf(real)

@@ -20,6 +20,8 @@ class Verdict:
     error: dict[Any, Any]
     remainder_order: Any = None
     """From `verify_expansion`: the leading power of function − claim, if one was seen."""
+    farthest: Any = None
+    """From `verify_expansion`: the last point at which the function was seen."""
 
     def agrees(self, power: Any) -> bool:
         """Say whether one coefficient is within the uncertainty of its measurement."""
@@ -42,10 +44,17 @@ class Verdict:
         lines = [f"The claim {'holds' if self.holds else 'is refuted'}."]
         lines += [
             f"  power {power}: claimed {number(self.claimed[power], 10)}, measured "
-            f"{number(self.measured[power], 10)} ± {float(self.error[power]):.1e}"
+            f"{number(self.measured[power], 10)} ± {_roughly(self.error[power])}"
             + ("" if self.agrees(power) else "  ✗")
             for power in self.measured
         ]
         if self.remainder_order is not None:
             lines.append(f"  The remainder begins at the power {self.remainder_order}.")
+        if self.farthest is not None:
+            lines.append(f"  The function was followed as far as {_roughly(self.farthest)}.")
         return "\n".join(lines)
+
+
+def _roughly(value: Any) -> str:
+    """Return two digits and an exponent, which may be past a float's."""
+    return f"{float(value):.1e}" if 1e-300 < value < 1e300 or not value else number(value, 2)

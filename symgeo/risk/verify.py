@@ -17,6 +17,7 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, rough
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, Formula, eps
+from symgeo.formula.balls import to_digits
 from symgeo.formula.expansion import powers_of_eps
 from symgeo.formula.parse import parse
 from symgeo.manifolds.algorithms.integration import integrate
@@ -113,10 +114,19 @@ def _coefficients(claim: Any, order: int, dps: int | None) -> dict[int, Any]:
         )
     if symbols := sorted(map(str, sympy.Tuple(*terms.values()).free_symbols)):
         raise SymgeoError(f"claim needs a number for {', '.join(symbols)}")
+    if not isinstance(claim, Expansion):
+        digits = (dps or 0) + 2 * precision.GUARD_DIGITS
+        terms = {p: _as_float(c, digits) for p, c in terms.items()}
     if not all(c.is_real for c in terms.values()):
         raise SymgeoError("claim must have real coefficients")
     ctx = precision.context(dps)
     return {p: precision.publish(precision.read(c, "claim", ctx)) for p, c in terms.items()}
+
+
+def _as_float(number: sympy.Expr, digits: int) -> sympy.Expr:
+    """Evaluate in balls: SymPy may take hours to tell whether a sum of roots is real."""
+    value = to_digits(number, {}, digits)
+    return sympy.nan if value.imag else sympy.Float(value, digits)
 
 
 def _levels(order: int) -> int:

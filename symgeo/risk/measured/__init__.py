@@ -1,0 +1,1 @@
+"""Numerical measurements, which check formulas without using them."""

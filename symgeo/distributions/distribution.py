@@ -17,7 +17,7 @@ from symgeo._algebra.sampling import Seed, Size, sampling
 from symgeo._algebra.space import UNITS, Field, Shape
 from symgeo.distributions import arguments
 from symgeo.distributions.likelihood import Spread
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.special import digits
 
 Parameters = dict[str, Any]
@@ -78,6 +78,7 @@ class Distribution(ABC):
         )
         return f"{type(self).__name__}({', '.join(' '.join(text.split()) for text in shown)})"
 
+    @within_memory
     def logpdf(self, x: Any) -> Any:
         """Return the log density at points, which may have been rounded to three decimals."""
         points, batch = self._points(x, self.dim, None)
@@ -89,6 +90,7 @@ class Distribution(ABC):
         require(logarithm < LOG_LARGEST, logarithm.shape, "the density overflows; use logpdf")
         return precision.publish(np.exp(logarithm))
 
+    @within_memory
     def rvs(self, size: Size = None, rng: Seed = None) -> Array:
         """Return exact, independent draws. ``rng`` is a numpy Generator or a seed."""
         shape = (self.dim,) * self._axes_of_point
@@ -119,6 +121,7 @@ class Distribution(ABC):
         return self._derive(self._given, ctx).__getitem__
 
     @classmethod
+    @within_memory
     def fit(cls, x: Any, weights: Any = None, dps: int | None = None) -> Self:
         """Return the distribution of greatest likelihood for the points ``x``, one to a row.
 

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra.space import Space
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.formula.conditions import Condition
 from symgeo.formula.evaluate import evaluate
 from symgeo.formula.formula import Formula
@@ -37,6 +37,7 @@ class ArrayFormula(Formula):
         super().__init__(0, name, conditions=conditions, symbols=symbols)
         self._expr = expr
 
+    @within_memory
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         if arguments:
             raise SymgeoError(f"{self.name} takes its symbols by name, not by position")

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.formula import display, export, latex
 from symgeo.formula.conditions import Condition, require_admitted
 from symgeo.formula.evaluate import Rewrite, evaluate
@@ -57,6 +57,7 @@ class Formula:
     _positional: tuple[sympy.Symbol, ...] = ()
     _rewrite: Rewrite | None = None
 
+    @within_memory
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         """Evaluate, with free symbols given by name. Arrays broadcast.
 

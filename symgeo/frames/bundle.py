@@ -15,7 +15,7 @@ from symgeo._algebra.sampling import Seed, Size, sampling
 from symgeo._algebra.space import Shape, broadcast
 from symgeo._core.chunks import chunks
 from symgeo._core.sizes import MAX_ENTRIES
-from symgeo.errors import SymgeoError, require, whole_number
+from symgeo.errors import SymgeoError, require, whole_number, within_memory
 from symgeo.frames.ambient import Ambient, combine, square
 from symgeo.frames.formulas import BundleFormulas
 from symgeo.frames.motion import product
@@ -56,6 +56,7 @@ class FrameBundle(BundleFormulas):
     def _ambient(self) -> Ambient:
         return Ambient(self.manifold)
 
+    @within_memory
     def develop(self, p: Any, frame: Any, driving: Any) -> Development:
         """Roll the manifold along a polygon in ℝʳ, from the point p with a frame of rank r.
 
@@ -98,6 +99,7 @@ class FrameBundle(BundleFormulas):
         require(lengths <= limit, (*batch, sides.shape[1]), message)
         return self._roll(x, frames, index, batch, sides.shape[1], lambda part, k: sides[part, k].T)
 
+    @within_memory
     def stochastic_develop(
         self, p: Any, frame: Any, size: Size = None, *, steps: int = 100, rng: Seed = None
     ) -> Development:
@@ -160,6 +162,7 @@ class FrameBundle(BundleFormulas):
         ambient = self._ambient
         return Development(ambient.publish(x, batch), ambient.publish_frames(frames, batch))
 
+    @within_memory
     def lift(self, path: Any, frame: Any) -> Array:
         """Return the horizontal lift of a path: its first frame, carried along it in parallel.
 
@@ -179,6 +182,7 @@ class FrameBundle(BundleFormulas):
         frames, _, batch = self._lift(path, frame)
         return self._ambient.publish_frames(frames, batch)
 
+    @within_memory
     def antidevelop(self, path: Any, frame: Any) -> Array:
         """Return the polygon in ℝʳ that starts at zero and develops into the path.
 

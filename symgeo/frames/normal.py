@@ -12,7 +12,7 @@ from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, Size, generator, sampling
 from symgeo._algebra.space import Shape
 from symgeo._core.chunks import chunks
-from symgeo.errors import NotConverged, Progress, SymgeoError, require, whole_number
+from symgeo.errors import NotConverged, Progress, SymgeoError, require, whole_number, within_memory
 from symgeo.frames.ambient import Ambient
 from symgeo.frames.bundle import require_inside, require_samplable
 from symgeo.frames.diffusion import Diffusion
@@ -67,6 +67,7 @@ class AnisotropicNormal:
         sigma = ", ".join(f"{s:.4g}" for s in self.sigma)
         return f"<AnisotropicNormal on {self.manifold!r} with sigma [{sigma}]>"
 
+    @within_memory
     def rvs(
         self,
         size: Size = None,
@@ -130,6 +131,7 @@ class AnisotropicNormal:
         trusted = (found.error <= 3 * estimates.allowed).reshape(batch)
         return Density(*(precision.publish(z.reshape(batch)) for z in found)), trusted
 
+    @within_memory
     def density(
         self,
         y: Any,

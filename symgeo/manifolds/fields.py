@@ -9,7 +9,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.space import Shape, Space
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.formula import Formula
 from symgeo.formula.program import sizes_from_shape
 
@@ -51,6 +51,7 @@ class Field(Formula):
         values = self._bind_numbers(given, owner.free_symbols)
         return owner._at(values), values
 
+    @within_memory
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         names = self._vectors.lower()
         if named := self._ends(self._owner)[0]._take_coordinates(symbols):

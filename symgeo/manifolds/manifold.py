@@ -18,7 +18,7 @@ from symgeo._algebra.sampling import sampling
 from symgeo._algebra.space import Shape, Space, broadcast
 from symgeo._algebra.weights import read_weights, shares
 from symgeo._solvers.outcome import Outcome, require_found
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.manifolds import entries
 from symgeo.manifolds.curved import Submanifold
 from symgeo.manifolds.numeric.ambient import AmbientFrame
@@ -111,6 +111,7 @@ class Manifold(Submanifold):
         """The point at which the manifold is declared."""
         return self._space.unpack(self._model().base, ()).copy()
 
+    @within_memory
     def project(self, x: Any, *, dps: int | None = None) -> Array:
         """Return the nearest point to x, or raise if there are several.
 
@@ -136,30 +137,35 @@ class Manifold(Submanifold):
         self._settle(outcome, batch, "the nearest point to x", argument="x")
         return self._result(point, batch)
 
+    @within_memory
     def tangent_project(self, p: Any, z: Any, *, dps: int | None = None) -> Array:
         """Return the part of z that is tangent at p."""
         ambient = self._space.read(z, "z", precision.context(dps))
         (p, z), batch = broadcast(self._points(p, "p", dps), ambient)
         return self._result(self._model(dps).tangent(p, z) if len(p) else z, batch)
 
+    @within_memory
     def exp(self, p: Any, v: Any, *, dps: int | None = None) -> Array:
         """Return the end of the geodesic that leaves p with velocity v."""
         (p, v), batch = self._with_tangents(p, {"v": v}, dps)
         self._limit_length(v, batch, dps)
         return self._result(self._model(dps).geodesics.exp(p, v) if len(p) else p, batch)
 
+    @within_memory
     def transport(self, p: Any, v: Any, w: Any, *, dps: int | None = None) -> Array:
         """Return the parallel transport of w along exp(p, tv), from t = 0 to 1."""
         (p, v, w), batch = self._with_tangents(p, {"v": v, "w": w}, dps)
         self._limit_length(v, batch, dps)
         return self._result(self._model(dps).geodesics.transport(p, v, w) if len(p) else w, batch)
 
+    @within_memory
     def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
         """Return the velocity of the shortest geodesic from p to q. A tie raises."""
         shortest, batch = self._shortest(p, q, dps)
         self._settle(shortest.outcome, batch, "the shortest geodesic from p to q", "the cut locus")
         return self._result(shortest.velocity, batch)
 
+    @within_memory
     def dist(self, p: Any, q: Any, *, dps: int | None = None) -> Any:
         """Return the geodesic distance, which is infinite between components."""
         (_, length, outcome), batch = self._shortest(p, q, dps)
@@ -167,6 +173,7 @@ class Manifold(Submanifold):
         self._settle(known, batch, "the shortest geodesic from p to q")
         return precision.publish(length.reshape(batch))
 
+    @within_memory
     def frechet_mean(
         self, points: Any, weights: Any = None, *, start: Any = None, dps: int | None = None
     ) -> Array:
@@ -226,11 +233,13 @@ class Manifold(Submanifold):
     ) -> tuple[Array, Array]:
         return frechet_mean(model, data, weights, starts)
 
+    @within_memory
     def random_point(self, size: Size = None, *, rng: Seed = None) -> Array:
         """Return points that are uniform in volume."""
         model, (count, batch, rng) = self._model(), self._sampling(size, rng)
         return self._result(model.random(count, rng), batch)
 
+    @within_memory
     def random_noise(self, size: Size = None, *, rng: Seed = None) -> Array:
         """Return vectors that are standard normal in an orthonormal basis of the ambient space."""
         model, (count, batch, rng) = self._model(), self._sampling(size, rng)

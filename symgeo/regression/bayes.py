@@ -13,7 +13,7 @@ from symgeo._algebra.sampling import Seed, generator
 from symgeo._algebra.space import Shape
 from symgeo._algebra.weights import read_weights
 from symgeo.distributions import MatrixFisher
-from symgeo.errors import Progress, SymgeoError, require, whole_number
+from symgeo.errors import Progress, SymgeoError, require, whole_number, within_memory
 from symgeo.regression import closed, decisions, fisher
 from symgeo.regression.classical import family_of, is_geodesic, pair_function
 from symgeo.regression.cloud import Normal, Posterior
@@ -93,6 +93,7 @@ class BayesFit(Estimate):
         return Region(self._family, self._origins, covariance, radii, level, self._batch)
 
 
+@within_memory
 def bayes_regress(
     x: Any,
     y: Any,

@@ -9,7 +9,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
-from symgeo.errors import Progress, SymgeoError
+from symgeo.errors import Progress, SymgeoError, within_memory
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
 from symgeo.manifolds.orbit import Homogeneous
@@ -25,6 +25,7 @@ from symgeo.regression.solve import Solution, solve
 _YES = np.ones(1, dtype=bool)
 
 
+@within_memory
 def regress(
     x: Any,
     y: Any,

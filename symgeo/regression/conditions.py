@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import broadcast
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.checked import Checked
@@ -94,6 +94,7 @@ class PairFormula(Formula):
     def _program(self) -> Program:
         return self._plain._program()
 
+    @within_memory
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         """Evaluate at points (x, y) with the parameters by name, or with all symbols by name."""
         if not arguments:

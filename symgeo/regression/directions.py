@@ -10,9 +10,10 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Space, broadcast
 from symgeo.distributions.matrix_fisher import quaternions
-from symgeo.errors import require
+from symgeo.errors import require, within_memory
 
 
+@within_memory
 def from_latlon(latitude: Any, longitude: Any) -> Array:
     """Return the unit vectors at latitudes and longitudes in degrees, on a last axis of 3.
 

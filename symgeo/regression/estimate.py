@@ -9,7 +9,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape, broadcast
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.regression.family import Family
 from symgeo.regression.pairs import read_vectors, require_finite, write_vectors
 from symgeo.regression.region import Region, unbatched
@@ -66,6 +66,7 @@ class Estimate(ABC):
         """The roots of the covariance's diagonal."""
         return np.sqrt(np.diagonal(self.covariance, axis1=-2, axis2=-1))
 
+    @within_memory
     def predict(self, x: Any) -> Array:
         """Return γ(x) for one vector x, or for vectors that are shaped like the fitted ones."""
         family, vectors = self._family, read_vectors(x, "x", self._family.source)

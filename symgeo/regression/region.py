@@ -10,7 +10,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape, broadcast
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.regression.family import Family
 
 
@@ -51,6 +51,7 @@ class Region:
         self.semi_axes, self.radius = unbatched(lengths, batch), unbatched(radius, batch)
         self.centre, self.covariance = family.write(points, batch), unbatched(covariance, batch)
 
+    @within_memory
     def contains(self, maps: Any) -> Any:
         """Say whether matrices, or the parameters of a `MapFamily`, lie in the region."""
         own = np.arange(len(self._points)), self._batch

@@ -7,7 +7,7 @@ from typing import Any
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import broadcast
-from symgeo.errors import require
+from symgeo.errors import require, within_memory
 from symgeo.risk.problem import Problem
 
 
@@ -18,6 +18,7 @@ class Estimator:
         problem.require_numbers()
         self._problem = problem
 
+    @within_memory
     def __call__(self, x: Any, eps: Any, *, dps: int | None = None) -> Array:
         problem, ctx = self._problem, precision.context(dps)
         level = precision.read(eps, "eps", ctx)

@@ -12,7 +12,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
-from symgeo.errors import Progress, SymgeoError
+from symgeo.errors import Progress, SymgeoError, within_memory
 from symgeo.shapes import models
 from symgeo.shapes.configurations import centroid_size, icon, preshape
 from symgeo.shapes.landmarks import Landmarks
@@ -132,6 +132,7 @@ def _comparisons(
     return comparisons
 
 
+@within_memory
 def analyse(
     data: Landmarks,
     by: str | None = None,

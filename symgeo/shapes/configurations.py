@@ -15,7 +15,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo._core.sizes import broadcast_batches
-from symgeo.errors import SymgeoError, require, whole_number
+from symgeo.errors import SymgeoError, require, whole_number, within_memory
 from symgeo.shapes.landmarks import Landmarks, MixedUnits
 
 LARGEST = 1e300
@@ -153,6 +153,7 @@ def centred(z: Array) -> Array:
     return x
 
 
+@within_memory
 def helmert(k: int) -> Array:
     """Return the (k − 1) × k Helmert sub-matrix H, whose orthonormal rows are orthogonal to 1.
 

@@ -13,6 +13,7 @@ from symgeo._algebra.weights import read_weights, shares
 from symgeo._core.chunks import chunks
 from symgeo._solvers.multistart import Best, Minima, Round, level, multistart
 from symgeo._solvers.outcome import Outcome, require_found
+from symgeo.errors import within_memory
 from symgeo.shapes.configurations import as_complex, as_real, centred, configurations
 from symgeo.shapes.procrustes import TIE, angles, turned, upright
 
@@ -25,6 +26,7 @@ BATCH = 500_000
 _STEPS = 5000
 
 
+@within_memory
 def procrustes_mean(x: Any, weights: Any = None) -> Array:
     """Return the full Procrustes mean, the shape μ that minimises Σ wᵢ sin²ρ(xᵢ, μ).
 

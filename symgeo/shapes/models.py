@@ -12,7 +12,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo.distributions import ComplexBingham, ComplexNormal, ComplexWatson
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.shapes.configurations import (
     Configurations,
     as_complex,
@@ -66,6 +66,7 @@ class ShapeModel:
         """Return the distribution's log density at configurations of shape (..., k, 2)."""
         return self.distribution.logpdf(as_complex(self._points(x)))
 
+    @within_memory
     def rvs(self, size: Any = None, rng: Any = None) -> Array:
         """Return exact draws of centred configurations, each rotated onto the mean."""
         return centred(turned(as_real(self.distribution.rvs(size, rng=rng)), self._pole))
@@ -217,6 +218,7 @@ def _read_sample(
     return as_complex(z), sizes, squares
 
 
+@within_memory
 def fit_watson(x: Any) -> WatsonFit:
     """Fit the complex Watson model of isotropic shape variation (Dryden and Mardia, Result 10.7).
 
@@ -250,6 +252,7 @@ def fit_fisher(x: Any) -> FisherFit:
     )
 
 
+@within_memory
 def fit_bingham(x: Any) -> BinghamFit:
     """Fit the complex Bingham model (Dryden and Mardia, Result 10.4).
 
@@ -266,6 +269,7 @@ def fit_bingham(x: Any) -> BinghamFit:
     return BinghamFit(law, (abs(z @ law.axes.conj()) ** 2).sum(axis=0), _sample=z)
 
 
+@within_memory
 def fit_complex_gaussian(x: Any) -> GaussianFit:
     """Fit the central complex Gaussian model of size-and-shape (Dryden and Mardia, §10.9.2).
 

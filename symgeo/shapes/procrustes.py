@@ -10,7 +10,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo._algebra.space import Space
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.manifolds.numeric.frames import RotationModel
 from symgeo.manifolds.numeric.spectra import TIE_WIDTH
 from symgeo.shapes.configurations import (
@@ -86,6 +86,7 @@ def _first_direction(rows: Array) -> Array:
     return ((kept & (kept.cumsum(axis=-2) == 1)) / (lengths + 1e-300)).mT @ rows
 
 
+@within_memory
 def shape_distance(a: Any, b: Any, kind: str = "riemannian") -> Any:
     """Return the distance between the shapes of configurations (Dryden and Mardia, §4.1).
 
@@ -106,6 +107,7 @@ def shape_distance(a: Any, b: Any, kind: str = "riemannian") -> Any:
     return precision.publish(np.asarray(distances[kind]))
 
 
+@within_memory
 def size_and_shape_distance(a: Any, b: Any) -> Any:
     """Return d_S, the least ‖a − b‖ over translations and rotations (Dryden and Mardia, (5.5)).
 
@@ -136,6 +138,7 @@ class ProcrustesFit:
     """‖fitted − target‖."""
 
 
+@within_memory
 def procrustes_fit(x: Any, target: Any, *, scale: bool = True) -> ProcrustesFit:
     """Return the least-squares match of x to a target (Dryden and Mardia, §7.2).
 

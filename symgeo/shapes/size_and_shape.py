@@ -17,7 +17,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import sampling
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.shapes.configurations import centred, configurations
 from symgeo.shapes.models import like_model
 from symgeo.shapes.procrustes import TIE, size_and_shape_distance
@@ -115,6 +115,7 @@ class SizeAndShape:
         cost = penalties(self.penalty, np.asarray(size_and_shape_distance(points, self.mean)))
         return precision.publish(np.asarray(-self.concentration * cost - self.log_constant()))
 
+    @within_memory
     def rvs(self, size: Any = None, rng: Any = None) -> Array:
         """Return centred configurations, rotated onto the mean.
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, within_memory
 from symgeo.shapes.configurations import (
     Configurations,
     centred,
@@ -44,6 +44,7 @@ def _registered(given: Configurations) -> tuple[Array, Array]:
     return aligned(given, z, mean), mean
 
 
+@within_memory
 def tangent_coordinates(x: Any, pole: Any = None, kind: str = "partial") -> Array:
     """Return the shapes of x as displacements of the landmarks of a pole, by default their mean.
 
@@ -106,6 +107,7 @@ class ShapePCA:
         return np.multiply.outer(cosine, self.mean) + np.multiply.outer(sine, self.modes[mode])
 
 
+@within_memory
 def shape_pca(x: Any) -> ShapePCA:
     """Return the principal components of the partial tangent coordinates (Dryden and Mardia, §7.7).
 
@@ -156,6 +158,7 @@ class ConfidenceRegion:
         return shape_distance(x, self.mean) <= self.radius
 
 
+@within_memory
 def confidence_region(x: Any, level: float = 0.95) -> ConfidenceRegion:
     """Return a confidence region for the mean shape that assumes no model.
 

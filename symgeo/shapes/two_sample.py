@@ -12,7 +12,7 @@ import numpy as np
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.sampling import Seed, generator
 from symgeo._core.chunks import chunks
-from symgeo.errors import Progress, SymgeoError, whole_number
+from symgeo.errors import Progress, SymgeoError, whole_number, within_memory
 from symgeo.shapes.configurations import configurations, freedom, require_alike
 from symgeo.shapes.mean import means, safe_radius, unique_mean
 from symgeo.shapes.permutation import BLOCK, PERMUTATIONS, Splits, permutation_count
@@ -35,6 +35,7 @@ class ShapeTest:
     permutations: int = 0
 
 
+@within_memory
 def goodall_test(
     a: Any,
     b: Any,
@@ -79,6 +80,7 @@ def goodall_test(
     return samples.goodall(lambda centres: np.sin(angles(*centres)) ** 2 / (1 / n1 + 1 / n2))
 
 
+@within_memory
 def goodall_anova(
     *samples: Any,
     permutations: int | None = PERMUTATIONS,
@@ -104,6 +106,7 @@ def goodall_anova(
     return pooled.goodall(lambda centres: pooled.sizes @ np.sin(angles(centres, grand)) ** 2)
 
 
+@within_memory
 def hotelling_test(
     a: Any,
     b: Any,

@@ -12,7 +12,7 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo._algebra.space import Shape
 from symgeo._core.sizes import broadcast_batches
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.special import contour, digits, floats, series
 from symgeo.special.contour import Integral
 from symgeo.special.spectrum import Spectrum
@@ -54,6 +54,7 @@ def real(value: Any, name: str, dps: int | None, limit: float = LARGEST) -> Arra
     return digits.exact(value, name, dps)
 
 
+@within_memory
 def columns(vectors: bool, **arguments: Array) -> tuple[list[Array], Shape]:
     """Broadcast scalars or vectors, and return them with one last axis for the batch's items."""
     arrays = list(arguments.values())
@@ -73,6 +74,7 @@ def columns(vectors: bool, **arguments: Array) -> tuple[list[Array], Shape]:
     return [x.reshape(-1) for x in arrays], arrays[0].shape
 
 
+@within_memory
 def evaluate(quantity: Quantity, arguments: list[Array], batch: Shape, dps: int | None) -> Any:
     """Return a quantity as callers get it, with the batch axes first."""
     return arrange(compute(quantity, arguments, dps), batch)

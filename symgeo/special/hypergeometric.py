@@ -9,7 +9,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.special import digits
 from symgeo.special.contour import Integral
 from symgeo.special.evaluate import (
@@ -90,6 +90,7 @@ def hyp1f1_ratio(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
     return evaluate(Quantity(_spectrum, 1, in_first), *_arguments(a, b, dps, x=x), dps)
 
 
+@within_memory
 def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) -> Any:
     """Return the x at which `hyp1f1_ratio` has a value between 0 and 1.
 

@@ -10,6 +10,7 @@ import numpy as np
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import Field, Space
 from symgeo._core.sizes import broadcast_batches
+from symgeo.errors import within_memory
 from symgeo.manifolds.exact.blocks import Blocks
 from symgeo.manifolds.families.base_points import base_point
 from symgeo.manifolds.numeric import kernels, rodrigues
@@ -59,14 +60,17 @@ class SO(Group):
     def _build_model(self, ctx: Context) -> Model:
         return RotationModel(self._space, self._identity(ctx))
 
+    @within_memory
     def exp(self, p: Any, v: Any, *, dps: int | None = None) -> Array:
         """Return p·expm(pᵀv)."""
         return self._accelerated(rodrigues.exp, super().exp, p, v, dps)
 
+    @within_memory
     def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
         """Return p·logm(pᵀq), or raise if q is a half turn from p."""
         return self._accelerated(rodrigues.log, super().log, p, q, dps)
 
+    @within_memory
     def dist(self, p: Any, q: Any, *, dps: int | None = None) -> Any:
         """Return the Frobenius norm of logm(pᵀq)."""
         return self._accelerated(rodrigues.dist, super().dist, p, q, dps)

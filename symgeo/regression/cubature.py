@@ -7,9 +7,9 @@ each. A peak between nodes shows in the logarithm of the density, or in an enclo
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import sympy
@@ -24,6 +24,8 @@ from symgeo.regression.fisher import gauss, signed_svd
 from symgeo.regression.matrices import Rotations
 from symgeo.regression.peaks import Density, rows_of
 from symgeo.regression.terms import Term
+
+T = TypeVar("T", Array, sympy.Expr)
 
 ORDERS = 12, 9
 """The nodes on each axis of a cell, in the rule and in the one that checks it."""
@@ -45,7 +47,7 @@ class Angles(NamedTuple):
     def box(self) -> Cells:
         """Return equal cells that cover the group."""
         counts = np.array([4, 2, 4] if len(self.u) == 3 else [64])[:, None]
-        places = np.indices(counts[:, 0]).reshape(len(counts), -1) - counts / 2
+        places = np.indices(counts[:, 0].tolist()).reshape(len(counts), -1) - counts / 2
         return Cells.of(places * (side := 2 * np.pi / counts.max()), (places + 1) * side)
 
     def rotations(self, angles: Sequence[Array]) -> Array:
@@ -72,7 +74,7 @@ class Angles(NamedTuple):
         return Enclosure(angles, [turned.xreplace(own)])
 
 
-def _entries(cos, sin, angles):  # type: ignore[no-untyped-def]
+def _entries(cos: Callable[[T], T], sin: Callable[[T], T], angles: Sequence[T]) -> list[T]:
     """Return the entries of Rz(yaw)·Ry(pitch)·Rx(roll) by rows, or those of a plane rotation."""
     (c, *cosines), (s, *sines) = map(cos, angles), map(sin, angles)
     if not cosines:
@@ -88,7 +90,8 @@ def along_ridge(slope: Array, twist: float) -> Angles:
     ``twist`` turns both frames about that axis, which moves only the singular points.
     """
     u, _, vh = signed_svd(slope)
-    turn = Angles(*[np.eye(len(u))] * 2).rotations([0, 0, twist][-1 - 2 * (len(u) == 3) :])[0]
+    turn, cos, sin = np.eye(len(u)), np.cos(twist), np.sin(twist)
+    turn[-2:, -2:] = [[cos, -sin], [sin, cos]]
     return Angles(u @ turn, turn.T @ vh if len(u) == 3 else vh)
 
 
@@ -181,8 +184,8 @@ class _Integrand(NamedTuple):
         check = self.weighed(cells, ORDERS[1])[1].reshape(cells.size, -1)
         # Gauss's rule has twice the degree of interpolation, so about the square of its error.
         last = np.polynomial.legendre.legvander(gauss(ORDERS[0])[0], ORDERS[0] - 1)[:, -2:]
-        tails = [np.moveaxis(masses, axis, -1) @ last for axis in range(1, masses.ndim)]
-        tails = np.array([rows_of(abs(tail)).sum(axis=1) for tail in tails])
+        series = [np.moveaxis(masses, axis, -1) @ last for axis in range(1, masses.ndim)]
+        tails = np.array([rows_of(abs(tail)).sum(axis=1) for tail in series])
         error = abs(np.exp(check.T - top).sum(axis=0) - mass) + tails.sum(axis=0) ** 2 / (mass + 1)
         excess = _excess(logs)
         steep = excess.sum(axis=0) > STEEP

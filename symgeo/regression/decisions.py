@@ -202,10 +202,10 @@ def _risk(
         rules = [cloud.nodes, *cloud.others]
         whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)
     else:
-        rules = [cloud.nodes] * 8 if cloud.shares is None else cloud.others
+        rules = [cloud.nodes] * 8 if cloud.shares is None else [*cloud.others]
+        shares = np.full(8, 1 / 8) if cloud.shares is None else cloud.shares
         others = [_paired(family, n, design.draw(len(n.points), rng), 1) for n in rules]
-        cloud = replace(cloud, shares=np.full(8, 1 / 8)) if cloud.shares is None else cloud
-        whole = _joined(others, cloud.shares)
+        whole, cloud = _joined(others, shares), replace(cloud, shares=shares)
     kind = family.geodesic_loss() if loss == "geodesic" else loss
     risk = objective_of(family, whole, kind, cloud.centre[None])
     return fastest(risk), others, cloud

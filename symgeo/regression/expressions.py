@@ -90,7 +90,7 @@ class Expression:
     def enclosable(self) -> bool:
         """Whether bounds are known for every function in the prior. If not, it must be searched."""
         try:
-            Enclosure(self.symbols, [self.expr])
+            Enclosure(self.symbols, [self.expr]).jet(*np.zeros((2, len(self.symbols), 1)))
         except SymgeoError:
             return False
         return True

@@ -104,10 +104,11 @@ class Integration:
     def _about_mode(self, term: Term) -> Part | None:
         """Use the rules of the matrix Fisher law that the likelihood and the term's slope make."""
         assert self.likelihood.slope is not None
-        slope = 0 if term.slope is None else term.slope
+        slope = np.zeros((3, 3)) if term.slope is None else term.slope
         fisher = Fisher(self.likelihood.slope + slope)
         part = fisher.part(term.factor or term.density, self.rule)
-        if not (np.isfinite(part.masses).all() and part.gap <= self.rule.tolerance):
+        settled = self.prior.conjugate or part.gap <= self.rule.tolerance
+        if not (settled and np.isfinite(part.masses).all()):
             return None
         nodes = part.rules[0]
         node = nodes.points[[nodes.weights.argmax()]]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -103,12 +104,16 @@ def least_risk(
         raise undetermined()
     for end in minima.ends:
         if (gap := minima.apart(end.points, point)[0]) > max(SAME, 2 * blur):
-            both = np.concatenate([point, end.points])
+            difference = partial(_difference, point, end.points)
             excess = end.value - best.value
-            noise = minima.error(lambda risk, b=both: np.diff(risk.value(ONE.repeat(2), b)), excess)
+            noise = minima.error(difference, excess)
             if tied(excess, 0, noise + 1e-11 * abs(best.value), gap).any():
                 raise undetermined()
     return point[0], error
+
+
+def _difference(first: Array, second: Array, risk: Objective) -> Array:
+    return risk.value(ONE, second) - risk.value(ONE, first)
 
 
 def undetermined() -> NotUnique:

@@ -32,7 +32,8 @@ class PriorTerms:
 
     def __init__(self, family: Family, prior: Any, draw: Draw, samples: int) -> None:
         self.family, self.draw, self.count = family, draw, SEARCHED * samples
-        self.opaque = not (prior is None or isinstance(prior, Prior | MatrixFisher))
+        self.conjugate = prior is None or isinstance(prior, MatrixFisher)
+        self.opaque = not (self.conjugate or isinstance(prior, Prior))
         self.resolution: float | None = None
         """That of the search, if there has been one."""
         self._searched: dict[Density, list[Term]] = {}

@@ -137,13 +137,26 @@ def _rises(lines: Array, values: Array, steps: Array, scales: Array) -> _Rises:
     place = (ORDER + 1) * abs(ratio) / (1 + abs(ratio))
     forward = (abs(right) > abs(left)) | (worst == 0)
     place = worst + np.where(forward, place, ORDER - place).round().astype(int)
-    # Near a zero of a polynomial it is the density that is smooth, and not its logarithm.
-    logs = values[rough[:, None], worst[:, None] + np.arange(ORDER + 1)]
-    plain = np.diff(np.exp(logs - logs.min(axis=1, keepdims=True)), ORDER)[:, 0]
-    kept = (ratio < ALIKE) & ~(abs(plain) < 0.5 * abs(size))
-    rough, place, size = rough[kept], place[kept], size[kept]
-    near = (lines[rough, np.clip(place + k, 0, values.shape[1] - 1)] for k in (0, -1, 1))
-    return _Rises(*near, steps[rough], scales[rough], abs(size))
+    near = np.clip(place[:, None] + [0, -1, 1], 0, values.shape[1] - 1)
+    kept = ratio < ALIKE
+    rough = rough[kept]
+    at, before, after = lines[rough, near[kept].T]
+    return _Rises(at, before, after, steps[rough], scales[rough], abs(size[kept]))
+
+
+def _confirmed(family: Family, density: Density, rises: _Rises) -> _Rises:
+    """Return the rises that are still rough at a quarter of the spacing, the roughest first.
+
+    The differences of a smooth function then fall by 4⁸.
+    """
+    if not len(rises.size):
+        return rises
+    moves = np.multiply.outer(np.linspace(0, 1, ORDER + 1), rises.after - rises.before)
+    origins = np.concatenate([rises.before] * (ORDER + 1))
+    values = density(family.retract(origins, moves.reshape(origins.shape))).reshape(ORDER + 1, -1)
+    smooth = abs(np.diff(values, ORDER, axis=0)[0]) < CONTRAST * 4.0**-ORDER * rises.size
+    order = np.argsort(-rises.size)
+    return _Rises(*(part[order[~smooth[order]]] for part in rises))
 
 
 def _zoom(family: Family, density: Density, points: Array, steps: Array) -> Array:
@@ -205,7 +218,7 @@ def survey(
     seen = np.concatenate(levels)
     highest, ordinary = np.nanmax(seen), np.nanmedian(seen[::61])
     rises = _Rises(*map(np.concatenate, zip(*found, strict=True)))
-    rises = _Rises(*(part[np.argsort(-rises.size)] for part in rises))
+    rises = _confirmed(family, density, rises)
     peaks: list[Peak] = []
     guides: list[Guide] = []
     floor, jumps = np.inf, False
@@ -216,7 +229,8 @@ def survey(
         batch, known = _Rises(*(part[chosen] for part in rises)), len(guides)
         jumps = jumps or (len(chosen) > 0 and _jumps(family, density, batch))
         if hints:
-            more = _Rises(*[hints[0]] * 3, hints[1] / 100, hints[1], hints[1][:, 0])
+            points, scales = hints
+            more = _Rises(points, points, points, scales / 100, scales, scales[:, 0])
             batch, hints = _Rises(*map(np.concatenate, zip(batch, more, strict=True))), None
         for peak in _followed(family, density, batch):
             point = peak.point[None]

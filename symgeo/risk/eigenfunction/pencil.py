@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import scipy
@@ -25,7 +25,7 @@ APPROACH = 30
 MAX_ROUNDS = 40
 
 Solver = Callable[[Array], Array]
-Matrix = np.ndarray | scipy.sparse.sparray
+Matrix: TypeAlias = "Array | scipy.sparse.sparray"
 
 
 class Eigenpair(NamedTuple):

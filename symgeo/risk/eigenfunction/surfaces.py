@@ -12,6 +12,7 @@ import scipy
 
 from symgeo._algebra.precision import Array
 from symgeo._core.chunks import chunks
+from symgeo._solvers.quadrature import gauss, trapezoid
 from symgeo.errors import LimitExceeded, NotConverged, Progress
 from symgeo.manifolds.atlas.descent import descend
 from symgeo.manifolds.atlas.frame import Parametrisation
@@ -52,9 +53,8 @@ class _Grid:
             )
         self.chart, self.counts, self.nodes, rules = M._survey.chart, counts, [], []
         for axis, count in enumerate(counts):
-            even = (np.arange(count) + 0.382) * 2 / count - 1, np.ones(count)
-            t, weights = even if self.chart.periodic[axis] else scipy.special.roots_legendre(count)
-            self.nodes.append(self.chart.low[axis] + self.chart.width[axis] * (t + 1) / 2)
+            t, weights = (trapezoid if self.chart.periodic[axis] else gauss)(int(count))
+            self.nodes.append(self.chart.low[axis] + self.chart.width[axis] * t)
             rules.append(weights)
         u, parts = np.reshape(np.meshgrid(*self.nodes, indexing="ij"), (2, -1)), []
         for part in chunks(u.shape[1], budget=20_000):

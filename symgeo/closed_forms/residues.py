@@ -54,7 +54,7 @@ class Residues(Formula):
         )
         return self._factor * above / below
 
-    def _rewrite(self, expr: sympy.Expr, values: Values) -> sympy.Expr:  # type: ignore[override]
+    def _rewrite(self, expr: sympy.Expr, values: Values) -> sympy.Expr:
         """Where eigenvalues meet, return the formula for that tie."""
         if not self._symbols <= values.keys():
             return expr

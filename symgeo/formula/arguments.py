@@ -6,6 +6,7 @@ import math
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import mpmath
 import numpy as np
 import sympy
 
@@ -38,6 +39,8 @@ class Argument(NamedTuple):
             return cls(symbol, np.float64(value))
         name = symbol.name
         require_unmasked(value, name)
+        if isinstance(value, mpmath.matrix) and min(value.rows, value.cols) > 1:
+            value = value.tolist()  # numpy would flatten it.
         try:
             array = np.asarray(value)
         except ValueError as error:
@@ -76,6 +79,8 @@ class Argument(NamedTuple):
         if self.originals is None:
             return self.floats.item(index if self.floats.ndim else 0)
         value = self.originals.item(index if self.floats.ndim else 0)
+        if isinstance(value, type(mpmath.pi)):
+            return value  # A constant, which gives as many digits as it is asked for.
         if isinstance(value, np.longdouble):
             value = Fraction(*value.as_integer_ratio())
         return exact(value, self.symbol.name, binary=True)
@@ -94,4 +99,5 @@ def _is_exact(array: Array, given: Any) -> bool:
 
 def _if_symbolic(entry: Any) -> Any:
     """Round a SymPy number by way of a ball, as it may cancel."""
-    return to_float(entry, {}) if isinstance(entry, sympy.Expr) and entry.is_number else entry
+    compound = isinstance(entry, sympy.Expr) and entry.is_number and entry.args
+    return to_float(entry, {}) if compound else entry

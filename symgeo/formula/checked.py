@@ -20,8 +20,8 @@ FLOAT_DIGITS = 17
 class Checked(Compiled):
     """A `Compiled` whose derivatives of each order are right to 1e-13 of their norm, or to ``dps``.
 
-    That holds for the functions whose errors can be bounded: the elementary ones, erf and gamma.
-    With any others it is a plain `Compiled`.
+    That holds where every function has a rule in `floats.slopes`. With any other function it is a
+    plain `Compiled`.
 
     >>> x = sympy.Symbol("x")
     >>> Checked([x], [(sympy.exp(x) - 1) / x])(np.array([[1e-20]]), order=1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import cmath
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, cached_property, lru_cache
 from typing import Any
@@ -14,6 +14,7 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
+from symgeo._core.chunks import chunks
 from symgeo._core.sizes import Shape, broadcast_batches
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula.arguments import Argument
@@ -59,7 +60,7 @@ def evaluate(
     conditions: tuple[Condition, ...],
     dps: int | None,
     rewrite: Rewrite | None = None,
-) -> Sequence[Any]:
+) -> list[Any] | Array:
     """Return each expression on broadcast arrays, or raise. Scalars give Python's numbers.
 
     Without ``dps`` the work is done in floats with a bound on their error, and again in ball
@@ -155,6 +156,6 @@ class _Batch:
 
 def _places(mask: Array) -> Iterator[tuple[int, int]]:
     """List (item, entry) where a mask of shape (entries, items) is true, by items."""
-    for index in np.flatnonzero(mask.any(axis=0)):
-        for entry in np.flatnonzero(mask[:, index]).tolist():
-            yield int(index), entry
+    for part in chunks(mask.shape[1], len(mask)) if mask.any() else ():
+        for item, entry in np.argwhere(mask[:, part].T).tolist():
+            yield part.start + item, entry

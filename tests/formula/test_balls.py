@@ -119,6 +119,8 @@ def test_a_real_sum_of_complex_terms_is_real():
         (x ** (x ** (x ** (x**x))), 9, "huge argument"),
         (sin(exp(exp(x))), 30, "huge argument"),
         (sympy.zeta(x * I + 2), 1e20, "limit"),
+        (sympy.polygamma(2, x), -1e9 - 0.5, "limit"),
+        (sympy.bessely(x, 2), 1e9, "limit"),
         (sympy.fibonacci(x), 1e12, "limit"),
         (sympy.Sum(1 / k, (k, 1, x)), 1e12, "limit"),
         (sympy.Function("f")(x), 1, "no numerical value"),

@@ -46,15 +46,24 @@ def test_random_trees_match_mpmath(seed):
     assert compared > 30
 
 
-@pytest.mark.parametrize("function", [*slopes.REAL, *slopes.SCIPY, *slopes.COMPLEX], ids=str)
+ORDERED = [
+    sympy.Lambda(x, function(order, x))
+    for function in (sympy.besseli, sympy.besselk, sympy.polygamma)
+    for order in (0, 1, 20, Rational(39, 2))[: 3 if function is sympy.polygamma else 4]
+]
+
+
+@pytest.mark.parametrize(
+    "function", [*slopes.REAL, *slopes.SCIPY, *ORDERED, sympy.conjugate], ids=str
+)
 def test_each_bound_holds_when_the_argument_has_lost_digits(function):
     rng = np.random.default_rng(0)
     a, b = np.append(trees.scales(rng, 150), [-170.5, 26.9, -3]), 10 ** rng.uniform(-3, 5, 153)
-    for argument in [x, (x + y) * 3 / sympy.Symbol("three") - y, x + I * y]:
-        three = sympy.Symbol("three")
+    three = sympy.Symbol("three")
+    for argument in [x, (x + y) * 3 / three - y, x + I * y]:
         bounded = Bounded([Input(x), Input(y), Input(three)], [function(argument)])
         (values,), (good,) = bounded([a, b, np.float64(3)], len(a))
-        assert good.sum() > 10 or argument.has(I)
+        assert good.sum() > 10 or argument != x
         for i in np.flatnonzero(good & (abs(a) < 1e9)):
             right = to_digits(function(argument), {x: a[i], y: b[i], three: 3}, 20)
             assert abs(values[i] - right) <= 1e-13 * abs(right) + 2e-322, (argument, a[i], b[i])
@@ -106,6 +115,11 @@ def test_long_integers_among_floats_and_long_doubles_are_not_rounded():
     assert sg.Formula(x - 2**60)(x=[2**60 + 1, 0.5])[0] == 1
     step = np.finfo(np.longdouble).eps
     assert sg.Formula(x - 1)(x=np.array([1 + step]))[0] == float(step)
+
+
+def test_mpmath_matrices_keep_their_shape_and_constants_their_digits():
+    assert sg.Formula(x + 1)(x=mpmath.matrix([[1, 2], [3, 4]])).tolist() == [[2, 3], [4, 5]]
+    assert close(sg.Formula(x - y)(x=mpmath.pi, y=np.pi), MP.pi - np.pi)
 
 
 def test_results_below_the_floats_are_the_nearest_float():

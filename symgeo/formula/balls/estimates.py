@@ -17,8 +17,9 @@ from symgeo.formula.compiled import function_of
 CHECK_BITS = 32
 """How much more precise the second evaluation is, against which the first is measured."""
 MAX_ARGUMENT = 10**6
-"""mpmath and SymPy take time in proportion to a function's arguments, or worse."""
-MAX_EXACT_ARGUMENT = 1000
+"""mpmath takes time in proportion to a function's arguments, or worse."""
+MAX_EXACT_ARGUMENT = 200
+"""SymPy evaluates a function exactly at whole numbers, however long that takes."""
 
 
 @cache

@@ -8,6 +8,7 @@ from functools import reduce
 import sympy
 from flint import acb, arb, fmpq
 
+from symgeo.errors import LimitExceeded
 from symgeo.formula.balls.numbers import (
     ONE,
     UNKNOWN,
@@ -17,6 +18,8 @@ from symgeo.formula.balls.numbers import (
     sign,
     simplest,
 )
+
+MAX_HURWITZ = 10_000
 
 Rule = Callable[..., Number]
 """A function of finite numbers. It returns NotImplemented for arguments that Arb does not take."""
@@ -93,9 +96,27 @@ def _binomial(n: Number, k: Number) -> Number:
     return acb(n + 1).gamma() * acb(k + 1).rgamma() * acb(n - k + 1).rgamma()
 
 
+def _hurwitz(s: Number, a: Number = ONE) -> Number:
+    if a == 1:
+        return acb(s).zeta()
+    _require_few_terms(a, s)
+    return acb(s).zeta(acb(a))
+
+
+def _require_few_terms(a: Number, s: Number = ONE) -> None:
+    """Arb sums ζ(s, a) term by term from a negative a, and needs as many terms for a large s."""
+    if acb(a).real < -MAX_HURWITZ or abs(s) > MAX_HURWITZ // 10:
+        raise LimitExceeded(
+            f"a zeta or polygamma function is past the limit of {-MAX_HURWITZ} for its argument, "
+            f"or of {MAX_HURWITZ // 10} for its order"
+        )
+
+
 def _polygamma(n: Number, x: Number) -> Number:
     if not is_integer(n) or n < 0:
         return NotImplemented
+    if n > 0:
+        _require_few_terms(x)
     return acb(x).polygamma(acb(n))
 
 
@@ -104,7 +125,7 @@ def _harmonic(n: Number, m: Number = ONE) -> Number:
         return ZERO
     if m == 1:
         return acb(n + 1).digamma() + arb.const_euler()
-    return acb(m).zeta() - acb(m).zeta(acb(n + 1))
+    return -_hurwitz(m, n + 1) + _hurwitz(m)
 
 
 def _lambert(x: Number, branch: Number = ZERO) -> Number:
@@ -208,7 +229,7 @@ SPECIAL: dict[type, Rule] = {
     sympy.airybi: _arb("airy_bi"),
     sympy.airyaiprime: lambda x: acb(x).airy_ai(derivative=1),
     sympy.airybiprime: lambda x: acb(x).airy_bi(derivative=1),
-    sympy.zeta: lambda s, a=ONE: acb(s).zeta(acb(a)),
+    sympy.zeta: _hurwitz,
     sympy.polylog: _arb("polylog"),
     sympy.LambertW: _lambert,
     sympy.elliptic_k: _arb("elliptic_k"),
@@ -228,7 +249,12 @@ SPECIAL: dict[type, Rule] = {
 
 RULES = ELEMENTARY | SPECIAL
 
-MAX_ORDERS: dict[type, int] = {sympy.zeta: 10**5, sympy.polylog: 1000, sympy.lowergamma: 10**5}
+MAX_ORDERS: dict[type, int] = {
+    sympy.polylog: 1000,
+    **dict.fromkeys([sympy.gegenbauer, sympy.jacobi], 10**4),
+    **dict.fromkeys([sympy.zeta, sympy.polygamma, sympy.lowergamma, sympy.uppergamma], 10**5),
+    **dict.fromkeys([sympy.expint, sympy.bessely, sympy.besselk, sympy.jn, sympy.yn], 10**5),
+}
 """Limits on the first argument where Arb's time grows with it. Elsewhere Arb gives up quickly."""
 
 CONSTANTS: dict[sympy.Basic, Callable[[], Number]] = {

@@ -47,7 +47,7 @@ class _Substitution:
         return self.done[expr]
 
     def _substituted(self, expr: sympy.Basic) -> sympy.Basic:
-        value = self.point.found.get(expr)
+        value = self.point.found.get(expr, UNKNOWN)
         if type(value) is fmpq:
             return sympy.Rational(int(value.p), int(value.q))
         if expr.is_Symbol and isinstance(given := self.point.values.get(expr), sympy.Expr):

@@ -5,12 +5,12 @@ A ball that is not finite stands for a value that is undefined, or not known at 
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 from flint import acb, arb, fmpq
 from mpmath.libmp import from_man_exp
 
-Number = fmpq | arb | acb
+Number: TypeAlias = fmpq | arb | acb
 Binary = tuple[int, int, int, int]
 """mpmath's form of a real number: sign, mantissa, exponent and bit count."""
 

@@ -6,10 +6,11 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import lru_cache, reduce
+from typing import TypeAlias
 
 import mpmath
 import sympy
-from flint import acb, fmpq
+from flint import acb, arb, ctx, fmpq
 from sympy.core.relational import Relational
 
 from symgeo.errors import LimitExceeded, SymgeoError
@@ -29,7 +30,7 @@ from symgeo.formula.balls.numbers import (
 MAX_TERMS = 100_000
 """The most terms of a finite sum or product."""
 
-Value = sympy.Expr | int | float | complex | mpmath.mpf
+Value: TypeAlias = sympy.Expr | int | float | complex | mpmath.mpf
 """An exact number. A float means its binary value."""
 
 COMPARISONS: dict[str, Callable[..., bool]] = {
@@ -113,6 +114,8 @@ class Point:
             return fmpq(*value.as_integer_ratio())
         if isinstance(value, int):
             return fmpq(value)
+        if isinstance(value, type(mpmath.pi)):
+            return from_mpmath(value(prec=ctx.prec)) * arb(1, arb((1, 1 - ctx.prec)))
         if isinstance(value, sympy.Expr):
             return self(value)
         return acb(value) if isinstance(value, float | complex) else from_mpmath(value)

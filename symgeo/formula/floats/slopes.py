@@ -93,6 +93,31 @@ SCIPY: dict[type, Rule] = {
 }
 """Those of scipy's functions that keep their accuracy at every argument. They are float64 only."""
 
+MAX_ORDER = 20
+# This doubts every x ≤ 0, and the values near which scipy underflows early.
+_EDGES = "0 * np.log({x}) + ({v} < 1e-280)"
+
+
+def of_order(function: type, order: sympy.Expr) -> Rule | None:
+    """Return the rule for Iₙ, Kₙ or ψₙ, at the orders for which scipy is known to be accurate."""
+    if not (order.is_Rational and order.q <= 2 and 0 <= order <= MAX_ORDER):
+        return None
+    n = float(order)
+    slope, reach = f"{{v}} * (1 + {n + 1} / {{a}})", f"np.minimum(1, {{a}} / {n + 1})"
+    if function is sympy.besseli:
+        # For a small x, scipy takes xⁿ as exp(n·log x).
+        floor = f"{_EDGES} + {2 * n} * {{v}} * np.maximum(0, -np.log({{a}}))"
+        return Rule(f"scipy.special.iv({n}, {{x}})", slope, reach, 96, floor, steep=True)
+    if function is sympy.besselk:
+        return Rule(f"scipy.special.kv({n}, {{x}})", slope, reach, 192, _EDGES, steep=True)
+    if function is not sympy.polygamma or not order.is_Integer:
+        return None
+    if order == 0:
+        return Rule("scipy.special.psi({x})", "(1 + 1 / {a}) / {a}", "{a}", 16, f"{_EDGES} + 16")
+    call, slope = f"scipy.special.polygamma({order}, {{x}})", f"{{v}} * {n + 1} / {{a}}"
+    return Rule(call, slope, f"{{a}} / {n + 1}", 64, _EDGES, steep=True)
+
+
 _TO_CUT = "np.where({x}.real > 0, {a}, abs({x}.imag))"
 
 COMPLEX: dict[type, Rule] = {

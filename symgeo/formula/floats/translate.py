@@ -144,10 +144,13 @@ class Translation:
             return code.angle(*arguments)
         if real and kind is sympy.im:
             return Term(self(sympy.S.Zero).value, error=x.error and code.emit(f"0 * {x.error}"))
+        takes_scipy = real and code.dtype is np.float64
+        if takes_scipy and len(arguments) == 2 and (rule := slopes.of_order(kind, expr.args[0])):
+            return code.apply(rule, arguments[1])
         if len(arguments) == 1:
             if real and kind in slopes.REAL:
                 return code.apply(slopes.REAL[kind], x)
-            if real and kind in slopes.SCIPY and code.dtype is np.float64:
+            if takes_scipy and kind in slopes.SCIPY:
                 return code.apply(slopes.SCIPY[kind], x)
             if not real and kind in slopes.COMPLEX:
                 return code.apply(slopes.COMPLEX[kind], x, True)

@@ -65,7 +65,7 @@ def exact_array(values: Any, name: str) -> tuple[Array, bool]:
 def unified_array(values: Any, name: str) -> tuple[Array, bool]:
     """Do as `exact_array`, and write equal entries alike, as ties decide an orbit's dimension."""
     array, rounded = exact_array(values, name)
-    array.flat = unified(list(array.flat), f"entries of {name}")
+    array.flat[:] = unified(list(array.flat), f"entries of {name}")
     return array, rounded
 
 

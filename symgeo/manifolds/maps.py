@@ -13,7 +13,7 @@ from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError, require
 from symgeo.formula import Formula
-from symgeo.formula.compiled import Compiled
+from symgeo.formula.checked import Checked
 from symgeo.manifolds import entries
 from symgeo.manifolds.algorithms.integration import Landscape, landscape
 from symgeo.manifolds.box import spread, trial_values
@@ -71,8 +71,8 @@ class Map(Declared):
         return f"Map({self.source!r}, {self.target!r}, {entries.abridged(self.expr.tolist())})"
 
     @cached_property
-    def _compiled(self) -> Compiled:
-        return Compiled(self.source._coordinates, self._spelling)
+    def _compiled(self) -> Checked:
+        return Checked(self.source._coordinates, self._spelling)
 
     @property
     def _landscape(self) -> Landscape:

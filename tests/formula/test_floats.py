@@ -101,6 +101,7 @@ def test_each_bound_holds_when_the_argument_has_lost_digits(function):
         (log(x + I * y), {"x": -1, "y": -0.0}, np.pi * 1j),
         (exp(I * x) - 1, {"x": 1e-20}, 1e-20j),
         (sympy.besselj(0, x), {"x": 2.404825557695773}, MP.besselj(0, 2.404825557695773)),
+        (sympy.im(sympy.loggamma(x)), {"x": -0.5}, -np.pi),
         (sympy.loggamma(x), {"x": 1 + 1e-9}, MP.loggamma(1 + 1e-9)),
     ],
     ids=lambda value: str(value)[:30],
@@ -176,6 +177,15 @@ def test_a_family_that_cancels(order, name):
     family = MapFamily(line, line, [(exp(a * line.variables[0]) - 1) / a], {a: (1e-30, 1)})
     right = MP.diff(lambda t: (3 - MP.expm1(2 * t) / t) ** 2, MP.mpf(1e-11), order)
     assert_allclose(getattr(family, name)()([2.0], [3.0], a=1e-11), float(right), rtol=1e-12)
+
+
+def test_the_fields_of_a_map_that_cancels():
+    line = sg.Euclidean(1)
+    (t,) = line.variables
+    f = sg.Map(line, line, [(exp(t) - 1) / t])
+    assert close(f([1e-12])[0], 1 + 5e-13)
+    assert close(f.tension([1e-6])[0], 1 / 3 + 1e-6 / 4 + 1e-13, 1e-12)
+    assert close(f.energy_density([1e-30], dps=20), MP.mpf(1) / 4, 1e-20)
 
 
 def test_conditions_of_pieces_combine():

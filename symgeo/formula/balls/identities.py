@@ -6,6 +6,7 @@ be costly reaches it as an unknown, and what it proves holds whatever that part'
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
 
 import sympy
@@ -22,6 +23,10 @@ MAX_BITS = 4096
 """The longest number that a power may produce."""
 MAX_OPERATIONS = 150
 """The size of expression that SymPy simplifies within a second or so."""
+MAX_NUMBER = 10**6
+MAX_POWER = 24
+MAX_DEGREE = 256
+"""The largest number, power and algebraic degree in an expression that SymPy is to simplify."""
 MAX_PROOFS = 8
 LARGEST = 1e308
 """Far past this, the numerical checks that SymPy makes of a sign run out of memory."""
@@ -111,7 +116,7 @@ def proved(point: Point) -> dict[sympy.Basic, Number]:
         if not exact.is_Rational and is_finite(value) and proofs < MAX_PROOFS:
             proofs += 1
             whole = sympy.Integer(int(acb(value).real.unique_fmpz()))
-            if is_zero(exact - whole):
+            if is_zero(exact - whole) or is_zero(expr - whole):
                 exact = substitute.done[expr] = whole
         if exact.is_Rational:
             known[expr] = fmpq(exact.p, exact.q)
@@ -125,9 +130,35 @@ def _near_whole(x: acb) -> bool:
 
 
 def is_zero(expr: sympy.Expr) -> bool:
-    """Say whether SymPy can prove that an expression is zero."""
+    """Say whether SymPy can prove, quickly, that an expression is zero."""
     if sympy.count_ops(expr) > MAX_OPERATIONS:
         return False
     with PRECISION_LOCK:  # SymPy's own numerical checks set mpmath's global precision.
-        expr = sympy.simplify(expr)
-        return expr == 0 or bool(expr.is_number and expr.is_algebraic and expr.equals(0))
+        expr = sympy.simplify(_tamed(expr, defaultdict(sympy.Dummy)))
+        roots = (x.exp.q for x in expr.atoms(sympy.Pow) if x.exp.is_Rational)
+        algebraic = expr.is_number and expr.is_algebraic and math.prod(roots) <= MAX_DEGREE
+        return expr == 0 or bool(algebraic and expr.equals(0))
+
+
+def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basic:
+    """Put unknowns for what ``simplify`` may blow up: long numbers, high powers and logarithms.
+
+    It would turn n·log(x) into log(xⁿ), so a logarithm is first split into those of its factors.
+    """
+    if isinstance(expr, sympy.log) and expr.args[0].is_Rational and expr.args[0] > 0:
+        factors = sympy.factorrat(expr.args[0], limit=MAX_ARGUMENT)
+        return sympy.Add(*(times * unknowns[sympy.log, x] for x, times in factors.items()))
+    if isinstance(expr, sympy.log):
+        parts = sympy.expand_log(expr, deep=False)
+        return unknowns[expr] if parts == expr else _tamed(parts, unknowns)
+    if expr.is_Rational and _height(expr) > MAX_NUMBER:
+        return sympy.sign(expr) * unknowns[abs(expr)]
+    if expr.is_Pow and expr.base.args and _height(expr.exp) > MAX_POWER:
+        return unknowns[expr]
+    if expr.is_Add or expr.is_Mul or expr.is_Pow:
+        return expr.func(*(_tamed(x, unknowns) for x in expr.args))
+    if type(expr) not in functions.RULES:
+        return unknowns[expr] if expr.args else expr
+    # A large multiple of an angle would be expanded.
+    arguments = (_tamed(x, unknowns) if _height(x) <= MAX_POWER else unknowns[x] for x in expr.args)
+    return expr.func(*arguments)

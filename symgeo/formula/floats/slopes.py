@@ -78,7 +78,7 @@ SCIPY: dict[type, Rule] = {
         nonnegative=True,
         steep=True,
     ),
-    # scipy signals nothing at a pole, and underflows early.
+    # scipy underflows early.
     sympy.gamma: Rule(
         "scipy.special.gamma({x})",
         "{v} * " + _DIGAMMA,
@@ -88,10 +88,13 @@ SCIPY: dict[type, Rule] = {
         steep=True,
     ),
     sympy.loggamma: Rule(
-        "scipy.special.loggamma({x})", _DIGAMMA, "{a}", units=32, floor="16", steep=True
+        "scipy.special.loggamma({x})", _DIGAMMA, "{a}", units=32, floor="16 + 0 * {v}", steep=True
     ),
 }
-"""Those of scipy's functions that keep their accuracy at every argument. They are float64 only."""
+"""Those of scipy's functions that keep their accuracy at every argument. They are float64 only.
+
+They signal nothing when they give NaN, so a floor of 0·v carries that into the error.
+"""
 
 MAX_ORDER = 20
 # This doubts every x ≤ 0, and the values near which scipy underflows early.
@@ -114,7 +117,8 @@ def of_order(function: type, order: sympy.Expr) -> Rule | None:
         return None
     if order == 0:
         return Rule("scipy.special.psi({x})", "(1 + 1 / {a}) / {a}", "{a}", 16, f"{_EDGES} + 16")
-    call, slope = f"scipy.special.polygamma({order}, {{x}})", f"{{v}} * {n + 1} / {{a}}"
+    # From a negative x, scipy would sum term by term.
+    call, slope = f"scipy.special.polygamma({order}, {{a}})", f"{{v}} * {n + 1} / {{a}}"
     return Rule(call, slope, f"{{a}} / {n + 1}", 64, _EDGES, steep=True)
 
 

@@ -43,7 +43,7 @@ class _Effort(NamedTuple):
     followed: int
 
 
-_ELEMENTARY, _SPECIAL = _Effort(256, (40_000, *[1600] * 24), 16), _Effort(32, (200, 300), 2)
+_ELEMENTARY, _SPECIAL = _Effort(256, (40_000, *[1600] * 24), 16), _Effort(16, (60, 240), 1)
 """Special functions are enclosed one cell at a time, which is hundreds of times slower."""
 
 _SMOOTH = (
@@ -141,6 +141,9 @@ def _guards(call: sympy.Expr) -> Iterator[tuple[sympy.Expr, type[_Zero]]]:
 class _Zero:
     """The search for a zero of an expression."""
 
+    sense = 1
+    """The search follows the cells where this times the absolute value is least."""
+
     def __init__(self, expr: sympy.Expr, limits: Limits) -> None:
         self.expr, self.variables = expr, [u for u, _, _ in limits]
         self.enclosure = Enclosure(self.variables, [expr])
@@ -215,8 +218,8 @@ class _Zero:
                 if not cells.size:
                     break
                 values = self.enclosure(cells.centre, cells.centre).largest[0]
-                cells, complete = cells.take(values.argsort()[: self.effort.followed]), False
-            if complete:
+                cells, complete = cells.take((self.sense * values).argsort()[: self.effort.followed]), False
+            if complete or self.effort is _SPECIAL:
                 break
         return None
 
@@ -251,6 +254,8 @@ class _NotPositive(_Zero):
 
 class _Undefined(_Zero):
     """The search for a pole or a complex value of a special function."""
+
+    sense = -1
 
     def _cleared(self, value: Interval) -> Array:
         return ~value.undefined

@@ -51,23 +51,32 @@ class Parametrisation:
         self.entries, self.extent = len(x), float(np.linalg.norm(np.ptp(x, axis=1)))
         """The number of ambient entries, and about the manifold's diameter."""
         self._places = places
-        if self._cancels():
+        slope, bend = _largest(first).max(), _largest(second).max()
+        self._usual = self.size, slope, bend + slope / self.width.max()
+        faces = [self._on_face(i, side, 1e-9) for side in (0, 1) for i in range(self.dim)]
+        lost = self._rounding(np.hstack(faces))[2] > 1e-3
+        self.removable = lost.reshape(2, self.dim, 1, -1).any(axis=-1)
+        """By side and axis, the faces on which the derivatives cancel, as those of sin(u)/u do."""
+        if self.removable.any() or self._rounding(places)[:2].max() > MAX_ERROR:
             self.embedding = Checked(embedding.variables, embedding.entries)
         self.periodic = self.repeats(places)
 
-    def _cancels(self) -> bool:
-        """Say whether plain float64 loses digits that matter, in the box or towards its faces."""
-        shares = (self._places[:, :64] - self.low) / self.width
-        shares = np.hstack([shares, (3 * shares - 1).clip(1e-3, 1 - 1e-3)])
-        u, (enclosure, rows), usual = self.low + self.width * shares, self.enclosure, 0.0
+    def _on_face(self, axis: int, side: int, gap: float) -> Array:
+        """Return a few coordinates that lie a part ``gap`` of the box's width inside a face."""
+        u = self._places[:, :8].copy()
+        u[axis] = (self.low + gap * self.width, self.high - gap * self.width)[side][axis]
+        return u
+
+    def _rounding(self, u: Array) -> Array:
+        """Bound the relative rounding of plain float64 at each column, for each order."""
+        enclosure, rows = self.enclosure
         with np.errstate(all="ignore"):
             errors = enclosure(u, u).width
-        for values, row in zip(self.embedding(u, 2), rows, strict=True):
-            sizes = abs(values).reshape(-1, len(u.T)).max(axis=0)
-            if (errors[row] > MAX_ERROR * (sizes + (usual := usual + np.median(sizes)))).any():
-                return True
-            usual /= self.width.max()
-        return False
+            ratios = [
+                errors[row].reshape(-1, len(u.T)).max(axis=0) / (_largest(values) + usual)
+                for values, row, usual in zip(self.embedding(u, 2), rows, self._usual, strict=True)
+            ]
+        return np.nan_to_num(ratios)
 
     def size_at(self, x: Array) -> Array:
         """Return the size to which rounding is relative near points: less on a very steep chart."""
@@ -110,9 +119,7 @@ class Parametrisation:
     def least_speed(self) -> Array:
         """The speed below which a coordinate counts as near a pole. Without poles it is zero."""
         for i, side in product(range(self.dim), (0, 1)):
-            u = self._places[:, :8].copy()
-            u[i] = (self.low, self.high)[side][i]
-            nearer, farther = (Frame(self, self.inside(u, gap)).volume for gap in (1e-12, 1e-8))
+            nearer, farther = (Frame(self, self._on_face(i, side, z)).volume for z in (1e-12, 1e-8))
             if not self.periodic[i] and (nearer < farther / 20).any():
                 break
         else:
@@ -147,6 +154,10 @@ class Parametrisation:
         """The cells of that grid."""
         ends = zip(self.low[:, 0], self.high[:, 0], self.counts, strict=True)
         return cells_between([np.linspace(low, high, count + 1) for low, high, count in ends])
+
+
+def _largest(values: Array) -> Array:
+    return abs(values).reshape(-1, values.shape[-1]).max(axis=0)
 
 
 def orthonormalised(partials: Array) -> tuple[Array, Array, Any]:

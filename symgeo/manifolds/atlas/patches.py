@@ -15,6 +15,9 @@ from symgeo.manifolds.indices import dot
 
 MAX_TILT = 0.5
 """The part of their lengths by which the coordinate vectors may change in a resolved cell."""
+BLIND_ZONE = 0.03
+"""Within this part of the box from a removable singularity, enclosures are far too wide at any
+affordable size of cell. There the corners of a cell show how much it varies."""
 
 
 def lengths(vectors: Array) -> Array:
@@ -72,7 +75,14 @@ class Patches:
             self._third = slopes.largest[:, rows[2]]
         else:
             bounds = enclosure(low, high)
-        x, first, self.second_error = map(_deviation, (bounds[row] for row in rows), centres)
+        errors = [*map(_deviation, (bounds[row] for row in rows), centres)]
+        gaps = np.stack([cells.low - chart.low, chart.high - cells.high]) / chart.width
+        if (blind := (chart.removable & (gaps < BLIND_ZONE)).any(axis=(0, 1))).any():
+            corners = (chart.embedding(chart.inside(z[:, blind], 1e-9), 2) for z in (low, high))
+            for error, centre, *ends in zip(errors, centres, *corners, strict=True):
+                sampled = 2 * abs(ends - centre[..., blind]).max(axis=0)
+                error[..., blind] = np.minimum(error[..., blind], sampled)
+        x, first, self.second_error = errors
         self.largest_second = abs(self.second) + self.second_error
         turning = np.einsum("ijtn,jn->itn", self.largest_second, self.half)
         self.first_error = np.minimum(first, turning)

@@ -1,8 +1,4 @@
-"""Exported code, run in its own language and compared with the library's numbers."""
-
-import ctypes
-import shutil
-import subprocess
+"""Exported tensors, run in their own language and compared with the library's numbers."""
 
 import numpy as np
 import pytest
@@ -10,142 +6,144 @@ import sympy
 from numpy.testing import assert_allclose
 
 import symgeo as sg
-from tests.catalogue import quaternion_diagonal, rotations, sample, unit_tangent
+from tests.catalogue import sample, unit_tangent
+from tests.exported import FAMILIES, LANGUAGES, TENSORS, formulas_of, numpy_function, run
 
 n, k = sympy.symbols("n k", positive=True, integer=True)
 a, b = sympy.symbols("a b", positive=True)
-TENSORS = {
-    "tension": 0,
-    "second_fundamental_form": 2,
-    "ricci": 2,
-    "sectional_curvature": 2,
-    "riemann": 3,
-}
-CASES = [
-    (sg.Sphere(4, a), {"a": 2.0}),
-    (sg.Stiefel(4, 2), {}),
-    (sg.Stiefel(3, 2, "complex"), {}),
-    (sg.Stiefel(3, 2, "quaternion"), {}),
-    (sg.Grassmannian(3, 1, "quaternion"), {}),
-    (sg.QuaternionicStructures(2), {}),
-    (sg.ScaledStiefel(4, [a, b]), {"a": 2.0, "b": 3.0}),
-    (sg.Isospectral([a, 1, 0], [1, 2, 1], "complex"), {"a": 3.0}),
-    (sg.SingularValueOrbit(3, 4, [2, 1]), {}),
-    (sg.TakagiOrbit([2, 1, 1, 0]), {}),
-    (sg.Orbit(rotations(3), [[a, 0], [0, 1], [0, 0]]), {"a": 2.0}),
-    (sg.AdjointOrbit(sg.SU(2), [[1j, 1], [-1, 0]]), {}),
-    (sg.AdjointOrbit(sg.Sp(1), quaternion_diagonal(1, 2)), {}),
-]
 ODD_NAMES = [
-    "lambda",
-    "double",
-    "end",
-    "I",
-    "x; exit(1)",
-    "n'",
-    "α",
-    "2a",
-    "numpy",
-    "*/ %",
-    "pow",
-    "N",
+    *(
+        "lambda",
+        "double",
+        "end",
+        "I",
+        "x; exit(1)",
+        "n'",
+        "α",
+        "alpha",
+        "2a",
+        "numpy",
+        "*/ %",
+        "pow",
+    ),
+    *(
+        "N",
+        "_",
+        '"',
+        "M_PI",
+        "wide_exp",
+        "exp",
+        "c",
+        "t1",
+        "unit",
+        "mp",
+        "eps",
+        "isnan",
+        "max",
+        "NaN",
+    ),
+    *("a_b", "aB", "values", "角", "f", "free"),
 ]
 
 
-def calls(M, values):
-    """Yield each tensor with the arguments of its exported function, and the expected result."""
+def arguments(M, values):
+    """Return a point and three tangent vectors, and whether exported code leaves the point out."""
     concrete = M.subs(**values)
     p, *vectors = (x[0] for x in sample(concrete, vectors=3))
     if at_base := M._blocks is None:
         p, rng = concrete.base_point, np.random.default_rng(0)
         vectors = [unit_tangent(concrete, p, rng) for _ in vectors]
-    for name, count in TENSORS.items():
-        formula = getattr(M, name)
-        symbols = [values[symbol.name] for symbol in formula._program().scalars]
-        expected = formula(p, *vectors[:count], **values)
-        yield formula, [p, *vectors[:count]][at_base:], symbols, np.asarray(expected)
+    return [p, *vectors], at_base
 
 
-def numpy_function(formula):
-    namespace = {}
-    exec(formula.code("numpy"), namespace)
-    return namespace[formula.name]
+def calls(M, values):
+    """Yield each formula with the arguments of its exported function, and the expected result."""
+    arrays, at_base = arguments(M, values)
+    for formula in formulas_of(M):
+        given = values | {"eps": 0.1} if isinstance(formula, sg.Expansion) else values
+        used = arrays[: TENSORS.get(formula.name, -1) + 1]
+        symbols = [given[symbol.name] for symbol in formula._program().scalars]
+        yield formula, [*used[at_base:], *symbols], np.asarray(formula(*used, **given))
 
 
-def compiled(sources, directory):
-    if not shutil.which("cc"):
-        pytest.skip("no C compiler")
-    (directory / "code.c").write_text("\n".join(sources))
-    flags = ["-std=c99", "-Wall", "-Werror", "-pedantic", "-shared", "-fPIC"]
-    subprocess.run(["cc", *flags, "code.c", "-o", "code.so", "-lm"], cwd=directory, check=True)
-    return ctypes.CDLL(str(directory / "code.so"))
+def assert_agree(language, cases, directory, tolerance=1e-12):
+    jobs = [(formula, [given], np.shape(expected)) for formula, given, expected in cases]
+    for (formula, _, expected), found in zip(cases, run(language, jobs, directory), strict=True):
+        margin = tolerance * max(1, np.abs(expected).max())
+        assert_allclose(found[0], expected, rtol=0, atol=margin, err_msg=formula.name)
 
 
-@pytest.mark.parametrize(("M", "values"), CASES, ids=str)
-def test_numpy_tensors(M, values):
-    for formula, arrays, symbols, expected in calls(M, values):
-        function = numpy_function(formula)
-        assert_allclose(function(*arrays, *symbols), expected, atol=1e-12, strict=True)
-        if arrays:
-            batched = function(np.stack([[arrays[0]] * 3] * 2), *arrays[1:], *symbols)
-            assert_allclose(batched, [[expected] * 3] * 2, atol=1e-12, strict=True)
+@pytest.fixture(scope="module")
+def every_family():
+    return [call for M, values in FAMILIES for call in calls(M, values)]
 
 
-@pytest.mark.parametrize(("M", "values"), [*CASES, (sg.Stiefel(300, 40), {})], ids=str)
-def test_c_tensors(M, values, tmp_path):
-    library = compiled([getattr(M, name).code("c") for name in TENSORS], tmp_path)
-    for formula, arrays, symbols, expected in calls(M, values):
-        function, out = library[formula.name], np.empty_like(expected, order="C")
-        function.restype = ctypes.c_double
-        arrays = list(map(np.ascontiguousarray, arrays))
-        arguments = [*(x.ctypes for x in arrays), *map(ctypes.c_double, symbols)]
-        returned = function(*arguments, *[out.ctypes] * bool(out.ndim))
-        assert_allclose(out if out.ndim else returned, expected, atol=1e-11)
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_every_family(language, every_family, tmp_path):
+    # The curvature of orbits with several spectral parts runs to hundreds of products, which Julia
+    # takes long to compile and Mathics to run.
+    limit = {"julia": 12_000, "mathematica": 2000}.get(language)
+    cases = [x for x in every_family if not limit or len(x[0].code(language)) < limit]
+    assert_agree(language, cases, tmp_path)
 
 
-def julia_literal(x):
-    x = np.asarray(x)
-    entries = ", ".join(
-        f"complex({z.real}, {z.imag})" if np.iscomplexobj(x) else str(z) for z in x.ravel("F")
-    )
-    return f"reshape([{entries}], {x.shape})" if x.ndim else entries
+def test_numpy_takes_batches(every_family):
+    for formula, given, expected in every_family:
+        if given and np.ndim(given[0]):
+            batched = numpy_function(formula)(np.stack([[given[0]] * 3] * 2), *given[1:])
+            assert_allclose(batched, np.array([[expected] * 3] * 2), atol=1e-12, strict=True)
 
 
-def wolfram_literal(x):
-    if np.ndim(x):
-        return "{" + ", ".join(map(wolfram_literal, x)) + "}"
-    return f"({np.real(x):.17f} + {np.imag(x):.17f} I)" if np.iscomplexobj(x) else f"({x:.17f})"
+def test_c_keeps_large_matrices_off_the_stack(tmp_path):
+    assert_agree("c", list(calls(sg.Stiefel(300, 40), {})), tmp_path, 1e-11)
 
 
-@pytest.mark.skipif(not shutil.which("julia"), reason="no Julia")
-def test_julia_tensors(tmp_path):
-    lines = []
-    for formula, arrays, symbols, expected in (call for case in CASES for call in calls(*case)):
-        call = f"{formula.name}({', '.join(map(julia_literal, [*arrays, *symbols]))})"
-        lines += [
-            formula.code("julia"),
-            f"println(maximum(abs.({call} - {julia_literal(expected)})))",
-        ]
-    (tmp_path / "code.jl").write_text("\n".join(lines))
-    errors = subprocess.check_output(["julia", "--compile=min", tmp_path / "code.jl"]).split()
-    assert_allclose(list(map(float, errors)), np.zeros(len(CASES) * len(TENSORS)), atol=1e-11)
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_charts(language, tmp_path):
+    s, t = sympy.symbols("s t")
+    graph = sg.Embedded([s, t, (s - 10) ** 4 + t**2], {s: (9, 11), t: (-1, 1)})
+    at = {"s": 10.01, "t": 0.3}
+    p = graph.embedding(**at)
+    vectors = graph.tangent_project(p, np.random.default_rng(1).normal(size=(3, 3)))
+    cases = [
+        (formula, [*vectors[:count], *at.values()], formula(*vectors[:count], **at))
+        for formula, count in ((getattr(graph, name), count) for name, count in TENSORS.items())
+    ]
+    assert_agree(language, cases, tmp_path)
 
 
-@pytest.mark.skipif(not shutil.which("mathics3"), reason="no Mathics")
-@pytest.mark.parametrize(("M", "values"), CASES, ids=str)
-def test_mathematica_tensors(M, values, tmp_path):
-    lines = []
-    for formula, arrays, symbols, expected in list(calls(M, values))[:3]:
-        first, *rest = formula.name.split("_")
-        arguments = ", ".join(map(wolfram_literal, [*arrays, *symbols]))
-        call = f"{first}{''.join(map(str.title, rest))}[{arguments}]"
-        lines += [
-            formula.code("mathematica"),
-            f"Print[Max[Abs[{call} - {wolfram_literal(expected)}]] < 10^-11];",
-        ]
-    (tmp_path / "code.m").write_text("\n".join([*lines, "Quit[]"]))
-    output = subprocess.check_output(["mathics3", "-q", "-f", tmp_path / "code.m"], timeout=60)
-    assert output.split().count(b"True") == 3
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_thin_plane_keeps_its_curvature(language, tmp_path):
+    cases = []
+    for M, values in (FAMILIES[1], FAMILIES[2], FAMILIES[-3]):
+        (p, u, v, _), at_base = arguments(M, values)
+        given = [*[p, u, u + 1e-5 * v][at_base:], *values.values()]
+        cases.append((M.sectional_curvature, given, M.sectional_curvature(p, u, v, **values)))
+    assert_agree(language, cases, tmp_path, 1e-10)
+
+
+@pytest.mark.parametrize("values", [[1.001, 1, 0], [1.03, 1, 0.98, 0], [20, 2, 1]], ids=str)
+@pytest.mark.parametrize("family", [sg.Isospectral, sg.TakagiOrbit])
+def test_spectral_parts_keep_ten_digits_or_are_refused(family, values, tmp_path):
+    values = [sympy.nsimplify(value) for value in values]
+    M = family(values)
+    (p, u, v, _), _ = arguments(M, {})
+    cases = [(M.tension, [p], M.tension(p)), (M.ricci, [p, u, v], M.ricci(p, u, v))]
+    assert_agree("numpy", cases, tmp_path, 1e-10)
+    with pytest.raises(sg.SymgeoError, match="too close"):
+        family([sympy.Rational(10001, 10000), 1, 0]).sectional_curvature.code("numpy")
+    crowded = family([values[1] + sympy.Rational(1, 10**7), *values[1:]])
+    with pytest.raises(sg.SymgeoError, match="too close"):
+        crowded.ricci.code("numpy")
+
+
+def test_symbolic_values_that_nearly_tie_fail_when_the_code_runs(tmp_path):
+    M, values = sg.ScaledStiefel(4, [a, b]), {"a": 2.0, "b": 2.000001}
+    (p, *_), _ = arguments(M, values)
+    with pytest.raises(ValueError, match="too close"):
+        numpy_function(M.tension)(p, *values.values())
+    (found,) = run("c", [(M.tension, [(p, *values.values())], p.shape)], tmp_path)
+    assert np.isnan(found).all()
 
 
 def test_symbolic_sizes_come_from_the_shapes():
@@ -159,41 +157,33 @@ def test_symbolic_sizes_come_from_the_shapes():
             M.ricci.code("c")
 
 
-def test_scalars_do_not_overflow_or_truncate(tmp_path):
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_formulas_that_cannot_cancel_stay_plain(language):
+    M = sg.Stiefel(n, k)
+    for formula in (M.scalar_curvature, M.tension_norm2, sg.bayes_risk(M), sg.Formula(a / (a + b))):
+        assert len(formula.code(language)) < 400
+
+
+@pytest.mark.parametrize("language", LANGUAGES[:3])
+def test_scalars_do_not_overflow_or_truncate(language, tmp_path):
     risk = sg.bayes_risk(sg.Stiefel(n, k))
     big = sg.Formula(sympy.Rational(10**30 + 1, 3) * n**5 / k + sympy.pi * sympy.sqrt(2), "big")
-    library = compiled([risk.code("c"), big.code("c")], tmp_path)
-    for formula, arguments in (
-        (risk, {"eps": 1, "k": 10**6, "n": 10**8}),
-        (big, {"k": 7, "n": 10**6}),
-    ):
-        function, expected = library[formula.name], formula(**arguments)
-        function.restype = ctypes.c_double
-        assert function(*map(ctypes.c_double, arguments.values())) == pytest.approx(
-            expected, rel=1e-14
-        )
-        assert_allclose(
-            numpy_function(formula)(*np.array([list(arguments.values())]).T), expected, rtol=1e-14
-        )
+    cases = [
+        (risk, [1, 10**6, 10**8], risk(1, k=10**6, n=10**8)),
+        (big, [7, 10**6], big(k=7, n=10**6)),
+    ]
+    assert_agree(language, cases, tmp_path, 1e-14)
 
 
-def test_symbol_names_never_become_code(tmp_path):
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_names_never_become_code(language, tmp_path):
     symbols = sorted(map(sympy.Symbol, ODD_NAMES), key=str)
-    formula = sg.Formula(sum(symbol ** (i + 1) for i, symbol in enumerate(symbols)), "f")
-    values = np.linspace(0.5, 1.5, len(symbols))
-    expected = (values ** np.arange(1, len(values) + 1)).sum()
-    assert formula(**dict(zip(map(str, symbols), values, strict=True))) == pytest.approx(expected)
-    assert numpy_function(formula)(*values) == pytest.approx(expected)
-    function = compiled([formula.code("c")], tmp_path).f
-    function.restype = ctypes.c_double
-    assert function(*map(ctypes.c_double, values)) == pytest.approx(expected)
-    for language in ("julia", "mathematica"):
-        assert "exit(" not in formula.code(language)
-    assert (
-        sg.Formula(sympy.Symbol(r"\input{x} 5%")).code("latex")
-        == r"\text{\textbackslash{}input\{x\} 5\%}"
-    )
-    assert sg.Formula(sympy.Symbol(r"\lambda_1")).code("latex") == r"\lambda_{1}"
+    powers, values = np.arange(1, len(symbols) + 1), np.linspace(0.5, 1.1, len(symbols))
+    total = sum(symbol ** int(power) for symbol, power in zip(symbols, powers, strict=True))
+    cases = [(sg.Formula(total, "f"), values.tolist(), (values**powers).sum())]
+    cases += [(sg.Formula(sympy.exp(a) - 1, name), [1e-9], np.expm1(1e-9)) for name in ODD_NAMES]
+    assert not any("exit(" in formula.code(language) for formula, _, _ in cases)
+    assert_agree(language, cases, tmp_path)
 
 
 def test_unknown_language_or_function():

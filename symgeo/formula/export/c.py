@@ -52,7 +52,7 @@ _PRINTER = Printer(
         "Max": "fmax({}, {})",
         "Min": "fmin({}, {})",
         "larger": "fmax({}, {})",
-        "atan2": "atan2({}, {})",
+        "atan2": "atan2({} + 0.0, {})",  # The sum turns −0 into 0.
         "gamma": "tgamma({})",
         "loggamma": "({0} > 0 ? lgamma({0}) : NAN)",
     }

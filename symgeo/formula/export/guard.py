@@ -10,6 +10,8 @@ import sympy
 from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.steps import Steps
 
+LARGEST_SIZE = 10**7
+"""Up to this size, a polynomial in whole numbers must be exact in float64 to go unchecked."""
 BASE_BITS = 4096
 """The precision at which code gives up. It tells a zero from 1e-300 even under a fourth root."""
 NUDGE_BITS = 60
@@ -31,7 +33,9 @@ class Guard:
     ) -> None:
         self.inputs, self.real_only = inputs, real_only
         self.coefficients: dict[sympy.Expr, sympy.Symbol] = {}
-        self._lower = Lowering(inputs, {*known} - {"i"} if real_only else known)
+        self._lower = Lowering(
+            inputs, {*known} - {"i"} if real_only else known, largest_size=LARGEST_SIZE
+        )
         self._separated: dict[sympy.Basic, sympy.Basic] = {}
 
     def separate(self, expr: sympy.Basic) -> sympy.Basic:
@@ -113,5 +117,9 @@ def _real_and_imaginary(expr: sympy.Expr) -> tuple[sympy.Expr, ...]:
     """Split an expression, for real values of its symbols."""
     real = {x: sympy.Dummy(real=True) for x in expr.free_symbols if not x.is_real}
     back = {new: old for old, new in real.items()}
-    expr = expr.xreplace(real).replace(sympy.arg, lambda z: sympy.atan2(sympy.im(z), sympy.re(z)))
-    return tuple(part.xreplace(back) for part in expr.as_real_imag())
+
+    def with_angles(x: sympy.Expr) -> sympy.Expr:
+        return x.replace(sympy.arg, lambda z: sympy.atan2(sympy.im(z), sympy.re(z)))
+
+    parts = with_angles(expr.xreplace(real)).as_real_imag()
+    return tuple(with_angles(part).xreplace(back) for part in parts)

@@ -44,7 +44,7 @@ _PLAIN = Printer(
         "Max": "max({}, {})",
         "Min": "min({}, {})",
         "larger": "_larger({}, {})",
-        "atan2": "atan({}, {})",
+        "atan2": "atan({} + 0.0, {})",  # The sum turns −0 into 0.
         "loggamma": "({0} > 0 ? _loggamma({0}) : NaN)",
     }
 )

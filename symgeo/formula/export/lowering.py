@@ -12,8 +12,6 @@ from sympy import Abs, Eq, Piecewise, S, exp, floor, gamma, log, pi, sqrt
 
 from symgeo.formula.export.tree import NAN, Bound, Node, call, name, number
 
-LARGEST_SIZE = 10_000
-"""The ordinary limit of a symbol that is a whole number, such as a dimension."""
 CONSTANT_DIGITS = 1300
 """The digits of a constant such as Euler's, which match the usual limit of the precision."""
 MAX_EXPONENT = 100_000
@@ -25,10 +23,6 @@ _HYPER = {(p, 1): sympy.Function(f"hyp{p}f1") for p in range(3)}
 _hyp0f1, _hyp1f1 = _HYPER[0, 1], _HYPER[1, 1]
 _COMPLEX = "a complex value inside a function"
 _RELATIONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
-
-
-def _over_gamma(x: sympy.Expr) -> sympy.Expr:
-    return Piecewise((0, Eq(x, floor(x)) & (x <= 0)), (1 / gamma(x), True))
 
 
 def _bessel(order: sympy.Expr, x: sympy.Expr, sign: int) -> sympy.Expr:
@@ -75,10 +69,10 @@ _IDENTITIES: dict[str, Callable[..., sympy.Expr]] = {
     "frac": lambda x: x - floor(x),
     "Mod": lambda a, b: a - b * floor(a / b),
     "factorial": lambda x: gamma(x + 1),
-    "binomial": lambda n, k: gamma(n + 1) * _over_gamma(k + 1) * _over_gamma(n - k + 1),
-    "RisingFactorial": lambda x, k: gamma(x + k) * _over_gamma(x),
-    "FallingFactorial": lambda x, k: gamma(x + 1) * _over_gamma(x - k + 1),
-    "beta": lambda a, b: gamma(a) * gamma(b) * _over_gamma(a + b),
+    "binomial": lambda n, k: gamma(n + 1) / gamma(k + 1) / gamma(n - k + 1),
+    "RisingFactorial": lambda x, k: gamma(x + k) / gamma(x),
+    "FallingFactorial": lambda x, k: gamma(x + 1) / gamma(x - k + 1),
+    "beta": lambda a, b: gamma(a) * gamma(b) / gamma(a + b),
     "loggamma": lambda x: Piecewise((log(gamma(x)), x > 0)),
     "arg": lambda x: Piecewise((0, x > 0), (pi, x < 0)),
     "erf": lambda x: 2 * x / sqrt(pi) * _hyp1f1(S.Half, 3 * S.Half, -(x**2)),
@@ -100,13 +94,18 @@ class Lowering:
 
     ``names`` gives the variable for each symbol and ``known`` the language's functions. For
     float64, a constant that would cancel or overflow is worked out here. A function that cannot
-    be had raises NotImplementedError.
+    be had raises NotImplementedError. Symbols that are whole numbers stay below ``largest_size``.
     """
 
     def __init__(
-        self, names: Mapping[sympy.Symbol, str], known: Collection[str], float64: bool = True
+        self,
+        names: Mapping[sympy.Symbol, str],
+        known: Collection[str],
+        float64: bool = True,
+        largest_size: float = inf,
     ) -> None:
         self.names, self.known, self.float64 = names, known, float64
+        self.largest_size = largest_size
         self.nodes: dict[sympy.Basic, Node] = {}
 
     def __call__(self, expr: sympy.Basic) -> Node:
@@ -126,7 +125,7 @@ class Lowering:
     def _lower(self, expr: sympy.Basic) -> Node:
         if expr.is_Symbol:
             low, high = 0 if expr.is_nonnegative else -inf, 0 if expr.is_nonpositive else inf
-            whole = LARGEST_SIZE if expr.is_integer else inf
+            whole = self.largest_size if expr.is_integer else inf
             return name(self.names[expr], Bound(0, low, high, 1, whole))
         if expr.is_Rational or expr.is_Float:
             return number(_fraction(expr))
@@ -163,6 +162,8 @@ class Lowering:
     def _atom(self, expr: sympy.Basic) -> Node:
         if expr is pi or (expr is sympy.I and "i" in self.known):
             return call("pi" if expr is pi else "i")
+        if expr.is_Boolean:
+            return call("eq" if expr else "ne", number(0), number(0))
         if expr is sympy.E:
             return call("exp", number(1))
         if expr.is_NumberSymbol:
@@ -172,6 +173,11 @@ class Lowering:
         raise NotImplementedError(_COMPLEX if expr is sympy.I else expr)
 
     def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Node:
+        if isinstance(base, gamma) and exponent.is_Integer and exponent < 0:
+            (x,) = base.args
+            pole = S.false if x.is_positive or x.has(sympy.I) else Eq(x, floor(x)) & (x <= 0)
+            if pole is not S.false:
+                return call("where", self(pole), number(0), self(base) ** int(exponent))
         if exponent.is_Integer:
             return self(base) ** int(exponent)
         if abs(exponent) is S.Half:

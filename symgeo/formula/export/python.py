@@ -44,7 +44,7 @@ _NUMPY = Printer(
         "Max": "numpy.maximum({}, {})",
         "Min": "numpy.minimum({}, {})",
         "larger": "numpy.fmax({}, {})",
-        "atan2": "numpy.arctan2({}, {})",
+        "atan2": "numpy.arctan2({} + 0, {})",  # The sum turns −0 into 0.
         "polygamma": "scipy.special.polygamma({}, {})",
         "zeta": "scipy.special.zeta({})",
         "elliptic_k": "scipy.special.ellipk({})",

@@ -145,12 +145,31 @@ class Steps:
         if op in ("sqrt", "pow", "log") and not node.args[0].accurate:
             values[0] = self._bind(_zero_if_noise(*args[0]))
             errors[0] = number(2) * errors[0]
-        value, changes = self._bind(call(op, *values)), []
+        if op == "pow" and node.args[0].bound.low < 0 and errors[1] is not ZERO:
+            return self._signed_power(values, errors)
+        units = SPECIAL_UNITS if special else FUNCTION_UNITS
+        value = self._bind(call(op, *values))
+        return self._rounded(value, units, self._change(op, value, values, errors))
+
+    def _change(self, op: str, value: Node, values: list[Node], errors: list[Node]) -> Node:
+        changes = []
         for i, (x, error) in enumerate(zip(values, errors, strict=True)):
             if error is not ZERO:
                 ends = (call(op, *values[:i], y, *values[i + 1 :]) for y in (x - error, x + error))
                 changes.append(call("larger", *(abs(self._bind(end) - value) for end in ends)))
-        return self._rounded(value, SPECIAL_UNITS if special else FUNCTION_UNITS, total(changes))
+        return total(changes)
+
+    def _signed_power(self, values: list[Node], errors: list[Node]) -> Ball:
+        """A negative base has real powers only at whole exponents, so only its size is moved."""
+        (base, exponent), doubt = values, errors[1]
+        whole = self._bind(call("round", exponent))
+        exponent = self._bind(
+            call("where", call("le", abs(exponent - whole), doubt), whole, exponent)
+        )
+        value, size = (self._bind(call("pow", x, exponent)) for x in (base, abs(base)))
+        moved = self._change("pow", size, [abs(base), exponent], [errors[0], number(2) * doubt])
+        # The phase is π times the exponent.
+        return self._rounded(value, FUNCTION_UNITS, moved + number(7) * doubt * abs(value))
 
     def _condition(self, node: Node) -> tuple[Node, Node]:
         """Return a condition, and the condition that rounding has not decided it."""

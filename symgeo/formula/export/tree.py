@@ -9,7 +9,7 @@ from functools import cached_property, reduce
 from typing import NamedTuple
 
 EXACT_BELOW = 2**53
-"""Whole numbers below this are exact in float64."""
+"""Whole numbers below this are exact in float64, so their sums lose nothing by cancelling."""
 ORDINARY_DECADES = 19
 """An ordinary argument is zero, or within this many powers of ten of 1."""
 MAX_DEGREE = 16
@@ -145,7 +145,7 @@ def _bound(node: Node, args: list[Bound]) -> Bound:
         return Bound(1, math.pi, math.pi, 1 / ORDINARY_DECADES)
     if node.op in ("add", "mul"):
         found = _sum(args) if node.op == "add" else reduce(_product, args)
-        return found._replace(units=0) if found.whole < EXACT_BELOW else found
+        return found._replace(units=min(found.units, 1)) if found.whole < EXACT_BELOW else found
     if node.op == "power":
         return _power(args[0], int(node.value))
     if not args:
@@ -210,7 +210,7 @@ def _power(base: Bound, exponent: int) -> Bound:
     whole = (
         base.whole**size if 0 < exponent <= MAX_DEGREE and base.whole < EXACT_BELOW else math.inf
     )
-    units = 0 if whole < EXACT_BELOW else size * (base.units + 1)
+    units = 1 if whole < EXACT_BELOW else size * (base.units + 1)
     low, high = _POSITIVE if base.real and (base.low >= 0 or size % 2 == 0) else _ANY
     if exponent > 0 and base.low >= -1 and base.high <= 1:
         low, high = max(low, -1), 1

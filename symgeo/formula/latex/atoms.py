@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 
 from symgeo.formula.latex.names import COMMANDS
@@ -17,7 +18,7 @@ SCRIPT_SCALE = 0.83
 
 _TOKEN = re.compile(
     r"\\begin\{array\}\{\w+\}|\\(?:begin|end)\{\w+\}|\\sqrt\[\w+\]"
-    r"|\\(?:left|right|middle)(?![A-Za-z])(?:\\[A-Za-z]+|\\.|.)|\\[A-Za-z]+|\\.|[0-9]{1,8}|\s+|."
+    r"|\\(?:left|right|middle)(?![A-Za-z])(?:\\[A-Za-z]+|\\.|.)|\\[A-Za-z]+|\\.|[0-9]{1,16}|\s+|."
 )
 _FONTS = "text operatorname mathrm mathbf mathit mathcal hat bar dot ddot tilde vec overline"
 _ARGUMENTS = {rf"\{name}": 1 for name in (*_FONTS.split(), "sqrt")} | {r"\frac": 2, r"\binom": 2}
@@ -41,7 +42,7 @@ _WIDTHS = {
 SPACES = frozenset([r"\,", r"\:", r"\;", r"\quad"])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Atom:
     """A token, group, command, pair of brackets or matrix, with the scripts that follow it.
 
@@ -63,7 +64,7 @@ class Atom:
         ends = [i for i, mark in enumerate(self.marks) if mark != "&"]
         return max(b - a for a, b in pairwise(ends))
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The width with the scripts."""
         scripts = [SCRIPT_SCALE * script.width + 1 for _, script in self.scripts]

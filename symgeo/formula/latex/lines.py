@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from string import ascii_uppercase
 from typing import NamedTuple
 
@@ -90,7 +91,7 @@ class _Layout:
                 top, bottom = map(text, atom.parts)
                 yield from self._pieces(parse(rf"\frac{{1}}{{{bottom}}} \left({top}\right)"), depth)
             elif atom.head.startswith(r"\left"):
-                self._narrow_scripts(atom)
+                atom = self._narrow_scripts(atom)
                 closing = Atom([atom.marks[1].replace(r"\right", r"\Bigr")], [], atom.scripts)
                 yield _Piece(atom.head.replace(r"\left", r"\Bigl") + " ", 7, depth)
                 for piece in self._pieces(atom.parts[0], depth + 1):
@@ -102,32 +103,38 @@ class _Layout:
             ):
                 yield from self._pieces(_as_list(atom), depth)
             else:
-                self._narrow(atom)
+                atom = self._narrow(atom) if size > WIDEST_ATOM else atom
                 yield _Piece(str(atom), atom.width, depth)
 
-    def _narrow(self, atom: Atom) -> None:
+    def _narrow(self, atom: Atom) -> Atom:
         """Name the widest parts of an atom, until it fits."""
-        if atom.width > WIDEST_ATOM:
-            self._narrow_scripts(atom)
-        sizes = [width(part) for part in atom.parts]
-        room = WIDEST_ATOM / atom.columns - 16 if atom.head.startswith(r"\begin") else 0
-        if room and atom.width > WIDEST_ATOM:
-            pairs = zip(atom.parts, sizes, strict=True)
-            atom.parts = [self._named(part) if size > room else part for part, size in pairs]
-        for i in sorted(range(len(sizes)), key=lambda i: -sizes[i]):
-            if not room and atom.width > WIDEST_ATOM and atom.head != r"\text{":
-                atom.parts[i] = self._named(atom.parts[i])
+        atom = self._narrow_scripts(atom)
+        if atom.head.startswith(r"\begin"):
+            room = WIDEST_ATOM / atom.columns - 16
+            return replace(
+                atom, parts=[self._named(x) if width(x) > room else x for x in atom.parts]
+            )
+        for i, part in sorted(enumerate(atom.parts), key=lambda item: -width(item[1])):
+            if atom.width > WIDEST_ATOM and atom.head != r"\text{":
+                atom = replace(
+                    atom, parts=[*atom.parts[:i], self._named(part), *atom.parts[i + 1 :]]
+                )
+        return atom
 
-    def _narrow_scripts(self, atom: Atom) -> None:
-        for _, script in atom.scripts:
-            if script.width > WIDEST_SCRIPT and script.parts:
-                script.parts[0] = self._named(script.parts[0])
+    def _narrow_scripts(self, atom: Atom) -> Atom:
+        scripts = [
+            (mark, replace(x, parts=[self._named(x.parts[0])]))
+            if x.head == "{" and x.width > WIDEST_SCRIPT
+            else (mark, x)
+            for mark, x in atom.scripts
+        ]
+        return replace(atom, scripts=scripts)
 
     def _named(self, part: list[Atom]) -> list[Atom]:
         if (key := text(part).strip()) not in self.names:
             name = rf"\mathcal{{{self.letter}}}_{{{len(self.names) + 1}}}"
             self.names[key] = parse(name)
-            self.pending.append(parse(f"{name} = {key}"))
+            self.pending.append([*parse(f"{name} = "), *part])
         return [Atom([" "]), *self.names[key]]
 
 

@@ -87,6 +87,6 @@ def _is_math(character: str) -> bool:
 
 
 def _is_in_font(character: str) -> bool:
-    letter, *accents = unicodedata.normalize("NFD", character)
-    in_range = letter.isascii() and ord(character) < 0x180 and set(accents) <= set(_ACCENTS)
+    parts = unicodedata.normalize("NFD", character)
+    in_range = parts[0].isascii() and ord(character) < 0x180 and set(parts[1:]) <= set(_ACCENTS)
     return (in_range and character.isprintable()) or character in "ßæøœłÆØŒŁ"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 
 import sympy
@@ -11,6 +12,7 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
 from symgeo.formula.balls import holds, to_float
 from symgeo.formula.conditions import Values
+from symgeo.formula.program import Program
 
 MAX_DIM = 2000
 MAX_DISTINCT = 100
@@ -53,6 +55,10 @@ class Residues(Formula):
             for side in (self._above, self._below)
         )
         return self._factor * above / below
+
+    def _program(self) -> Program:
+        entire = all(value.is_polynomial() for value in self._above)
+        return replace(super()._program(), entire=entire)
 
     def _rewrite(self, expr: sympy.Expr, values: Values) -> sympy.Expr:
         """Where eigenvalues meet, return the formula for that tie."""

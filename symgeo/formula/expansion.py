@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import sympy
@@ -12,6 +13,7 @@ from symgeo.formula import display
 from symgeo.formula.conditions import Condition
 from symgeo.formula.formula import Formula
 from symgeo.formula.growth import numbers_in, require_expandable
+from symgeo.formula.program import Program
 
 MAX_DEGREE = 1000
 
@@ -55,6 +57,9 @@ class Expansion(Formula):
         """Return the coefficient of ``eps**power``, which must not be past the order."""
         power = whole_number(power, "power", self.order, least=0)
         return self._terms.get(power, sympy.S.Zero)
+
+    def _program(self) -> Program:
+        return replace(super()._program(), series=eps)
 
     def _typeset(self, printer: Any, separator: str) -> str:
         latex = printer is display.latex

@@ -92,9 +92,11 @@ class Tensor(Field):
                 used |= meaning.free_symbols
         scalars = tuple(sorted(used & orbit.free_symbols, key=str))
         result = None if self._scalar else orbit._space
+        spectrum = tuple(geometry.blocks.entries.values()) if needed and entries is None else ()
         return Program(
-            self.name, expr, scalars, arrays, orbit._space, result, entries, tuple(needed), note
-        )
+            self.name, expr, scalars, arrays, orbit._space, result, entries, tuple(needed), note,
+            spectrum=spectrum, planar=self._planar,
+        )  # fmt: skip
 
     def _refuse_past(self, count: int, limit: int, what: str) -> None:
         if count > limit:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
@@ -93,8 +94,10 @@ def whole_number(value: Any, name: str, most: float, least: int = 1) -> int:
         return value
     try:
         number = value.item() if getattr(value, "shape", None) == () else value
-        # A masked number equals nothing. The limits come before int(), which 1e999999999 hangs.
-        if value == number and not isinstance(number, bool) and least <= number <= most:
+        # The limits come before int(), which would write out 1e999999999.
+        inside = least <= number <= min(most, sys.float_info.max)
+        # A masked number equals nothing, not even the value that it hides.
+        if inside and value == number and not isinstance(number, bool):
             whole = int(number)
             if whole <= number <= whole:
                 return whole

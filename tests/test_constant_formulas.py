@@ -132,7 +132,7 @@ BAD = {
     "complex_bingham_constant([1j, 0])": "must be real",
     "complex_bingham_constant([np.nan, 0])": "finite",
     "complex_bingham_constant([a, b], [1, p])": "must be numbers",
-    "complex_bingham_constant([a, b], [1, 0])": "at least 1",
+    "complex_bingham_constant([a, b], [1, 0])": "from 1 up",
     "complex_bingham_constant([a, b], [1])": "2 eigenvalues",
     "complex_bingham_constant([a, b], [1, 10**9])": "limit",
     "complex_bingham_moment([a, b], [1, 10**9])": "limit",

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra.space import UNITS
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
 from symgeo.special import contour, floats
 from symgeo.special.bingham import MAX_LINEAR
@@ -52,8 +52,7 @@ def log_saddlepoint(
     >>> [round(log_saddlepoint([1, 2, 3], order=order), 4) for order in (1, 2, 3)]
     [4.6824, 4.6593, 4.6596]
     """
-    if order not in (1, 2, 3):
-        raise SymgeoError(f"order must be 1, 2 or 3, not {order!r}")
+    order = whole_number(order, "order", 3)
     if field != "real" and (field != "complex" or linear is not None):
         raise SymgeoError(f'field must be "real", or "complex" with no linear term, not {field!r}')
     given = {"eigenvalues": real(eigenvalues, "eigenvalues", None)}

@@ -13,7 +13,7 @@ from typing import Any
 import sympy
 
 from symgeo._algebra.space import UNITS
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula.conditions import Condition, whole
 from symgeo.formula.equality import unified
 from symgeo.formula.parse import exact, listed
@@ -36,6 +36,8 @@ def scalar(value: Any, name: str) -> sympy.Expr:
 def count(value: Any, name: str, least: int) -> sympy.Expr:
     """Return a whole number that is large enough, or an expression that may be one."""
     result = scalar(value, name)
+    if result.is_number:
+        return sympy.Integer(whole_number(result, name, math.inf, least))
     if result.is_integer is False or (result - least).is_negative:
         raise SymgeoError(f"{name} must be a whole number, at least {least}, not {result}")
     return result

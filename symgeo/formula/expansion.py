@@ -15,7 +15,9 @@ from symgeo.formula.formula import Formula
 from symgeo.formula.growth import numbers_in, require_expandable
 from symgeo.formula.program import Program
 
+MAX_ORDER = 10**6
 MAX_DEGREE = 1000
+"""The highest degree of a polynomial that is taken apart, for SymPy lists every power."""
 
 eps = sympy.Symbol("eps", positive=True)
 """The standard deviation of the noise in each ambient coordinate."""
@@ -46,10 +48,9 @@ class Expansion(Formula):
     ) -> None:
         if not isinstance(terms, Mapping):
             terms = powers_of_eps(Formula(terms).expr)
-        self.order = order
-        self._terms = {power: Formula(terms[power]).expr for power in sorted(terms)}
-        if any(not 0 <= power <= order for power in self._terms):
-            raise SymgeoError(f"an expansion of order {order} has powers from 0 to {order} only")
+        self.order = whole_number(order, "order", MAX_ORDER, least=0)
+        powers = {whole_number(p, "a power of eps", self.order, least=0): p for p in terms}
+        self._terms = {power: Formula(terms[powers[power]]).expr for power in sorted(powers)}
         expr = sympy.Add(*(c * eps**power for power, c in self._terms.items()))
         super().__init__(expr, name, conditions=conditions, symbols=symbols)
 

@@ -12,7 +12,15 @@ from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, Size, generator, sampling
 from symgeo._algebra.space import Shape
 from symgeo._core.chunks import chunks
-from symgeo.errors import NotConverged, Progress, SymgeoError, require, whole_number, within_memory
+from symgeo.errors import (
+    NotConverged,
+    Progress,
+    SymgeoError,
+    brief,
+    require,
+    whole_number,
+    within_memory,
+)
 from symgeo.frames.ambient import Ambient
 from symgeo.frames.bundle import require_inside, require_samplable
 from symgeo.frames.diffusion import Diffusion
@@ -121,7 +129,7 @@ class AnisotropicNormal:
     ) -> tuple[Density, Array]:
         targets, batch = self._targets(y, "density")
         if not isinstance(tolerance, float | int | np.floating) or not 1e-3 <= tolerance <= 1:
-            raise SymgeoError(f"tolerance must be a number from 0.001 to 1, not {tolerance!r}")
+            raise SymgeoError(f"tolerance must be a number from 0.001 to 1, not {brief(tolerance)}")
         with np.errstate(all="ignore"):
             estimates = Estimates(self._law, targets, tolerance, floor)
             estimates.run(generator(rng), progress or (lambda done, total: None))

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import numbers
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape, broadcast
-from symgeo.errors import SymgeoError, within_memory
+from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.regression.family import Family
 
 
@@ -79,6 +79,6 @@ def unbatched(array: Array, batch: Shape) -> Any:
 
 def read_level(level: Any) -> float:
     """Return a probability that a region can have, or raise."""
-    if not isinstance(level, numbers.Real) or not 1e-6 <= float(level) <= 1 - 1e-9:
-        raise SymgeoError(f"level must be a probability from 1e-6 to 1 − 1e-9, not {level!r}")
+    if not isinstance(level, numbers.Real) or not 1e-6 <= cast(float, level) <= 1 - 1e-9:
+        raise SymgeoError(f"level must be a probability from 1e-6 to 1 − 1e-9, not {brief(level)}")
     return float(level)

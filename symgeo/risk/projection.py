@@ -7,7 +7,7 @@ from typing import Any
 
 import sympy
 
-from symgeo.errors import LimitExceeded, SymgeoError, whole_number
+from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula import Expansion
 from symgeo.formula.rational import RationalFunctions
 from symgeo.manifolds.action import MAX_ROWS
@@ -35,7 +35,7 @@ def projection_risk(M: Homogeneous, order: int = 4) -> Expansion:
     """
     order = check_order(order)
     if not isinstance(M, Homogeneous):
-        raise SymgeoError(f"M must be an orbit, such as Sphere(3), not {M!r}")
+        raise SymgeoError(f"M must be an orbit, such as Sphere(3), not {brief(M)}")
     return expansion_on(M, projection_terms(M, order), "projection_risk")
 
 

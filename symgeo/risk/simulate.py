@@ -13,7 +13,7 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import Seed, generator
-from symgeo.errors import Progress, SymgeoError, require, whole_number
+from symgeo.errors import Progress, SymgeoError, brief, require, whole_number
 from symgeo.manifolds.algorithms.integration import BUDGET, integrate, uniform_points
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.manifolds.orbit import Homogeneous
@@ -55,10 +55,31 @@ def simulate_risk(
 ) -> Simulation:
     """Return the mean loss of `bayes_estimator`, at one noise level or at each of an array.
 
-    The ``samples`` observations come in antithetic pairs, and the linearised loss is a control
-    variate. Memory does not grow with their number. The tasks run on joblib, and a seed gives the
-    same result for any ``n_jobs`` and backend. ``progress(done, total)`` counts observations.
+    The observations come in antithetic pairs, and the linearised loss is a control variate.
 
+    Parameters
+    ----------
+    what : Manifold or Map
+        What is estimated: a point of the manifold, or its image under the map.
+    eps : float or array
+        The standard deviation of the noise in each ambient coordinate.
+    prior : Prior, optional
+        The distribution of the true point. By default it is uniform.
+    samples : int
+        The number of observations. Memory does not grow with it.
+    rng : Generator or int, optional
+        A seed gives the same result for any ``n_jobs`` and any backend of joblib.
+    n_jobs : int, optional
+        As in joblib. No more workers are used than the backend has processors.
+    progress : callable, optional
+        Called with the observations done and their total.
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
     >>> import symgeo as sg
     >>> found = simulate_risk(sg.Sphere(3), 0.1, samples=20_000, rng=0)
     >>> abs(found.value - sg.bayes_risk(sg.Sphere(3), order=6)(0.1)) < 4 * found.standard_error
@@ -72,6 +93,9 @@ def simulate_risk(
     samples = whole_number(samples, "samples", MAX_SAMPLES, least=100)
     if n_jobs is not None and not (n_jobs := whole_number(n_jobs, "n_jobs", MAX_JOBS, -MAX_JOBS)):
         raise SymgeoError("n_jobs must be a whole number other than 0", argument="n_jobs")
+    if progress is not None and not callable(progress):
+        reason = f"progress must be a function of (done, total), not {brief(progress)}"
+        raise SymgeoError(reason, argument="progress")
     if (levels < 1e-7 * problem.source._model().size).any():
         raise SymgeoError(
             "eps is below 1e-7 of the manifold's size, where rounding hides the noise"

@@ -8,7 +8,7 @@ import numpy as np
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import EPSILON, Array
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, brief, require
 from symgeo.shapes.configurations import as_complex, as_real, centred, configurations
 from symgeo.shapes.procrustes import upright
 
@@ -29,7 +29,7 @@ def bookstein(x: Any, baseline: tuple[int, int] = (0, 1)) -> Array:
     try:
         start, end = (range(z.shape[-1])[end] for end in baseline)
     except (IndexError, TypeError, ValueError):
-        message = f"baseline must be two positions below {z.shape[-1]}, not {baseline!r}"
+        message = f"baseline must be two positions below {z.shape[-1]}, not {brief(baseline)}"
         raise SymgeoError(message) from None
     offsets = z - z[..., start, None]
     base = offsets[..., end, None]

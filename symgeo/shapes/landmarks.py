@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -83,9 +83,8 @@ class Landmarks:
         coordinates = precision.read_with_gaps(self.coordinates, "coordinates")
         require_unmasked(self.scaled, "scaled")
         labels = {name: _label(values) for name, values in self.labels.items()}
-        if coordinates.ndim != 3 or {len(self.ids), *map(len, labels.values())} != {
-            len(coordinates)
-        }:
+        lengths = {len(x) if isinstance(x, Sized) else 0 for x in (self.ids, *labels.values())}
+        if coordinates.ndim != 3 or lengths != {len(coordinates)}:
             raise SymgeoError(
                 "coordinates must have shape (n, k, m), with n ids and n of each label"
             )

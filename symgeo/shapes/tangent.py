@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, within_memory
+from symgeo.errors import SymgeoError, brief, whole_number, within_memory
 from symgeo.shapes.configurations import (
     Configurations,
     centred,
@@ -96,8 +96,7 @@ class ShapePCA:
 
     def shape(self, mode: int, deviations: Any) -> Array:
         """Return the configurations some standard deviations from the mean, along a mode from 0."""
-        if mode not in range(len(self.modes)):
-            raise SymgeoError(f"mode must count from 0 among {len(self.modes)} modes, not {mode!r}")
+        mode = whole_number(mode, "mode", len(self.modes) - 1, least=0)
         sine = precision.read(deviations, "deviations") * self.deviations[mode]
         if sine.dtype != float or not (abs(sine) <= 1).all():
             raise SymgeoError(
@@ -149,7 +148,7 @@ class ConfidenceRegion:
         from scipy.special import fdtri
 
         if not isinstance(level, float | np.floating) or not 0 < level < 1:
-            raise SymgeoError(f"level must be a number between 0 and 1, not {level!r}")
+            raise SymgeoError(f"level must be a number between 0 and 1, not {brief(level)}")
         square = variance * fdtri(effective, (n - 1) * effective, level)
         return cls(mean, float(np.arcsin(min(square, 1) ** 0.5)), float(level))
 

@@ -70,7 +70,7 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
         size = np.max(abs(new)) + 1e-20 if normwise else abs(new)
         return bool(np.all(abs(new - old) <= tolerance * size))
 
-    for previous, current in pairwise(compute(dps + 3 + x) for x in extra_digits(MAX_EXTRA)):
+    for previous, current in pairwise(compute(int(dps) + 3 + x) for x in extra_digits(MAX_EXTRA)):
         if all(map(agree, previous, current)):
             return current
     raise SymgeoError(f"the result did not settle to {dps} digits, even with {MAX_EXTRA} more")

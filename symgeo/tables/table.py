@@ -11,7 +11,7 @@ from itertools import dropwhile
 import numpy as np
 
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, within_memory
+from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.tables.cells import parse_numbers, plain_name, quoted
 from symgeo.tables.layout import Row, find_delimiter, find_layout, rows
 from symgeo.tables.text import FilePath, read_text
@@ -149,6 +149,8 @@ def read_table(path: FilePath, *, encoding: str | None = None) -> Table:
 
 def parse_table(text: str, source: str = "the table") -> Table:
     """Do as `read_table` with text that is already read. Messages call it ``source``."""
+    if not isinstance(text, str):
+        raise SymgeoError(f"text must be a string, not {brief(text)}", argument="text")
     delimiter = find_delimiter(text, source)
     layout = None if text.isspace() else find_layout(rows(text, delimiter, source), delimiter)
     if layout is None:

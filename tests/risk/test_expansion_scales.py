@@ -165,9 +165,21 @@ def test_a_function_of_floats_refutes_nothing():
         sg.verify_expansion(lambda z: z * mpmath.mpf(math.cos(z)), x - x**3 / 2, x, 0)
 
 
-def test_an_expression_never_has_the_global_precision_raised_for_it(monkeypatch):
-    monkeypatch.delattr(type(mpmath.mp), "workdps")
-    assert sg.verify_expansion(sympy.gamma(x), 1 / x - sympy.EulerGamma, x, 0).holds
+def test_an_expression_is_evaluated_without_the_global_precision(monkeypatch):
+    kind, changes = type(mpmath.mp), []
+    function, claim = sympy.gamma(x) * besselk(1, x), 1 / x**2 - sympy.EulerGamma / x
+
+    def watched(original):
+        def change(context, value):
+            changes.extend([value] if context is mpmath.mp else [])
+            original.fset(context, value)
+
+        return property(original.fget, change)
+
+    for name in ("prec", "dps"):
+        monkeypatch.setattr(kind, name, watched(getattr(kind, name)))
+    assert sg.verify_expansion(function, claim, x, 0).holds
+    assert not changes
 
 
 def test_threads_take_turns():

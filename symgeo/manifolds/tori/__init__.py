@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 from symgeo._algebra.precision import Array
-from symgeo.manifolds.atlas.model import ChartModel
 from symgeo.manifolds.numeric.model import Model, OrbitModel
-from symgeo.manifolds.tori.charts import developed_torus
-from symgeo.manifolds.tori.curves import closed_curve
 from symgeo.manifolds.tori.orbits import orbit_torus
 from symgeo.manifolds.tori.torus import Torus
 
@@ -18,6 +15,11 @@ def torus_through(model: Model, point: Array) -> Torus | None:
     """
     if isinstance(model, OrbitModel):
         return orbit_torus(model, point)
+    # An orbit need not wait for the numerics of charts to load.
+    from symgeo.manifolds.atlas.model import ChartModel
+    from symgeo.manifolds.tori.charts import developed_torus
+    from symgeo.manifolds.tori.curves import closed_curve
+
     if isinstance(model, ChartModel) and model.survey.closed:
         return (closed_curve if model.chart.dim == 1 else developed_torus)(model)
     return None

@@ -82,7 +82,7 @@ class OrbitTorus(Torus):
         if not len(self.relations):
             return np.inf
         radii = 2**0.5 * np.linalg.norm(self.planes, axis=0)
-        upper = np.linalg.qr(lattice.reduced(self.relations / radii).T, mode="r")
+        upper = np.linalg.qr(lattice.reduced(self.relations / radii).T)[1]
         return float(2 * np.pi / abs(upper.diagonal()).max())
 
     def _parts(self, x: Array) -> Array:

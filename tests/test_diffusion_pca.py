@@ -93,3 +93,9 @@ BAD = {
 def test_bad_input(message):
     with pytest.raises(sg.SymgeoError, match=message):
         BAD[message]()
+
+
+def test_of_two_nearly_equal_maxima_the_higher_is_returned():
+    # The other maximum has the deviations 1.469 and 1.128, and a log-likelihood of −371.3320.
+    data = polar([1.5, 1.2]).rvs(150, rng=0)
+    assert diffusion_pca(S2, data).logpdf(data).sum() > -371.331

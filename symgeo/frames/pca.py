@@ -183,7 +183,7 @@ def _climb(
         step = np.linalg.solve(information, gradient)
         if count * (step @ gradient) < near.resolution**2:
             progress(planned * size, planned * size)
-            return law.moved(step), values.sum(), near.resolution * (1 + count**0.5 / 5)
+            return law.moved(step), values.sum(), near.noise * (1 + count**0.5 / 5)
         step *= min(1, MAX_STEP / abs(step).max())
         near, values, step = _advance(near, values, step, seed)
         law = near.law

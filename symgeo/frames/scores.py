@@ -23,6 +23,8 @@ class Local(ABC):
     """The step for differencing."""
     resolution: float
     """How near to the maximum it is worth going, in standard errors."""
+    noise: float
+    """How far the log-likelihood of a small sample differs between climbs to one maximum."""
 
     def __init__(self, law: Diffusion, data: Array) -> None:
         self.law, self.data = law, data
@@ -33,7 +35,7 @@ class Local(ABC):
 
 
 class _Series(Local):
-    nudge, resolution = 1e-6, 1e-3
+    nudge, resolution, noise = 1e-6, 1e-3, 1e-5
 
     def __call__(self, law: Diffusion) -> Array:
         value, error = by_series(law, self.data, 1e-8, series.MAX_WORK / 30)
@@ -59,7 +61,7 @@ class _General(Local):
             (items, bridge.tuned(law, plan, self.pairs, rng))
             for items, plan in approach.plans(hard, allowed)
         ]
-        self.resolution = 0.3 if len(hard) else 0.05
+        self.resolution = self.noise = 0.3 if len(hard) else 0.05
 
     def _followed(self, solver: Extremals, paths: Paths) -> Array:
         targets = self.data[:, paths.owner]

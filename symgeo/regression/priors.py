@@ -25,13 +25,14 @@ BESIDE = 1e-6
 """A relative step that is well beyond the square root of rounding."""
 SEARCHED = 4
 """The maps at which a prior is searched, for each sample of the posterior."""
+MAX_SEARCHED = 2**23
 
 
 class PriorTerms:
     """The terms of a prior. One that shows no structure is searched, at maps from ``draw``."""
 
     def __init__(self, family: Family, prior: Any, draw: Draw, samples: int) -> None:
-        self.family, self.draw, self.count = family, draw, SEARCHED * samples
+        self.family, self.draw, self.count = family, draw, min(SEARCHED * samples, MAX_SEARCHED)
         self.conjugate = prior is None or isinstance(prior, MatrixFisher)
         self.opaque = not (self.conjugate or isinstance(prior, Prior))
         self.resolution: float | None = None

@@ -7,7 +7,7 @@ the far tail of a narrow peak shows even on a slope. Each such rise is followed 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +81,7 @@ class _Rises(NamedTuple):
     size: Array
 
 
-@cache
+@lru_cache(maxsize=1)
 def _lattice(side: int) -> Array:
     """Return lines of rotations that fill a quarter of SO(3), as a body-centred cubic lattice.
 
@@ -191,17 +191,14 @@ def _jumps(family: Family, density: Density, rises: _Rises) -> bool:
     return bool(((np.ptp(ends, axis=0) > 1e-5) & (ends.max(axis=0) > -700)).any())
 
 
-def _resolution(family: Family, draw: Draw, tried: list[Array]) -> float:
-    """Return the largest distance from some random maps to the nearest that was tried."""
-    if family.over == SO3:  # The covering radius of the lattice is √5/4 of its side.
-        return 1.1 * 5**0.5 / 4 * np.pi / tried[0].shape[1]
-    probes, least = rows_of(draw(32, np.random.default_rng(1))[0]), np.inf
-    for lines in tried:
-        rows = lines.reshape(-1, probes.shape[1]) - probes[0]
-        gaps = np.vecdot(rows, rows) - 2 * (probes - probes[0]) @ rows.T
-        least = np.minimum(least, gaps.min(axis=1))
-    squares = least + ((probes - probes[0]) ** 2).sum(axis=1)
-    return float(abs(squares).max() ** 0.5 / np.linalg.norm(family.basis(family.centres(1))[0, 0]))
+def _distances(family: Family, probes: Array, lines: Array) -> Array:
+    """Return the distance, in coordinates, from each of some maps to the nearest on the lines."""
+    if family.over == SO3:  # The lattice's covering radius is √5/4 of its side, and it is skewed.
+        return np.full(len(probes), 1.1 * 5**0.5 / 4 * np.pi / lines.shape[1])
+    rows = lines.reshape(-1, probes[0].size) - probes[0].ravel()
+    probes = rows_of(probes - probes[0])
+    squares = (np.vecdot(rows, rows) - 2 * probes @ rows.T).min(axis=1) + np.vecdot(probes, probes)
+    return abs(squares) ** 0.5 / np.linalg.norm(family.basis(family.centres(1))[0, 0])
 
 
 @np.errstate(all="ignore")
@@ -209,11 +206,12 @@ def survey(
     family: Family, density: Density, draw: Draw, count: int, hints: tuple[Array, Array] | None
 ) -> Survey:
     """Search about ``count`` maps. ``hints`` are more places to look, with their long steps."""
-    density, found, tried, levels = strictly_inside(family, density, np.nan), [], [], []
+    density, found, levels = strictly_inside(family, density, np.nan), [], []
+    probes, distances = draw(32, np.random.default_rng(1))[0], np.full(32, np.inf)
     for lines, steps, scales in _lines(family, draw, count):
         values = density(lines.reshape(-1, *lines.shape[2:])).reshape(lines.shape[:2])
         found.append(_rises(lines, values, steps, scales))
-        tried.append(lines[:1] if family.over == SO3 else lines)
+        distances = np.minimum(distances, _distances(family, probes, lines))
         levels.append(values.ravel())
     seen = np.concatenate(levels)
     highest, ordinary = np.nanmax(seen), np.nanmedian(seen[::61])
@@ -243,14 +241,14 @@ def survey(
         if len(guides) > MAX_PEAKS:
             top = max(peak.top for peak in peaks)
             share = (1 + (seen > top - 1).sum()) / count
-            return Survey(peaks, [], floor, top, False, share, _resolution(family, draw, tried))
+            return Survey(peaks, [], floor, top, False, share, float(distances.max()))
         if len(guides) == known:
             break
         left = ~explained(guides, rises.points, floor - 40)
         left[chosen] = False
         rises = _Rises(*(part[left] for part in rises))
     highest = max([highest, *(peak.top for peak in peaks)])
-    return Survey(peaks, guides, floor, highest, not jumps, 0, _resolution(family, draw, tried))
+    return Survey(peaks, guides, floor, highest, not jumps, 0, float(distances.max()))
 
 
 def _repeats(family: Family, peak: Peak, peaks: list[Peak]) -> bool:

@@ -7,10 +7,10 @@ import pytest
 import scipy
 import sympy
 from numpy.testing import assert_allclose
-from sympy import cos, pi, sin
+from sympy import cos, exp, pi, sin
 
 import symgeo as sg
-from tests.charts import TURN, chart, ring, t, u, v
+from tests.charts import HALF, TURN, chart, ring, t, u, v
 
 
 def polar(radius, angle=t):
@@ -45,7 +45,9 @@ def assert_value(risk, expected, tolerance=1e-10):
     assert abs(float(risk.coefficient(4)) - expected) <= risk.error < tolerance * expected
 
 
-@pytest.mark.parametrize(("fold", "depth"), [(9, 100), (12, 100), (18, 200), (200, 1000)])
+@pytest.mark.parametrize(
+    ("fold", "depth"), [(9, 100), (12, 100), (18, 200), (50, 100), (200, 1000)]
+)
 def test_a_symmetric_curve(fold, depth):
     curve = polar(1 + cos(fold * t) / depth)
     M = sg.Embedded(curve, {t: TURN})
@@ -55,6 +57,12 @@ def test_a_symmetric_curve(fold, depth):
     assert_allclose(risk.prior.density(M, M.embedding(t=places)), root(places) ** 2, rtol=1e-7)
 
 
+def test_a_coil_in_space():
+    curve = [*polar(2 + cos(24 * t) / 20), sin(24 * t) / 14]
+    risk = sg.minimax_risk(sg.Embedded(curve, {t: TURN}))
+    assert_value(risk, by_cosines(speed_and_potential(curve), 24)[0])
+
+
 @pytest.mark.parametrize(
     ("angle", "box", "size"),
     [(t + 0.99 * sin(t), TURN, 1), (pi * (t + t**2), (0, 1), 10**8), (t, (5, 5 + 2 * pi), 1e-8)],
@@ -62,6 +70,24 @@ def test_a_symmetric_curve(fold, depth):
 def test_the_parametrisation_and_the_size_do_not_matter(angle, box, size):
     risk = sg.minimax_risk(sg.Embedded([2 * size * cos(angle), size * sin(angle)], {t: box}))
     assert_value(risk, by_cosines(speed_and_potential([2 * cos(t), sin(t)]), 2)[0] / size**2)
+
+
+def test_a_narrow_bump_matches_shooting():
+    bump = exp(10**6 * (cos(t) - 1)) / 10**5
+    coefficients = speed_and_potential(polar(1 + bump))
+
+    def slope_opposite(value):
+        def riccati(place, y):  # y is the derivative of log ω by arc length.
+            speed, potential = coefficients(place)
+            return speed * ((value - potential) / 4 - y**2)
+
+        end = scipy.integrate.solve_ivp(riccati, (0, 0.01), [0], "DOP853", rtol=1e-12, atol=1e-14)
+        rate = (value - 1) ** 0.5 / 2  # Beyond the bump, ω is a hyperbolic cosine.
+        return end.y[0, -1] + rate * np.tanh(rate * (np.pi - 0.01))
+
+    expected = scipy.optimize.brentq(slope_opposite, 1.001, 2, xtol=1e-14)
+    risk = sg.minimax_risk(sg.Embedded(polar(1 + bump.subs(t, t - 1)), {t: TURN}))
+    assert float(risk.coefficient(4)) == pytest.approx(expected, rel=1e-10)
 
 
 @pytest.mark.parametrize(("lean", "shares"), [(0, [1, 1]), (sympy.Rational(1, 10**9), [0, 2])])
@@ -102,6 +128,12 @@ def test_ripples_along_a_torus_do_not_depend_on_its_chart():
     plain, uneven = risk(u), risk(u + sin(u) / 3)
     assert float(plain.coefficient(4)) > 2  # The smooth torus has 1.28.
     assert abs(plain.coefficient(4) - uneven.coefficient(4)) < plain.error + uneven.error < 1e-9
+
+
+def test_a_surface_with_too_narrow_a_bump_is_refused():
+    radius = 1 + exp(10**5 * (sin(u) * cos(v) - 1)) / 10**4
+    with pytest.raises((sg.LimitExceeded, sg.NotConverged)):
+        sg.minimax_risk(sg.Embedded(ring(radius * sin(u), radius * cos(u)), {u: HALF, v: TURN}))
 
 
 @pytest.mark.parametrize("name", ["ellipse", "torus"])

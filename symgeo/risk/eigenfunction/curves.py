@@ -21,6 +21,8 @@ NODES, CHECKS = 24, 37
 """The Gauss nodes of a cell for the matrices, and for the check."""
 BRACKET = 1e-8
 """The relative width of Barta's bracket. The error of Rayleigh's quotient is of second order."""
+ROUNDED = 1e-4
+"""A bracket below this that halving does not narrow comes from rounding in the embedding."""
 FINEST = 2.0**-34
 """The narrowest cell, relative to the box. It is reached only where the curvature is not smooth."""
 MAX_ROUNDS = 48
@@ -74,35 +76,36 @@ def _solve(M: Embedded, edges: Array) -> Eigenpair:
 
 
 def _check(M: Embedded, edges: Array, pair: Eigenpair) -> tuple[Array, float]:
-    """Say which cells break Barta's bracket, and return Rayleigh's quotient by the finer rule."""
+    """Return the relative width of Barta's bracket by cell, and Rayleigh's quotient, afresh."""
     nodes, weights, potential, speed, stretch = _rule(M, edges, CHECKS)
     root, slope, bend = (
         legendre.legval(nodes, legendre.legder(pair.series.T, m)) for m in range(3)
     )
     residual = 4 * (bend - slope * stretch) / speed**2 + (potential - pair.value) * root
-    allowed = BRACKET * (pair.value + potential.max(axis=1, keepdims=True)) * root
-    broken = (abs(residual) > allowed).any(axis=1) & (abs(root).min(axis=1) > NEGLIGIBLE)
+    sizes = (pair.value + potential.max(axis=1, keepdims=True)) * (abs(root) + NEGLIGIBLE)
+    widths = np.where(root.min(axis=1) > 0, (abs(residual) / sizes).max(axis=1), np.inf)
+    widths[abs(root).min(axis=1) < NEGLIGIBLE] = 0
     energy = weights * (potential * root**2 - 4 * (slope / speed) ** 2)
-    return broken, energy.sum() / (weights * root**2).sum()
+    return widths, energy.sum() / (weights * root**2).sum()
 
 
 def on_curve(M: Embedded, progress: Progress | None) -> tuple[Eigenpair, Array]:
     """Return the top eigenpair, and the edges of the cells to which its series belong."""
     chart = M._survey.chart
-    edges = np.union1d(smooth_cells(M, FINEST).low, chart.high)
+    edges = np.union1d(smooth_cells(M, FINEST).low, [chart.low / 2 + chart.high / 2, chart.high])
+    parents = np.full(len(edges) - 1, np.inf)
     for done in range(MAX_ROUNDS):
         if progress:
             progress(done, MAX_ROUNDS)
-        if len(edges) > 3:
-            pair = _solve(M, edges)
-            broken, value = _check(M, edges, pair)
-            broken &= np.diff(edges) > FINEST * chart.width[0]
-        else:
-            broken = np.diff(edges) > 0
+        pair = _solve(M, edges)
+        widths, value = _check(M, edges, pair)
+        stalled = (widths < ROUNDED) & (4 * widths > parents)
+        broken = (widths > BRACKET) & ~stalled & (np.diff(edges) > FINEST * chart.width[0])
         if not broken.any():
             if progress:
                 progress(MAX_ROUNDS, MAX_ROUNDS)
             return Eigenpair(value, pair.error + 4 * abs(value - pair.value), pair.series), edges
+        parents = np.where(broken, widths, parents).repeat(1 + broken)
         edges = np.union1d(edges, (edges[:-1] + edges[1:])[broken] / 2)
         if len(edges) > MAX_CELLS:
             break

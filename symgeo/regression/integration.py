@@ -107,8 +107,8 @@ class Integration:
         slope = np.zeros((3, 3)) if term.slope is None else term.slope
         fisher = Fisher(self.likelihood.slope + slope)
         part = fisher.part(term.factor or term.density, self.rule)
-        settled = self.prior.conjugate or part.gap <= self.rule.tolerance
-        if not (settled and np.isfinite(part.masses).all()):
+        found = np.isfinite(part.masses).all()
+        if not (found and (self.prior.conjugate or part.gap <= self.rule.tolerance)):
             return None
         nodes = part.rules[0]
         node = nodes.points[[nodes.weights.argmax()]]

@@ -15,7 +15,7 @@ from symgeo._algebra.space import Space
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula, display
 from symgeo.formula.arrays import ArrayFormula
-from symgeo.formula.evaluate import Condition
+from symgeo.formula.conditions import Condition
 from symgeo.formula.functions import TooLarge
 from symgeo.formula.program import Entry, Program
 from symgeo.manifolds.box import Limits

@@ -14,7 +14,7 @@ from sympy.printing.pretty.pretty_symbology import greek_unicode
 from sympy.printing.printer import Printer
 from sympy.printing.str import StrPrinter
 
-from symgeo.formula.latex import name_as_latex
+from symgeo.formula import latex as typesetting
 
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SUBSCRIPTS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
@@ -126,10 +126,10 @@ class _Text(_Source):
 
 class _Latex(_PositiveFirst, LatexPrinter):
     def _print_Symbol(self, symbol: sympy.Symbol, style: str = "plain") -> str:
-        return name_as_latex(symbol.name)
+        return typesetting.name_as_latex(symbol.name)
 
     def _print_AppliedUndef(self, expr: sympy.Function, exp: str | None = None) -> str:
-        name, power = name_as_latex(expr.name), "" if exp is None else f"^{{{exp}}}"
+        name, power = typesetting.name_as_latex(expr.name), "" if exp is None else f"^{{{exp}}}"
         name = rf"\operatorname{{{name}}}" if name.isalpha() and name[1:] else name
         return rf"{name}{power}{{\left({','.join(map(self._print, expr.args))} \right)}}"
 

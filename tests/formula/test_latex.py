@@ -12,7 +12,7 @@ from symgeo import closed_forms
 from symgeo.formula import display
 from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.latex import SEPARATOR
-from tests.exported import FAMILIES, formulas_of, program
+from tests.exported import FAMILIES, formulas_of, numpy_function, program
 
 x, y, z = sympy.symbols("x y z")
 n, k = sympy.symbols("n k", positive=True, integer=True)
@@ -166,3 +166,5 @@ def test_numbers_past_the_limit_of_str():
     assert repr(formula).count(digits) == 3
     assert squeezed(formula._repr_latex_()).count(digits) >= 2
     assert formula.code("mathematica").count(digits) == 3
+    ratio = sg.Formula((big * x + 1) / (big * y - 1))
+    assert numpy_function(ratio)(3, 4) == 0.75

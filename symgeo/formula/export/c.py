@@ -13,7 +13,7 @@ from sympy.printing.c import reserved_words
 from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula.export import c_steps
 from symgeo.formula.export.guard import is_complex
-from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
+from symgeo.formula.export.printer import C_LOGIC, COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
 from symgeo.formula.export.source import Source, bare, runtime
 from symgeo.formula.program import Entry, Program
 
@@ -34,11 +34,8 @@ _MACRO = re.compile(r"(M|FP|HUGE|EXIT|RAND|MATH|MB|WIDE|wide)_")
 _PRINTER = Printer(
     calls("", *ELEMENTARY, *INVERSES, "erf", "erfc", "round")
     | COMPARISONS
+    | C_LOGIC
     | {
-        "and": "({} && {})",
-        "or": "({} || {})",
-        "not": "!{}",
-        "where": "({} ? {} : {})",
         "power": "pow({}, {})",
         "pow": "pow({}, {})",
         "pi": "3.141592653589793",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
+from symgeo.formula.export.printer import C_LOGIC, COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
 from symgeo.formula.export.source import Source, bare, called, runtime
 from symgeo.formula.program import Entry, Program
 
@@ -28,11 +28,8 @@ _PLAIN = Printer(
     calls("", *ELEMENTARY, *INVERSES, "sign", "round")
     | calls("_", *_SPECIAL)
     | COMPARISONS
+    | C_LOGIC
     | {
-        "and": "({} && {})",
-        "or": "({} || {})",
-        "not": "!{}",
-        "where": "({} ? {} : {})",
         "power": "{}^{}",
         "pow": "{}^{}",
         "pi": "float(pi)",

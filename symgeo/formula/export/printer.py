@@ -15,6 +15,7 @@ SHORT = 2**31
 """Whole numbers below this fit an int in every language, and are written as they are."""
 
 COMPARISONS = {"lt": "({} < {})", "le": "({} <= {})", "eq": "({} == {})", "ne": "({} != {})"}
+C_LOGIC = {"and": "({} && {})", "or": "({} || {})", "not": "!{}", "where": "({} ? {} : {})"}
 ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "floor")
 INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
 

@@ -1,6 +1,7 @@
 """LaTeX that compiles under pdflatex with amsmath alone, and fits the line."""
 
-from symgeo.formula.latex.lines import SEPARATOR, fitted
-from symgeo.formula.latex.names import name_as_latex
+from symgeo._lazy import lazy_names
 
-__all__ = ["SEPARATOR", "fitted", "name_as_latex"]
+__all__, __getattr__ = lazy_names(
+    globals(), {"lines": ["SEPARATOR", "fitted"], "names": ["name_as_latex"]}
+)

@@ -132,7 +132,7 @@ def _guards(call: sympy.Expr) -> Iterator[tuple[sympy.Expr, type[_Zero]]]:
             (guard, kind)
             for table, kind in ((_NONZERO, _Zero), (_POSITIVE, _NotPositive))
             for functions, guards in table.items()
-            if isinstance(call, functions)
+            if issubclass(call.func, functions)
             for guard in guards(*call.args)
         ]
         yield from found if found or isinstance(call, _SMOOTH) else [(call, _Undefined)]
@@ -218,7 +218,10 @@ class _Zero:
                 if not cells.size:
                     break
                 values = self.enclosure(cells.centre, cells.centre).largest[0]
-                cells, complete = cells.take((self.sense * values).argsort()[: self.effort.followed]), False
+                cells, complete = (
+                    cells.take((self.sense * values).argsort()[: self.effort.followed]),
+                    False,
+                )
             if complete or self.effort is _SPECIAL:
                 break
         return None

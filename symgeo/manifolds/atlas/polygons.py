@@ -30,6 +30,8 @@ TURN = 0.5
 MAX_WORK = 600_000
 """The most corners, summed over all steps, that one search may move: a few seconds."""
 MAX_STEPS = 100
+SMOOTHING = 0.03
+"""The damping under which a step straightens only about ten sides at a time."""
 GAIN = 1e-4
 """A polygon is tight once a small step shortens it by less than this part."""
 MAX_CORNERS = 40_000
@@ -105,8 +107,8 @@ class PolygonSearch:
             strays = np.bincount(polygons.owner, gaps > 0.6 * room)
             votes, estimate = sum(not strays[i] for i in free), estimates[free[0]]
             free = [i for i in free if strays[i]]
-            velocity, error = self._exact(polygons.take(leader))
-            value = np.linalg.norm(velocity, keepdims=True) if error < np.inf else estimate[None]
+            velocity, error = self._exact(polygons._replace(owner=0 * polygons.owner).take(leader))
+            value = lengths(velocity[:, None]) if error < np.inf else estimate[None]
             good = error < np.inf
             found.append(
                 Minima.of(0, velocity[None], value, good * min(error, estimate), good, votes, 1e-9)
@@ -118,24 +120,29 @@ class PolygonSearch:
     def _tightened(self, polygons: Polygons) -> Polygons:
         """Shorten polygons of chords until they hardly gain. A step that loses is undone."""
         polygons, done, count = self._spaced(polygons), [], polygons.owner[-1] + 1
-        trust, total = np.full(count, 2.0), self._lengths(polygons, count)
+        damping, total = np.full(count, SMOOTHING / 10), self._lengths(polygons, count)
         for _ in range(MAX_STEPS):
-            frame = Frame(self.chart, polygons.u, 2)
-            chords, limits = np.diff(frame.x), polygons.room * trust[polygons.owner]
-            u, full, _ = self._straightened(polygons, frame, chords, chords, limits)
-            trial = self._spaced(self._placed(u, polygons.owner))
+            # A long step leaves small kinks, which a short one removes before it is judged.
+            trial = self._step(polygons, damping, 1.5 * total)
+            trial = self._step(trial, np.full(count, SMOOTHING), 1.01 * total)
             gain = total - self._lengths(trial, count)
-            better = (gain > 0) & (np.bincount(trial.owner, minlength=count) > 0)
-            small = np.bincount(polygons.owner, abs(full) > polygons.room / 8, count) == 0
-            moving = ~(small & (gain < GAIN * total)) & (trust > 0.1)
+            better = (gain > -GAIN * total) & (np.bincount(trial.owner, minlength=count) > 0)
+            # Each corner's damping weighs against the whole polygon's stiffness.
+            free = damping * np.bincount(polygons.owner, minlength=count) ** 2 < 10
+            moving = ~(free & (abs(gain) < GAIN * total)) & (damping < 10 * SMOOTHING)
             polygons = _merged(
                 [polygons.take(~better[polygons.owner]), trial.take(better[trial.owner])]
             )
-            total, trust = total - gain * better, np.where(better, 2 * trust, trust / 4)
+            total, damping = total - gain * better, np.where(better, damping / 4, 8 * damping)
             done.append(polygons.take(~moving[polygons.owner]))
             if not (polygons := polygons.take(moving[polygons.owner])).u.size:
                 break
         return _merged([*done, polygons])
+
+    def _step(self, polygons: Polygons, damping: Array, longest: Array) -> Polygons:
+        frame, chords = Frame(self.chart, polygons.u, 2), np.diff(polygons.x)
+        u = self._straightened(polygons, frame, chords, chords, damping)[0]
+        return self._spaced(self._placed(u, polygons.owner), longest=longest)
 
     def _lengths(self, polygons: Polygons, count: int) -> Array:
         """Estimate the lengths of polygons on the surface."""
@@ -161,7 +168,7 @@ class PolygonSearch:
             frame = Frame(self.chart, polygon.u, 2)
             self._spend(20 * len(room))
             first, last, good = self.sides(frame.x[:, :-1], polygon.u[:, :-1], frame.x[:, 1:])
-            u, _, stable = self._straightened(polygon, frame, first, last, room)
+            u, stable = self._straightened(polygon, frame, first, last, np.zeros(1))
             rounding = EPSILON * self.chart.size_at(frame.x).max()
             move = lengths(self.chart.embedding(u)[0] - frame.x).max() / rounding
             if not good.all() or not stable:
@@ -182,8 +189,13 @@ class PolygonSearch:
         if self.work > MAX_WORK:
             raise _Exhausted
 
-    def _spaced(self, polygons: Polygons, prune: bool = True) -> Polygons:
-        """Add and drop corners until the sides are about as long as they may be."""
+    def _spaced(
+        self, polygons: Polygons, prune: bool = True, longest: Array | None = None
+    ) -> Polygons:
+        """Add and drop corners until the sides are about as long as they may be.
+
+        A polygon gets no more corners once it exceeds its entry in ``longest``.
+        """
         self._spend(len(polygons.room))
         for parity in (0, 1) * prune:
             _, x, room, _ = polygons
@@ -192,35 +204,58 @@ class PolygonSearch:
             polygons = polygons.take(~spare)
         while True:
             u, x, room, owner = polygons
-            long = polygons.joined & ~(lengths(np.diff(x)) <= np.minimum(room[:-1], room[1:]))
+            sides = polygons.joined * lengths(np.diff(x))
+            long = sides > np.minimum(room[:-1], room[1:])
+            if longest is not None:
+                long &= (np.bincount(owner[1:], sides, len(longest)) < longest)[owner[1:]]
             if not len(i := np.flatnonzero(long)):
                 return polygons
             self._spend(len(i) + 100)
             if len(room) > MAX_CORNERS or not room.all():
                 raise _Exhausted
-            middles = self._middles(u[:, i], u[:, i + 1], x[:, i] / 2 + x[:, i + 1] / 2)
+            middles = self._middles(u[:, i], u[:, i + 1], x[:, i], x[:, i + 1])
             pairs = zip(polygons, self._placed(middles, owner[i]), strict=True)
             polygons = Polygons(*(np.insert(old, i + 1, new, axis=-1) for old, new in pairs))
 
-    def _middles(self, a: Array, b: Array, halfway: Array) -> Array:
-        """Return coordinates between others: their mean or, across a seam, those near a point."""
+    def _middles(self, a: Array, b: Array, start: Array, end: Array) -> Array:
+        """Return the coordinates of the middles of sides, given their ends' and the ends."""
         chart, move = self.chart, self.chart.difference(a, b)
-        u = chart.inside(a + move / 2)
+        u = self._toward(a, move / 2, halfway := (start + end) / 2)
+        # A side that cuts through a ridge has its middle on top, far from that of its chord.
+        over = lengths(chart.embedding(u)[0] - halfway) > lengths(end - start) / 6
+        u = np.where(over, chart.inside(a + move / 2), u)
         glued = self.survey.crossings.closed.any()
         if (across := glued & (abs(move) > chart.width / 4).any(axis=0)).any():
             u[:, across] = self._near(halfway[:, across])
+        return u
+
+    def _toward(self, start: Array, move: Array, targets: Array) -> Array:
+        """Move coordinates, and correct them by less than the move to come nearer to targets.
+
+        On a steep chart, a straight line of coordinates leads far aside.
+        """
+        chart, share = self.chart, np.ones(start.shape[1])
+        guess = u = chart.inside(start + move)
+        for _ in range(3):
+            frame = Frame(chart, u)
+            step = np.einsum("ain,an->in", frame.mixing, frame.along(targets - frame.x))
+            trial = chart.inside(u + share * step)
+            good = lengths(chart.embedding(trial)[0] - targets) < lengths(frame.x - targets)
+            correction = chart.difference(guess, trial)
+            good &= lengths(correction / chart.width) < 0.7 * lengths(move / chart.width)
+            u, share = np.where(good, trial, u), np.where(good, share, share / 3)
         return u
 
     def _near(self, x: Array) -> Array:
         return descend(self.chart, self.survey.seeds(x), x, self.survey.curvature, 8, False).u
 
     def _straightened(
-        self, polygons: Polygons, frame: Frame, first: Array, last: Array, room: Array
-    ) -> tuple[Array, Array, bool]:
+        self, polygons: Polygons, frame: Frame, first: Array, last: Array, damping: Array
+    ) -> tuple[Array, bool]:
         """Take one Newton step, given each side's first and last velocity.
 
-        No corner moves by more than ``room``. Also return the full step, and say whether the
-        length is convex, as it is near a shortest geodesic.
+        Each polygon has its own Levenberg–Marquardt ``damping``. Also say whether the length is
+        convex, as it is near a shortest geodesic.
         """
         chart, inner = self.chart, polygons.inner
         sides = np.maximum(lengths(first), 1e-6 * polygons.room[1:])
@@ -230,12 +265,13 @@ class PolygonSearch:
         across = _unit(np.stack([-heading[1], heading[0]]))
         normal = frame.vector(across)
         kinks, gauss = dot(leaving - arriving, across), indices.gauss(None, frame.form) / 2
-        (shift, full), stable = np.zeros((2, len(inner))), True
+        shift, stable = np.zeros(len(inner)), True
         for run in np.split(np.arange(len(inner)), np.flatnonzero(~polygons.joined) + 1):
             if not len(i := run[1:-1]):
                 continue
             coupling = -np.sign(dot(normal[:, i], normal[:, i + 1])) / sides[i]
             flat, mass = 1 / sides[i - 1] + 1 / sides[i], (sides[i - 1] + sides[i]) / 2
+            flat += damping[polygons.owner[i]] / polygons.room[i]
             for bends in (gauss[i], np.minimum(gauss[i], 0)):
                 diagonal = np.append(flat - mass * bends, 1)  # LAPACK wants two rows at least.
                 *_, step, failed = scipy.linalg.lapack.dptsv(
@@ -244,20 +280,21 @@ class PolygonSearch:
                 if not failed:
                     break
                 stable = False
-            full[i] = step[:-1]
-            shift[i] = full[i] / max(1, (abs(full[i]) / room[i]).max())
+            shift[i] = step[:-1] / max(
+                1, 10 * abs(step).max() / sides[i].sum(initial=sides[i[0] - 1])
+            )
         shift = np.nan_to_num(shift)
         u = polygons.u + np.einsum("ain,an->in", frame.mixing, across * shift)
         outside = (~chart.periodic & ((u < chart.low) | (u > chart.high))).any(axis=0)
-        u = np.where(inner, chart.inside(u), polygons.u)
         # Where the coordinates do not follow the step, a seam or a pole is near.
         targets = frame.x + normal * shift
+        u = np.where(inner, self._toward(polygons.u, u - polygons.u, targets), polygons.u)
         astray = outside | (
             chart.least_speed.any() & (lengths(chart.embedding(u)[0] - targets) > abs(shift) / 2)
         )
         if (astray := astray & inner).any():
             u[:, astray] = self._near(targets[:, astray])
-        return u, full, stable
+        return u, stable
 
 
 def _unit(vectors: Array) -> Array:

@@ -177,6 +177,14 @@ def test_a_geodesic_over_a_narrow_hill_obeys_clairaut():
     assert_allclose(M.dist([0.5, 0.5, 0], [0.5, -0.7, 0]), 1.2, rtol=1e-14)
 
 
+def test_the_way_down_a_steep_hill_is_its_meridian():
+    p, q = hill().embedding(u=[0.012, 0.3], v=[0.016, 0.4])
+    expected = integrate.quad(
+        lambda r: np.hypot(1, 800 * r * np.exp(-400 * r**2)), 0.02, 0.5, epsabs=1e-13
+    )
+    assert_allclose(hill().dist(p, q), expected[0], rtol=1e-11)
+
+
 def test_two_close_turns_of_a_helix_are_told_apart():
     M = sg.Embedded([cos(u), sin(u), u / 10**5], {u: (0, 20)})
     t = 1.234 + 2 * np.pi * np.arange(3)

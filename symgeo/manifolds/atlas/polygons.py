@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 ROUNDS = (12, 12, 24)
 TURN = 0.5
 """The angle through which the surface may turn along one side."""
-MAX_WORK = 600_000
+MAX_WORK = 450_000
 """The most corners, summed over all steps, that one search may move: a few seconds."""
 MAX_STEPS = 100
 SMOOTHING = 0.03

@@ -71,6 +71,7 @@ class Reduction:
 
     def __init__(self, M: Manifold) -> None:
         self.size: int = M._space.entries
+        self._squared_norm = M._model().size ** 2
         self.forms: dict[sympy.Symbol, Form] = {}
         self._known: dict[sympy.Basic, Polynomial | None] = {
             x: {(place,): 1.0} for x, place in zip(M._coordinates, M._free, strict=True)
@@ -84,7 +85,7 @@ class Reduction:
         terms = expr.args if expr.is_Add else [expr]
         low = [x for term in terms if (x := self._polynomial(term)) is not None]
         rest = [term for term in terms if self._polynomial(term) is None]
-        rest = [term.func(*map(self, term.args)) for term in rest]
+        rest = [x.func(*map(self, x.args)) if x.free_symbols else x for x in rest]
         return sympy.Add(self._symbol(_sum(low)), *rest) if low or expr.is_Add else rest[0]
 
     def as_form(self, expr: sympy.Expr) -> Form | None:
@@ -119,6 +120,11 @@ class Reduction:
         """Write a polynomial as scale·symbol + constant, with a new symbol only for a new form."""
         constant = sympy.Rational(polynomial.get((), 0))
         terms = {key: c for key, c in polynomial.items() if key and c}
+        squares = {key: c for key, c in terms.items() if len(key) == 2}
+        if len(set(squares.values())) == 1 and squares.keys() == {(i, i) for i in range(self.size)}:
+            # All points of an orbit have one norm.
+            constant += sympy.Rational(squares[0, 0] * self._squared_norm)
+            terms = {key: c for key, c in terms.items() if key not in squares}
         if not terms:
             return constant
         largest = max(terms, key=lambda key: abs(terms[key]))

@@ -119,13 +119,14 @@ def _parts(expr: sympy.Expr) -> Parts:
     plain = {sympy.S.Zero: expr}
     if isinstance(expr, sympy.exp):
         return {expr.exp: sympy.S.One}
+    if expr.is_number and not expr.is_Mul:
+        if not (size := sympy.log(abs(expr.evalf()))).is_Float or abs(size) < LARGE_LOG:
+            return plain
+        value = expr.evalf(precision.MAX_ARRAY_DIGITS + 30)
+        return {sympy.Rational(sympy.log(abs(value))): sympy.sign(value)}
     if isinstance(expr, sympy.cosh | sympy.sinh):
         half = sympy.S.Half
         return {expr.args[0]: half, -expr.args[0]: half if isinstance(expr, sympy.cosh) else -half}
-    if expr.is_number and not expr.is_Mul:
-        size = sympy.log(abs(expr.evalf(precision.MAX_ARRAY_DIGITS + 30)))
-        large = size.is_Float and abs(size) > LARGE_LOG
-        return {sympy.Rational(size): sympy.sign(expr)} if large else plain
     if expr.is_Pow and expr.base.is_number and expr.base.is_positive:
         return {expr.exp * sympy.log(expr.base): sympy.S.One}
     if expr.is_Pow and expr.exp.is_number:

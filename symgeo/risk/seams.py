@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
+from itertools import product
 
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import Array, rough
+from symgeo._algebra.precision import Array
 from symgeo.errors import SymgeoError
 from symgeo.formula.compiled import Compiled
-from symgeo.manifolds.algorithms.integration import Landscape, find_break
+from symgeo.manifolds.algorithms.integration import Function, Landscape, find_break
 from symgeo.manifolds.atlas.frame import Frame
+from symgeo.manifolds.atlas.survey import Survey
 from symgeo.manifolds.box import trial_values
 from symgeo.manifolds.embedded import Embedded
+
+FACE_PROBES = 64
 
 
 @lru_cache(maxsize=64)
@@ -49,17 +52,16 @@ def require_smooth(scene: Landscape, name: str) -> None:
     if isinstance(scene.manifold, Embedded):
         weight = scene.written.weight
         function = weight.log if weight else Compiled(scene.manifold._coordinates, scene.entries)
-        _require_smooth_seams(scene.manifold, function, scene.probe_variables(), name)
+        _require_smooth_seams(scene.manifold, function, scene, name)
 
 
-def _require_smooth_seams(M: Embedded, function: Any, probes: Array | None, name: str) -> None:
+def _require_smooth_seams(M: Embedded, function: Function, scene: Landscape, name: str) -> None:
     """Raise if functions of the coordinates jump or kink across a seam or a pole.
 
     They are tried beside the survey's samples, and beside the probes of their narrow features.
     """
-    survey = M._survey
-    chart, crossings = survey.chart, survey.crossings
-    places = survey.samples.u[:, :: 1 + survey.tree.n // 200]
+    survey, probes = M._survey, scene.probe_variables()
+    chart, places = survey.chart, survey.samples.u[:, :: 1 + survey.samples.u.shape[1] // 200]
     places = places if probes is None else np.hstack([places, probes])
     value, first = Frame(chart, places).jets(function, 1)
     size, slope = abs(value).max(), abs(first).max()
@@ -69,17 +71,34 @@ def _require_smooth_seams(M: Embedded, function: Any, probes: Array | None, name
         sides[0][i], sides[1][i] = chart.low[i], chart.high[i]
         a, b = (Frame(chart, side).jets(function, 1) for side in sides)
         defects += [abs(a[0] - b[0]).max() / chart.size, abs(a[1] - b[1]).max()]
-    if len(crossings.axis):
-        there = Frame(chart, crossings.beyond)
-        value, first = there.jets(function, 1)
-        change = np.einsum("an,atn->tn", there.along(crossings.step), first)
-        length = np.linalg.norm(crossings.step, axis=0)
-        # The same step taken inwards shows a kink, which the step outwards alone would not.
-        inner = survey.search(chart.embedding(crossings.u)[0] - crossings.step, length[0] / 100)[0]
-        miss = (value - function(inner.u, 0)[0] - 2 * change) / length
-        defects.append(rough(abs(miss)).max() * 1e-7)
+    if not chart.periodic.all():
+        shares = (places - chart.low) / chart.width
+        defects.append(1e-7 * _miss_across_faces(survey, function, shares, scene.finest_rate))
     if not max(defects) <= 1e-9 * slope + 1e-11 * size / chart.size:
         raise SymgeoError(
             f"the {name} is not a smooth function on the manifold: it jumps or kinks across a "
             "seam or a pole of the chart"
         )
+
+
+def _miss_across_faces(survey: Survey, function: Function, shares: Array, rate: float) -> float:
+    """Return how far the slope across a face is from the slope just beyond it, at the worst place.
+
+    The faces are crossed where the survey does, and next to the nearest columns of the unit cube.
+    The steps are short beside the length 1/``rate`` on which the functions bend.
+    """
+    chart, crossings = survey.chart, [survey.crossings]
+    for axis, side in product(np.flatnonzero(~chart.periodic), (0, 1)):
+        near = shares[:, abs(shares[axis] - side).argsort()[: 1 + FACE_PROBES * (chart.dim > 1)]]
+        face = np.full((2, near.shape[1]), [[axis], [side]])
+        crossings.append(survey.cross(near.clip(0.001, 0.999), *face))
+    u, step = (np.hstack(x) for x in zip(*((c.u, c.step) for c in crossings), strict=True))
+    full = np.linalg.norm(step, axis=0)
+    length = np.maximum(full / np.maximum(1, 1000 * rate * full), full / 1000)
+    step, x = step * (length / full), chart.embedding(u)[0]
+    # The same step taken inwards shows a kink, which the step outwards alone would not.
+    beyond, inner = (survey.search(x + way, length / 100)[0].u for way in (step, -step))
+    there = Frame(chart, beyond)
+    value, first = there.jets(function, 1)
+    change = np.einsum("an,atn->tn", there.along(step), first)
+    return float(abs((value - function(inner, 0)[0] - 2 * change) / length).max())

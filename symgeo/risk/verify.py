@@ -7,7 +7,7 @@ coefficients are the risk's, and a polynomial fit reads them off.
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -148,11 +148,13 @@ class _Measurement:
         self.finest, self.widest = share * _finest_length(problem), share * model.coarse.reach
         angles = np.pi * (np.arange(count) + 1) / count
         self.squares = precision.constant((1 - np.cos(angles)) / 2, self.basis)
-        self.size = 1.0
-        """The rough size of the last coefficient, which sets how many digits a point needs."""
-        if problem.prior and order == 4:
-            self.size = max(1.0, abs(coefficient(problem, 4)[0]))
         self.corrected = bayes and _tension_turns(model.coarse)
+
+    @cached_property
+    def size(self) -> float:
+        """The rough size of the last coefficient, which only sets how many digits a point needs."""
+        expected = coefficient(self.problem, 4)[0] if self.problem.prior and self.order == 4 else 0
+        return float(max(abs(expected), min(1, self.model.size**-2)))
 
     def mean(self) -> tuple[Array, Array]:
         """Return the coefficients and their estimated errors."""

@@ -4,6 +4,7 @@ A `Landscape` learns from enclosures where some expressions have fine detail. `i
 means by a method that resolves it, and `regularity` finds their jumps, poles and zeros.
 """
 
+from symgeo.manifolds.algorithms.integration.extremes import Function
 from symgeo.manifolds.algorithms.integration.integrate import BUDGET, integrate, log_mean, rounding
 from symgeo.manifolds.algorithms.integration.landscape import Landscape, landscape
 from symgeo.manifolds.algorithms.integration.regularity import find_break, find_nonpositive
@@ -12,6 +13,7 @@ from symgeo.manifolds.algorithms.integration.weight import Weight
 
 __all__ = [
     "BUDGET",
+    "Function",
     "Landscape",
     "Weight",
     "find_break",

@@ -17,7 +17,7 @@ from symgeo.manifolds.algorithms.integration.sampling import uniform_points
 from symgeo.manifolds.manifold import Manifold
 
 Function = Callable[[Array, int], list[Array]]
-"""One function of a manifold's variables and its gradient, called as a `Compiled` is."""
+"""Functions of a manifold's variables and their gradients, called as a `Compiled` is."""
 
 ROUNDS = (12, 12, 24, 48)
 AGREEMENT = 1e-3

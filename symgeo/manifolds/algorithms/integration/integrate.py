@@ -49,7 +49,8 @@ def integrate(
         whole, weight = meshed[1].whole, scene.written.weight
         noise = rounding(dps)
         if weight and dps is None:  # An exponential magnifies the rounding of its argument.
-            noise += weight.rounding + 4 * precision.EPSILON * abs(meshed[1].log_scale)
+            size = 1 if isinstance(M, Embedded) else M._model().size
+            noise += weight.rounding(size) + 4 * precision.EPSILON * abs(meshed[1].log_scale)
         allowed = budget * (1 if whole else CELL_ALLOWANCE)
         least = 0 if tolerance else budget // 300
         best = ProductRule(*meshed, function, block).mean(allowed, noise, tolerance or 0, least)

@@ -188,7 +188,7 @@ class Landscape:
             return None
         # A form goes through its range in half a period at least.
         rate = max(self.polynomial_degree, (self._box_degree or 0) / 2)
-        return cover, Mesh(cover.root, rate * cover.frequencies[:, None], self.log_scale)
+        return cover, Mesh.uncut(cover, rate, self.log_scale)
 
     @cached_property
     def _box_degree(self) -> float | None:

@@ -69,8 +69,15 @@ class Mesh(NamedTuple):
 
     cells: Cells
     degree: Array
+    at_pole: Array
+    """Which cells hold a pole of the coordinates at which an expression looks singular."""
     log_scale: float
     """The rough size of the logarithm of the weight's integral."""
+
+    @classmethod
+    def uncut(cls, cube: Cube, degree: float, log_scale: float) -> Mesh:
+        """Return the whole cube, for functions like polynomials of a degree in the point."""
+        return cls(cube.root, degree * cube.frequencies[:, None], np.zeros(1, bool), log_scale)
 
     @property
     def whole(self) -> bool:
@@ -114,7 +121,7 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
             low += np.fmax(shift + np.log(scaled.low * (scaled.low > 1e-300)), least)
             high += shift + np.log(scaled.high)
         heaviest = np.fmax.reduce(low, initial=heaviest)
-        return np.where((degree == np.inf) & cube.at_pole(cells), MAX_DEGREE, degree), high
+        return degree, high
 
     def negligible(high: Array) -> Array:
         return (
@@ -123,6 +130,7 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
 
     def decide(cells: Cells) -> Array:
         degree, high = examine(cells)
+        degree[(degree == np.inf) & cube.at_pole(cells)] = 0
         dropped, broken = negligible(high), degree == np.inf
         crowded = (broken.any(axis=0) & ~dropped).sum() > MAX_BROKEN
         # Infinite degrees come first, and of those the longest side.
@@ -135,11 +143,18 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
         return np.where(dropped, DROP, axes)
 
     if not cube.axes:
-        return Mesh(cube.root, cube.root.width, 0.0)
+        return Mesh.uncut(cube, 0, 0.0)
     cells, undecided = refine(cube.root, decide, MAX_EXAMINED)
     if undecided.size:
         return None
     degree, high = examine(cells)
     kept = ~negligible(high)
     scale = np.max(high, where=np.isfinite(high), initial=heaviest) - MAX_DEGREE / 2
-    return Mesh(cells.take(kept), degree[:, kept], float(np.nan_to_num(scale, neginf=0)))
+    singular = (degree == np.inf) & cube.at_pole(cells)
+    degree[singular] = MAX_DEGREE
+    return Mesh(
+        cells.take(kept),
+        degree[:, kept],
+        singular.any(axis=0)[kept],
+        float(np.nan_to_num(scale, neginf=0)),
+    )

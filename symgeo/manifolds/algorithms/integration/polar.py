@@ -13,7 +13,7 @@ import numpy as np
 import scipy
 import sympy
 
-from symgeo._algebra.precision import Array
+from symgeo._algebra.precision import EPSILON, Array
 from symgeo.manifolds.algorithms.integration.cubes import Axis, Cover, Substitution
 from symgeo.manifolds.algorithms.integration.forms import NEGLIGIBLE, Form
 from symgeo.manifolds.manifold import Manifold
@@ -138,7 +138,8 @@ class PolarCover(Cover):
                 square = basis @ quadratic @ basis.T
                 square, constant = square - square[-1, -1] * np.eye(len(basis)), square[-1, -1]
             scale = max(abs(linear).max(), 0 if quadratic is None else abs(quadratic).max())
-            unit = Form(basis @ linear, square).times(1 / scale)
+            # It is stretched by its rounding, so that it surely reaches the ends of its range.
+            unit = Form(basis @ linear, square).times((1 + 16 * EPSILON) / scale)
             values[symbol] = sympy.Rational(scale) * unit.written([*y, rest]) + sympy.Rational(
                 constant
             )

@@ -23,6 +23,8 @@ ORDERS = np.array([3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610, 987, 1597])
 """Neighbours are coprime, so that no low frequency fools two rules alike."""
 DEGREES_A_NODE = 7.5
 """The first rule has a node for each period or so, and the next more, so no detail is unseen."""
+POLE_NOISE = 1e-6
+"""The relative rounding next to a pole, of derivatives that come to 0/0 there."""
 
 
 class ProductRule:
@@ -39,6 +41,7 @@ class ProductRule:
         self.cells = cells._replace(
             owner=cells.owner + np.arange(cover.copies).repeat(mesh.cells.size)
         )
+        self.at_pole = mesh.at_pole[copied]
         self._known: dict[tuple[int, ...], Array] = {}
 
     def mean(
@@ -84,7 +87,7 @@ class ProductRule:
         plain, scale = rough(abs(table[:, 0] / mass)), np.r_[1, rough(abs(value))]
         bulk = plain[:, : 1 + size] + plain[:, :1] * np.r_[0, scale[1:]]
         # Rules say little of a cell with a kink in it, so all that it holds is in doubt.
-        noise = bulk * (rounding + self.broken[:, None])
+        noise = bulk * (rounding + self.broken + POLE_NOISE * self.at_pole)[:, None]
         noise[:, 1:] += plain[:, 1 + size :]
         share = (noise[~self.broken].sum(axis=0) + tolerance * scale) / len(table)
         excess = (centred(changes) / ((noise + share) / 2 + 1e-300)[:, None]).max(axis=2)

@@ -41,6 +41,12 @@ class Jet(NamedTuple):
     gradient: Interval
     degree: Array
 
+    @np.errstate(all="ignore")
+    def joint_degree(self, sizes: Array | float) -> Array:
+        """Return the highest degree of the entries, without those lost beside their usual sizes."""
+        lost = self.value.largest * (1 + self.degree.max(axis=0)) ** 2 < EPSILON**2 * sizes
+        return np.where(lost, 0, self.degree).max(axis=1)
+
 
 class _Step(NamedTuple):
     """One operation on the results of earlier steps, and the expression that it serves."""

@@ -166,7 +166,7 @@ class ChartCover(Cover):
         # tells which cells are negligible, by a wide margin, so the central value serves for it.
         central = Frame(chart, chart.low + chart.width * cells.centre).volume
         logs = np.log(np.stack([central, speeds.prod(axis=0)]) / chart.speed.prod())
-        return Interval(*logs), jet.degree.max(axis=1)
+        return Interval(*logs), jet.joint_degree(chart.speed.min())
 
 
 class GroupCover(Cover):

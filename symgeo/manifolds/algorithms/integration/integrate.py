@@ -20,6 +20,8 @@ BUDGET = 1_500_000
 """The points at which the simplest integrand may be taken. Costlier ones get fewer."""
 CELL_ALLOWANCE = 8
 """A cube that had to be cut into cells has this many times the budget."""
+MAX_ROUNDING = 0.01
+"""The relative error of an expression past which it is refused: exponents of about 1e13."""
 SETTLED = 1e-9, 1e-3
 """The relative errors of a rule that Sobol' points, and tempering, are not expected to beat."""
 
@@ -44,15 +46,18 @@ def integrate(
     budget does not allow that, random points are used. A relative ``tolerance`` is for costly
     functions: the rules start from the fewest points, stop earlier, and are never replaced.
     """
-    M, best, whole = scene.manifold, None, scene.mesh(dps) is None and scene.gentle
-    if meshed := scene.mesh(dps):
-        whole, weight = meshed[1].whole, scene.written.weight
+    M, best = scene.manifold, None
+    inexactness = scene.written.rounding(1 if isinstance(M, Embedded) else M._model().size)
+    if inexactness > MAX_ROUNDING:
+        raise LimitExceeded("the map or the prior is so steep that float64 cannot place its peaks")
+    meshed = scene.mesh(dps)
+    whole = bool(meshed and meshed[1].whole)
+    if meshed:
         noise = rounding(dps)
-        if weight and dps is None:  # An exponential magnifies the rounding of its argument.
-            size = 1 if isinstance(M, Embedded) else M._model().size
-            noise += weight.rounding(size) + 4 * precision.EPSILON * abs(meshed[1].log_scale)
+        if dps is None:  # The weights are exponentials, of arguments as large as the scale.
+            noise += inexactness + 4 * precision.EPSILON * abs(meshed[1].log_scale)
         allowed = budget * (1 if whole else CELL_ALLOWANCE)
-        least = 0 if tolerance else budget // 300
+        least = budget // 300 if whole and not tolerance else 0
         best = ProductRule(*meshed, function, block).mean(allowed, noise, tolerance or 0, least)
     if best:
         settled = (best.error <= SETTLED[not whole] * rough(abs(best.value)).max(initial=0)).all()

@@ -9,13 +9,15 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import Array
+from symgeo._algebra.precision import EPSILON, Array
 from symgeo._solvers.cells import DROP, KEEP, Cells, refine
 from symgeo.formula.compiled import Compiled
 from symgeo.formula.enclosure import Enclosure, Held
 from symgeo.manifolds.algorithms.integration.cubes import Cube, Substitution
+from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.weight import Weight
 
+MAGNIFYING = sympy.exp, sympy.cosh, sympy.sinh, sympy.tanh, sympy.erf, sympy.sin, sympy.cos
 MAX_DEGREE = 60
 """The detail, as `Jet.degree`, that a cell may hold along an axis."""
 MAX_EXAMINED = 30_000
@@ -41,6 +43,24 @@ class Expressions:
     def parts(self) -> tuple[sympy.Expr, ...]:
         """The weight's factors and exponents, and the entries."""
         return *(self.weight.factors + self.weight.exponents if self.weight else ()), *self.entries
+
+    def rounding(self, size: float = 1) -> float:
+        """Return the relative error of a value, when the variables are of about ``size``.
+
+        An exponential or a wave turns the absolute error of its argument into a relative one.
+        """
+
+        def magnitude(term: sympy.Expr) -> float:
+            largest = float(max(map(abs, term.atoms(sympy.Number)), default=1))
+            return largest * size ** (degree if (degree := total_degree(term)) <= 2 else 0)
+
+        parts = sympy.Tuple(*self.parts)
+        arguments = [x.args[0] for x in parts.atoms(*MAGNIFYING)] + [
+            x.exp for x in parts.atoms(sympy.Pow)
+        ]
+        arguments += self.weight.exponents if self.weight else ()
+        terms = (term for x in arguments for term in sympy.Add.make_args(x))
+        return 4 * EPSILON * max(map(magnitude, terms), default=0)
 
     def substituted(self, variables: Sequence[sympy.Symbol], values: Substitution) -> Expressions:
         """Return the same functions in other variables."""
@@ -100,7 +120,7 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
 
     Polynomials of the point's entries, up to a degree, may be in the integrand too.
     """
-    heaviest = -np.inf
+    heaviest, tallest = -np.inf, np.zeros((len(functions.entries), 1))
 
     @np.errstate(all="ignore")
     def examine(cells: Cells) -> tuple[Array, Array]:
@@ -110,8 +130,10 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
         low, high = np.stack([logs.low, logs.high]) + np.log(cells.width).sum(axis=0)
         degree = np.maximum(degree, polynomial_degree * cube.frequencies[:, None] * cells.width)
         if functions.entries:
-            own = functions.enclosure.jet(*cube.ranges(cells)).degree
-            degree = np.maximum(degree, own.max(axis=1))
+            jet = functions.enclosure.jet(*cube.ranges(cells))
+            tallest[:, 0] = np.fmax.reduce(np.hstack([tallest, jet.value.least]), axis=1)
+            # An entry that has underflowed everywhere in a cell has no detail there.
+            degree = np.maximum(degree, jet.joint_degree(np.maximum(tallest, 1e-200)))
         if functions.weight:
             shift, scaled, own, reciprocal = functions.weight.enclose(*cube.ranges(cells))
             degree = np.maximum(degree, np.maximum(own, reciprocal))

@@ -143,6 +143,6 @@ def _break_at(box: Expressions, tiny: Cells, beyond: bool) -> str | None:
     if not np.isfinite(values[:, :, 1, ::2]).any(axis=2).all():
         return "has no finite real value in places"
     typical = np.nan_to_num(abs(function(np.random.default_rng(0).random((dim, 64)))[0]))
-    noise = 1e-9 + box.weight.rounding() if box.weight else 1e-9 * np.median(typical, axis=1).max()
+    noise = 1e-9 + box.rounding() if box.weight else 1e-9 * np.median(typical, axis=1).max()
     fine, coarse = np.fmax.reduce(abs(np.diff(values, 2, axis=3))[..., 0, :], axis=1).swapaxes(0, 1)
     return "jumps, or has a pole or a cusp" if (fine > noise + 0.01 * coarse).any() else None

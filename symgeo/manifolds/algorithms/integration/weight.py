@@ -9,10 +9,9 @@ import numpy as np
 import sympy
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import EPSILON, Array, rough
+from symgeo._algebra.precision import Array, rough
 from symgeo.formula.compiled import Compiled
 from symgeo.formula.enclosure import Enclosure, Interval
-from symgeo.manifolds.algorithms.integration.forms import total_degree
 
 MAX_PARTS = 64
 LARGE_LOG = 100
@@ -46,19 +45,6 @@ class Weight:
         """Return the same weight in other variables."""
         exponents = [*map(rewrite, self.exponents)]
         return Weight(variables, [*map(rewrite, self.factors)], exponents)
-
-    def rounding(self, size: float = 1) -> float:
-        """Return the relative error of a value: that of the largest term in an exponent.
-
-        The variables are taken to be of about ``size``.
-        """
-
-        def magnitude(term: sympy.Expr) -> float:
-            largest = float(max(map(abs, term.atoms(sympy.Number)), default=1))
-            return largest * size ** (degree if (degree := total_degree(term)) <= 2 else 0)
-
-        terms = (term for exponent in self.exponents for term in sympy.Add.make_args(exponent))
-        return 4 * EPSILON * max(map(magnitude, terms))
 
     @cached_property
     def _compiled(self) -> Compiled:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,9 +43,11 @@ def masked_indices(value: object, depth: int = 0) -> NDArray[np.intp] | None:
 
 
 def _is_plain(items: Sequence[object]) -> bool:
-    """Say whether nested lists hold only ordinary numbers, without a Python call for each."""
+    """Say whether nested lists hold only plain numbers or arrays, with no Python call for each."""
     for _ in range(MAX_AXES):
         kinds = set(map(type, items))
+        if kinds == {np.ndarray}:
+            return not any(dtype.hasobject for dtype in set(map(attrgetter("dtype"), items)))
         if not kinds or not kinds <= _LISTS:
             return kinds <= _SCALARS
         items = list(chain.from_iterable(items))  # type: ignore[arg-type]

@@ -107,6 +107,8 @@ def _fitted(samples: Samples) -> Table:
 
 def _decided(samples: Samples) -> Table:
     """Return coefficients that are all right, or right as far as one that is wrong."""
+    if max(samples.rough) < samples.scale:
+        raise _inconclusive(samples, "the function cannot be followed past its own constants")
     claim, table = samples.claim, _fitted(samples)
     while not _is_decided(table) and samples.goal <= samples.precise[-1] < PATIENCE * samples.goal:
         reached = samples.precise[-1]

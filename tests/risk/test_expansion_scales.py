@@ -147,6 +147,11 @@ def test_nothing_is_refuted_short_of_the_scale(scale):
         sg.verify_expansion(failing(scale), 1, x, oo)
 
 
+def test_a_scale_past_the_limit_is_not_passed_over():
+    with pytest.raises(sg.NotConverged, match="past its own constants"):
+        sg.verify_expansion(1 + exp(-exp(10**6) * x), 1, x, 0)
+
+
 def test_a_function_that_never_returns_is_interrupted(monkeypatch):
     monkeypatch.setattr(samples, "SECONDS", 0.5)
     monkeypatch.setattr(quotient, "GRACE", 0.5)

@@ -53,6 +53,8 @@ class Samples:
         else:
             hidden = abs(decades(claim.coefficient(claim.first))) if len(claim.terms) == 1 else 0
         self.goal = min(self.start + DEPTH + hidden, MAX_DEPTH)
+        self.scale = 0 if quotient.expr is None else hidden / 2
+        """The depth at which a constant in the function's expression may change its regime."""
         self.rough: dict[int, acb] = {}
         self.precise: list[int] = []
         self._values: dict[tuple[int, int, int], acb] = {}
@@ -110,9 +112,8 @@ class Samples:
         while self._depth < min(goal, MAX_DEPTH) and self.quotient.seconds > 0:
             step = max(1, self._depth // 5) if self._depth else self.start
             expected = self._cost * math.exp(min(self._growth * step, 50))
-            if expected > SECONDS / 4 + 2 * self._usual:
-                if self._depth >= FAR:
-                    break
+            # What slows down on the way is often quick again once it is past its own scale.
+            if self._depth < FAR and expected > SECONDS / 4 + 2 * self._usual:
                 step, self._cost, self._growth = max(step, FAR - self._depth), INSTANT, 0.0
             self._step(step)
         self._choose_digits()
@@ -165,9 +166,11 @@ class Samples:
         while quick and self._most < min(limit, target(depth := quick[-1])):
             digits = min(2 * self._most, limit)
             with suppress(Unavailable):
-                self.quotient(self.point(depth), digits, self._lost[depth])
-                if self.quotient.costs[-1] <= each:
-                    self._most = digits
+                for _ in range(2):  # A cache, or a pause of the machine, may slow one call.
+                    self.quotient(self.point(depth), digits, self._lost[depth])
+                    if self.quotient.costs[-1] <= each:
+                        self._most = digits
+                        break
             if self._most < digits:
                 break
         enough = [depth for depth in quick if self._needed(depth) <= self._most]

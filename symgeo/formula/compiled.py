@@ -21,6 +21,12 @@ from symgeo.errors import SymgeoError
 _MODULES = {"numpy": np, "scipy": scipy, "functools": functools, "builtins": builtins}
 
 
+class _ArrayPrinter(SciPyPrinter):
+    def _print_Integer(self, number: sympy.Integer) -> str:
+        """Write as a float what numpy would hold as an object, of which it has no functions."""
+        return str(number) if abs(number) < 2**63 else f"float('{float(number)!r}')"
+
+
 def function_of(
     symbols: Sequence[sympy.Symbol], entries: Sequence[Any], ctx: Context = None, cse: bool = False
 ) -> Callable[..., Any]:
@@ -29,7 +35,7 @@ def function_of(
     safe = [sympy.Symbol(f"a{i}") for i in range(len(symbols))]
     names = dict(zip(symbols, safe, strict=True))
     entries = [entry.xreplace(names) for entry in entries]
-    printer = (SciPyPrinter if ctx is None else MpmathPrinter)({"strict": True})
+    printer = (_ArrayPrinter if ctx is None else MpmathPrinter)({"strict": True})
     modules = [_MODULES | {"mpmath": ctx}]
     sharing = functools.partial(sympy.cse, order="none") if cse else False
     return sympy.lambdify(safe, entries, modules, printer, cse=sharing, docstring_limit=0)

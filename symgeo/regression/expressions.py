@@ -56,10 +56,7 @@ class Expression:
     def __init__(
         self, family: Family, symbols: Sequence[sympy.Symbol], expr: sympy.Expr, draw: Draw
     ) -> None:
-        self.family, self.symbols, self.draw = family, symbols, draw
-        # numpy takes no root or logarithm of an integer beyond 64 bits.
-        numbers = (x for x in expr.atoms(sympy.Pow, sympy.log) if x.is_number)
-        self.expr = expr.xreplace({x: sympy.Rational(x.evalf(30)) for x in numbers})
+        self.family, self.symbols, self.expr, self.draw = family, symbols, expr, draw
 
     def _variables(self, points: Array) -> Array:
         """Return the values of the variables at maps, as columns."""

@@ -201,7 +201,9 @@ class Lowering:
         if op in self.known:
             node = call(op, *map(self, args))
             # Rounding could carry an argument across a jump, which a comparison makes visible.
-            if op not in ("floor", "sign", "Mod") or all(arg.exact for arg in node.args):
+            # A language without "round" evaluates doubtful parts exactly, and needs no such care.
+            jumps = op in ("floor", "sign", "Mod") and "round" in self.known
+            if not jumps or all(arg.exact for arg in node.args):
                 return node
         if op == "floor":
             nearest = call("round", x := self(args[0]))

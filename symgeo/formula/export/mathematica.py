@@ -11,7 +11,7 @@ from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Pri
 from symgeo.formula.export.source import Source, bare
 from symgeo.formula.program import Entry, Program
 
-_CAPITALISED = "Abs sign round re im arg conjugate gamma erf erfc erfi zeta"
+_CAPITALISED = "Abs sign re im arg conjugate gamma erf erfc erfi zeta"
 _OF_ONE = {name: name.capitalize() for name in (*ELEMENTARY, *_CAPITALISED.split())} | {
     **{name: f"Arc{name[1:].capitalize()}" for name in INVERSES},
     "loggamma": "LogGamma",

@@ -79,8 +79,17 @@ def _numpy(jobs, directory):
         yield from (function(*arguments) for arguments in calls)
 
 
+def compiled(sources, directory):
+    """Return some C sources as a loaded library."""
+    compiler = program("cc")
+    (directory / "code.c").write_text("\n".join(sources))
+    flags = ["-std=c99", "-Wall", "-Werror", "-pedantic", "-shared", "-fPIC"]
+    subprocess.run([compiler, *flags, "code.c", "-o", "code.so", "-lm"], cwd=directory, check=True)
+    return ctypes.CDLL(str(directory / "code.so"))
+
+
 def _c(jobs, directory):
-    compiler, sources, signatures = program("cc"), [], []
+    sources, signatures = [], []
     for i, (formula, _, _) in enumerate(jobs):
         code = formula.code("c")
         *_, (kind, name, rest) = re.findall(
@@ -96,10 +105,7 @@ def _c(jobs, directory):
         signatures.append(
             (f"{'f' if kind == 'void' else 'g'}{i}", complex if is_complex else float)
         )
-    (directory / "code.c").write_text("\n".join(sources))
-    flags = ["-std=c99", "-Wall", "-Werror", "-pedantic", "-shared", "-fPIC"]
-    subprocess.run([compiler, *flags, "code.c", "-o", "code.so", "-lm"], cwd=directory, check=True)
-    library = ctypes.CDLL(str(directory / "code.so"))
+    library = compiled(sources, directory)
     for (name, kind), (_, calls, shape) in zip(signatures, jobs, strict=True):
         for arguments in calls:
             out = np.empty(shape, dtype=kind)

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from symgeo.cli import app
 from symgeo.cli.families import FAMILIES
-from tests.test_export import compiled
+from tests.exported import compiled
 
 
 def run(line):

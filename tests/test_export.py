@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import sympy
 from numpy.testing import assert_allclose
+from typer.testing import CliRunner
 
 import symgeo as sg
+from symgeo.cli import app
 from tests.catalogue import sample, unit_tangent
 from tests.exported import FAMILIES, LANGUAGES, TENSORS, formulas_of, numpy_function, run
 
@@ -144,6 +146,12 @@ def test_symbolic_values_that_nearly_tie_fail_when_the_code_runs(tmp_path):
         numpy_function(M.tension)(p, *values.values())
     (found,) = run("c", [(M.tension, [(p, *values.values())], p.shape)], tmp_path)
     assert np.isnan(found).all()
+
+
+def test_the_command_leaves_out_what_is_refused():
+    result = CliRunner().invoke(app, ["derive", "isospectral", "1.001,1,0", "--format", "python"])
+    assert "# riemann is left out: the values of X are too close" in result.output
+    assert "def ricci(" in result.output
 
 
 def test_symbolic_sizes_come_from_the_shapes():

@@ -86,7 +86,7 @@ def derivation(request: Request, order: int, form: str) -> bool:
     for name in list(_LABELS)[1:-2]:
         try:
             formulas[name] = formula = getattr(manifold, name)
-            formula.code("c") if form == "c" else formula.expr
+            formula.expr if form in ("text", "json", "latex") else formula.code(form)
         except SymgeoError as error:
             formulas[name] = str(error)
     formulas[risk.name] = risk

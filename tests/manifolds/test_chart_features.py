@@ -12,7 +12,7 @@ from sympy import Rational, cos, exp, oo, pi, sin
 
 import symgeo as sg
 from symgeo.errors import LimitExceeded, NotUnique
-from tests.charts import HALF, TURN, u, v
+from tests.charts import HALF, TURN, u, v, w
 
 SQUARE = {u: (-1, 1), v: (-1, 1)}
 
@@ -183,6 +183,23 @@ def test_the_way_down_a_steep_hill_is_its_meridian():
         lambda r: np.hypot(1, 800 * r * np.exp(-400 * r**2)), 0.02, 0.5, epsabs=1e-13
     )
     assert_allclose(hill().dist(p, q), expected[0], rtol=1e-11)
+
+
+def test_ends_with_infinite_slope_and_the_tip_of_a_cone():
+    assert_allclose(curve(sympy.sqrt(1 - u**2)).dist([-1, 0], [1, 0]), np.pi, rtol=1e-11)
+    cone = sg.Embedded([u * cos(v), u * sin(v), u], {u: (0, 1), v: TURN})
+    assert_allclose(cone.project([0, 0, -1]), 0, atol=1e-15)
+    with pytest.raises(NotUnique):
+        cone.project([0, 0, 5])
+
+
+def test_a_spike_in_three_dimensions():
+    height = exp(-(10**4) * ((u - 0.3) ** 2 + (v - 0.1) ** 2 + w**2)) / 2
+    M, x = sg.Embedded([u, v, w, height], SQUARE | {w: (-1, 1)}), [0.3, 0.2, 0, 0.6]
+    radii = np.linspace(0, 0.1, 10_001)
+    expected = least_distance(lambda r: (r, np.exp(-1e4 * r**2) / 2), [0.1, 0.6], radii)
+    assert_allclose(np.linalg.norm(M.project(x) - x), expected, rtol=1e-11)
+    assert M._model().curvature >= 10**4
 
 
 def test_two_close_turns_of_a_helix_are_told_apart():

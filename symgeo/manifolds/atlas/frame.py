@@ -57,7 +57,7 @@ class Parametrisation:
         lost = self._rounding(np.hstack(faces))[2] > 1e-3
         self.removable = lost.reshape(2, self.dim, 1, -1).any(axis=-1)
         """By side and axis, the faces on which the derivatives cancel, as those of sin(u)/u do."""
-        if self.removable.any() or self._rounding(places)[:2].max() > MAX_ERROR:
+        if self.removable.any() or self._rounding(places)[0].max() > MAX_ERROR:
             self.embedding = Checked(embedding.variables, embedding.entries)
         self.periodic = self.repeats(places)
 

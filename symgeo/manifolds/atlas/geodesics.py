@@ -95,9 +95,13 @@ class ChartGeodesics(Shooting):
         """Return the velocities and outcomes of geodesics that are not known to be short."""
         model, survey = self.model, self.model.survey
         if survey.arcs is not None:
-            frame = model.at(p).frame
-            arc, outcome = survey.arcs.between(frame.u[0], model.coordinates(q)[0])
-            return model.batch(frame.axes[0] * arc), outcome
+            start, end = model.at(p).frame, model.at(q).frame
+            arc, outcome = survey.arcs.between(start.u[0], end.u[0])
+            # On a steep curve, rounded coordinates miss their points by a little.
+            arc += (end.along(model.columns(q) - end.x) - start.along(model.columns(p) - start.x))[
+                0
+            ]
+            return model.batch(start.axes[0] * arc), outcome
         velocity, outcome = 0 * p, np.full(len(p), Outcome.UNKNOWN.value)
         even = rough(self.space.norm(q - p)) * model.curvature < MAX_EVEN_TURN
         even &= survey.clearance.rate > model.curvature / 8 and survey.bounded

@@ -22,7 +22,7 @@ HELD_ENTRIES = 300_000
 """The second derivatives that are held at once."""
 FACE_WIDTH = 1e-9
 """A cell on a face is not made thinner than this part of the box, as the face may be singular."""
-LENIENCE = 2
+LENIENCE = 1.8
 """Where the cells run out, one still counts as resolved if it is this much too rough."""
 MEMORY = 0.7
 """A half is judged by this part of its parent's second derivatives, so inflections cost nothing."""
@@ -56,10 +56,16 @@ class Mesh:
 
     def __init__(self, chart: Parametrisation) -> None:
         self.chart, self.extent = chart, chart.extent
-        self.tolerance = max(1, 2 * (chart.dim - 1.5))
-        """The roughness of a resolved cell. Beyond surfaces, the cells must be coarser."""
+        grid = chart.grid
+        few = grid.take(np.random.default_rng(0).permutation(grid.size)[self.parts(255)[0]])
         with np.errstate(all="ignore"):
-            self._found = found = self._refined()
+            patches = Patches(chart, few)
+            usual = np.fmax(np.median(patches.acceleration), 1 / self.extent)
+            typical = np.sort(patches.roughness(usual))[int(0.95 * few.size)]
+            most = 1 if chart.graph_speed.all() else max(1, (chart.dim - 1) ** 2)
+            self.tolerance = float(np.clip(typical * max(1.5, chart.dim - 2), 1, most))
+            """The roughness of a resolved cell. Beyond surfaces, it follows the coarser grid."""
+            self._found = found = self._refined(usual)
         self.cells, self.scale = Cells.of(found.low, found.high), found.scale
         self.resolved = found.roughness <= LENIENCE * self.tolerance
         self.halved = self.cells.width < 0.75 * chart.width / np.c_[chart.counts]
@@ -77,12 +83,9 @@ class Mesh:
         """Split so many cells into parts whose `Patches` take little memory."""
         return list(chunks(count, self.chart.dim**2 * self.chart.entries, HELD_ENTRIES))
 
-    def _refined(self) -> _Findings:
-        """Halve the rough cells of a grid, the roughest first."""
-        chart = self.chart
-        grid = chart.grid
-        few = grid.take(np.random.default_rng(0).permutation(grid.size)[self.parts(255)[0]])
-        usual = np.fmax(np.median(Patches(chart, few).acceleration), 1 / self.extent)
+    def _refined(self, usual: float) -> _Findings:
+        """Halve the rough cells of the grid, the roughest first. ``usual`` is the least scale."""
+        chart, grid = self.chart, self.chart.grid
         cells, scale = grid, np.full(grid.size, usual)
         spare = MAX_ADDED * 12 // max(12, chart.dim**2 * chart.entries)
         settled: list[_Findings] = []

@@ -89,14 +89,16 @@ class _Search:
         size = mesh.chart.size_at(self.x)
         length = np.minimum(self.upper + np.sqrt(size * self.upper) / 100 + size / 1e8, mesh.extent)
         item = np.concatenate([np.arange(count), self.item[cells.owner]])
-        starts = np.concatenate([known, cells.centre], axis=1)
+        within = [self._within(cells.take(part)) for part in mesh.parts(cells.size)]
+        starts = np.concatenate([known, *within], axis=1)
         ends = self._descend(item, starts, curvature, sharp=False)
         chosen = self._leaders(item, ends, length)
         item, ends = item[chosen], self._descend(item[chosen], ends.u[:, chosen], curvature)
         # Of two ends that are level, one that a face has stopped is the worse.
         error = self.rounding[item]
         distance = lengths(ends.x - self.x[:, item]) + error * (ends.status != ARRIVED)
-        uncertainty = np.where(ends.firmness < FLAT, np.inf, 1e-7)
+        # On a face, which may be one point, only rivals show that a minimum is not isolated.
+        uncertainty = np.where((ends.firmness < FLAT) & (ends.status == ARRIVED), np.inf, 1e-7)
         minima = Minima.of(
             item, np.arange(len(item)), distance, error, ends.status != LOST, 1, uncertainty
         )
@@ -119,6 +121,20 @@ class _Search:
         given_up[self.item[undecided.owner[wide]]] = True
         cells = Cells.join([kept, undecided])
         return cells.take(~given_up[self.item[cells.owner]]), given_up
+
+    def _within(self, cells: Cells) -> Array:
+        """Take Newton's first steps without leaving the cells, as a free one may leave a spike."""
+        embedding, x = self.mesh.chart.embedding, self.x[:, self.item[cells.owner]]
+        u, half = cells.centre, cells.width / 2
+        for _ in range(3):
+            point, first, second = embedding(u, 2)
+            slope, hessian = _derivatives(point - x, first, second)
+            values, vectors = np.linalg.eigh(np.nan_to_num(hessian * half * half[:, None]).T)
+            parts = np.einsum("nia,in->na", vectors, slope * half) / abs(values)
+            step = np.nan_to_num(np.einsum("nia,na->in", vectors, parts))
+            trial = (u - half * step).clip(cells.low + half / 1000, cells.high - half / 1000)
+            u = np.where(lengths(embedding(trial)[0] - x) < lengths(point - x), trial, u)
+        return u
 
     def _descend(self, item: Array, starts: Array, curvature: float, sharp: bool = True) -> Descent:
         parts = [
@@ -166,18 +182,22 @@ class _Search:
         return lower, _convex(hessian, hessian_error, ~monotone), resolved
 
 
+def _derivatives(gap: Array, first: Array, second: Array) -> tuple[Array, Array]:
+    """Return the gradient and Hessian of half the squared length of the gap."""
+    hessian = np.einsum("itn,jtn->ijn", first, first) + np.einsum("ijtn,tn->ijn", second, gap)
+    return np.einsum("itn,tn->in", first, gap), hessian
+
+
 def _squared_distance(patches: Patches, x: Array) -> tuple[Array, Array, Array, Array]:
     """Return the gradient and Hessian of half the squared distance, each with how far it strays."""
     gap, first, error = patches.x - x, patches.first, patches.first_error
-    hessian = np.einsum("itn,jtn->ijn", first, first) + np.einsum(
-        "ijtn,tn->ijn", patches.second, gap
-    )
+    slope, hessian = _derivatives(gap, first, patches.second)
     products = np.einsum("itn,jtn->ijn", abs(first) + error / 2, error)
     hessian_error = products + products.swapaxes(0, 1)
     hessian_error += np.einsum("ijtn,tn->ijn", patches.second_error, abs(gap))
     hessian_error += np.einsum("ijtn,tn->ijn", patches.largest_second, patches.span)
     slope_error = np.einsum("ijn,jn->in", abs(hessian) + hessian_error, patches.half)
-    return np.einsum("itn,tn->in", first, gap), slope_error, hessian, hessian_error
+    return slope, slope_error, hessian, hessian_error
 
 
 def _convex(hessian: Array, error: Array, free: Array) -> Array:

@@ -168,13 +168,22 @@ class Survey:
         if not certain.all():
             known = Descent(*(part[..., ~certain] for part in found))
             again, ends = nearest(self.mesh, x[:, ~certain], known, self.curvature)
-            found.put(~certain, again)
+            found.put(~certain, self._onto_faces(again))
             if (
                 blocked := (again.status == BLOCKED) & (ends == Outcome.FOUND)
             ).any() and self.closed:
                 ends[blocked] = Outcome.UNKNOWN
             outcome[~certain] = ends
         return found, outcome
+
+    def _onto_faces(self, found: Descent) -> Descent:
+        """Put blocked points right on their faces. With a root, one rounding unit is 1e-8 away."""
+        chart, u = self.chart, found.u
+        for face in (chart.low, chart.high):
+            u = np.where(abs(u - face) <= 4 * EPSILON * chart.grain, face, u)
+        points = chart.embedding(u)[0]
+        close = lengths(points - found.x) < 1e-4 * chart.extent
+        return found._replace(x=np.where((found.status == BLOCKED) & close, points, found.x))
 
     def search(self, x: Array, near: Array | float) -> tuple[Descent, Array]:
         """Return points within ``near`` of the columns, or else the nearest; and which are near."""

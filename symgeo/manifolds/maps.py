@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.formula import Formula
 from symgeo.formula.checked import Checked
 from symgeo.manifolds import entries
@@ -121,6 +121,7 @@ class Map(Declared):
                 self._require_on_target(image[:, defined])
         return jets
 
+    @within_memory
     def __call__(self, p: Any, *, dps: int | None = None) -> Array:
         """Return the images of points."""
         if symbols := sorted(map(str, self.free_symbols)):

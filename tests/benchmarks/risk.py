@@ -73,7 +73,9 @@ def problems():
     heading("Risks of maps and priors, seconds in a new process", "call", "time")
     setup = (
         f"{CHARTS}\nimport numpy as np\nS2, SO3, T = sg.Sphere(3), sg.SO(3), chart('torus')\n"
-        "z = sg.Stiefel(4, 1, 'complex'); CP = sg.Grassmannian(4, 1, 'complex')"
+        "z = sg.Stiefel(4, 1, 'complex'); CP = sg.Grassmannian(4, 1, 'complex')\n"
+        "def peak(q): return sg.Prior(1 + 10**9 * sympy.exp(10**6 * q))\n"
+        "x, y, X = sg.Sphere(20).variables, S2.variables, sg.Stiefel(4, 2).variables"
     )
     for call in (
         "bayes_risk(S2, sg.LinearPrior([0, 0, 1], a))",
@@ -82,6 +84,10 @@ def problems():
         "bayes_risk(chart('ellipsoid'))(0.1)",
         "bayes_risk(SO3, sg.LinearPrior(np.eye(3), 0.5))(0.1)",
         "bayes_risk(sg.Stiefel(5, 2), sg.LinearPrior(np.eye(5, 2), 0.3))(0.1)",
+        "bayes_risk(sg.Sphere(20), peak((3 * x[0] + 4 * x[9]) / 5 - 1))(0.1)",
+        "bayes_risk(S2, peak(-y[0] ** 2 - (y[1] + y[2]) ** 2 / 7))(0.1)",
+        "bayes_risk(sg.Stiefel(4, 2), peak(X[0, 0] - 1))(0.1)",
+        "verify_risk(S2, peak(y[0] - 1))",
         "verify_risk(T, sg.Prior(2 + sin(u)))",
         "minimax_risk(T)",
         "minimax_risk(chart('ellipsoid'))",

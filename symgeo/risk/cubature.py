@@ -18,8 +18,9 @@ from symgeo._algebra.precision import Array, Context
 def gaussian_rule(dimension: int, degree: int, ctx: Context = None) -> tuple[Array, Array]:
     """Return the nodes and weights of a fully symmetric rule for the standard normal law.
 
-    This is Genz's (1986) interpolatory rule: Newton interpolation in the squared coordinates, at
-    0, 3, 1, 6, and so on. Its nodes have at most degree // 2 coordinates that are not zero.
+    This is the interpolatory rule of Genz (1986), for the Gaussian weight as in Genz and Keister
+    (1996): Newton interpolation in the squared coordinates, at 0, 3, 1, 6, and so on. Its nodes
+    have at most degree // 2 coordinates that are not zero.
 
     >>> nodes, weights = gaussian_rule(3, 5)
     >>> len(nodes), round(float(weights @ nodes[:, 0] ** 4), 12)

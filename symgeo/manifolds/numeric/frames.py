@@ -95,7 +95,10 @@ class FrameModel(OrbitModel):
         return span @ point, span @ moved
 
     def _geodesic(self, p: Array, v: Array) -> tuple[Array, Array]:
-        """Return the end point and velocity, by (2.7) of Edelman, Arias and Smith (1998)."""
+        """Return the end point and velocity, by Lippert's solution of the geodesic equation.
+
+        That equation is (2.7) of Edelman, Arias and Smith (1998), who report the solution.
+        """
         k = p.shape[2]
         speed = linalg.norm(v) / self.radius
         frame = np.concatenate([p, times(ratio(1, speed), v)], axis=2)

@@ -14,6 +14,10 @@ from symgeo.manifolds.orbit import Homogeneous
 from symgeo.risk.problem import Problem, flat_second_order, second_order
 
 PRECISE_BUDGET = 12_000
+MAX_ERROR = 0.01
+"""A rule or a uniform sample with a larger relative error has met something that it cannot take."""
+MAX_PEAK_ERROR = 0.1
+"""The same where peaks are sampled by tempering, whose usual error is near that."""
 
 
 @lru_cache(maxsize=256)
@@ -28,7 +32,8 @@ def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[A
     budget = (BUDGET if dps is None else PRECISE_BUDGET) // problem.cost
     found = integrate(problem.landscape, integrand, budget, max(16, 4096 // problem.cost), dps)
     value, error = found.value[0], float(found.error[0])
-    if not error <= 0.01 * max(abs(value), found.noise[0] / rounding(dps)):
+    share = error / max(abs(value), found.noise[0] / rounding(dps), 1e-300)
+    if not (share <= MAX_ERROR or (share <= MAX_PEAK_ERROR and problem.landscape.peaks)):
         raise NotConverged(
             f"the integral for eps**{power} does not converge: it stands at {float(value):.3g} "
             f"± {error:.2g}. The map or the prior may be singular, or too sharply peaked"

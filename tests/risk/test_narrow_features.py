@@ -178,12 +178,13 @@ def test_a_normal_law_in_the_geodesic_distance(kappa):
     check(S2, sg.Prior(density.subs(z, OBLIQUE)), zonal(density, cuts=cuts))
 
 
-def test_a_peak_on_a_larger_orbit():
+@pytest.mark.parametrize("share", [0.5, 0.01])
+def test_a_peak_on_a_larger_orbit(share):
     """Of the three ways in which a column can turn, one moves the other too, and is √2 longer."""
-    sphere, prior, expected = von_mises_fisher(4, 1e6, 0.5, np.random.default_rng(3))
+    sphere, prior, expected = von_mises_fisher(4, 1e6, share, np.random.default_rng(3))
     M = sg.Stiefel(4, 2)
     expected = flat(M) + (expected - flat(sphere)) * 2.5 / 3
-    check(M, moved(prior, sphere, M.variables[:, 0]), expected, most=0.01)
+    check(M, moved(prior, sphere, M.variables[:, 0]), expected, most=0.01 + 0.0001 / share)
 
 
 def test_several_peaks():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import Any
 
@@ -148,10 +149,12 @@ class Interval:
     def __mul__(self, other: Operand) -> Interval:
         other = _interval(other)
         pairs = [(a, b) for a in _ends(self) for b in _ends(other)]
-        products = [a * b for a, b in pairs]
-        low, high = reduce(np.minimum, products), reduce(np.maximum, products)
-        if (abs(low) >= TINY).all() and (abs(high) >= TINY).all():
+        # The processor's flags tell whether any product underflows, or is zero times infinity.
+        with suppress(FloatingPointError), np.errstate(under="raise", invalid="raise"):
+            products = [a * b for a, b in pairs]
+            low, high = reduce(np.minimum, products), reduce(np.maximum, products)
             return Interval.rounded(low, high, may_underflow=False)
+        products = [a * b for a, b in pairs]
         # Zero times any real number is exactly zero, however large the bound on that number.
         zeros = [(a == 0) | (b == 0) for a, b in pairs]
         parts = (

@@ -74,7 +74,7 @@ def integrate(
     elif best and scene.peaks is None:
         return best
     else:
-        sampled = tempered_mean(M, scene.temperings, function, budget // 4, block)
+        sampled = tempered_mean(M, scene.temperings, function, budget, block)
     return best if best and (best.error <= sampled.error).all() else sampled
 
 

@@ -20,7 +20,8 @@ from symgeo.manifolds.algorithms.integration.weight import Weight
 MAGNIFYING = sympy.exp, sympy.cosh, sympy.sinh, sympy.tanh, sympy.erf, sympy.sin, sympy.cos
 MAX_DEGREE = 60
 """The detail, as `Jet.degree`, that a cell may hold along an axis."""
-MAX_EXAMINED = 30_000
+MAX_EXAMINED = 30_000, 30_000, 30_000, 12_000, 2_500
+"""By the number of axes. Past that, the rules on so many cells would be too costly too."""
 MAX_BROKEN = 600
 """Cells that may hold a kink are halved, so that less rests on them, while there are this few."""
 LEAST_WIDTH = 2.0**-45
@@ -166,7 +167,7 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
 
     if not cube.axes:
         return Mesh.uncut(cube, 0, 0.0)
-    cells, undecided = refine(cube.root, decide, MAX_EXAMINED)
+    cells, undecided = refine(cube.root, decide, MAX_EXAMINED[min(len(cube.axes), 4)])
     if undecided.size:
         return None
     degree, high = examine(cells)

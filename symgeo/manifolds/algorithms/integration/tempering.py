@@ -36,7 +36,7 @@ PARTICLES = 256
 MAX_GENERATOR_ENTRIES = 1_300_000
 """The limit on the group's dimension times the squared count of a point's real entries."""
 ACCEPTANCE = 0.35
-MAX_BATCHES = 48
+MAX_BATCHES = 96
 
 
 class Tempering:
@@ -71,8 +71,10 @@ class Tempering:
         means, reached = [], 0.0
         for beta in [*(np.expm1(length * nodes) / steepness), 1.0]:
             self._resample((beta - reached) * self.form(self.particles))
-            controls = self._move(beta, 3 * self.dim + 10)
-            means.append(controlled_means(self.form(self.particles)[None], controls)[:, 0])
+            self._move(beta, self.dim + 4)
+            seen = [(self._move(beta, self.dim + 4), self.form(self.particles)) for _ in range(3)]
+            controls, values = map(np.hstack, zip(*seen, strict=True))
+            means.append(controlled_means(values[None], controls)[:, 0])
             reached = beta
         final = np.mean(means[-1])
         rates = (np.array(means[:-1]) - final) * (length * np.exp(length * nodes) / steepness)[

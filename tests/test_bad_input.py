@@ -47,7 +47,7 @@ def test_other_containers_and_types_give_the_same_result(name):
         as_floats = run(name, i, lambda x: np.asarray(x.real.round() + 0.0))
         assert (whole is None) == (as_floats is None)
         if whole is not None:
-            assert_allclose(whole, as_floats, atol=1e-12 * abs(as_floats).max())
+            assert_allclose(whole, as_floats, atol=1e-12 * abs(as_floats).max(initial=0))
 
 
 def test_numbers_that_are_not_finite_are_refused(name):

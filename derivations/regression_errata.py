@@ -97,7 +97,7 @@ def mean_is_normal(page: Page) -> None:
     problem = X, Y[:, :1], sg.Euclidean(1, 3), 1000
     exact = bayes_regress(*problem)
     drawn = bayes_regress(*problem, loss=lambda a, b: np.sum((a - b) ** 2, axis=(-2, -1)))
-    check(np.linalg.norm(drawn.matrix - exact.mean) < 5 * drawn.error, "the estimate is the mean")
+    check(np.linalg.norm(drawn.matrix - exact.mean) < drawn.error, "the estimate is the mean")
     sizes = (f"{np.linalg.norm(matrix):.1f}" for matrix in (exact.mean, drawn.matrix))
     page.table(COLUMNS, [["the norm of the estimate, γ̄", 0, *sizes]])
 

@@ -81,7 +81,7 @@ def pages() -> Iterator[Page]:
     places, _, field = mean_logs(posterior, np.eye(3))
     formula = float(gain.subs(c, STRENGTH)) * np.cross(np.cross(places, places @ CENTRE.T), places)
     fit = bayes_regress(np.eye(3), np.eye(3), sg.SO(3), 0, posterior, "geodesic")
-    check(np.linalg.norm(fit.matrix - CENTRE) < 4 * fit.error, "the estimate is x")
+    check(np.linalg.norm(fit.matrix - CENTRE) < fit.error, "the estimate is x")
     design, responses = noisy_pairs(4, 0.4)
     exact = bayes_regress(design, responses, sg.SO(3), 1.5, loss="geodesic")
     points, shares, other = mean_logs(exact.posterior.pdf, exact.matrix)

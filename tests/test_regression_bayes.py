@@ -171,7 +171,7 @@ def test_a_loss_of_single_matrices():
 
 
 def agrees(fit, mean, largest):
-    assert np.linalg.norm(fit.mean - mean) < 4 * fit.error < 4 * largest
+    assert np.linalg.norm(fit.mean - mean) < fit.error < 4 * largest
 
 
 def test_another_likelihood_and_a_rough_prior_are_sampled():
@@ -231,12 +231,12 @@ def test_a_family_in_sympy():
     turn = sympy.rot_ccw_axis3(t)[:2, :2] * circle.variables
     family, y = MapFamily(circle, circle, turn, {t: (-3, 3)}), [[np.cos(0.5), np.sin(0.5)]]
     fit = bayes_regress([[1, 0]], y, family, 10, loss="geodesic", samples=2**15)
-    assert abs(fit.parameters[t] - 0.5) < 4 * fit.error < 0.02
+    assert abs(fit.parameters[t] - 0.5) < fit.error < 0.02
     assert_allclose(fit.covariance, stats.vonmises(10).expect(np.square), rtol=0.05)
     fit = bayes_regress(
         [[1, 0]], y, family, 10, sg.Prior(sympy.exp(10 * sympy.cos(t))), samples=2**15
     )
-    assert abs(fit.parameters[t] - 0.25) < 4 * fit.error
+    assert abs(fit.parameters[t] - 0.25) < fit.error
     with pytest.raises(sg.SymgeoError, match="improper"):
         bayes_regress([[1, 0]], y, MapFamily(circle, circle, turn, [t]), 10, samples=2**15)
 

@@ -33,7 +33,7 @@ class BayesFit(Estimate):
 
     ``mean`` is the posterior mean γ̄ of the matrix or of the parameters. ``error`` estimates the
     norm of what numerical integration has left in the estimate or in ``mean``, whichever is more:
-    a standard error after sampling, and zero for a closed form.
+    four standard errors after sampling, and zero for a closed form.
 
     ``resolution`` is None unless the prior had to be searched, as a function must be. It is then
     the largest distance, in the coordinates of `basis`, from a map to one at which the prior was

@@ -22,6 +22,8 @@ ROUNDING = 2e-14
 """The relative error of a sum over the nodes."""
 AGREEMENT = 0.5
 """Samples whose means are further apart than this many spreads have found different modes."""
+STANDARD_ERRORS = 4
+"""The error that is stated after sampling. Student's t for 16 samples passes it once in 860."""
 
 
 class Posterior(ABC):
@@ -187,11 +189,15 @@ class Cloud:
             gaps = gaps * (shares / (1 - shares) * (1 - 1 / len(shares)) ** 0.5)[:, None]
         return float(np.hypot.reduce(abs(gaps).ravel()))
 
+    def stated(self, error: float) -> float:
+        """Return the distance within which a result is said to be right, given its `error`."""
+        return error * (1 if self.shares is None else STANDARD_ERRORS) + self.floor
+
     @property
     def mean_error(self) -> float:
-        """The error of the mean."""
+        """The stated error of the mean."""
         means = np.array([part.mean for part in self.others])
-        return self.error(self.nodes.mean, means) + self.floor
+        return self.stated(self.error(self.nodes.mean, means))
 
     @cached_property
     def centre(self) -> Array:

@@ -224,7 +224,8 @@ def decide(
         best, error = points[0], cloud.error(points[0], points[1:])
     else:
         sample = 32 if is_slow(loss) else SAMPLE
-        best, error = least_risk(*_risk(cloud, loss, design, rng), sample, rng)
+        risk, checks, cloud = _risk(cloud, loss, design, rng)
+        best, error = least_risk(risk, checks, cloud, sample, rng)
     if isinstance(family, Orbits) and error > 0.1 * family.size:
         raise undetermined()
-    return best, error + cloud.floor
+    return best, cloud.stated(error)

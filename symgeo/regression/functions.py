@@ -26,15 +26,21 @@ class Rowwise:
         self.whole: bool | None = None
         """Whether it takes whole arrays. That is decided on rows at which its values differ."""
 
-    @np.errstate(all="ignore")
     def _call(self, *points: Array) -> Any:
-        return self.function(*(point.copy() for point in points))
+        return self.function(*map(np.array, points))  # It may write to its arguments.
 
     def tried(self, rows: Array) -> Rowwise:
         """Return a function of two points, once it has given numbers for some of these."""
         if np.isnan(self(rows[1:16], rows[:15][: len(rows) - 1])).any():
             raise SymgeoError(f"{self.name} returned NaN for two ordinary arguments")
         return self
+
+    def underflows(self, rows: Array) -> bool:
+        """Say whether numpy underflows inside a function of one point, at any of these."""
+        seen = []
+        with np.errstate(all="ignore", under="call", call=lambda *event: seen.append(event)):
+            self._singly(self.write(rows))
+        return bool(seen)
 
     def _singly(self, *points: Array) -> Array:
         try:
@@ -58,6 +64,7 @@ class Rowwise:
             self.whole = agrees
         return agrees
 
+    @np.errstate(all="ignore")
     def __call__(self, *rows: Array) -> Array:
         shape = np.broadcast_shapes(*(x.shape for x in rows))
         if 0 in shape:

@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo.distributions import MatrixFisher
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
 from symgeo.regression.expressions import Expression
@@ -25,6 +25,8 @@ BESIDE = 1e-6
 """A relative step that is well beyond the square root of rounding."""
 SEARCHED = 4
 """The maps at which a prior is searched, for each sample of the posterior."""
+DENSER = 16
+"""How many times as many maps a second search tries. That takes a few seconds."""
 MAX_SEARCHED = 2**23
 
 
@@ -50,7 +52,28 @@ class PriorTerms:
                 parts = (self.searched(t) if t.expr is not None else [t] for t in self.terms)
                 self.terms = [part for own in parts for part in own]
         else:
-            self.terms = self.searched(Term(partial(_checked, family, _function(family, prior))))
+            self.terms = self._of_function(*_function(family, prior))
+
+    def _of_function(self, function: Rowwise, logarithm: Density) -> list[Term]:
+        """Search a function. If it hides a peak, search more densely, and at last raise.
+
+        Far from a narrow peak its exponential underflows, which tells that there is one to find.
+        """
+        family, probes = self.family, self.draw(16, np.random.default_rng(0))[0]
+        term = Term(partial(_checked, family, logarithm))
+        terms = self.searched(term)
+        if terms[0].peaks or not function.underflows(rows_of(probes)):
+            return terms
+        if family.over == SO(3) and function.whole is not False:
+            self.count, self._searched = min(DENSER * self.count, MAX_SEARCHED), {}
+            terms = self.searched(term)
+        if not terms[0].peaks and np.allclose(term.density(probes), terms[0].highest, rtol=0):
+            raise LimitExceeded(
+                f"prior is constant at the resolution {self.resolution:.2g}, but underflows as it "
+                "would beside a narrower peak; write it in SymPy, as a Prior",
+                argument="prior",
+            )
+        return terms
 
     def searched(self, term: Term) -> list[Term]:
         """Search a term densely, and return its parts about its tall peaks and the remainder."""
@@ -97,7 +120,7 @@ def _checked(family: Family, density: Density, points: Array) -> Array:
     return logs
 
 
-def _function(family: Family, prior: Any) -> Density:
+def _function(family: Family, prior: Any) -> tuple[Rowwise, Density]:
     if not (logarithmic := hasattr(prior, "logpdf")) and not callable(prior):
         raise SymgeoError(
             f"prior must be a Prior, a distribution with logpdf or a density, not {prior!r}",
@@ -109,7 +132,7 @@ def _function(family: Family, prior: Any) -> Density:
         values = function(rows_of(points))
         return values if logarithmic else np.log(values)
 
-    return logarithm
+    return function, logarithm
 
 
 def _expression(family: Family, prior: Prior, draw: Draw) -> Expression:

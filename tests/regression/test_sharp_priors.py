@@ -47,7 +47,7 @@ def assert_exact(fit, mean):
 
 
 def assert_sampled(fit, mean, largest):
-    assert np.linalg.norm(np.ravel(fit.mean) - np.ravel(mean)) < 4 * fit.error < 4 * largest
+    assert np.linalg.norm(np.ravel(fit.mean) - np.ravel(mean)) < fit.error < 4 * largest
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -60,6 +60,20 @@ def test_mixtures_of_matrix_fisher_laws(seed):
     assert_exact(fit, mean := mixture_mean(laws, weights))
     assert np.linalg.norm(fit.matrix - SO3.project(mean)) <= fit.error
     assert fit.resolution is None
+
+
+def test_a_peak_that_the_first_search_misses_is_found_by_a_denser_one():
+    law = some_law(np.random.default_rng(0), 1e5, SHAPES[0])
+    fit = bayes_regress(X, X, SO3, 3, lambda g: 1 + law.pdf(g), samples=2**15)
+    assert_exact(fit, mixture_mean([law], np.ones(2)))
+    assert fit.resolution < 0.04
+
+
+def test_a_peak_that_no_search_finds_is_refused_and_a_constant_is_not():
+    x, over = np.eye(4), sg.SO(4)
+    with pytest.raises(sg.LimitExceeded, match="write it in SymPy"):
+        bayes_regress(x, x, over, 3, lambda g: 1 + np.exp(1e6 * (np.einsum("...ii", g) - 4) + 40))
+    assert bayes_regress(X, X, SO3, 3, lambda g: 1 + 0 * g[..., 0, 0]).error < 1e-8
 
 
 @pytest.mark.parametrize(("concentration", "shape"), [(1e4, 0), (1e3, 1)])
@@ -225,7 +239,7 @@ def test_a_ridge_of_a_function_is_sampled():
     )
     z = [[0, 0, 1]]
     fit = bayes_regress(z, z, SO3, 1, lambda g: prior(g) * (2 + g[..., 0, 0] + g[..., 1, 1]))
-    assert abs(fit.mean[2, 2] - moment / mass) < 4 * fit.error < 0.2
+    assert abs(fit.mean[2, 2] - moment / mass) < fit.error < 0.2
 
 
 ENTRY = SO3.variables[0, 1]

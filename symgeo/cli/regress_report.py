@@ -42,7 +42,8 @@ class Report:
         with self._by_line():
             self.x, self.y = (from_latlon(*v.T) if self.on_globe else v for v in (x, y))
             self.fit = regress(self.x, self.y, SO(3), loss, weights)
-        if columns.doubtful:
+        # Whoever gives a unit expects angles, so columns that are read as vectors may be none.
+        if columns.doubtful or (unit and not self.on_globe):
             self._require_related()
         self.axis, self.angle = axis_angle(self.fit.matrix)
         self.region: Region | None = None

@@ -34,8 +34,6 @@ def read(table: Table, columns: Columns, unit: str | None) -> Values:
     chosen = columns.source + columns.target
     if len(columns.source) == 2:
         pairs = _degrees(table, chosen, unit)
-    elif unit:
-        raise SymgeoError(f"--unit is for angles, and {table.source} is read as vectors")
     else:
         pairs = mark_missing(table.numbers(chosen, missing=True).reshape(-1, 2, 3))
     complete, weights = ~np.isnan(pairs).any(axis=(1, 2)), None

@@ -1,12 +1,15 @@
 """The blank figure that every plot starts from, and the file that it ends in."""
 
 import os
+import re
 import shutil
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 from symgeo.errors import SymgeoError
+
+_SPECIAL = re.compile(r"[\\{}$&#^_~%]")
 
 
 def figure(width: float, height: float) -> Any:
@@ -22,16 +25,28 @@ def figure(width: float, height: float) -> Any:
 
 def save(picture: Any, path: str | Path) -> None:
     """Write a figure in the format that the file's suffix names. A failure changes no file."""
-    # PGF would have LaTeX run the text of a user's labels.
-    formats = sorted(picture.canvas.get_supported_filetypes().keys() - {"pgf"})
+    formats = sorted(picture.canvas.get_supported_filetypes())
     if (form := Path(path).suffix[1:].lower()) not in formats:
         raise SymgeoError(f"{path} must end in the suffix of a format: {', '.join(formats)}")
+    if form == "pgf":
+        _escape_labels(picture)
     content = BytesIO()
     picture.savefig(content, format=form, dpi=150)
     try:
         _write_whole(Path(os.path.realpath(path)), content.getvalue())
     except OSError as error:
         raise SymgeoError(f"cannot write {path}: {error.strerror}", argument="path") from None
+
+
+def _escape_labels(picture: Any) -> None:
+    """Spell the special characters of users' labels by their codes, or LaTeX would run them."""
+    from matplotlib.text import Text
+
+    for label in picture.findobj(Text):
+        if not label.get_parse_math():
+            label.set_text(
+                _SPECIAL.sub(lambda sign: rf"\symbol{{{ord(sign[0])}}}", label.get_text())
+            )
 
 
 def _write_whole(path: Path, content: bytes) -> None:

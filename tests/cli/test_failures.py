@@ -86,7 +86,15 @@ def test_a_failed_write_leaves_the_old_picture(tmp_path):
     assert "<svg" in path.read_text()
     assert (link.is_symlink(), path.stat().st_mode & 0o777) == (True, 0o640)
     with pytest.raises(SymgeoError, match="must end in the suffix of a format"):
-        canvas.save(picture, tmp_path / "a.pgf")
+        canvas.save(picture, tmp_path / "a.txt")
+
+
+def test_labels_stay_text_in_pgf(tmp_path, monkeypatch):
+    picture = canvas.figure(1, 1)
+    label = picture.suptitle(r"a_1 \relax $", parse_math=False)
+    monkeypatch.setattr(picture, "savefig", lambda *_, **__: None)  # It would need XeLaTeX.
+    canvas.save(picture, tmp_path / "a.pgf")
+    assert label.get_text() == r"a\symbol{95}1 \symbol{92}relax \symbol{36}"
 
 
 def test_any_failure_is_a_message_and_status_2(monkeypatch):

@@ -111,6 +111,7 @@ SAME = {
         *("--coordinates", "vectors"),
     ],
     "unit over header": [table("lat1 (rad),lon1 (rad),lat2,lon2", LATLON), "--unit", "degrees"],
+    "needless unit": [table("", X, Y), "--unit", "degrees"],
     "two units": [
         table("lat1_rad,lon1_rad,lat2_deg,lon2_deg", np.radians(LATLON[:, :2]), LATLON[:, 2:])
     ],
@@ -152,7 +153,7 @@ REFUSED = {
     "planes": ("may be no latitude", table("strike1,dip1,strike2,dip2", abs(LONLAT))),
     "quaternions": ("8 columns", table("p0,p1,p2,p3,q0,q1,q2,q3", X, Y, OTHER[:, :2])),
     "row numbers": ("5 columns", table("", ROWS, LATLON, OTHER[:, 0])),
-    "unit of vectors": ("--unit is for angles", table("", X, Y), "--unit", "degrees"),
+    "unit of vectors": ("nor their numbers", table("", OTHER), "--unit", "degrees"),
     "steep": ("line 4: inclination must be", "D1,I1,D2,I2\n1,,3,4\n10,20,3,4\n5,95,3,4"),
     "all gaps": ("no row is complete", "lat1,lon1,lat2,lon2\n10,,30,40\n5,6,NA,8"),
 }

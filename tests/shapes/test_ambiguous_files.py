@@ -109,17 +109,32 @@ def test_unnamed_coordinates_are_never_read_in_the_wrong_order(order, header, re
     head = lines([map(header.format, range(1, 11))]) if header else ""
     assert_array_equal(read(head + lines(flat(DIGITISED, order))).coordinates, DIGITISED)
     # Far from the diagonal, the wrong reading makes large specimens that seem to match closely.
-    for x in UPRIGHT, UPRIGHT + np.array([9000, 0]):
+    for x, own in (UPRIGHT, order), (UPRIGHT + np.array([9000, 0]), "xxyy"):
         with pytest.raises(SymgeoError, match="does not show"):
-            read(head + lines(flat(x, order)), dimension=2)
-        assert_array_equal(read(head + lines(flat(x, order)), order=order).coordinates, x)
+            read(head + lines(flat(x, own)), dimension=2)
+        assert_array_equal(read(head + lines(flat(x, own)), order=own).coordinates, x)
+
+
+def test_the_dimension_suffices_where_the_numbers_favour_the_usual_order(read):
+    shifted = (UPRIGHT + np.random.default_rng(1).normal(0, 12, (6, 1, 2))).round(2)
+    for x in shifted, DIGITISED[:2], UPRIGHT[:1] + np.array([9000, 0]):
+        assert_array_equal(read(lines(flat(x)), dimension=2).coordinates, x)
+
+
+def test_an_option_outranks_the_header_with_a_note(read):
+    data = read(lines([NAMES, *flat(UPRIGHT, "xxyy")]), order="xxyy")
+    assert_array_equal(data.coordinates, UPRIGHT)
+    assert "against their names" in data.notes[0]
+    data = read("1 1 12 0 DIM=2\n" + lines(flat(FIVE[None, :4]), " "), dimension=3)
+    assert_array_equal(data.coordinates, [FIVE[:4]])
+    assert "against DIM=2" in data.notes[0]
 
 
 def test_the_order_is_used_or_refused_but_never_ignored(read):
     rows = lines(flat(UPRIGHT, "xxyy"), " ")
     for head in "1 6 10 0 DIM=2\n", " ".join(f"RawCoord{j}" for j in range(1, 11)) + "\n":
         assert_array_equal(read(head + rows, order="xxyy").coordinates, UPRIGHT)
-    for text in " ".join(NAMES) + "\n" + rows, "LM=3\n0 0\n1 0\n0 1\n", "x,y\n0,0\n1,0\n0,1\n":
+    for text in "LM=3\n0 0\n1 0\n0 1\n", "x,y\n0,0\n1,0\n0,1\n":
         with pytest.raises(SymgeoError, match="xxyy"):
             read(text, order="xxyy")
     with pytest.raises(SymgeoError, match="order must be"):

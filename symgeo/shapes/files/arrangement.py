@@ -21,6 +21,10 @@ _CENTRED = 1e-3
 """Rounding leaves a centred specimen's centroid within this share of its largest coordinate."""
 _CLOSER = 3
 """How many times as closely the right reading must superimpose the specimens."""
+_CLOSER_IF_USUAL = 3**0.5
+"""The same for the order xyxy, once the dimension is known. It is 3 in the mean square."""
+_FEWEST_IF_USUAL = 5
+"""With fewer landmarks, one that varies much can make a wrong order seem that much closer."""
 _ODDS = 1e4
 """Two misfits of d degrees of freedom differ by the factor f with a chance of about f^(−d)."""
 
@@ -43,7 +47,8 @@ def arrange(
         )
     rivals = _readings(rows[:, 1:], dimension, order) if ids else []
     candidates = readings + rivals
-    chosen = 0 if len(candidates) == 1 else _evident(candidates)
+    only_order = order is None and len(candidates) == 2 and not rivals
+    chosen = 0 if len(candidates) == 1 else _evident(candidates, only_order)
     if chosen is not None and chosen < len(readings):
         return mark_missing(readings[chosen].copy())
     doubts = {}
@@ -69,10 +74,11 @@ def _readings(rows: Array, dimension: int | None, order: Order | None) -> list[A
     ]
 
 
-def _evident(readings: list[Array]) -> int | None:
+def _evident(readings: list[Array], only_order: bool) -> int | None:
     """Return the one reading in which the specimens are centred, or match far the best.
 
-    Only the right reading can undo the shifts and turns with which specimens were digitised.
+    Only the right reading can undo the shifts and turns with which specimens were digitised. If
+    ``only_order`` is in doubt, the first reading is the usual xyxy, for which less will do.
     """
     first = readings[0][:1000]
     known = np.isfinite(first) & ~np.isin(first, MISSING_CODES)
@@ -83,11 +89,20 @@ def _evident(readings: list[Array]) -> int | None:
     offsets = [abs(x.mean(axis=1)).max() + 1e-12 for x in samples]
     if min(offsets) < _CENTRED and (best := _far_least(offsets, 10)) is not None:
         return best
-    if len(usable) < 3 or min(x.shape[1] for x in samples) < 3:
+    if min(x.shape[1] for x in samples) < 3:
         return None
     shapes = list(map(helmertize, samples))
-    degrees = (len(usable) - 1) * min(map(freedom, shapes))
-    return _far_least(list(map(_misfit, shapes)), max(_CLOSER, _ODDS ** (1 / degrees)))
+    misfits = [_misfit(z) if len(z) > 1 else 1.0 for z in shapes]
+    degrees = max(len(usable) - 1, 1) * min(map(freedom, shapes))
+    if len(usable) > 2 and (best := _far_least(misfits, _CLOSER, degrees)) is not None:
+        return best
+    if not only_order or first.shape[1] < _FEWEST_IF_USUAL:
+        return None
+    # A wrong order mixes the x with the y, so it enlarges a specimen if their ranges differ.
+    sizes = [float(np.median(linalg.norm(z))) for z in shapes]
+    closer = _far_least(misfits, _CLOSER_IF_USUAL, degrees)
+    smaller = _far_least(sizes, _CLOSER_IF_USUAL, shapes[0][0].size)
+    return 0 if {closer, smaller} - {None} == {0} else None
 
 
 def _misfit(z: Array) -> float:
@@ -101,6 +116,8 @@ def _misfit(z: Array) -> float:
     return float(misfit / freedom(z) ** 0.5 + 1e-12)
 
 
-def _far_least(values: list[float], factor: float) -> int | None:
+def _far_least(values: list[float], factor: float, degrees: float = np.inf) -> int | None:
+    """Return which value is the least by a factor, and by more than chance would make it."""
     best, second = np.argsort(values)[:2]
+    factor = max(factor, _ODDS ** (1 / degrees))
     return int(best) if factor * values[best] < values[second] else None

@@ -82,10 +82,12 @@ def parse(text: str, source: str, dimension: int | None, order: Order | None) ->
                 f"one specimen, which {'the order xxyy' if order == 'xxyy' else 'DIM='} contradicts"
             )
         return Landmarks(mark_missing(rows[None]), [Path(source).stem], {}, source)
-    stated = int(header["dimension"] or 0) or dimension or _by_line(body, count)
+    stated = int(header["dimension"] or 0)
+    overruled = stated and dimension and dimension != stated
+    notes = (f"the landmarks are read as {dimension}-D, against DIM={stated}",) if overruled else ()
     ids = {"L": words[:n], "B": grid[:, 0], "E": grid[:, -1], "": np.arange(1, n + 1)}[labelled]
-    points = arrange(rows, source, stated, order or "xyxy")
-    return Landmarks(points, list(map(str, ids.tolist())), {}, source)
+    points = arrange(rows, source, dimension or stated or _by_line(body, count), order or "xyxy")
+    return Landmarks(points, list(map(str, ids.tolist())), {}, source, notes=notes)
 
 
 def _words(body: str) -> Array:

@@ -27,13 +27,14 @@ _NOT_LANDMARKS = "scale", "centroid", "box", "size", "offset", "resolution", "im
 
 def parse(table: Table, dimension: int | None, order: Order | None) -> Landmarks:
     """Return the specimens of a wide table."""
+    notes: tuple[str, ...] = ()
     if named := _named_axes(table):
         columns = [j for landmark in named for j in landmark]
         if order and (np.diff(np.ravel(named, "C" if order == "xyxy" else "F")) < 0).any():
-            raise SymgeoError(
-                f"{table.source} names its coordinates, and they are not in the order {order}",
-                argument="order",
-            )
+            notes = (f"the coordinates are read in the order {order}, against their names",)
+            shape = len(named), len(named[0])
+            grid = np.reshape(sorted(columns), shape, order="C" if order == "xyxy" else "F")
+            columns = grid.ravel().tolist()
         values = table.numbers(columns, missing=True)
         points = mark_missing(values.reshape(len(table), len(named), -1))
     else:
@@ -50,7 +51,7 @@ def parse(table: Table, dimension: int | None, order: Order | None) -> Landmarks
         if j not in table.row_names and (table.names[j] or j != id_column)
     }
     ids = [name or str(i + 1) for i, name in enumerate(stated)]
-    return Landmarks(points, ids, labels, table.source, notes=_unread_axes(table, others))
+    return Landmarks(points, ids, labels, table.source, notes=notes + _unread_axes(table, others))
 
 
 def _id_column(table: Table, others: list[int]) -> int | None:

@@ -30,11 +30,15 @@ MAX_DIM = 30
 MAX_PRECISE_DIM = 10
 THIN = 1e-9
 """Data with a smaller variance in some direction need more digits than float64 has."""
+ROUGH = 1e-14
+"""Down to this variance, float64 still gives those a start that saves most of their steps."""
 THINNEST = 1e-19
 """The least variance that the data may have. b is of the order of its reciprocal."""
 MISMATCH = 1e-9
 """The error that a fit in float64 may leave in the whitened moments."""
 MAX_STEPS = 300
+FAR = 0.01
+"""In more digits, a fit whose moments are this far off after `MAX_STEPS`/p steps is given up."""
 
 
 class Exponent(NamedTuple):
@@ -100,12 +104,15 @@ class Likelihood:
         can hold much of a fourth moment.
         """
         (value, at), last = self.value(coefficients), np.inf
-        for _ in range(MAX_STEPS):
+        patience = MAX_STEPS // len(at.values) if coefficients.dtype == object else MAX_STEPS
+        for count in range(MAX_STEPS):
             gradient, inverse = self.score(at)
             if (miss := abs(gradient).max()) < tolerance and (
                 miss < tolerance / 1e4 or miss > last / 4
             ):
                 return coefficients, at, inverse
+            if count > patience and miss > FAR:
+                break
             step, last = 0 * coefficients, miss
             step[self.free] = inverse @ gradient
             slack = 20 * digits.unit(step) * (10 + abs(at.values).max() + abs(at.linear).max())
@@ -114,7 +121,7 @@ class Likelihood:
             while (trial := self.value(coefficients + step))[0] < value - slack:
                 step /= 4
             coefficients, (value, at) = coefficients + step, trial
-        raise NotConverged(likelihood.LOST)
+        raise NotConverged(f"{likelihood.LOST}. For one tight cluster, use Kent.fit")
 
 
 def estimate(points: Array, w: Array) -> tuple[Array, Array, Array, Spread, Spread]:
@@ -152,10 +159,10 @@ def _solve(mean: Array, deviations: Array, ctx: Context) -> tuple[Likelihood, Ex
         raise _too_thin(least)
     problem = Likelihood(mean, deviations, None)
     start = problem.normal()
-    if least > THIN:
+    if least > ROUGH:
         with suppress(NotConverged):
             start, at, inverse = problem.maximum(start, max(MISMATCH, 1e-15 / least))
-            if ctx is None:
+            if ctx is None and least > THIN:
                 return problem, at, inverse
     if len(mean) > MAX_PRECISE_DIM:
         raise LimitExceeded(

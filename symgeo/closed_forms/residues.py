@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import count
 
 import sympy
 
 from symgeo.closed_forms.singularities import Weights, contribution
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula
+from symgeo.formula import Formula, display
 from symgeo.formula.balls import holds, to_float
 from symgeo.formula.conditions import Values
 from symgeo.formula.program import Program
 
 MAX_DIM = 2000
 MAX_DISTINCT = 100
+MAX_TYPESET = 50
+"""In more dimensions, the terms of a sum of residues do not fit on a page."""
 
 
 @lru_cache(maxsize=256)
@@ -55,6 +59,22 @@ class Residues(Formula):
             for side in (self._above, self._below)
         )
         return self._factor * above / below
+
+    def _typeset(self, printer: Callable[[sympy.Basic], str], separator: str) -> str:
+        """In LaTeX, write what would fill pages as the contour integral around the eigenvalues."""
+        if printer is not display.latex or sum(self._above.values()) <= MAX_TYPESET:
+            return super()._typeset(printer, separator)
+        taken = {symbol.name for symbol in self._symbols}
+        s = next(sympy.Symbol(name) for i in count() if (name := f"s{i or ''}") not in taken)
+
+        def integral(side: Weights) -> str:
+            poles = sympy.Mul(*((s - value) ** weight for value, weight in side.items()))
+            return rf"\oint {printer(sympy.exp(s) / poles)} \, d{printer(s)}"
+
+        if self._below:
+            ratio = rf"\frac{{{integral(self._above)}}}{{{integral(self._below)}}}"
+            return ratio if self._factor == 1 else rf"{printer(self._factor)} \cdot {ratio}"
+        return f"{printer(self._factor / (2 * sympy.pi * sympy.I))} {integral(self._above)}"
 
     def _program(self) -> Program:
         entire = all(value.is_polynomial() for value in self._above)

@@ -10,7 +10,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra.space import UNITS
-from symgeo.errors import SymgeoError, whole_number
+from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.formula import Formula
 from symgeo.special import contour, floats
 from symgeo.special.bingham import MAX_LINEAR
@@ -53,8 +53,10 @@ def log_saddlepoint(
     [4.6824, 4.6593, 4.6596]
     """
     order = whole_number(order, "order", 3)
-    if field != "real" and (field != "complex" or linear is not None):
-        raise SymgeoError(f'field must be "real", or "complex" with no linear term, not {field!r}')
+    fields = ("real", "complex") if linear is None else ("real",)
+    if not isinstance(field, str) or field not in fields:
+        reason = f'field must be "real", or "complex" with no linear term, not {brief(field)}'
+        raise SymgeoError(reason, argument="field")
     given = {"eigenvalues": real(eigenvalues, "eigenvalues", None)}
     if linear is not None:
         given["linear"] = real(linear, "linear", None, MAX_LINEAR)

@@ -13,11 +13,13 @@ from typing import Any
 import sympy
 
 from symgeo._algebra.space import UNITS
-from symgeo.errors import SymgeoError, whole_number
+from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula.conditions import Condition, whole
 from symgeo.formula.equality import unified
+from symgeo.formula.growth import size_of
 from symgeo.formula.parse import exact, listed
 
+MAX_BITS = 4096
 MAX_TERMS = 20_000
 MAX_PRODUCTS = 2_000_000
 
@@ -28,6 +30,10 @@ Weights = dict[sympy.Expr, sympy.Expr]
 def scalar(value: Any, name: str) -> sympy.Expr:
     """Return an exact number or expression that may be real."""
     result = exact(value, name)
+    if size_of(result).bits > MAX_BITS:
+        raise LimitExceeded(
+            f"{name} holds a number past the limit of {MAX_BITS} bits", argument=name
+        )
     if result.is_extended_real is False:
         raise SymgeoError(f"{name} must be real, not {result}")
     return result
@@ -59,8 +65,8 @@ def spectrum(eigenvalues: Any) -> list[sympy.Expr]:
 
 def weigh(eigenvalues: Any, multiplicities: Any, field: str) -> Weights:
     """Merge equal eigenvalues, and give each its weight."""
-    if field not in ("real", "complex"):
-        raise SymgeoError(f'field must be "real" or "complex", not {field!r}')
+    if not isinstance(field, str) or field not in ("real", "complex"):
+        raise SymgeoError(f'field must be "real" or "complex", not {brief(field)}')
     values = spectrum(eigenvalues)
     sizes = (
         [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from symgeo.errors import SymgeoError, within_memory
+from symgeo.errors import LimitExceeded, SymgeoError, brief, within_memory
 from symgeo.formula import display, export, latex
 from symgeo.formula.conditions import Condition, require_admitted
 from symgeo.formula.evaluate import Rewrite, evaluate
@@ -40,7 +40,9 @@ class Formula:
         except sympy.SympifyError:
             self._expr = None
         if not isinstance(self._expr, sympy.Expr) or self._expr.is_Matrix:
-            raise SymgeoError(f"expr must be a scalar SymPy expression, not {expr!r}")
+            raise SymgeoError(f"expr must be a scalar SymPy expression, not {brief(expr)}")
+        if not isinstance(name, str):
+            raise SymgeoError(f"name must be text, not {brief(name)}", argument="name")
         self.name = name
         self._conditions, self._symbols = tuple(conditions), frozenset(symbols)
 
@@ -97,7 +99,9 @@ class Formula:
         formula's conditions. It takes its positional arguments first, then the other symbols in
         alphabetical order. LaTeX needs amsmath, and is broken into lines that fit the page.
         """
-        if str(language).lower() == "latex":
+        if not isinstance(language, str):
+            raise SymgeoError(f"language must be text, not {brief(language)}", argument="language")
+        if language.lower() == "latex":
             return latex.fitted(self._typeset(display.latex, latex.SEPARATOR))
         return export.write(self._program, language)
 
@@ -112,9 +116,13 @@ class Formula:
     def __repr__(self) -> str:
         return self._typeset(display.text, "\n  where ")
 
-    def _repr_latex_(self) -> str:
+    def _repr_latex_(self) -> str | None:
+        try:
+            code = self.code("latex")
+        except LimitExceeded:
+            return None  # A notebook then shows the text.
         # There is no left side to align with, and KaTeX, which some notebooks use, has no [t].
-        return rf"$\displaystyle {self.code('latex').replace('{aligned}[t]', '{aligned}')}$"
+        return rf"$\displaystyle {code.replace('{aligned}[t]', '{aligned}')}$"
 
     def _latex(self, printer: Any) -> str:
         return self.code("latex")

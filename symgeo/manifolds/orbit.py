@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import UNITS, Field
-from symgeo.errors import LimitExceeded, SymgeoError, whole_number
+from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.conditions import Condition, require_admitted, whole
 from symgeo.formula.equality import unified
@@ -176,8 +176,28 @@ class Homogeneous(Manifold):
     def dim(self) -> Any:
         if self._blocks is None:
             return len(self._action.moving)
+        sizes = [self._blocks.sizes[i] for i, _ in self._blocks.entries]
+        if len(sizes) > 2 and all(size.is_Integer for size in self._blocks.sizes):
+            return self._dim_from_multiplicities([*map(int, sizes)])
         dim = self._geometry.to_sympy(self._geometry.dim())
         return int(dim) if dim.is_Integer else dim
+
+    def _dim_from_multiplicities(self, sizes: list[int]) -> int:
+        """Return the dimension from two simpler orbits, without the geometry of many blocks.
+
+        The stabiliser is a product of one group for each block, whose dimension is quadratic in its
+        size. So splitting a block in two adds a fixed multiple of the product of their sizes.
+        """
+
+        def dim(*counts: int) -> int:
+            blocks = Blocks.diagonal(self._space, [*map(sympy.S, (1, 2)[: len(counts)])], counts)
+            geometry = BlockGeometry(self._space, blocks, self._two_sided, self._special)
+            return int(geometry.to_sympy(geometry.dim()))
+
+        self._limit_values(MAX_DISTINCT_VALUES)
+        total = sum(sizes)
+        pairs = (total**2 - sum(size**2 for size in sizes)) // 2
+        return dim(total) + (dim(total - 1, 1) - dim(total)) // (total - 1) * pairs
 
     def _formula(self, name: str, vectors: str, scalar: bool) -> Formula:
         return (Invariant if scalar and not vectors else Tensor)(self, name, vectors, scalar)
@@ -186,5 +206,5 @@ class Homogeneous(Manifold):
 def checked_field(field: Any, allowed: Sequence[Field] = tuple(UNITS)) -> Field:
     """Return the name of a field, or raise."""
     if not isinstance(field, str) or field not in allowed:
-        raise SymgeoError(f"field must be one of {', '.join(allowed)}, not {field!r}")
+        raise SymgeoError(f"field must be one of {', '.join(allowed)}, not {brief(field)}")
     return field  # type: ignore[return-value]

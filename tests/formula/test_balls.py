@@ -125,7 +125,7 @@ def test_a_real_sum_of_complex_terms_is_real():
         (sympy.polygamma(2, x), -1e9 - 0.5, "limit"),
         (sympy.bessely(x, 2), 1e9, "limit"),
         (sympy.fibonacci(x), 1e12, "limit"),
-        (sympy.Sum(1 / k, (k, 1, x)), 1e12, "limit"),
+        (sympy.Sum(sympy.sin(1 / k), (k, 1, x)), 1e12, "limit"),
         (sympy.Function("f")(x), 1, "no numerical value"),
     ],
     ids=str,

@@ -137,6 +137,23 @@ def test_awkward_functions(language, awkward, tmp_path):
     check(language, awkward, tmp_path)
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_whole_numbers_whose_products_are_not_exact(language, tmp_path):
+    k, big = sympy.Symbol("k", integer=True, positive=True), 10**9
+    cases = [
+        (sg.Formula(sympy.expand((n - k) ** 2)), [(big - 1.0, float(big))], [1]),
+        (sg.Formula(n**2 - big * n + 1), [(float(big),)], [1]),
+        (sg.Formula(Mod(n**2 + 1, 7)), [(big + 2.0,)], [((big + 2) ** 2 + 1) % 7]),
+    ]
+    check(language, cases, tmp_path)
+
+
+@pytest.mark.parametrize("language", ["c", "julia"])
+def test_an_endless_series_is_nan(language, tmp_path):
+    ratio = sg.Formula(sympy.besseli(3, x) / sympy.besseli(2, x))
+    assert np.isnan(run(language, [(ratio, [(1e12,)], ())], tmp_path)).all()
+
+
 def test_special_functions_in_numpy(tmp_path):
     # The difference is left to mpmath, and the plain value to scipy where that has the function.
     cases = []

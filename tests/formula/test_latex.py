@@ -158,6 +158,16 @@ def test_a_long_numerator_over_a_short_denominator_becomes_a_factor():
     assert body == rf"\frac1x+1({squeezed(display.latex(LONG))})\endaligned"
 
 
+def test_what_would_fill_pages(tmp_path):
+    constant = closed_forms.complex_watson_constant(300, x)
+    assert r"\oint \frac{e^{s}}{s^{299} \left(s - x\right)}" in constant.code("latex")
+    assert_compiles_and_fits([constant, closed_forms.complex_watson_moment(60, x)], tmp_path)
+    endless = sg.Formula(constant.expr)
+    with pytest.raises(sg.LimitExceeded, match="lines"):
+        endless.code("latex")
+    assert endless._repr_latex_() is None
+
+
 def test_numbers_past_the_limit_of_str():
     big = sympy.factorial(1599)
     formula = sg.Formula(x / big + big * y**2 - sympy.Rational(1, big))

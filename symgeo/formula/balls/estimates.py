@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,7 +11,8 @@ import mpmath
 import sympy
 from flint import acb, arb, ctx, fmpq
 
-from symgeo.errors import LimitExceeded, SymgeoError
+from symgeo._core.deadline import Overdue, deadline
+from symgeo.errors import LimitExceeded, SymgeoError, brief
 from symgeo.formula.balls.numbers import UNKNOWN, Number, from_mpmath, to_binary
 from symgeo.formula.compiled import function_of
 
@@ -18,14 +20,34 @@ CHECK_BITS = 32
 """How much more precise the second evaluation is, against which the first is measured."""
 MAX_ARGUMENT = 10**6
 """mpmath takes time in proportion to a function's arguments, or worse."""
-MAX_EXACT_ARGUMENT = 200
+MAX_EXACT_ARGUMENT = 10**5
 """SymPy evaluates a function exactly at whole numbers, however long that takes."""
+SECONDS = 4
+"""The processor time that SymPy gets for one value, such as that of an infinite sum."""
 
 
 @cache
 def _context() -> mpmath.MPContext:
     """Return a private context, which the lock on FLINT's precision also guards."""
     return mpmath.MPContext()
+
+
+@contextmanager
+def _in_time(expr: sympy.Basic) -> Iterator[None]:
+    """Refuse an expression on which SymPy works too long."""
+    try:
+        with deadline(SECONDS):
+            yield
+    except Overdue:
+        raise LimitExceeded(f"{brief(expr)} takes past the limit of {SECONDS} seconds") from None
+
+
+@lru_cache(maxsize=256)
+def closed_form(expr: sympy.Sum | sympy.Product) -> sympy.Expr | None:
+    """Return a sum or product in closed form, if SymPy finds one."""
+    with _in_time(expr):
+        found = expr.doit()
+    return None if found.has(sympy.Sum, sympy.Product) else found
 
 
 def _replaced(arguments: Sequence[Any], replace: Callable[[Any], Any]) -> list[Any]:
@@ -65,7 +87,10 @@ def of_function(call: sympy.Function, arguments: Sequence[Number], digits: int) 
             return UNKNOWN
         values = map(_to_sympy, arguments)
         try:
-            exact = call.func(*_replaced(call.args, lambda _: next(values)))
+            with _in_time(call):
+                exact = call.func(*_replaced(call.args, lambda _: next(values)))
+        except SymgeoError:
+            raise
         except (ArithmeticError, ValueError):
             return UNKNOWN
         return of_expression(exact, {}, digits)
@@ -90,13 +115,16 @@ def of_expression(expr: sympy.Expr, values: Mapping[sympy.Symbol, Number], digit
     """Return an expression that only SymPy can evaluate, such as an integral."""
     exact = {symbol: _to_sympy(value) for symbol, value in values.items()}
     try:
-        number = expr.subs(exact).evalf(digits)
+        with _in_time(expr):
+            number = expr.subs(exact).evalf(digits)
     except SymgeoError:
         raise
     except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
         return UNKNOWN
     if number.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         return UNKNOWN
+    if number == 0 and expr.has(sympy.Integral):
+        return UNKNOWN  # This is what a quadrature gives when all its nodes miss a peak.
     parts = sympy.core.evalf.pure_complex(number, or_real=True)
     if parts is None:
         raise SymgeoError(f"the formula holds {expr}, which has no numerical value")

@@ -219,6 +219,7 @@ SPECIAL: dict[type, Rule] = {
     sympy.Shi: _arb("shi"),
     sympy.Chi: lambda x: acb(x).chi(),
     sympy.li: _arb("li"),
+    sympy.Li: lambda x: acb(x).li(offset=True),
     sympy.besselj: _arb("bessel_j"),
     sympy.bessely: _arb("bessel_y"),
     sympy.besseli: _arb("bessel_i"),

@@ -8,10 +8,12 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from contextlib import suppress
 
 import sympy
 from flint import acb, fmpq
 
+from symgeo._core.deadline import Overdue, deadline
 from symgeo._core.digits import PRECISION_LOCK
 from symgeo.formula.balls import functions
 from symgeo.formula.balls.numbers import UNKNOWN, Number, is_finite
@@ -28,6 +30,8 @@ MAX_POWER = 24
 MAX_DEGREE = 256
 """The largest number, power and algebraic degree in an expression that SymPy is to simplify."""
 MAX_PROOFS = 8
+PROOF_SECONDS = 2.0
+"""SymPy is interrupted if it takes longer all the same."""
 LARGEST = 1e308
 """Far past this, the numerical checks that SymPy makes of a sign run out of memory."""
 
@@ -133,11 +137,13 @@ def is_zero(expr: sympy.Expr) -> bool:
     """Say whether SymPy can prove, quickly, that an expression is zero."""
     if sympy.count_ops(expr) > MAX_OPERATIONS:
         return False
-    with PRECISION_LOCK:  # SymPy's own numerical checks set mpmath's global precision.
+    # SymPy's own numerical checks set mpmath's global precision.
+    with PRECISION_LOCK, suppress(Overdue), deadline(PROOF_SECONDS):
         expr = sympy.simplify(_tamed(expr, defaultdict(sympy.Dummy)))
         roots = (x.exp.q for x in expr.atoms(sympy.Pow) if x.exp.is_Rational)
         algebraic = expr.is_number and expr.is_algebraic and math.prod(roots) <= MAX_DEGREE
         return expr == 0 or bool(algebraic and expr.equals(0))
+    return False
 
 
 def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basic:
@@ -153,6 +159,8 @@ def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basi
         return unknowns[expr] if parts == expr else _tamed(parts, unknowns)
     if expr.is_Rational and _height(expr) > MAX_NUMBER:
         return sympy.sign(expr) * unknowns[abs(expr)]
+    if expr.is_Pow and expr.base.is_Rational and expr.base > 0 and not expr.exp.is_Rational:
+        return _tamed(sympy.exp(expr.exp * sympy.log(expr.base), evaluate=False), unknowns)
     if expr.is_Pow and expr.base.args and _height(expr.exp) > MAX_POWER:
         return unknowns[expr]
     if expr.is_Add or expr.is_Mul or expr.is_Pow:
@@ -160,5 +168,5 @@ def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basi
     if type(expr) not in functions.RULES:
         return unknowns[expr] if expr.args else expr
     # A large multiple of an angle would be expanded.
-    arguments = (_tamed(x, unknowns) if _height(x) <= MAX_POWER else unknowns[x] for x in expr.args)
-    return expr.func(*arguments)
+    arguments = zip(expr.args, (_tamed(x, unknowns) for x in expr.args), strict=True)
+    return expr.func(*(new if _height(new) <= MAX_POWER else unknowns[x] for x, new in arguments))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from contextlib import suppress
+from functools import lru_cache, partial, reduce
 from typing import TypeAlias
 
 import mpmath
@@ -14,7 +15,7 @@ from flint import acb, arb, ctx, fmpq
 from sympy.core.relational import Relational
 
 from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula.balls import estimates, functions
+from symgeo.formula.balls import estimates, functions, integrals
 from symgeo.formula.balls.numbers import (
     UNKNOWN,
     Number,
@@ -103,8 +104,19 @@ class Point:
             ends = [*map(self, expr.limits[-1][1:])]
             if all(type(end) is fmpq and is_integer(end) for end in ends):
                 return self._repeated(expr, *(int(end.p) for end in ends))
+            if all(map(is_finite, ends)) and (closed := estimates.closed_form(expr)) is not None:
+                return self(closed)
         self.estimated = True
+        if isinstance(expr, sympy.Integral) and [*map(len, expr.limits)] == [3]:
+            ((x, *ends),) = expr.limits
+            with suppress(integrals.Unbounded):
+                entries = [expr.function, *integrals.branch_arguments(expr.function, x)]
+                return integrals.integral(partial(self._with, entries, x), *map(self, ends))
         return estimates.of_expression(expr, {s: self(s) for s in expr.free_symbols}, self.digits)
+
+    def _with(self, entries: list[sympy.Expr], symbol: sympy.Symbol, value: Number) -> list[Number]:
+        """Return expressions in one more symbol."""
+        return [*map(Point(self.values, {symbol: simplest(value)}, self.digits), entries)]
 
     def _given(self, symbol: sympy.Symbol) -> Number:
         if symbol not in self.values:
@@ -126,8 +138,9 @@ class Point:
         arguments = [*map(self, expr.args if rule else sympy.flatten(expr.args))]
         if not all(map(is_finite, arguments)):
             return UNKNOWN
-        if kind in functions.MAX_ORDERS and abs(arguments[0]) > functions.MAX_ORDERS[kind]:
-            limit = functions.MAX_ORDERS[kind]
+        quick = kind is sympy.zeta and len(arguments) == 1 and sign(arguments[0]) == 1
+        limit = None if quick else functions.MAX_ORDERS.get(kind)
+        if limit and abs(arguments[0]) > limit:
             raise LimitExceeded(f"the first argument of {kind} is past the limit of {limit}")
         self.special |= not expr.is_Pow and kind not in functions.ELEMENTARY
         if kind is sympy.hyper:
@@ -146,6 +159,8 @@ class Point:
         term = expr.func(expr.function, *inner) if inner else expr.function
         indices = range(min(first, last + 1), max(first, last + 1))
         if indices.stop - indices.start > MAX_TERMS:
+            if (closed := estimates.closed_form(expr)) is not None:
+                return self(closed)
             raise LimitExceeded(f"a sum or product is past the limit of {MAX_TERMS} terms")
         adding = isinstance(expr, sympy.Sum)
         total = fmpq(0 if adding else 1)

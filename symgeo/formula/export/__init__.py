@@ -20,7 +20,7 @@ _WRITERS = {
 
 def write(program: Callable[[], Program], language: str) -> str:
     """Return the source of a function. The program is derived only for a known language."""
-    name = _WRITERS.get(str(language).lower())
+    name = _WRITERS.get(language.lower())
     if name is None:
         raise SymgeoError(f"language must be latex, {', '.join(_WRITERS)}, not {language!r}")
     writer = getattr(import_module(f"{__name__}.{name.lower()}"), name)

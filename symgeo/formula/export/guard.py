@@ -10,8 +10,10 @@ import sympy
 from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.steps import Steps
 
-LARGEST_SIZE = 10**7
-"""Up to this size, a polynomial in whole numbers must be exact in float64 to go unchecked."""
+LARGEST_SIZE = 10**12
+"""Up to this size, a polynomial in whole numbers must be accurate in float64 to go unchecked."""
+LARGEST_SIZE_IN_SERIES = 10**7
+"""The same in a series of two terms. Past it, the second's rounding shows only if ε²·size > 1e5."""
 BASE_BITS = 4096
 """The precision at which code gives up. It tells a zero from 1e-300 even under a fourth root."""
 NUDGE_BITS = 60
@@ -29,12 +31,16 @@ class Guard:
     """
 
     def __init__(
-        self, inputs: Mapping[sympy.Symbol, str], known: Collection[str], real_only: bool
+        self,
+        inputs: Mapping[sympy.Symbol, str],
+        known: Collection[str],
+        real_only: bool,
+        largest_size: int,
     ) -> None:
         self.inputs, self.real_only = inputs, real_only
         self.coefficients: dict[sympy.Expr, sympy.Symbol] = {}
         self._lower = Lowering(
-            inputs, {*known} - {"i"} if real_only else known, largest_size=LARGEST_SIZE
+            inputs, {*known} - {"i"} if real_only else known, largest_size=largest_size
         )
         self._separated: dict[sympy.Basic, sympy.Basic] = {}
 

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
 from math import inf
 
+import numpy as np
 import sympy
 from sympy import Abs, Eq, Piecewise, S, exp, floor, gamma, log, pi, sqrt
 
-from symgeo.formula.export.tree import NAN, Bound, Node, call, name, number
+from symgeo.formula.export.tree import MAX_UNITS, NAN, Bound, Node, call, name, number
 
 CONSTANT_DIGITS = 1300
 """The digits of a constant such as Euler's, which match the usual limit of the precision."""
 MAX_EXPONENT = 100_000
 """The binary exponent past which a constant is too long to write out."""
+MAX_CONDITION = 100
+"""The most by which a quadratic's coefficients may exceed its least curvature, to go unchecked."""
 
 _series = sympy.Function("series")
 """Σ a(a + s)⋯(a + (k − 1)s)·zᵏ/((b)ₖ·k!), of (a, s, b, z): ₁F₁ if s = 1, ₀F₁ if (a, s) = (1, 0)."""
@@ -136,7 +140,10 @@ class Lowering:
             content, rest = expr.primitive()
             if content.q > 1 and all(symbol.is_integer for symbol in expr.free_symbols):
                 return self(content) * call("add", *map(self, rest.args))
-            return call("add", *map(self, expr.args))
+            node = call("add", *map(self, expr.args))
+            if node.bound.whole < inf == node.bound.units and _is_definite(expr):
+                return replace(node, given=node.bound._replace(units=MAX_UNITS / 2))
+            return node
         if expr.is_Mul:
             return call("mul", *map(self, expr.as_ordered_factors()))
         if expr.is_Pow:
@@ -223,6 +230,21 @@ class Lowering:
 
 
 _OWN = {_series, *_HYPER.values()}
+
+
+def _is_definite(expr: sympy.Expr) -> bool:
+    """Tell a quadratic that its definite part outweighs wherever whole numbers are not exact."""
+    symbols = [*expr.free_symbols]
+    if (
+        len(expr.atoms(sympy.Add)) > 1
+        or not symbols
+        or not expr.is_polynomial()
+        or sympy.total_degree(expr) != 2
+    ):
+        return False
+    curvatures = np.linalg.eigvalsh(np.array(sympy.hessian(expr, symbols), dtype=float))
+    weight = sum(map(abs, expr.as_coefficients_dict().values()))
+    return bool(weight < MAX_CONDITION * max(curvatures[0], -curvatures[-1]) and weight < 10**6)
 
 
 def _fraction(value: sympy.Number) -> Fraction:

@@ -17,7 +17,7 @@ import sympy
 from symgeo.errors import SymgeoError
 from symgeo.formula.display import signed_sum
 from symgeo.formula.export import spectrum
-from symgeo.formula.export.guard import NUDGE_BITS, Guard
+from symgeo.formula.export.guard import LARGEST_SIZE, LARGEST_SIZE_IN_SERIES, NUDGE_BITS, Guard
 from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.printer import POWER, Printer
 from symgeo.formula.export.steps import Steps
@@ -49,9 +49,11 @@ class Source(Walker):
             self.values[symbol] = self.identifier(symbol.name)
         self.inputs = {symbol: self.values[symbol] for symbol in self.scalars}
         # Two terms of a series cancel only at a simple zero, where it has long ceased to hold.
+        largest = LARGEST_SIZE
         if program.series and len(sympy.Add.make_args(program.expr)) <= 2:
             del self.inputs[program.series]
-        self.guard = Guard(self.inputs, self.printer.spellings, self.real_only)
+            largest = LARGEST_SIZE_IN_SERIES
+        self.guard = Guard(self.inputs, self.printer.spellings, self.real_only, largest)
         self.lower = Lowering(self.values, self.printer.spellings, self.printer.float64)
         self.used: set[sympy.Basic] = set()
         self.nudge = 2.0**-NUDGE_BITS if program.entire else 0.0

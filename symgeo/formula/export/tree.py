@@ -188,7 +188,13 @@ def _sum(terms: list[Bound]) -> Bound:
     """The errors of the terms grow by Σ|term|/|sum|, but two exact terms are rounded only once."""
     low, high = sum(x.low for x in terms), sum(x.high for x in terms)
     units = max(x.units for x in terms) + len(terms) - 1
-    if units > 1 and not (all(x.low >= 0 for x in terms) or all(x.high <= 0 for x in terms)):
+    deciding = terms
+    # Whole numbers cancel only at sizes where they are exact, unless large ones differ in sign.
+    if all(x.whole < math.inf for x in terms):
+        deciding = [x for x in terms if x.whole > EXACT_BELOW / (4 * len(terms))]
+    if all(x.low >= 0 for x in deciding) or all(x.high <= 0 for x in deciding):
+        units *= 1 if len(deciding) == len(terms) else 2
+    elif units > 1:
         sign = 1 if low > 0 else -1
         against = sum(max(0, -x.low if sign > 0 else x.high) for x in terms)
         units *= 1 + 2 * against / max(low, -high) if low > 0 or high < 0 else math.inf

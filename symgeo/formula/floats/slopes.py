@@ -44,6 +44,8 @@ _TO_POLE = "np.where({x} > 0, {a}, " + _TO_WHOLE + ")"
 # abs(Γ′/Γ) is below log(2 + abs(x)) + 2/(the distance to a pole).
 _DIGAMMA = "(np.log(2 + {a}) + 2 / " + _TO_POLE + ")"
 _ARCSINE = "1 / np.sqrt(abs((1 - {a}) * (1 + {a})))"
+# This doubts every x ≤ 0, and the values near which scipy underflows early.
+_EDGES = "0 * np.log({x}) + ({v} < 1e-280)"
 
 REAL: dict[type, Rule] = {
     sympy.exp: Rule("np.exp({x})", "{v}", "1", nonnegative=True, steep=True),
@@ -90,6 +92,38 @@ SCIPY: dict[type, Rule] = {
     sympy.loggamma: Rule(
         "scipy.special.loggamma({x})", _DIGAMMA, "{a}", units=32, floor="16 + 0 * {v}", steep=True
     ),
+    sympy.erfinv: Rule(
+        "scipy.special.erfinv({x})", "1 / (1 - {a})", "1 - {a}", 32, "0 * {v}", steep=True
+    ),
+    sympy.Ei: Rule(
+        "scipy.special.expi({x})",
+        "np.exp({x}) / {a}",
+        "np.minimum(1, {a})",
+        units=128,
+        floor="64 * ({x} > 0) + ({v} < 1e-280)",
+        steep=True,
+    ),
+    sympy.Si: Rule("scipy.special.sici({x})[0]", "2 / (1 + {a})", "1", 32, steep=True),
+    sympy.Ci: Rule(
+        "scipy.special.sici({x})[1]", "1 / {a}", "{a}", 32, "32 / (1 + {a}) + " + _EDGES
+    ),
+    sympy.zeta: Rule(
+        "scipy.special.zeta({x})", "({x} - 1) ** -2", "{x} - 1", 64, "0 * np.log({x} - 1)"
+    ),
+    sympy.elliptic_k: Rule(
+        "scipy.special.ellipk({x})", "{v} / (1 - {x})", "1 - {x}", 32, "0 * {v}"
+    ),
+    sympy.elliptic_e: Rule(
+        "scipy.special.ellipe({x})", "{v} / (1 - {x})", "1 - {x}", 32, "0 * {v}"
+    ),
+    sympy.LambertW: Rule(
+        "scipy.special.lambertw({x}, tol=1e-14).real",
+        "4 / (1 + {a})",
+        "0.01 + {a} / 100",
+        units=32,
+        floor="0 * np.log({x} + 0.25)",  # The slope grows near the branch point −1/e.
+        steep=True,
+    ),
 }
 """Those of scipy's functions that keep their accuracy at every argument. They are float64 only.
 
@@ -97,19 +131,26 @@ They signal nothing when they give NaN, so a floor of 0·v carries that into the
 """
 
 MAX_ORDER = 20
-# This doubts every x ≤ 0, and the values near which scipy underflows early.
-_EDGES = "0 * np.log({x}) + ({v} < 1e-280)"
 
 
 def of_order(function: type, order: sympy.Expr) -> Rule | None:
-    """Return the rule for Iₙ, Kₙ or ψₙ, at the orders for which scipy is known to be accurate."""
+    """Return the rule for a Bessel function or ψₙ, at the orders for which scipy is accurate."""
     if not (order.is_Rational and order.q <= 2 and 0 <= order <= MAX_ORDER):
         return None
     n = float(order)
     slope, reach = f"{{v}} * (1 + {n + 1} / {{a}})", f"np.minimum(1, {{a}} / {n + 1})"
+    # For a small x, scipy takes xⁿ as exp(n·log x).
+    floor = f"{_EDGES} + {2 * n} * {{v}} * np.maximum(0, -np.log({{a}}))"
+    if function in (sympy.besselj, sympy.bessely):
+        # Past x = n these oscillate, and their errors are relative to the amplitude, about 1/√x.
+        amplitude = f"({{a}} > {n}) / np.sqrt(1 + {{a}})"
+        call = f"scipy.special.{function.__name__[-1]}v({n}, {{x}})"
+        slope = f"({{v}} + {amplitude}) * (2 + {n + 1} / {{a}})"
+        units = 32 + 24 * n if order.is_Integer else 192 + 16 * n
+        # scipy gives up on a large x.
+        floor += f" + {units} * {amplitude} + 0 * np.log(1e7 - {{a}})"
+        return Rule(call, slope, reach, units, floor, steep=True)
     if function is sympy.besseli:
-        # For a small x, scipy takes xⁿ as exp(n·log x).
-        floor = f"{_EDGES} + {2 * n} * {{v}} * np.maximum(0, -np.log({{a}}))"
         return Rule(f"scipy.special.iv({n}, {{x}})", slope, reach, 96, floor, steep=True)
     if function is sympy.besselk:
         return Rule(f"scipy.special.kv({n}, {{x}})", slope, reach, 192, _EDGES, steep=True)

@@ -7,10 +7,13 @@ from dataclasses import replace
 from string import ascii_uppercase
 from typing import NamedTuple
 
+from symgeo.errors import LimitExceeded
 from symgeo.formula.latex.atoms import SPACES, Atom, parse, text, width
 
 LINE = 285
 """In points: the 345 of the article class, less room for a left side such as R(U, V)W =."""
+MAX_LINES = 500
+"""No box of TeX can be higher than 16 384 points."""
 INDENT = 25
 """The room for the indent of a continued line, and for a sign at either end of it."""
 WIDEST_ATOM = 230
@@ -42,6 +45,8 @@ def fitted(latex: str) -> str:
     Lines break before a sign, or failing that between factors, inside as few brackets as may be. A
     part that is too wide and cannot hold a break, such as an exponent, is named and given below.
     """
+    if len(latex) > MAX_LINES * LINE:  # Hardly a line holds more characters than points.
+        raise _too_long()
     latex = latex.replace(r"\mathbb", r"\mathbf")  # amsmath has no blackboard bold.
     row = parse(latex)
     if width(row) <= LINE:
@@ -51,7 +56,13 @@ def fitted(latex: str) -> str:
     while layout.pending:
         statements.append(layout.lines(layout.pending.pop(0)))
     body = ", \\\\\n".join("& " + " \\\\\n& \\quad ".join(lines) for lines in statements)
+    if body.count("\n") >= MAX_LINES:
+        raise _too_long()
     return f"\\begin{{aligned}}[t]\n{body}\n\\end{{aligned}}"
+
+
+def _too_long() -> LimitExceeded:
+    return LimitExceeded(f"the formula is past the limit of {MAX_LINES} lines that TeX can set")
 
 
 def _statements(row: list[Atom]) -> Iterator[list[Atom]]:

@@ -11,7 +11,7 @@ import sympy
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, Context
 from symgeo._algebra.space import UNITS, Field, Space
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, brief
 from symgeo.manifolds.action import Action, real_and_imaginary
 from symgeo.manifolds.families.base_points import frozen, packed, unified_array, unitary_algebra
 from symgeo.manifolds.families.generic import require_skew
@@ -36,7 +36,9 @@ class AdjointOrbit(Homogeneous):
 
     def __init__(self, group: Group, point: Any) -> None:
         if not isinstance(group, Group) or group.free_symbols:
-            raise SymgeoError(f"group must be O, SO, U, SU or Sp of a concrete size, not {group!r}")
+            raise SymgeoError(
+                f"group must be O, SO, U, SU or Sp of a concrete size, not {brief(group)}"
+            )
         entries, self._rounded = unified_array(point, "point")
         self._record(group, frozen(entries, self._rounded))
         n, imaginary = (

@@ -65,6 +65,8 @@ def exact_array(values: Any, name: str) -> tuple[Array, bool]:
 def unified_array(values: Any, name: str) -> tuple[Array, bool]:
     """Do as `exact_array`, and write equal entries alike, as ties decide an orbit's dimension."""
     array, rounded = exact_array(values, name)
+    if not array.ndim:
+        raise SymgeoError(f"{name} must be an array, not one number", argument=name)
     array.flat[:] = unified(list(array.flat), f"entries of {name}")
     return array, rounded
 

@@ -149,7 +149,7 @@ def _split(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, d
             base, exponent = part.as_base_exp()
             if base == x and exponent.is_Rational:
                 power += exponent
-            elif base == sympy.log(x) and exponent.is_Integer and exponent > 0:
+            elif base == sympy.log(x) and exponent.is_Integer:
                 log += int(exponent)
             else:
                 factor *= part
@@ -160,4 +160,7 @@ def _split(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, d
             f"claim must be a sum of powers of {x} and log({x}), times one common factor",
             argument="claim",
         )
-    return factors.pop(), dict(terms)
+    # The lowest power of 1/log x joins the common factor.
+    lowest = min(0, *(term.log for term in terms))
+    shifted = {term._replace(log=term.log - lowest): c for term, c in terms.items()}
+    return factors.pop() * sympy.log(x) ** lowest, shifted

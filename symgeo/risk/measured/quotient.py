@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +11,7 @@ import sympy
 from flint import acb, arb
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core.deadline import Overdue, deadline
+from symgeo._core.deadline import Overdue, Stopwatch, deadline
 from symgeo._core.digits import flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
 from symgeo.formula import Formula
@@ -21,8 +20,6 @@ from symgeo.formula.balls.point import Point
 from symgeo.formula.parse import exact
 from symgeo.risk.measured.claims import Claim, ball, decades, in_variable
 
-WAIT = 3
-"""Time off the processor counts less, so that a busy machine changes little."""
 GRACE = 2.0
 """The seconds by which one evaluation may overrun, before it is interrupted."""
 GUARD_DIGITS = 10
@@ -64,7 +61,7 @@ class Quotient:
         if self.seconds <= 0:
             self.failure = TimeoutError("it is too slow")
             raise Unavailable
-        processor, clock = time.thread_time(), time.perf_counter()
+        spent = Stopwatch()
         try:
             with flint_precision(dps_to_prec(digits + GUARD_DIGITS)):
                 return self._evaluate(x, digits, lost)
@@ -73,9 +70,7 @@ class Quotient:
         except Exception as error:
             self.failure = error
         finally:
-            self.costs.append(
-                max(time.thread_time() - processor, (time.perf_counter() - clock) / WAIT)
-            )
+            self.costs.append(spent())
             self.seconds -= self.costs[-1]
         raise Unavailable
 

@@ -1,9 +1,12 @@
 # The sum of a (a + s) ... (a + (k - 1) s) z^k / (b (b + 1) ... (b + k - 1) k!) over k.
 # It is summed again with more digits if its terms cancel.
 function _series(a, s, b, z, spare = 64)
+    # Give up at once if the terms would still grow after a few seconds' work.
+    most = div(5 * 10^8, precision(BigFloat) + spare + 128)
+    a > 0 && 2 * (a + 1 + s * most) * abs(z) > (b + most) * most && return BigFloat(NaN)
     total, lost = setprecision(BigFloat, precision(BigFloat) + spare) do
         total = term = largest = BigFloat(1)
-        for k in 0:10^7
+        for k in 0:2 * most
             term *= (a + s * k) * z / ((b + k) * (k + 1))
             isfinite(term) || break
             total, largest = total + term, max(largest, abs(term))

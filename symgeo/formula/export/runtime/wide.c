@@ -144,8 +144,11 @@ static wide wide_series(wide a, double s, wide b, wide z)
         wide term = wide_with(wide_of(1), z.precision + spare), total = term;
         int n = term.precision;
         long long largest = 0;
+        /* Give up at once if the terms would still grow after about a second's work. */
+        double most = 2e7 / n;
+        if (wide_front(&a) > 0 && (top + s * most) * size > (bottom + most) * most) return wide_of(NAN);
         for (double k = 0; term.length; k++) {
-            if (term.length < 0 || k > 1e7) return wide_of(NAN);
+            if (term.length < 0 || k > 2 * most) return wide_of(NAN);
             wide above = wide_multiply(wide_add(wide_with(a, n), 1, wide_of(s * k)), z);
             wide below = wide_multiply(wide_add(wide_with(b, n), 1, wide_of(k)), wide_of(k + 1));
             term = wide_divide(wide_multiply(term, above), below);

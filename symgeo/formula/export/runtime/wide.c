@@ -144,8 +144,8 @@ static wide wide_series(wide a, double s, wide b, wide z)
         wide term = wide_with(wide_of(1), z.precision + spare), total = term;
         int n = term.precision;
         long long largest = 0;
-        /* Give up at once if the terms would still grow after about a second's work. */
-        double most = 2e7 / n;
+        /* Give up at once if the terms would still grow after some seconds' work. */
+        double most = 1e8 / n / n + 200 * n;
         if (wide_front(&a) > 0 && (top + s * most) * size > (bottom + most) * most) return wide_of(NAN);
         for (double k = 0; term.length; k++) {
             if (term.length < 0 || k > 2 * most) return wide_of(NAN);

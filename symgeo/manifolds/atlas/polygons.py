@@ -1,7 +1,7 @@
 """Long geodesics of a surface with sharp features, as polygons whose sides suit the curvature.
 
-Newton's method moves each corner sideways until the polygon has no kinks. Its matrix is that of
-Jacobi's equation, w″ + Kw = 0. The sides are chords at first, and true geodesics at the end.
+Random polygons of chords are pulled tight. Then the sides of the shortest become true geodesics,
+and Newton's method moves the corners until no kink is left.
 """
 
 from __future__ import annotations
@@ -27,13 +27,13 @@ if TYPE_CHECKING:
 ROUNDS = (12, 12, 24)
 TURN = 0.5
 """The angle through which the surface may turn along one side."""
-MAX_WORK = 450_000
+MAX_WORK = 600_000
 """The most corners, summed over all steps, that one search may move: a few seconds."""
 MAX_STEPS = 100
-SMOOTHING = 0.03
-"""The damping under which a step straightens only about ten sides at a time."""
-GAIN = 1e-4
-"""A polygon is tight once a small step shortens it by less than this part."""
+STRETCH = 0.1
+"""A chord's stiffness along itself, over that across. Without any, corners could bunch."""
+GAIN = 1e-5
+"""A polygon is tight once a full step shortens it by less than this part."""
 MAX_CORNERS = 40_000
 RIVALS = 4
 """The most distinct polygons of a round that are made exact."""
@@ -118,31 +118,22 @@ class PolygonSearch:
         return found[0].joined(*found[1:])
 
     def _tightened(self, polygons: Polygons) -> Polygons:
-        """Shorten polygons of chords until they hardly gain. A step that loses is undone."""
+        """Shorten polygons of chords until they hardly gain. A step that loses is cut back."""
         polygons, done, count = self._spaced(polygons), [], polygons.owner[-1] + 1
-        damping, total = np.full(count, SMOOTHING / 10), self._lengths(polygons, count)
+        share, total = np.full(count, 1 / 8), self._lengths(polygons, count)
         for _ in range(MAX_STEPS):
-            # A long step leaves small kinks, which a short one removes before it is judged.
-            trial = self._step(polygons, damping, 1.5 * total)
-            trial = self._step(trial, np.full(count, SMOOTHING), 1.01 * total)
-            gain = total - self._lengths(trial, count)
-            better = (gain > -GAIN * total) & (np.bincount(trial.owner, minlength=count) > 0)
-            # Each corner's damping weighs against the whole polygon's stiffness.
-            free = damping * np.bincount(polygons.owner, minlength=count) ** 2 < 10
-            moving = ~(free & (abs(gain) < GAIN * total)) & (damping < 10 * SMOOTHING)
-            polygons = _merged(
-                [polygons.take(~better[polygons.owner]), trial.take(better[trial.owner])]
-            )
-            total, damping = total - gain * better, np.where(better, damping / 4, 8 * damping)
+            frame, owner = Frame(self.chart, polygons.u, 2), polygons.owner
+            u = self._moved(polygons, frame, share[owner] * _pull(polygons, frame))
+            trial = self._spaced(self._placed(u, owner), longest=1.01 * total)
+            gain = (total - self._lengths(trial, count)) * np.isin(np.arange(count), owner)
+            better = gain > 0
+            moving = (abs(gain) > GAIN * share * total) & (share > 0.01)
+            polygons = _merged([polygons.take(~better[owner]), trial.take(better[trial.owner])])
+            total, share = total - gain * better, np.where(better, 2 * share, share / 4).clip(max=1)
             done.append(polygons.take(~moving[polygons.owner]))
             if not (polygons := polygons.take(moving[polygons.owner])).u.size:
                 break
         return _merged([*done, polygons])
-
-    def _step(self, polygons: Polygons, damping: Array, longest: Array) -> Polygons:
-        frame, chords = Frame(self.chart, polygons.u, 2), np.diff(polygons.x)
-        u = self._straightened(polygons, frame, chords, chords, damping)[0]
-        return self._spaced(self._placed(u, polygons.owner), longest=longest)
 
     def _lengths(self, polygons: Polygons, count: int) -> Array:
         """Estimate the lengths of polygons on the surface."""
@@ -166,9 +157,10 @@ class PolygonSearch:
             polygon = self._spaced(polygon, prune=False)
             room = polygon.room
             frame = Frame(self.chart, polygon.u, 2)
-            self._spend(20 * len(room))
+            self._spend(6 * len(room))
             first, last, good = self.sides(frame.x[:, :-1], polygon.u[:, :-1], frame.x[:, 1:])
-            u, stable = self._straightened(polygon, frame, first, last, np.zeros(1))
+            step, stable = _straighten(frame, first, last)
+            u = self._moved(polygon, frame, step)
             rounding = EPSILON * self.chart.size_at(frame.x).max()
             move = lengths(self.chart.embedding(u)[0] - frame.x).max() / rounding
             if not good.all() or not stable:
@@ -249,52 +241,70 @@ class PolygonSearch:
     def _near(self, x: Array) -> Array:
         return descend(self.chart, self.survey.seeds(x), x, self.survey.curvature, 8, False).u
 
-    def _straightened(
-        self, polygons: Polygons, frame: Frame, first: Array, last: Array, damping: Array
-    ) -> tuple[Array, bool]:
-        """Take one Newton step, given each side's first and last velocity.
-
-        Each polygon has its own Levenberg–Marquardt ``damping``. Also say whether the length is
-        convex, as it is near a shortest geodesic.
-        """
-        chart, inner = self.chart, polygons.inner
-        sides = np.maximum(lengths(first), 1e-6 * polygons.room[1:])
-        leaving = frame.along(np.pad(_unit(first), ((0, 0), (0, 1))))
-        arriving = frame.along(np.pad(_unit(last), ((0, 0), (1, 0))))
-        heading = np.where(inner, leaving + arriving, 1)
-        across = _unit(np.stack([-heading[1], heading[0]]))
-        normal = frame.vector(across)
-        kinks, gauss = dot(leaving - arriving, across), indices.gauss(None, frame.form) / 2
-        shift, stable = np.zeros(len(inner)), True
-        for run in np.split(np.arange(len(inner)), np.flatnonzero(~polygons.joined) + 1):
-            if not len(i := run[1:-1]):
-                continue
-            coupling = -np.sign(dot(normal[:, i], normal[:, i + 1])) / sides[i]
-            flat, mass = 1 / sides[i - 1] + 1 / sides[i], (sides[i - 1] + sides[i]) / 2
-            flat += damping[polygons.owner[i]] / polygons.room[i]
-            for bends in (gauss[i], np.minimum(gauss[i], 0)):
-                diagonal = np.append(flat - mass * bends, 1)  # LAPACK wants two rows at least.
-                *_, step, failed = scipy.linalg.lapack.dptsv(
-                    diagonal, np.append(coupling[:-1], 0), np.append(kinks[i], 0)
-                )
-                if not failed:
-                    break
-                stable = False
-            shift[i] = step[:-1] / max(
-                1, 10 * abs(step).max() / sides[i].sum(initial=sides[i[0] - 1])
-            )
-        shift = np.nan_to_num(shift)
-        u = polygons.u + np.einsum("ain,an->in", frame.mixing, across * shift)
-        outside = (~chart.periodic & ((u < chart.low) | (u > chart.high))).any(axis=0)
-        # Where the coordinates do not follow the step, a seam or a pole is near.
-        targets = frame.x + normal * shift
-        u = np.where(inner, self._toward(polygons.u, u - polygons.u, targets), polygons.u)
-        astray = outside | (
-            chart.least_speed.any() & (lengths(chart.embedding(u)[0] - targets) > abs(shift) / 2)
-        )
-        if (astray := astray & inner).any():
+    def _moved(self, polygons: Polygons, frame: Frame, move: Array) -> Array:
+        """Return the coordinates of the corners after a move, which is given along the axes."""
+        chart, targets = self.chart, frame.x + frame.vector(move)
+        change = np.einsum("ain,an->in", frame.mixing, move)
+        u = polygons.u + change
+        astray = (~chart.periodic & ((u < chart.low) | (u > chart.high))).any(axis=0)
+        u = np.where(polygons.inner, self._toward(polygons.u, change, targets), polygons.u)
+        if chart.least_speed.any():  # Near a pole the coordinates do not follow the step.
+            astray |= lengths(chart.embedding(u)[0] - targets) > lengths(move) / 2
+        if (astray := astray & polygons.inner & self.survey.crossings.closed.any()).any():
             u[:, astray] = self._near(targets[:, astray])
-        return u, stable
+        return u
+
+
+def _pull(polygons: Polygons, frame: Frame) -> Array:
+    """Return a Gauss–Newton step for the length of the chords, along the axes at each corner.
+
+    It keeps neighbouring corners moving alike in space, so those on a ridge slide along it.
+    """
+    chords, axes, inner = np.diff(polygons.x), frame.axes, polygons.inner
+    stiffness, heading = 1 / np.maximum(lengths(chords), 1e-6 * polygons.room[1:]), _unit(chords)
+
+    def products(a: Array, b: Array) -> Array:
+        """The Hessian of each chord's length, between vectors at its ends."""
+        along_a, along_b = (np.einsum("atn,tn->an", z, heading) for z in (a, b))
+        plain = np.einsum("atn,btn->abn", a, b)
+        return stiffness * (plain - (1 - STRETCH) * along_a[:, None] * along_b)
+
+    start, end = axes[..., :-1], axes[..., 1:]
+    kinks = np.diff(heading, prepend=0, append=0) * inner
+    # The surface's own bending is counted only where it lengthens the path.
+    values, vectors = np.linalg.eigh(np.nan_to_num(np.einsum("abtn,tn->nab", frame.form, -kinks)))
+    diagonal = np.einsum("nak,nk,nbk->abn", vectors, values.clip(0), vectors)
+    diagonal[..., :-1] += products(start, start)
+    diagonal[..., 1:] += products(end, end)
+    coupling = np.pad(-products(end, start) * (inner[:-1] & inner[1:]), ((0, 0), (0, 0), (0, 1)))
+    # The matrix is block tridiagonal. Its lower bands are the columns of the blocks, moved up.
+    blocks, dim = np.concatenate([diagonal, coupling]), len(axes)
+    bands = np.zeros((2 * dim, len(inner), dim))
+    for a in range(dim):
+        bands[: 2 * dim - a, :, a] = blocks[a:, a]
+    load = frame.along(kinks).T.ravel()
+    step = scipy.linalg.lapack.dpbsv(bands.reshape(2 * dim, -1), load, lower=True)[1]
+    return np.nan_to_num(step.reshape(-1, dim).T)
+
+
+def _straighten(frame: Frame, first: Array, last: Array) -> tuple[Array, bool]:
+    """Return Newton's step for one polygon, given each side's first and last velocity.
+
+    Corners move sideways, and the matrix is that of Jacobi's equation, w″ + Kw = 0. Also say
+    whether it is positive definite, as it is near a shortest geodesic.
+    """
+    sides = lengths(first)
+    leaving = frame.along(np.pad(_unit(first), ((0, 0), (0, 1))))
+    arriving = frame.along(np.pad(_unit(last), ((0, 0), (1, 0))))
+    across = _unit(np.array([[0, -1], [1, 0]]) @ (leaving + arriving))
+    normal, gauss = frame.vector(across), indices.gauss(None, frame.form)[1:-1] / 2
+    diagonal = 1 / sides[:-1] + 1 / sides[1:] - gauss * (sides[:-1] + sides[1:]) / 2
+    coupling = -np.sign(dot(normal[:, 1:-2], normal[:, 2:-1])) / sides[1:-1]
+    kinks = dot(leaving - arriving, across)[1:-1]
+    *_, shift, failed = scipy.linalg.lapack.dptsv(
+        np.pad(diagonal, 1, constant_values=1), np.pad(coupling, 1)[: len(sides)], np.pad(kinks, 1)
+    )
+    return across * np.nan_to_num(shift), not failed
 
 
 def _unit(vectors: Array) -> Array:

@@ -10,10 +10,13 @@ import numpy as np
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array, rough
 from symgeo.manifolds.atlas.frame import Frame, Parametrisation
+from symgeo.manifolds.atlas.patches import lengths
 from symgeo.manifolds.indices import dot
 
 ARRIVED, BLOCKED, LOST = 1, 2, 0
 """The residual is normal; or it is not, but only because a face is in the way; or neither."""
+OVERSHOOT = 1e-10
+"""A distance that grows by this part of the sizes involved has not done so by rounding."""
 
 
 class Descent(NamedTuple):
@@ -45,7 +48,8 @@ def descend(
     """
     count, unit = u.shape[1], precision.epsilon(u)
     end = Descent(u.copy(), targets.copy(), np.full(count, LOST), np.ones(count))
-    active = np.arange(count)
+    active, least = np.arange(count), np.full(count, np.inf)
+    origin, taken, pushed = u, *np.zeros((2, *u.shape))
     for step in range(math.ceil(steps * math.log(unit) / math.log(precision.EPSILON))):
         frame = Frame(chart, u)
         residual = targets - frame.x
@@ -64,7 +68,11 @@ def descend(
             masked = np.einsum("ai...,i...->a...", rough(frame.mixing), gradient * ~held)
             free = np.where(blocked, masked, slope)
         touching = np.minimum(place, 1 - place) * chart.width <= 2 * precision.EPSILON * chart.grain
-        done = arrived | (blocked & (_norm(free) <= tolerance) & (touching | ~held).all(axis=0))
+        along_face = _norm(gradient * ~held / (lengths(rough(frame.partials)) + 1e-300))
+        done = arrived | (blocked & (along_face <= tolerance) & (touching | ~held).all(axis=0))
+        gap = lengths(rough(residual))
+        worse = gap > least + OVERSHOOT * (size + gap) + tolerance
+        done &= ~worse
         stiffness = np.eye(chart.dim)[..., None]
         normal = rough(residual) - rough(frame.vector(slope)) * ~blocked
         if (_norm(normal) * curvature > 1e-3).any() or blocked.any():
@@ -80,9 +88,14 @@ def descend(
         move, end.firmness[active] = _step(frame, stiffness, free, held & blocked)
         if finished.all():
             break
-        u = _advanced(chart, u, move, np.where(held & blocked, np.sign(gradient), 0))
+        # A step that has led away, as one across a narrow feature may, is taken again, shorter.
+        origin, taken = np.where(worse, origin, u), np.where(worse, taken / 4, move)
+        pushed = np.where(worse, pushed, held * blocked * np.sign(gradient))
+        least = np.where(worse, least, gap)
         if finished.any():
-            active, u, targets = active[~finished], u[:, ~finished], targets[:, ~finished]
+            state = active, targets, origin, taken, pushed, least
+            active, targets, origin, taken, pushed, least = (z[..., ~finished] for z in state)
+        u = _advanced(chart, origin, taken, pushed)
     return end
 
 

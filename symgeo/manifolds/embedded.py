@@ -30,6 +30,7 @@ from symgeo.manifolds.exact.charts import Extrinsic
 from symgeo.manifolds.families.base_points import exact_array, frozen
 from symgeo.manifolds.manifold import Manifold
 from symgeo.manifolds.regularity import smooth_entries
+from symgeo.manifolds.stable import stable_entries
 
 MAX_ENTRIES = 200
 MAX_TERMS = 40
@@ -128,10 +129,7 @@ class Embedded(Charted, Manifold):
     def _survey(self) -> Survey:
         if not all((hi - lo).is_finite for _, lo, hi in self._limits):
             raise SymgeoError(f"{self!r} needs a finite box to do this")
-        stable = sympy.Tuple(*self._spelling).replace(
-            lambda x: x.is_Pow and x.exp.is_Integer and x.exp < 0, _without_overflow
-        )
-        embedding = Compiled(self._coordinates, stable)
+        embedding = Compiled(self._coordinates, stable_entries(self._spelling, self._limits))
         return Survey(Parametrisation(embedding, self._limits))
 
     def _frame(self, geometry: Any) -> Any:
@@ -148,15 +146,3 @@ def _minor(rows: Sequence[Sequence[sympy.Expr]]) -> sympy.Expr:
     rest = [row[1:] for row in rows]
     terms = ((-1) ** i * row[0] * _minor(rest[:i] + rest[i + 1 :]) for i, row in enumerate(rows))
     return sympy.Add(*terms)
-
-
-def _without_overflow(power: sympy.Pow) -> sympy.Expr:
-    """Rewrite a negative power of cosh z or of a + b·eᶻ, whose derivatives would be ∞/∞."""
-    a, rest = power.base.as_coeff_Add()
-    b, wave = rest.as_coeff_Mul()
-    if isinstance(power.base, sympy.cosh):
-        return sympy.sech(*power.base.args) ** -power.exp
-    if a * b > 0 and all(isinstance(f, sympy.exp) for f in sympy.Mul.make_args(wave)):
-        z = sympy.Add(*(f.exp for f in sympy.Mul.make_args(wave)), sympy.log(b / a))
-        return ((1 - sympy.tanh(z / 2)) / (2 * a)) ** -power.exp
-    return power

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -149,14 +150,17 @@ class Manifold(Submanifold):
         """Return the end of the geodesic that leaves p with velocity v."""
         (p, v), batch = self._with_tangents(p, {"v": v}, dps)
         self._limit_length(v, batch, dps)
-        return self._result(self._model(dps).geodesics.exp(p, v) if len(p) else p, batch)
+        with _indexed(batch):
+            return self._result(self._model(dps).geodesics.exp(p, v) if len(p) else p, batch)
 
     @within_memory
     def transport(self, p: Any, v: Any, w: Any, *, dps: int | None = None) -> Array:
         """Return the parallel transport of w along exp(p, tv), from t = 0 to 1."""
         (p, v, w), batch = self._with_tangents(p, {"v": v, "w": w}, dps)
         self._limit_length(v, batch, dps)
-        return self._result(self._model(dps).geodesics.transport(p, v, w) if len(p) else w, batch)
+        with _indexed(batch):
+            carried = self._model(dps).geodesics.transport(p, v, w) if len(p) else w
+        return self._result(carried, batch)
 
     @within_memory
     def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
@@ -334,3 +338,14 @@ class Manifold(Submanifold):
         if not len(p):
             return Shortest(p, np.zeros(0), np.zeros(0, dtype=bool)), batch
         return self._model(dps).geodesics.shortest(p, q), batch
+
+
+@contextmanager
+def _indexed(batch: Shape) -> Iterator[None]:
+    """Turn the flat index of a model's error into an index of the caller's batch."""
+    try:
+        yield
+    except SymgeoError as error:
+        good = np.arange(np.prod(batch)) != error.index
+        require(good, batch, error.reason, type(error), error.argument)
+        raise

@@ -35,7 +35,7 @@ DEPTH = 1e-6
 class _Effort(NamedTuple):
     """The cells that a search starts with, and those that it examines in each of some rounds.
 
-    After the first round it follows only so many cells, those with the least values.
+    After the first round it follows only so many of the likeliest cells of each kind.
     """
 
     first: int
@@ -217,14 +217,17 @@ class _Zero:
                     return place
                 if not cells.size:
                     break
-                values = self.enclosure(cells.centre, cells.centre).largest[0]
-                cells, complete = (
-                    cells.take((self.sense * values).argsort()[: self.effort.followed]),
-                    False,
-                )
+                cells, complete = self._likeliest(cells), False
             if complete or self.effort is _SPECIAL:
                 break
         return None
+
+    def _likeliest(self, cells: Cells) -> Cells:
+        """Return the cells with the least values, and those that may hide the most detail."""
+        ranks = [self.sense * self.enclosure(cells.centre, cells.centre).largest[0]]
+        if self.effort is _ELEMENTARY:
+            ranks.append(-self.enclosure.jet(cells.low, cells.high).degree.max(axis=(0, 1)))
+        return cells.take(np.unique(np.argsort(ranks)[:, : self.effort.followed]))
 
     def _cells(self, margin: float, count: int) -> Cells:
         """Return about so many cells that fill the box, less a margin. They shrink to the faces."""

@@ -287,3 +287,69 @@ def test_shifted_powers_stay_unexpanded():
 def test_an_embedding_that_cancels_keeps_its_digits():
     M = curve((exp(u) - 1) / u, 0, 1)
     assert_allclose(M.tension_norm2(M.embedding(u=1e-9)), (1 / 9) / 1.25**3, rtol=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("height", "plain", "low", "high"),
+    [
+        (sympy.log(1 + exp(2000 * u)) / 2000, lambda t: np.logaddexp(0, 2000 * t) / 2000, -1, 1),
+        (sympy.log(sympy.cosh(u)), lambda t: np.logaddexp(t, -t) - np.log(2), -800, 800),
+        (sympy.expand((u - 1000) ** 6), lambda t: (t - 1000) ** 6, 999, 1001),
+    ],
+)
+def test_graphs_whose_formulas_overflow_or_cancel(height, plain, low, high):
+    M, t = curve(height, low, high), np.linspace(low, high, 400_001)
+    x = np.array([(low + high) / 2 - 0.2, 0.6])
+    expected = least_distance(lambda t: (t, plain(t)), x, t)
+    for dps in (None, 20):
+        found = np.asarray(M.project(x, dps=dps), dtype=float)
+        assert_allclose(np.linalg.norm(found - x), expected, rtol=1e-9)
+    fine, coarse = (np.hypot(np.diff(s), np.diff(plain(s))).sum() for s in (t, t[::2]))
+    length = M.dist([low, plain(low)], [high, plain(high)])
+    assert_allclose(length, (4 * fine - coarse) / 3, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("height", "x", "side"),
+    [
+        (sympy.tanh(50 * u + 25 * v), [0.1, -1.334, 0.94], -1),
+        (sympy.tanh(50 * u + 25 * v), [-1.26, 0.818, -0.187], 1),
+        (exp(8 * u * v), [-0.29354544572706565, -3.6128586249738825, 1104.9009792778036], -1),
+    ],
+)
+def test_a_nearest_point_on_a_steep_edge(height, x, side):
+    edge = sympy.lambdify(u, height.subs(v, side))
+    within = least_distance(lambda t: (t, edge(t)), x[::2], np.linspace(-1, 1, 100_001))
+    found = sg.Embedded([u, v, height], SQUARE).project(x)
+    assert_allclose(np.linalg.norm(found - x), np.hypot(within, x[1] - side), rtol=1e-11)
+
+
+def test_a_geodesic_across_ridges():
+    """The geodesic equation of a graph, integrated by scipy, leads from p to q."""
+    M = sg.Embedded([u, v, cos(20 * u) + cos(u) + v**2], {u: (-2, -1), v: (-2, -1)})
+    p, q = M.embedding(u=[-1.7, -1.3], v=[-1.58, -1.39])
+
+    def rates(_, state):
+        a, b, da, db = state
+        slope = np.array([-20 * np.sin(20 * a) - np.sin(a), 2 * b])
+        bend = 2 * db**2 - (400 * np.cos(20 * a) + np.cos(a)) * da**2
+        return [da, db, *(-slope * bend / (1 + slope @ slope))]
+
+    start = [*p[:2], *M.log(p, q)[:2]]
+    end = integrate.solve_ivp(rates, (0, 1), start, "DOP853", rtol=1e-13, atol=1e-13).y[:2, -1]
+    assert_allclose(end, q[:2], atol=1e-9)
+
+
+@pytest.mark.parametrize(("a", "depth"), [(0.7, 1), (0.3, 1e-7)])
+def test_a_shallow_valley_does_not_hide_a_zero(a, depth):
+    dip = depth * exp(-(10**10) * ((u - a) ** 2 + (v - 0.3) ** 2))
+    with pytest.raises(sg.SymgeoError, match="degenerate"):
+        sg.Metric(sympy.diag(1, u**2 - 2 * u * v + v**2 + 1e-8 - dip), {u: (0, 1), v: (0, 1)})
+
+
+def test_a_geodesic_that_leaves_is_named_by_its_place_in_the_batch():
+    velocities = np.zeros((2, 3, 2))
+    velocities[1, 2, 0] = 5
+    with pytest.raises(sg.SymgeoError, match="leaves") as caught:
+        curve(u**2).exp([0, 0], velocities)
+    assert caught.value.index == (1, 2)

@@ -245,3 +245,12 @@ def test_a_start_asks_for_a_local_mean(name):
     M, point = CIRCLES[name][0](), CIRCLES[name][1]
     points = [point(TAU * k / 3) for k in range(3)]
     assert_allclose(M.frechet_mean(points, start=point(2.3)), points[1], atol=1e-13)
+
+
+def test_a_very_thin_torus():
+    radii, angles = np.array([1000, 0.1]), np.random.default_rng(0).uniform(0, 2 * np.pi, (9, 2))
+    M = sg.Embedded([1000 * cos(u), 1000 * sin(u), cos(v) / 10, sin(v) / 10], {u: TURN, v: TURN})
+    circles = np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    mean = M.frechet_mean((circles * radii[:, None]).reshape(-1, 4))
+    expected = sg.Sphere(2).frechet_mean(circles.swapaxes(0, 1))
+    assert_allclose(mean.reshape(2, 2) / radii[:, None], expected, atol=1e-11)

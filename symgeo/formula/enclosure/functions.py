@@ -35,6 +35,19 @@ class Held(sympy.Function):
         return f"({printer._print(self.args[0])})"
 
 
+class Softplus(sympy.Function):
+    """log(1 + eˣ), with a value and derivatives that do not overflow."""
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return (1 + sympy.tanh(self.args[0] / 2)) / 2
+
+    def _numpycode(self, printer: sympy.printing.printer.Printer) -> str:
+        return f"numpy.logaddexp(0, {printer._print(self.args[0])})"
+
+    def _mpmathcode(self, printer: sympy.printing.printer.Printer) -> str:
+        return f"mpmath.log1p(mpmath.exp({printer._print(self.args[0])}))"
+
+
 class Choice(sympy.Function):
     """``Choice(s, a, b)`` is a where s > 0 and b where s < 0. At s = 0 it is one of the two."""
 
@@ -159,6 +172,7 @@ OPERATIONS: dict[type, Operation] = {
     sympy.Min: _extreme(np.minimum),
     sympy.Heaviside: lambda x, *at_zero: _choice(x, Interval(1.0), ZERO),
     sympy.DiracDelta: lambda x, *order: ZERO.replaced(x.may_be(0), ANYTHING),
+    Softplus: _monotone(lambda x: np.logaddexp(0, x), values=Interval(0, np.inf)),
     Choice: _choice,
     Comb: lambda x: ZERO.replaced(~(np.floor(x.high) < x.low), ANYTHING),
     Cut: lambda y, x: ZERO.replaced(_on_cut(y, x), ANYTHING),

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
 from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context, rough
+from symgeo._algebra.precision import EPSILON, Array, Context, rough
 from symgeo._core.chunks import chunks
 from symgeo._solvers.multistart import level
 from symgeo._solvers.outcome import Outcome
-from symgeo.manifolds.atlas.collocation import chebyshev_rule
+from symgeo.manifolds.atlas.collocation import chebyshev_nodes
 from symgeo.manifolds.atlas.mesh import FACE_WIDTH, Mesh
 from symgeo.manifolds.atlas.patches import lengths
 from symgeo.manifolds.indices import dot
 
 NODES = 24
 """The Chebyshev nodes on a cell, in float64. The speed varies by half at most across it."""
+RUN = 16
+"""The cells of the mesh that are integrated as one, where the speed is plain."""
 MAX_COVERS = 1000
 """The most times that the box may go round a closed curve."""
 
@@ -28,6 +31,8 @@ class Arcs:
     def __init__(self, mesh: Mesh, closed: bool) -> None:
         self.chart = mesh.chart
         order = mesh.cells.low[0].argsort()
+        # The first grid is far finer than a rule needs, which costs much in many digits.
+        order = order[self._needed(mesh.cells.low[0, order], mesh.halved[0, order])]
         self._starts = mesh.cells.low[0, order]
         # Lengths count from the cell nearest to the origin, where the points have most decimals.
         self._origin = int(lengths(mesh.frames.x)[order].argmin())
@@ -44,6 +49,17 @@ class Arcs:
             x = self.chart.embedding(self.parameter(before[0] + np.ptp(before) * shares)[None])[0]
             returns = lengths(x - x[:, :1]) < 1e-11 * (np.ptp(before) + self.chart.size)
             self.covers = int(np.flatnonzero(returns)[-1]) + 1
+
+    def _needed(self, starts: Array, fine: Array) -> Array:
+        """Say which cells start a piece. A run is one piece if half the nodes would do for it."""
+        edges, runs = np.append(starts, self.chart.high), np.arange(0, len(starts), RUN)
+        low, widths = edges[runs], np.diff(edges[np.append(runs, len(starts))])
+        nodes, analysis = chebyshev_nodes(NODES // 2, None)
+        speeds = self._speed(low + (nodes[:, None] + 1) / 2 * widths)
+        plain = abs(analysis[-2:] @ speeds).max(axis=0) < 64 * EPSILON * speeds.max(axis=0)
+        needed = ~(plain & ~np.logical_or.reduceat(fine, runs)).repeat(RUN)[: len(starts)]
+        needed[runs] = True
+        return needed
 
     def period(self, ctx: Context = None) -> Array:
         """Return the length of a closed curve."""
@@ -68,8 +84,7 @@ class Arcs:
     def _within(self, cell: Array, start: Array, end: Array) -> Array:
         """Return the lengths between coordinates that share a cell."""
         ctx, result = precision.context_of(start), 0 * start
-        rule = chebyshev_rule(NODES if ctx is None else math.ceil(NODES * ctx.dps / 15), ctx)
-        nodes, weights = rule.times[:-1], rule.once[-1]
+        nodes, weights = _fejer_rule(ctx)
         for part in chunks(len(start), len(nodes)):
             widths = end[part] - start[part]
             result[part] = weights @ self._speed(start[part] + nodes[:, None] * widths) * widths
@@ -91,8 +106,9 @@ class Arcs:
         edges, before = self._table(precision.context_of(length))
         if self.covers:
             total = before[-1] - before[0]
-            length = length - total * np.floor(rough((length - before[0]) / total))
-        cell = rough(before[1:-1]).searchsorted(rough(length))
+            turns = (length - before[0]) / total
+            length = length - total * (turns - turns % 1)
+        cell = before[1:-1].searchsorted(length)
         low, high, wanted = edges[cell], edges[cell + 1], length - before[cell]
         u, unit = low / 2 + high / 2, precision.epsilon(length)
         for _ in range(50):
@@ -118,6 +134,14 @@ class Arcs:
         arc = arc - period * np.round(rough(arc / period))
         error = 64 * precision.epsilon(arc) * (period + self.chart.size)
         return arc, np.where(level(period - abs(arc), abs(arc), error), Outcome.TIED, Outcome.FOUND)
+
+
+@lru_cache(maxsize=16)
+def _fejer_rule(ctx: Context) -> tuple[Array, Array]:
+    """Return nodes in (0, 1) and their weights. The mean of Tₖ is 1/(1 − k²) for even k."""
+    count = NODES if ctx is None else math.ceil(NODES * ctx.dps / 15)
+    nodes, analysis = chebyshev_nodes(count, ctx)
+    return (nodes + 1) / 2, (analysis[::2] / (1 - np.arange(0, count, 2)[:, None] ** 2)).sum(axis=0)
 
 
 def _running(terms: Array) -> Array:

@@ -38,11 +38,19 @@ class _Rule(NamedTuple):
 
 
 @lru_cache(maxsize=128)
-def chebyshev_rule(count: int, ctx: Context) -> _Rule:
+def chebyshev_nodes(count: int, ctx: Context) -> tuple[Array, Array]:
+    """Return nodes in (−1, 1), and the matrix from values there to a Chebyshev series."""
     halves = precision.read(np.arange(count)[::-1] + 0.5, "nodes", ctx)
-    nodes = np.append(precision.cos(halves * precision.pi(halves) / count), halves[-1] * 2)
-    analysis = chebyshev.chebvander(nodes[:-1], count - 1).T * 2 / count
+    nodes = precision.cos(halves * precision.pi(halves) / count)
+    analysis = chebyshev.chebvander(nodes, count - 1).T * 2 / count
     analysis[0] /= 2
+    return nodes, analysis
+
+
+@lru_cache(maxsize=128)
+def _rule(count: int, ctx: Context) -> _Rule:
+    nodes, analysis = chebyshev_nodes(count, ctx)
+    nodes = np.append(nodes, nodes[0] ** 0)
     once, twice = (
         chebyshev.chebvander(nodes, count + m - 1) @ chebyshev.chebint(analysis, m, lbnd=-1) / 2**m
         for m in (1, 2)
@@ -80,7 +88,7 @@ def _solve(
     ``bends`` bounds the curvature near each item. The error is in units of the tolerance.
     """
     turn = float((lengths(rough(vectors[0])) * bends).max())
-    rule = chebyshev_rule(count, precision.context_of(x))
+    rule = _rule(count, precision.context_of(x))
     items, shape = x.shape[1], (count + 1, x.shape[1])
     frame = Frame(model.chart, np.tile(u, count + 1))
     rates = np.zeros((*vectors.shape[:2], count, items), dtype=x.dtype)

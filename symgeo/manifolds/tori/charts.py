@@ -56,34 +56,46 @@ class Developed(Torus):
         self.origin, self.axes = model.batch(x), model.batch(axes)
 
     def develop(self, u: Array) -> Array:
-        """Return the flat coordinates s of columns of the box, along lines from its centre.
+        """Return the flat coordinates of columns of the box, along lines from its centre."""
+        return self._trace((u - self.centre).T, in_plane=False)[..., 1]
 
-        They have no covariant second derivative, so J = ∂s/∂u obeys ∂ᵢJₐⱼ = JₐₖΓᵏᵢⱼ.
+    def _trace(self, ways: Array, in_plane: bool) -> Array:
+        """Follow rows from the centre, straight in the box or in the plane. Return u and s there.
+
+        Flat coordinates s have no covariant second derivative, so J = ∂s/∂u obeys ∂ᵢJₐⱼ = JₐₖΓᵏᵢⱼ.
         """
-        (dim, count), way = u.shape, u - self.centre
+        count, dim = ways.shape
 
         def rates(time: float, state: Array) -> Array:
-            jacobian = state.reshape(count, dim, dim + 1)[..., :dim]
-            _, first, second = self.model.chart.embedding(self.centre + time * way, 2)
+            u, _, jacobian = np.split(state.reshape(count, dim, dim + 2), [1, 2], axis=2)
+            move = np.linalg.solve(jacobian, ways[..., None]) if in_plane else ways[..., None]
+            _, first, second = self.model.chart.embedding(self.centre + u[..., 0].T, 2)
             metric = np.einsum("itn,jtn->nij", first, first)
-            lowered = np.einsum("ktn,jtn->nkj", first, np.einsum("ijtn,in->jtn", second, way))
-            return (jacobian @ np.dstack([np.linalg.solve(metric, lowered), way.T])).ravel()
+            bent = np.einsum("ijtn,ni->jtn", second, move[..., 0])
+            connection = np.linalg.solve(metric, np.einsum("ktn,jtn->nkj", first, bent))
+            return np.dstack([move, jacobian @ move, jacobian @ connection]).ravel()
 
-        start = np.tile(np.c_[self.jacobian, np.zeros(dim)], (count, 1, 1))
-        sizes = np.append(speeds := abs(self.jacobian).max(axis=0), speeds @ abs(way).max(axis=1))
-        floor = np.broadcast_to(1e-15 * sizes + 1e-300, start.shape).ravel()
+        start = np.tile(np.c_[np.zeros((dim, 2)), self.jacobian], (count, 1, 1))
+        widths, speeds = self.model.chart.width[:, 0], abs(self.jacobian).max(axis=0)
+        sizes = np.c_[widths, np.full(dim, speeds @ widths), np.tile(speeds, (dim, 1))]
+        floor = np.broadcast_to(1e-15 * sizes, start.shape).ravel()
         solved = scipy.integrate.solve_ivp(
             rates, (0, 1), start.ravel(), "DOP853", [1], rtol=self.error / 4, atol=floor
         )
         if not solved.success:
             raise NotConverged("the chart could not be developed onto a plane: it is too uneven")
-        return solved.y.reshape(start.shape)[..., dim]
+        return solved.y.reshape(start.shape)[..., :2]
 
     def coordinates(self, points: Array) -> Array:
         u = self.model.coordinates(points)
         return np.concatenate([self.develop(u[:, part]) for part in chunks(len(points), 1, 512)])
 
     def point(self, model: Model, coordinates: Array) -> Array:
+        chart, even = self.model.chart, not self.model.survey.mesh.halved.any()
+        # On a thin torus a geodesic needs many more steps in space than in the coordinates.
+        if model is self.model and even and chart.periodic.all():
+            u = self.centre + self._trace(coordinates, in_plane=True)[..., 0].T
+            return self.model.batch(chart.embedding(u)[0])
         origin = model.project(precision.constant(self.origin, model.base))[0]
         origins = origin.repeat(len(coordinates), axis=0)
         velocity = model.tangent(origins, np.tensordot(coordinates, self.axes, 1))

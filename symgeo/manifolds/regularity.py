@@ -20,8 +20,9 @@ from symgeo._algebra.precision import EPSILON, Array
 from symgeo._solvers.cells import DROP, KEEP, Cells, refine
 from symgeo.errors import NotConverged, SymgeoError
 from symgeo.formula.balls import to_digits
-from symgeo.formula.enclosure import Enclosure, Interval
+from symgeo.formula.enclosure import Enclosure, Interval, Ripple
 from symgeo.manifolds.box import Limits, cells_between, spread
+from symgeo.manifolds.stable import without_removable
 
 MARGINS = 1e-9, 1e-3
 """A zero within the first part of the box's width from a face lies on that face. The second keeps
@@ -48,7 +49,7 @@ _ELEMENTARY, _SPECIAL = _Effort(256, (40_000, *[1600] * 24), 16), _Effort(16, (6
 
 _SMOOTH = (
     sympy.exp, sympy.sin, sympy.cos, sympy.sinh, sympy.cosh, sympy.tanh,
-    sympy.sech, sympy.atan, sympy.asinh, sympy.erf, sympy.erfc,
+    sympy.sech, sympy.atan, sympy.asinh, sympy.erf, sympy.erfc, Ripple,
 )  # fmt: skip
 """Functions that are smooth on the whole real line."""
 
@@ -83,7 +84,7 @@ def smooth_entries(entries: Sequence[sympy.Expr], limits: Limits, subject: str) 
     given = sympy.Tuple(*entries).replace(_has_rounded_exponent, _with_simple_exponent)
     if given.has(sympy.Piecewise):
         raise SymgeoError(f"the {subject} must be one smooth formula, not Piecewise")
-    if place := _singular_place(given, limits):
+    if place := _singular_place(without_removable(given), limits):
         raise SymgeoError(f"the {subject} is undefined or not smooth inside the box, at {place}")
 
     def unbarred(x: sympy.Expr) -> sympy.Expr:

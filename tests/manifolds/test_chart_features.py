@@ -353,3 +353,18 @@ def test_a_geodesic_that_leaves_is_named_by_its_place_in_the_batch():
     with pytest.raises(sg.SymgeoError, match="leaves") as caught:
         curve(u**2).exp([0, 0], velocities)
     assert caught.value.index == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("profile", "bend"), [(cos(2 * w), 4), (sin(w) / w, 1 / 3), (sympy.sinc(3 * w), 3)], ids=str
+)
+def test_radial_waves_are_smooth_at_their_centre(profile, bend):
+    M = sg.Embedded([u, v, profile.subs(w, sympy.sqrt(u**2 + v**2))], SQUARE)
+    assert_allclose(M.scalar_curvature([0, 0, 1]), 2 * bend**2, rtol=1e-12)
+    height, radii = sympy.lambdify(w, profile), np.linspace(1e-3, 1, 1000)
+    expected = least_distance(lambda r: (r, height(r)), [0.5, 1.2], radii)
+    for dps in (None, 20):
+        found = np.asarray(M.project([0.3, 0.4, 1.2], dps=dps), dtype=float)
+        assert_allclose(np.linalg.norm(found - [0.3, 0.4, 1.2]), expected, rtol=1e-12)
+    with pytest.raises(sg.SymgeoError, match="not smooth"):
+        sg.Embedded([u, v, sin(sympy.sqrt(u**2 + v**2))], SQUARE)

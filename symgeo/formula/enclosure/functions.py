@@ -48,6 +48,27 @@ class Softplus(sympy.Function):
         return f"mpmath.log1p(mpmath.exp({printer._print(self.args[0])}))"
 
 
+class Ripple(sympy.Function):
+    """``Ripple(n, r²)`` is ₀F₁(n + ½; −r²/4): cos r for n = 0, and sin(r)/r for n = 1."""
+
+    def fdiff(self, argindex: int = 2) -> sympy.Expr:
+        n, square = self.args
+        return -Ripple(n + 1, square) / (4 * n + 2)
+
+    def _numpycode(
+        self, printer: sympy.printing.printer.Printer, module: str = "scipy.special"
+    ) -> str:
+        n, square = self.args
+        return f"{module}.hyp0f1({n + 0.5}, {printer._print(-square / 4)})"
+
+    def _mpmathcode(self, printer: sympy.printing.printer.Printer) -> str:
+        return self._numpycode(printer, "mpmath")
+
+    def _eval_evalf(self, precision: int) -> sympy.Expr:
+        n, square = self.args
+        return sympy.hyper([], [n + sympy.S.Half], -square / 4)._eval_evalf(precision)
+
+
 class Choice(sympy.Function):
     """``Choice(s, a, b)`` is a where s > 0 and b where s < 0. At s = 0 it is one of the two."""
 
@@ -128,6 +149,15 @@ def _choice(switch: Interval, a: Interval, b: Interval) -> Interval:
     return either.replaced(switch.low > 0, a).replaced(switch.high < 0, b)
 
 
+def _ripple(order: Interval, square: Interval) -> Interval:
+    """Bound by the slope, as |Ripple(n + 1, r²)| ≤ (2n + 1)!!·|jₙ(r)|/rⁿ, with r·|jₙ| < 2 to n = 20."""
+    n, low = order.low, np.maximum(square.low, 0)
+    envelope = np.fmin(1, 2 * scipy.special.factorial2(2 * int(n) + 1) / low ** ((n + 1) / 2))
+    value = scipy.special.hyp0f1(n + 0.5, -square.middle / 4)
+    error = envelope * square.width / (8 * n + 4) + 16 * EPSILON * (1 + square.largest**0.5)
+    return Interval(value - error, value + error).intersect(Interval(-1, 1))
+
+
 def _extreme(pick: Callable[[Array, Array], Array]) -> Operation:
     return lambda *x: Interval(reduce(pick, [a.low for a in x]), reduce(pick, [a.high for a in x]))
 
@@ -173,6 +203,7 @@ OPERATIONS: dict[type, Operation] = {
     sympy.Heaviside: lambda x, *at_zero: _choice(x, Interval(1.0), ZERO),
     sympy.DiracDelta: lambda x, *order: ZERO.replaced(x.may_be(0), ANYTHING),
     Softplus: _monotone(lambda x: np.logaddexp(0, x), values=Interval(0, np.inf)),
+    Ripple: _ripple,
     Choice: _choice,
     Comb: lambda x: ZERO.replaced(~(np.floor(x.high) < x.low), ANYTHING),
     Cut: lambda y, x: ZERO.replaced(_on_cut(y, x), ANYTHING),

@@ -92,41 +92,33 @@ class ChartGeodesics(Shooting):
         return Shortest(tangent, self.space.norm(tangent), outcome)
 
     def _far(self, p: Array, q: Array) -> tuple[Array, Array]:
-        """Return the velocities and outcomes of geodesics that are not known to be short."""
+        """Return the velocities and outcomes of geodesics that are not known to be short.
+
+        Each method takes what the last one left: chords that lie in the manifold, polygons with
+        even sides, and on a surface polygons whose sides follow the curvature.
+        """
         model, survey = self.model, self.model.survey
         if survey.arcs is not None:
             start, end = model.at(p).frame, model.at(q).frame
             arc, outcome = survey.arcs.between(start.u[0], end.u[0])
             # On a steep curve, rounded coordinates miss their points by a little.
-            arc += (end.along(model.columns(q) - end.x) - start.along(model.columns(p) - start.x))[
-                0
-            ]
-            return model.batch(start.axes[0] * arc), outcome
-        velocity, outcome = 0 * p, np.full(len(p), Outcome.UNKNOWN.value)
-        even = rough(self.space.norm(q - p)) * model.curvature < MAX_EVEN_TURN
-        even &= survey.clearance.rate > model.curvature / 8 and survey.bounded
-        if not even.all():
-            straight = ~even
-            straight[~even] = self._straight(p[~even], q[~even])
-            velocity[straight], outcome[straight] = (q - p)[straight], Outcome.FOUND
-        if model.chart.dim != 2 or p.dtype == object:
-            even = (outcome == Outcome.UNKNOWN) & survey.bounded
+            miss = end.along(model.columns(q) - end.x) - start.along(model.columns(p) - start.x)
+            return model.batch(start.axes[0] * (arc + miss[0])), outcome
+        velocity, straight = q - p, self._straight(p, q)
+        outcome = np.where(straight, Outcome.FOUND, Outcome.UNKNOWN)
+        even, adaptive = ~straight & survey.bounded, model.chart.dim == 2 and p.dtype != object
+        if adaptive:
+            even &= self.space.norm(q - p) * model.curvature < MAX_EVEN_TURN
+            even &= survey.clearance.rate > model.curvature / 8
         if even.any():
-            far = super().connect(p[even], q[even])
-            stayed = survey.closed or model.travel(p[even], far.velocity, None)[2]
-            velocity[even], outcome[even] = (
-                far.velocity,
-                np.where(stayed, far.outcome, Outcome.UNKNOWN),
-            )
-        for i in (
-            np.flatnonzero(outcome == Outcome.UNKNOWN)
-            if model.chart.dim == 2 and p.dtype != object
-            else ()
-        ):
+            velocity[even], _, found = super().connect(p[even], q[even])
+            stayed = survey.closed or model.travel(p[even], velocity[even], None)[2]
+            outcome[even] = np.where(stayed, found, Outcome.UNKNOWN)
+        for i in np.flatnonzero(adaptive & (outcome == Outcome.UNKNOWN)):
             velocity[i].flat, outcome[i] = self._over_features(np.stack([p[i], q[i]]))
             if outcome[i] == Outcome.UNKNOWN:
                 break
-        return velocity, outcome
+        return velocity * (outcome != Outcome.UNKNOWN)[:, None, None], outcome
 
     def _straight(self, p: Array, q: Array) -> Array:
         """Say which chords lie in the manifold. Nothing is shorter than those."""

@@ -169,9 +169,8 @@ class Survey:
             known = Descent(*(part[..., ~certain] for part in found))
             again, ends = nearest(self.mesh, x[:, ~certain], known, self.curvature)
             found.put(~certain, self._onto_faces(again))
-            if (
-                blocked := (again.status == BLOCKED) & (ends == Outcome.FOUND)
-            ).any() and self.closed:
+            blocked = (again.status == BLOCKED) & (ends == Outcome.FOUND)
+            if blocked.any() and self.closed:  # A seam is no boundary, so it may stop nothing.
                 ends[blocked] = Outcome.UNKNOWN
             outcome[~certain] = ends
         return found, outcome

@@ -24,6 +24,8 @@ MAX_TERMS = 2200
 MAX_NODES = 1_000_000
 MAX_ALONG = 2048
 """The most nodes along one axis."""
+MAX_WORK = 400_000_000
+"""The most nodes times terms in one round, which then takes a few seconds."""
 MAX_ROUNDS = 16
 GOAL, ENOUGH = 1e-14, 1e-10
 """The relative error that is sought, and the one that is accepted when the terms run out."""
@@ -196,13 +198,17 @@ def on_surface(M: Embedded, progress: Progress | None) -> Eigenpair:
         grid, finer = _Grid(M, counts), _Grid(M, counts * 4 // 3 + 1)
         pair, quadrature, defects = _solve(M, terms, grid, finer)
         solved, terms = terms, _extended(chart, terms, defects)
+        if counts.prod() * len(terms[0]) * len(terms[1]) > MAX_WORK:
+            break
         if quadrature > max(100 * GOAL, defects.sum()):
             counts = finer.counts
         elif defects.sum() < GOAL or [*map(len, terms)] == [*map(len, solved)]:
             break
     if quadrature + defects.sum() > ENOUGH:
         raise NotConverged(
-            f"the least favourable prior is not resolved by {MAX_TERMS} terms", argument="M"
+            f"the least favourable prior is not resolved by {MAX_TERMS} terms, or by as many as "
+            "its fine grid allows",
+            argument="M",
         )
     if progress:
         progress(MAX_ROUNDS, MAX_ROUNDS)

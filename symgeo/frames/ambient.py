@@ -14,7 +14,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array, ratio
 from symgeo._algebra.space import Shape, broadcast
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, brief, require
 from symgeo.manifolds.manifold import Manifold
 from symgeo.manifolds.numeric.flat import FlatModel
 
@@ -24,7 +24,7 @@ class Ambient:
 
     def __init__(self, manifold: Manifold) -> None:
         if not isinstance(manifold, Manifold):
-            raise SymgeoError(f"M must be an orbit or an embedded manifold, not {manifold!r}")
+            raise SymgeoError(f"M must be an orbit or an embedded manifold, not {brief(manifold)}")
         self.manifold, self.model = manifold, manifold._model()
         self.space, self.dim = self.model.space, int(manifold.dim)
         if not self.dim:

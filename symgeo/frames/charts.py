@@ -9,7 +9,7 @@ import sympy
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, brief
 from symgeo.formula.functions import Functions
 from symgeo.manifolds import entries
 from symgeo.manifolds.action import at_random_values
@@ -51,7 +51,7 @@ def _require_fit(manifold: Any, chart: Any) -> None:
     """Raise unless a chart has the manifold's dimension and, where that can be told, lies on it."""
     if not isinstance(chart, Charted) or chart.dim != manifold.dim:
         raise SymgeoError(
-            f"chart must be an Embedded or a Metric of dimension {manifold.dim}, not {chart!r}"
+            f"chart must be an Embedded or a Metric of dimension {manifold.dim}, not {brief(chart)}"
         )
     concrete = not manifold.free_symbols | chart.free_symbols
     if concrete and isinstance(chart, Embedded) and chart.shape == getattr(manifold, "shape", ()):

@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from symgeo._algebra import precision
-from symgeo.errors import SymgeoError, whole_number
+from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.functions import TooLarge
@@ -57,7 +57,7 @@ class BundleFormulas:
     def __init__(self, M: Any, chart: Any = None, rank: int | None = None) -> None:
         self.manifold = M
         if not isinstance(M, Curved):
-            raise SymgeoError(f"M must be a manifold, not {M!r}")
+            raise SymgeoError(f"M must be a manifold, not {brief(M)}")
         most = self.manifold.dim if isinstance(self.manifold.dim, int) else np.inf
         self.rank = self.manifold.dim if rank is None else whole_number(rank, "rank", most)
         self._given = chart

@@ -12,7 +12,7 @@ import sympy
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
 from symgeo._solvers.cells import Cells
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, brief
 from symgeo.formula.parse import exact
 
 MAX_DIMENSION = 8
@@ -30,12 +30,14 @@ def read_limits(box: Any) -> Limits:
     except (TypeError, ValueError):
         limits = ()
     if not limits or not all(isinstance(u, sympy.Symbol) for u, _, _ in limits):
-        raise SymgeoError(f"the box must map each coordinate, a Symbol, to (lo, hi), not {box!r}")
+        raise SymgeoError(
+            f"the box must map each coordinate, a Symbol, to (lo, hi), not {brief(box)}"
+        )
     if len(limits) > MAX_DIMENSION:
         raise SymgeoError(f"a chart has at most {MAX_DIMENSION} coordinates, not {len(limits)}")
     for u, lo, hi in limits:
         if (hi - lo).is_extended_nonpositive or lo == hi or (hi - lo).has(sympy.I):
-            raise SymgeoError(f"the range of {u} must have lo < hi, not ({lo}, {hi})")
+            raise SymgeoError(f"the range of {u} must have lo < hi, not {brief((lo, hi))}")
         if sympy.Tuple(lo, hi).has(*(u for u, _, _ in limits)):
             raise SymgeoError(f"the range of {u} must not depend on a coordinate")
     return limits

@@ -39,17 +39,17 @@ def stable_entries(entries: Sequence[sympy.Expr], limits: Limits) -> list[sympy.
         if expr.is_Add and all(_is_monomial(term, variables) for term in expr.args):
             return recentred(expr)
         reciprocal = expr.is_Pow and expr.exp.is_Integer and expr.exp < 0
-        if (reciprocal or expr.func is sympy.log) and (pair := _exponents(expr.args[0])):
-            if not Enclosure(variables, expr.args[:1])(low, high).largest.max() < VAST:
-                logarithm = pair[0] + Softplus(pair[1] - pair[0])
-                return sympy.exp(expr.exp * logarithm) if reciprocal else logarithm
-        return expr
+        pair = (reciprocal or expr.func is sympy.log) and _exponents(expr.args[0])
+        if not pair or Enclosure(variables, expr.args[:1])(low, high).largest.max() < VAST:
+            return expr
+        logarithm = pair[0] + Softplus(pair[1] - pair[0])
+        return sympy.exp(expr.exp * logarithm) if reciprocal else logarithm
 
     return list(without_removable(entries).replace(lambda x: not x.is_Atom, stable))
 
 
 def without_removable(entries: Sequence[sympy.Expr]) -> sympy.Tuple:
-    """Write sin(r)/r and cos r as smooth functions of r², where that removes a root or a quotient."""
+    """Write sin(r)/r and cos r as functions of r², where that removes a root or a quotient."""
 
     def breaks(expr: sympy.Expr) -> int:
         powers = sum(not (z.exp.is_Integer and z.exp > 0) for z in expr.atoms(sympy.Pow))

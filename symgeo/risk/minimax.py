@@ -15,7 +15,7 @@ import sympy
 from numpy.polynomial import legendre
 
 from symgeo._algebra.precision import Array, ratio
-from symgeo.errors import Progress, SymgeoError
+from symgeo.errors import Progress, SymgeoError, brief
 from symgeo.formula import Expansion
 from symgeo.manifolds.algorithms.integration import Landscape, landscape
 from symgeo.manifolds.embedded import Embedded
@@ -80,7 +80,7 @@ def minimax_risk(M: Manifold, *, progress: Progress | None = None) -> MinimaxRis
     ε² + 0.795091216043·ε⁴ + o(ε⁴)
     """
     if not isinstance(M, Manifold):
-        raise SymgeoError(f"M must be a manifold, such as Sphere(3), not {M!r}", argument="M")
+        raise SymgeoError(f"M must be a manifold, such as Sphere(3), not {brief(M)}", argument="M")
     problem = Problem(M, None)
     if not isinstance(M, Embedded) or _has_constant_potential(M):
         return MinimaxRisk(risk_of(problem, 4), Prior(1))

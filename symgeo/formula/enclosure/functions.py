@@ -150,7 +150,7 @@ def _choice(switch: Interval, a: Interval, b: Interval) -> Interval:
 
 
 def _ripple(order: Interval, square: Interval) -> Interval:
-    """Bound by the slope, as |Ripple(n + 1, r²)| ≤ (2n + 1)!!·|jₙ(r)|/rⁿ, with r·|jₙ| < 2 to n = 20."""
+    """Bound by the slope: Ripple(n + 1, r²) = (2n + 1)!!·jₙ(r)/rⁿ, and r·|jₙ| < 2 for small n."""
     n, low = order.low, np.maximum(square.low, 0)
     envelope = np.fmin(1, 2 * scipy.special.factorial2(2 * int(n) + 1) / low ** ((n + 1) / 2))
     value = scipy.special.hyp0f1(n + 0.5, -square.middle / 4)

@@ -131,6 +131,10 @@ def _print_text(manifold: Homogeneous, formulas: dict[str, Formula | str]) -> No
 
 
 def _print_code(manifold: Homogeneous, formulas: dict[str, Formula | str], form: str) -> None:
+    from symgeo.formula.export.source import runtime
+
+    shared = [*map(runtime, ["wide.c", "refine.py.txt", "refine.jl", "series.jl"])]
+    printed: set[str] = set()
     comment = _COMMENTS[form].format
     headers: dict[str, None] = {}
     parts = []
@@ -140,7 +144,12 @@ def _print_code(manifold: Homogeneous, formulas: dict[str, Formula | str], form:
         elif form == "latex":
             parts.append(rf"\[ {_LABELS[name][1]} = {formula.code(form)} \]")
         else:
-            lines = formula.code(form).splitlines()
+            code = formula.code(form)
+            # The routines that several functions call are printed with the first of them only.
+            for routines in (text for text in shared if text in code):
+                code = code.replace(routines, "") if routines in printed else code
+                printed.add(routines)
+            lines = code.splitlines()
             headers |= dict.fromkeys(
                 x for x in lines if x.startswith(("import ", "#include", "using "))
             )

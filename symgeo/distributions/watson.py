@@ -14,7 +14,7 @@ from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import Bingham, ComplexBingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.likelihood import Spread
-from symgeo.errors import NotUnique, SymgeoError
+from symgeo.errors import NotUnique, SymgeoError, brief
 from symgeo.special import digits
 from symgeo.special.hypergeometric import first_guess
 
@@ -186,8 +186,8 @@ class _Watson(Distribution):
         The likelier case is taken, unless ``kind`` is "bipolar" or "girdle". A bipolar fit needs
         only two points.
         """
-        if kind not in (None, "bipolar", "girdle"):
-            raise SymgeoError(f'kind must be "bipolar", "girdle" or None, not {kind!r}')
+        if not isinstance(kind, str | None) or kind not in (None, "bipolar", "girdle"):
+            raise SymgeoError(f'kind must be "bipolar", "girdle" or None, not {brief(kind)}')
         return cls._fit(partial(cls._estimate, kind=kind), x, weights, dps)
 
     @classmethod

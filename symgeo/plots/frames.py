@@ -10,7 +10,7 @@ from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, whole_number
+from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.frames import AnisotropicNormal
 from symgeo.manifolds.embedded import Embedded
 from symgeo.manifolds.orbit import Homogeneous
@@ -39,7 +39,7 @@ def plot_diffusion(
     M = getattr(law, "manifold", None)
     if not isinstance(M, Embedded | Homogeneous) or (M.dim, M.shape) != (2, (3,)):
         raise SymgeoError(
-            f"a plot needs a surface in three dimensions with a law on it, not {law!r}"
+            f"a plot needs a surface in three dimensions with a law on it, not {brief(law)}"
         )
     picture = figure(6.4, 5.6)
     from matplotlib import cm, collections, colors

@@ -13,7 +13,7 @@ from symgeo._algebra.sampling import Seed, generator
 from symgeo._algebra.space import Shape
 from symgeo._algebra.weights import read_weights
 from symgeo.distributions import MatrixFisher
-from symgeo.errors import Progress, SymgeoError, require, whole_number, within_memory
+from symgeo.errors import Progress, SymgeoError, brief, require, whole_number, within_memory
 from symgeo.regression import closed, decisions, fisher
 from symgeo.regression.classical import family_of, is_geodesic, pair_function
 from symgeo.regression.cloud import Normal, Posterior
@@ -209,7 +209,7 @@ def _likelihood(likelihood: Any, family: Family, pairs: Pairs, batch: Shape) -> 
         likelihood = "fisher" if family.radius else "normal"
     if not isinstance(likelihood, str) or likelihood not in ("fisher", "normal"):
         raise SymgeoError(
-            f'likelihood must be "fisher", "normal" or a function, not {likelihood!r}'
+            f'likelihood must be "fisher", "normal" or a function, not {brief(likelihood)}'
         )
     if likelihood == "fisher" and isinstance(family, Matrices):
         return family.on_spheres(pairs, batch, 'likelihood="fisher" (or choose "normal")'), None

@@ -9,7 +9,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import Shape
-from symgeo.errors import Progress, SymgeoError, within_memory
+from symgeo.errors import Progress, SymgeoError, brief, within_memory
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
 from symgeo.manifolds.orbit import Homogeneous
@@ -88,14 +88,14 @@ def family_of(over: Any) -> Family:
         return over._family
     raise SymgeoError(
         "over must be a manifold of matrices, such as SO(3) or Euclidean(1, 3), or a MapFamily, "
-        f"not {over!r}"
+        f"not {brief(over)}"
     )
 
 
 def is_geodesic(loss: Any) -> bool:
     """Check a caller's loss, and say whether it is the geodesic one."""
     if not callable(loss) and not (isinstance(loss, str) and loss in ("chordal", "geodesic")):
-        raise SymgeoError(f'loss must be "chordal", "geodesic" or a function, not {loss!r}')
+        raise SymgeoError(f'loss must be "chordal", "geodesic" or a function, not {brief(loss)}')
     return bool(loss == "geodesic")
 
 

@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._algebra.precision import Array
 from symgeo._algebra.space import broadcast
-from symgeo.errors import SymgeoError, require, within_memory
+from symgeo.errors import SymgeoError, brief, require, within_memory
 from symgeo.formula import Formula
 from symgeo.formula.arrays import ArrayFormula
 from symgeo.formula.checked import Checked
@@ -45,7 +45,7 @@ class PairFormula(Formula):
 
     def __init__(self, owner: MapFamily, loss: str, order: int) -> None:
         if not isinstance(loss, str) or loss not in ("chordal", "geodesic"):
-            raise SymgeoError(f'loss must be "chordal" or "geodesic", not {loss!r}')
+            raise SymgeoError(f'loss must be "chordal" or "geodesic", not {brief(loss)}')
         self._loss = owner._family.geodesic_loss() if loss == "geodesic" else loss
         if callable(self._loss):
             raise SymgeoError(

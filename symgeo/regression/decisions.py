@@ -118,7 +118,7 @@ class _BetweenMaps(Differenced):
         return self.function(points.reshape(len(points), 1, -1), block.y)
 
 
-class _Swept(Angles):
+class _MeanSquaredAngle(Angles):
     """The loss (118) on SO(3), with dθ uniform. The responses are the posterior's points.
 
     Two rotations put θ at the squared chord (3 − tr γ̂ᵀγ)(1 − t²), where t, the height of θ along
@@ -129,8 +129,10 @@ class _Swept(Angles):
         return block.y.mT / 2
 
     def profile(self, chords: Array) -> tuple[Array, Any, Any]:
-        heights, weights = gauss(24, half=True)
-        rings = 1 - heights**2
+        # Near a half turn the angle has a corner at t = 0, so the rule is in √t.
+        nodes, weights = gauss(14)
+        roots = (nodes + 1) / 2
+        rings, weights = 1 - roots**4, weights * roots
         terms = enumerate(squared_angle((chords + 1)[..., None] * rings))
         value, first, second = (term @ (weights * rings**order) for order, term in terms)
         return value, first, second
@@ -197,7 +199,9 @@ def _risk(
         return *_own_risk(cloud, loss), cloud
     if loss == "geodesic" and not listed and family.over == SO(3):
         whole, *others = map(_listed, [cloud.nodes, *cloud.others])
-        return _Swept(family, whole, np.ones((1, 3))), others, cloud
+        return _MeanSquaredAngle(family, whole, np.ones((1, 3))), others, cloud
+    if loss == "geodesic" and not listed and family.over == SO(2):
+        listed = Nodes(np.eye(2)[:1], np.ones(1))  # All design points turn alike.
     if listed and len(listed.points) * len(cloud.nodes.points) <= MAX_PAIRS:
         rules = [cloud.nodes, *cloud.others]
         whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)

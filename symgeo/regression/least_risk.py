@@ -14,14 +14,17 @@ from symgeo.errors import NotConverged, NotUnique
 from symgeo.manifolds.numeric.geodesics import Outcome
 from symgeo.regression.cloud import Cloud
 from symgeo.regression.newton import descend
-from symgeo.regression.objective import Objective
+from symgeo.regression.objective import Angles, Objective
 from symgeo.regression.pairs import Pairs
+from symgeo.regression.peaks import around, directions, rows_of
 
 ROUNDS = 16, 16, 32, 64
 RIVALS = 4
 """The new minima on the sample that each round follows up."""
 SAME = 1e-3
 """Minima that are closer than this, relative to the size of the family, count as one."""
+PROBES, NEARBY = 4, 0.1
+"""The maps at which two rules are compared, and their distance from the minimum, in spreads."""
 ONE = np.zeros(1, dtype=int)
 
 
@@ -54,6 +57,21 @@ class _Descents:
     def error(self, function: Callable[[Objective], Array], value: Array) -> float:
         """Return the error of integration in some function of the risk."""
         return self.cloud.error(value, np.array([*map(function, self.checks)]))
+
+    def drift(self, point: Array, rng: np.random.Generator) -> float:
+        """Return the most that the other Gauss rule's gradient, near a minimum, would move it.
+
+        Where the loss has a corner, as the geodesic one has at antipodes, two rules can agree at
+        one map by chance. They do not at several.
+        """
+        family, (check,) = self.risk.family, self.checks
+        basis = family.basis(point)
+        steps = NEARBY * self.cloud.nodes.spread * directions(PROBES, family.dim, rng)
+        items, near = ONE.repeat(PROBES), around(family, point, steps[None])
+        ours, theirs = (risk.jet(items, near, family.basis(near)) for risk in (self.risk, check))
+        inverse = np.linalg.pinv(ours.hessian.mean(axis=0))
+        moves = family.tangents(basis, (ours.gradient - theirs.gradient) @ inverse)
+        return float(np.linalg.norm(rows_of(moves), axis=1).max())
 
     def apart(self, first: Array, second: Array) -> Array:
         """Return the separations of some maps from one other."""
@@ -99,6 +117,10 @@ def least_risk(
     point, lowest = best.points, best.lowest
     others = [descend(check, ONE, point).points for check in minima.checks]
     error = minima.cloud.error(point[0], np.concatenate(others))
+    # Only the maps that are past a quarter turn, a distance of 2, come near the corner of an angle.
+    broad = np.linalg.norm(rows_of(cloud.nodes.points - point), axis=1).max() > 2
+    if cloud.shares is None and isinstance(risk, Angles) and broad:
+        error = max(error, minima.drift(point, rng))
     blur = minima.apart(np.concatenate(others), point).max()
     if (lowest.uncertainty == np.inf).all():
         raise undetermined()

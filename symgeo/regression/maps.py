@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, brief
 from symgeo.formula import Formula
 from symgeo.manifolds import entries
 from symgeo.manifolds.box import Limits, read_limits
@@ -42,7 +42,9 @@ class MapFamily:
     def __init__(self, source: Manifold, target: Manifold, expr: Any, parameters: Any) -> None:
         for name, manifold in (("source", source), ("target", target)):
             if not isinstance(manifold, Manifold):
-                raise SymgeoError(f"{name} must be a manifold, such as Sphere(3), not {manifold!r}")
+                raise SymgeoError(
+                    f"{name} must be a manifold, such as Sphere(3), not {brief(manifold)}"
+                )
             manifold._model()
         self.source, self.target, self._limits = source, target, _limits(parameters)
         self.parameters = tuple(symbol for symbol, _, _ in self._limits)

@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo._algebra.precision import Array
 from symgeo.distributions import MatrixFisher
-from symgeo.errors import LimitExceeded, SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError, brief
 from symgeo.manifolds.euclidean import Euclidean
 from symgeo.manifolds.families.groups import SO
 from symgeo.regression.expressions import Expression
@@ -123,7 +123,7 @@ def _checked(family: Family, density: Density, points: Array) -> Array:
 def _function(family: Family, prior: Any) -> tuple[Rowwise, Density]:
     if not (logarithmic := hasattr(prior, "logpdf")) and not callable(prior):
         raise SymgeoError(
-            f"prior must be a Prior, a distribution with logpdf or a density, not {prior!r}",
+            f"prior must be a Prior, a distribution with logpdf or a density, not {brief(prior)}",
             argument="prior",
         )
     function = Rowwise(prior.logpdf if logarithmic else prior, "prior", family.write_rows)

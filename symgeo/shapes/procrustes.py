@@ -10,7 +10,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import EPSILON, Array
 from symgeo._algebra.space import Space
-from symgeo.errors import SymgeoError, within_memory
+from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.manifolds.numeric.frames import RotationModel
 from symgeo.manifolds.numeric.spectra import TIE_WIDTH
 from symgeo.shapes.configurations import (
@@ -98,8 +98,8 @@ def shape_distance(a: Any, b: Any, kind: str = "riemannian") -> Any:
     >>> [round(shape_distance(triangle, mirrored, kind), 12) for kind in ("riemannian", "full")]
     [1.570796326795, 1.0]
     """
-    if kind not in ("riemannian", "full", "partial"):
-        raise SymgeoError(f"kind must be 'riemannian', 'full' or 'partial', not {kind!r}")
+    if not isinstance(kind, str) or kind not in ("riemannian", "full", "partial"):
+        raise SymgeoError(f"kind must be 'riemannian', 'full' or 'partial', not {brief(kind)}")
     a, b = configurations(a, "a"), configurations(b, "b")
     require_alike(a, b)
     rho = angles(a.preshapes(), b.preshapes())

@@ -13,7 +13,7 @@ from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo._solvers.multistart import Best, Minima, Round, least, multistart
 from symgeo._solvers.outcome import Outcome, require_found
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, brief
 from symgeo.shapes.configurations import centred, configurations
 from symgeo.shapes.mean import means, nudged, safe_radius
 from symgeo.shapes.procrustes import angles, turned, upright
@@ -32,7 +32,7 @@ _STENCIL = 1e-5
 def penalties(penalty: Penalty, distances: Array) -> Array:
     """Apply a user's penalty, which may take arrays or only numbers, and check the result."""
     if not callable(penalty):
-        raise SymgeoError(f"penalty must be a function of a distance, not {penalty!r}")
+        raise SymgeoError(f"penalty must be a function of a distance, not {brief(penalty)}")
     with np.errstate(all="ignore"):
         try:
             given = penalty(distances)

@@ -17,7 +17,7 @@ import numpy as np
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
 from symgeo._algebra.sampling import sampling
-from symgeo.errors import SymgeoError, within_memory
+from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.shapes.configurations import centred, configurations
 from symgeo.shapes.models import like_model
 from symgeo.shapes.procrustes import TIE, size_and_shape_distance
@@ -47,7 +47,9 @@ class SizeAndShape:
         self._pole, self._size = given.factors()
         kappa = precision.read(concentration, "concentration")
         if kappa.shape or kappa.dtype != float or not 0 < kappa < np.inf:
-            raise SymgeoError(f"concentration must be a positive number, not {concentration!r}")
+            raise SymgeoError(
+                f"concentration must be a positive number, not {brief(concentration)}"
+            )
         self.mean = self._size * centred(self._pole)
         self.concentration = float(kappa)
         self.penalty = np.square if penalty is None else penalty

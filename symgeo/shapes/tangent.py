@@ -58,8 +58,8 @@ def tangent_coordinates(x: Any, pole: Any = None, kind: str = "partial") -> Arra
     >>> bool(np.isclose(np.linalg.norm(v), shape_distance(a, b)))
     True
     """
-    if kind not in ("partial", "log"):
-        raise SymgeoError(f"kind must be 'partial' or 'log', not {kind!r}")
+    if not isinstance(kind, str) or kind not in ("partial", "log"):
+        raise SymgeoError(f"kind must be 'partial' or 'log', not {brief(kind)}")
     if pole is None:
         fitted, pole = _registered(configurations(x, "x", axes="n"))
     else:

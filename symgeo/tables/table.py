@@ -91,7 +91,7 @@ class Table:
         """Return the position of a column, or raise and list the columns that there are."""
         found = self.find(column) if isinstance(column, str) else column
         if found is None or not 0 <= found < len(self.names):
-            raise SymgeoError(f"{self.source} has no column {column!r}; {self.describe()}")
+            raise SymgeoError(f"{self.source} has no column {brief(column)}; {self.describe()}")
         return found
 
     def describe(self) -> str:

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from symgeo import SymgeoError
 from symgeo.cli import app, constant
+from symgeo.formula.export.source import runtime
 from symgeo.plots import canvas
 from tests.samples import SAMPLES
 
@@ -95,6 +96,11 @@ def test_labels_stay_text_in_pgf(tmp_path, monkeypatch):
     monkeypatch.setattr(picture, "savefig", lambda *_, **__: None)  # It would need XeLaTeX.
     canvas.save(picture, tmp_path / "a.pgf")
     assert label.get_text() == r"a\symbol{95}1 \symbol{92}relax \symbol{36}"
+
+
+def test_shared_routines_are_printed_once():
+    status, code = run("derive", "stiefel", "--format", "c")
+    assert (status, code.count(runtime("wide.c").strip().splitlines()[-2])) == (0, 1)
 
 
 def test_any_failure_is_a_message_and_status_2(monkeypatch):

@@ -62,6 +62,43 @@ def test_mixtures_of_matrix_fisher_laws(seed):
     assert fit.resolution is None
 
 
+def test_the_geodesic_estimate_of_a_broad_posterior_is_within_its_error():
+    """The flat part is integrated about the estimate, where the corner of the loss is an edge."""
+    law, data = some_law(np.random.default_rng(2), 1e6, SHAPES[0]), X.T @ X
+    fit = bayes_regress(X, X, SO3, 1, sg.Prior(written([law], [1, 1])), "geodesic")
+    sharp, (t, w) = MatrixFisher(data + law.F), np.polynomial.legendre.leggauss(32)
+    axes, areas = integrate.lebedev_rule(29)
+
+    def slope(angles):  # Of the mean of the squared angle by which a turn moves unit vectors.
+        def term(height):
+            ring = np.sqrt(1 - height**2) * np.sin(angles / 2)
+            return 4 * np.arcsin(ring) * ring / np.tan(angles / 2) / np.sqrt(1 - ring**2)
+
+        return integrate.quad_vec(term, 0, 1)[0]
+
+    angles = np.pi * (t + 1) / 2
+    turns = Rotation.from_rotvec((angles[:, None, None] * axes.T).reshape(-1, 3)).as_matrix()
+    masses = np.outer(w * np.sin(angles / 2) ** 2, areas / (4 * np.pi))
+    masses *= np.exp(np.sum(fit.matrix @ turns * data, axis=(1, 2))).reshape(masses.shape)
+    peak = np.exp(sharp.log_constant() - law.log_constant())
+    way = Rotation.from_matrix(fit.matrix.T @ sharp.mode).as_rotvec()
+    pull = slope(angles) @ masses @ axes.T + peak * slope(np.linalg.norm(way)) * unit(way)
+    assert np.linalg.norm(pull) / (masses.sum() + peak) < 1e-6
+    assert fit.error < 1e-5
+
+
+def test_the_geodesic_estimate_in_the_plane_is_within_its_error():
+    prior = sg.Prior(1 + 25 * sympy.exp(100 * (SO2.variables[1, 0] - 1)))
+    fit = bayes_regress(np.eye(2), np.eye(2), SO2, 1, prior, "geodesic")
+    angle = np.arctan2(fit.matrix[1, 0], fit.matrix[0, 0])
+
+    def density(t):
+        return np.exp(2 * np.cos(angle + t)) * (1 + 25 * np.exp(100 * (np.sin(angle + t) - 1)))
+
+    moment, mass = integrate.quad_vec(lambda t: density(t) * np.array([t, 1]), -np.pi, np.pi)[0]
+    assert 2**0.5 * abs(moment / mass) < fit.error < 0.01
+
+
 def test_a_peak_that_the_first_search_misses_is_found_by_a_denser_one():
     law = some_law(np.random.default_rng(0), 1e5, SHAPES[0])
     fit = bayes_regress(X, X, SO3, 3, lambda g: 1 + law.pdf(g), samples=2**15)

@@ -80,8 +80,11 @@ def _entries(cos: Callable[[T], T], sin: Callable[[T], T], angles: Sequence[T]) 
     if not cosines:
         return [c, -s, s, c]
     (cp, cr), (sp, sr) = cosines, sines
-    top = [c * cp, c * sp * sr - s * cr, c * sp * cr + s * sr]
-    return [*top, s * cp, s * sp * sr + c * cr, s * sp * cr - c * sr, -sp, cp * sr, cp * cr]
+    return [
+        *(c * cp, c * sp * sr - s * cr, c * sp * cr + s * sr),
+        *(s * cp, s * sp * sr + c * cr, s * sp * cr - c * sr),
+        *(-sp, cp * sr, cp * cr),
+    ]
 
 
 def along_ridge(slope: Array, twist: float) -> Angles:

@@ -1,4 +1,9 @@
-"""The posterior of one problem, term by term: by Gauss rules where they work, or by sampling."""
+"""The posterior of one problem, term by term: by Gauss rules where they work, or by sampling.
+
+`priors` splits the prior into terms, from their form (`expressions`) or by a search (`survey`).
+Each term then takes the first method that suits it: one rule about a matrix Fisher mode (`fisher`),
+rules on adaptive cells (`cubature`), or sampling (`tempering`). `cloud` adds up the parts.
+"""
 
 from __future__ import annotations
 

@@ -176,7 +176,8 @@ class Samples:
         enough = [depth for depth in quick if self._needed(depth) <= self._most]
         self.precise = enough if len(enough) >= 3 else (quick if quick[2:] else [*self.rough])[:3]
         # Most of the time for the fits is given once, however often the windows move.
-        fits = SECONDS + 2 * (count + 24) * self._usual
+        # It is twice what was planned, since mpmath may take seconds to fill a cache.
+        fits = 2 * SECONDS + 2 * (count + 24) * self._usual
         self.quotient.seconds = max(left, SECONDS / 2) if moved else fits
 
     def advance_in_logarithm(self) -> bool:

@@ -24,7 +24,7 @@ from symgeo.manifolds.indices import dot
 if TYPE_CHECKING:
     from symgeo.manifolds.atlas.model import ChartModel
 
-ROUNDS = (12, 12, 24)
+ROUNDS = (6, 6, 12, 24)
 TURN = 0.5
 """The angle through which the surface may turn along one side."""
 MAX_WORK = 600_000

@@ -7,7 +7,8 @@ html_title = "symgeo"
 html_theme = "furo"
 html_show_copyright = False
 exclude_patterns = ["_build"]
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.mathjax"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx.ext.napoleon"]
+napoleon_use_ivar = True
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 default_role = "literal"
@@ -30,4 +31,4 @@ def escape_mathematics(app, what, name, item, options, lines):
 
 
 def setup(app):
-    app.connect("autodoc-process-docstring", escape_mathematics)
+    app.connect("autodoc-process-docstring", escape_mathematics, priority=400)  # Before napoleon.

@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, require, within_memory
+from symgeo.errors import SymgeoError, brief, require, within_memory
 from symgeo.formula import Formula
 from symgeo.formula.checked import Checked
 from symgeo.manifolds import entries
@@ -46,7 +46,7 @@ class Map(Declared):
     def __init__(self, source: Manifold, target: Manifold, expr: Any) -> None:
         for name, M in (("source", source), ("target", target)):
             if not isinstance(M, Manifold):
-                raise SymgeoError(f"{name} must be a manifold of ambient points, not {M!r}")
+                raise SymgeoError(f"{name} must be a manifold of ambient points, not {brief(M)}")
             M.variables  # noqa: B018  This raises unless the sizes are numbers.
         self.source, self.target = source, target
         given = in_variables(source, exact_array(expr, "expr")[0])

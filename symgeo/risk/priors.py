@@ -10,7 +10,7 @@ import sympy
 
 from symgeo._algebra import precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import SymgeoError, brief, require
 from symgeo.formula.parse import exact
 from symgeo.manifolds import entries
 from symgeo.manifolds.action import real_and_imaginary
@@ -65,7 +65,7 @@ class Prior(Declared):
     def density(self, M: Manifold, p: Any) -> Any:
         """Return the normalised density at points of a manifold."""
         if not isinstance(M, Homogeneous | Embedded):
-            raise SymgeoError(f"M must be an orbit or an Embedded manifold, not {M!r}")
+            raise SymgeoError(f"M must be an orbit or an Embedded manifold, not {brief(M)}")
         points, batch = M._points(p, "p", None)
         mass = log_mass(M, self)
         logs = (

@@ -10,7 +10,7 @@ import sympy
 
 from symgeo._algebra import linalg, precision
 from symgeo._algebra.precision import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import SymgeoError, brief
 from symgeo.manifolds import indices
 from symgeo.manifolds.algorithms.integration import Landscape, landscape
 from symgeo.manifolds.box import trial_values
@@ -41,9 +41,11 @@ class Problem(Declared):
 
     def __init__(self, what: Any, prior: Any) -> None:
         if not isinstance(what, Manifold | Map):
-            raise SymgeoError(f"what must be a manifold, such as Sphere(3), or a Map, not {what!r}")
+            raise SymgeoError(
+                f"what must be a manifold, such as Sphere(3), or a Map, not {brief(what)}"
+            )
         if prior is not None and not isinstance(prior, Prior):
-            raise SymgeoError(f"prior must be None, a Prior or a LinearPrior, not {prior!r}")
+            raise SymgeoError(f"prior must be None, a Prior or a LinearPrior, not {brief(prior)}")
         self.map = what if isinstance(what, Map) else None
         self.source: Any = getattr(what, "source", what)
         self.target: Any = getattr(what, "target", what)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy
@@ -25,7 +25,7 @@ from symgeo.regression.matrices import Rotations
 from symgeo.regression.peaks import Density, rows_of
 from symgeo.regression.terms import Term
 
-T = TypeVar("T", Array, sympy.Expr)
+Entry: TypeAlias = Array | sympy.Expr
 
 ORDERS = 12, 9
 """The nodes on each axis of a cell, in the rule and in the one that checks it."""
@@ -74,12 +74,14 @@ class Angles(NamedTuple):
         return Enclosure(angles, [turned.xreplace(own)])
 
 
-def _entries(cos: Callable[[T], T], sin: Callable[[T], T], angles: Sequence[T]) -> list[T]:
+def _entries(
+    cos: Callable[[Any], Entry], sin: Callable[[Any], Entry], angles: Sequence[Entry]
+) -> list[Entry]:
     """Return the entries of Rz(yaw)·Ry(pitch)·Rx(roll) by rows, or those of a plane rotation."""
-    (c, *cosines), (s, *sines) = map(cos, angles), map(sin, angles)
-    if not cosines:
+    c, s = cos(angles[0]), sin(angles[0])
+    if len(angles) == 1:
         return [c, -s, s, c]
-    (cp, cr), (sp, sr) = cosines, sines
+    cp, sp, cr, sr = cos(angles[1]), sin(angles[1]), cos(angles[2]), sin(angles[2])
     return [
         *(c * cp, c * sp * sr - s * cr, c * sp * cr + s * sr),
         *(s * cp, s * sp * sr + c * cr, s * sp * cr - c * sr),

@@ -309,6 +309,13 @@ def test_a_prior_is_positive_though_its_terms_could_not_show_it(M):
     assert sg.bayes_estimator(M, prior)(M.base_point, 0) == pytest.approx(M.base_point)
 
 
+def test_a_constant_prior_has_the_sign_of_its_whole_value():
+    assert sg.Prior(exp(3) - 2).density(S2, [0, 0, 1]) == pytest.approx(1)
+    assert sg.Prior(sqrt(x**2 + y**2 + z**2)).density(S2, [0, 0, 1]) == pytest.approx(1)
+    with pytest.raises(sg.SymgeoError, match="not positive"):
+        sg.bayes_risk(S2, sg.Prior(exp(-3) - Rational(1, 2)))
+
+
 def test_a_map_that_leaves_its_target_in_a_narrow_place_is_refused():
     with pytest.raises(sg.SymgeoError, match="does not land"):
         sg.Map(S2, S2, S2.variables * (1 + exp(10**6 * (OBLIQUE - 1))))

@@ -59,7 +59,8 @@ def find_nonpositive(scene: Landscape) -> float | None:
     if all(factor.is_positive for factor in weight.factors):
         return None
     if not scene.detail.variables:
-        return value if not (value := float(sum(weight.factors))) > 0 else None
+        shift, (scaled,) = weight.scaled(M._frame(M._model().at(M._model().base)).variables)
+        return None if scaled.item() > 0 else float(scaled.item() * np.exp(min(shift.item(), 700)))
     for box, attained, _ in scene.boxes():
         assert box.weight is not None
         found, complete = _nonpositive_in_box(box.weight)
@@ -98,7 +99,7 @@ def find_break(scene: Landscape) -> str | None:
 
     The seams and poles of a chart are not examined.
     """
-    if all(total_degree(part) < np.inf for part in scene.written.parts):
+    if not scene.detail.variables or all(total_degree(x) < np.inf for x in scene.written.parts):
         return None
     fault = None
     for box, attained, beyond in scene.boxes():

@@ -20,7 +20,7 @@ PERMUTATIONS = 9999
 """The default. Its least p-value is still below 0.05 after Holm's correction for 30 groups."""
 MAX_PERMUTATIONS = 10_000_000
 BLOCK = 400_000
-"""The numbers held at once for a block of splits."""
+"""The numbers held at once for a block of splits, unless the data themselves are more."""
 PILOT = 24
 """The random splits that are refitted to measure the error of a linear approximation."""
 SAFETY = 5
@@ -60,7 +60,9 @@ class Splits:
             factor = np.median(ratio(exact, linear, limit=1))
             observed, rows = exact[0], factor * rows
             doubt = SAFETY * abs(exact - factor * linear).max() + self.rounding
-        for part in chunks(total, len(rows) + len(self.sizes) * rows.shape[1], BLOCK):
+        for part in chunks(
+            total, len(rows) + len(self.sizes) * rows.shape[1], max(BLOCK, rows.size)
+        ):
             orders = identity.repeat(part.stop - part.start, axis=0)
             separations = self._linear(rows, rng.permuted(orders, axis=1, out=orders))
             if (close := abs(separations - observed) <= doubt).any():
@@ -79,6 +81,8 @@ class Splits:
         members = np.delete(orders, slice(start, start + self.sizes[largest]), axis=1).ravel()
         ends = np.append(0, np.tile(others, len(orders)).cumsum())
         indicators = csr_array((np.ones(len(members)), members, ends), (len(ends) - 1, len(rows)))
+        if rows.size > 2 * BLOCK and len(others) == 1:
+            indicators = indicators.toarray()  # Beyond the cache, reading rows in order is quicker.
         sums = (indicators @ rows).reshape(len(orders), len(others), -1)
         rest = sums.sum(axis=1)
         return np.sqrt(

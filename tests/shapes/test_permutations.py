@@ -9,6 +9,7 @@ import scipy.stats
 
 from symgeo import SymgeoError, shapes
 from symgeo.shapes import permutation
+from symgeo.shapes.permutation import Splits
 from tests.shape_data import real
 from tests.shape_samples import anisotropic, moved, sample
 from tests.test_shapes_command import run
@@ -122,3 +123,12 @@ def test_an_analysis_starts_each_test_from_the_seed():
     found = shapes.analyse(shapes.Landmarks(x, list(map(str, range(18))), {"g": [*"abc"] * 6}), "g")
     assert found.anova == shapes.goodall_anova(x[::3], x[1::3], x[2::3])
     assert found.comparisons[2].tests["goodall"] == shapes.goodall_test(x[1::3], x[2::3])
+
+
+def test_a_large_sample_gives_the_p_value_of_a_plain_loop():
+    rows = np.random.default_rng(0).normal(size=(21_000, 40))
+    rng, sums = np.random.default_rng(1), []
+    for order in [np.arange(len(rows)), *(rng.permutation(len(rows)) for _ in range(19))]:
+        sums.append(np.linalg.norm((rows - rows.mean(axis=0))[order[:9000]].sum(axis=0)))
+    found = Splits(np.array([9000, 12_000]), rows, 1e-12).pvalue(19, np.random.default_rng(1), None)
+    assert found == np.mean(np.array(sums) >= sums[0])

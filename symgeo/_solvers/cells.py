@@ -1,4 +1,4 @@
-"""Cutting boxes into cells until each is understood, and branch and bound."""
+"""Cutting boxes into cells until each is understood: the loop of every branch and bound."""
 
 from __future__ import annotations
 
@@ -83,53 +83,3 @@ def refine(cells: Cells, decide: Callable[[Cells], Array], budget: int) -> tuple
         undecided.append(cells.take(~room))
         cells = cells.take(room).halved(axes[room])
     return Cells.join(kept), Cells.join([*undecided, cells])
-
-
-class Minimum(NamedTuple):
-    """For each problem: a lower bound, the least value found, and its place as a column."""
-
-    bound: Array
-    value: Array
-    place: Array
-
-
-def minimise(
-    cells: Cells,
-    examine: Callable[[Cells], tuple[Array, Array, Array]],
-    enough: Callable[[Array], Array],
-    budget: int,
-) -> Minimum:
-    """Bound the least value of a function on each owner's cells, by branch and bound.
-
-    Parameters
-    ----------
-    cells : Cells
-    examine : callable
-        Gives for each of some cells a lower bound (NaN for none), the value at its centre, and the
-        axis along which to halve it.
-    enough : callable
-        Gives, from the least values so far, the lower bounds at which a cell is left alone. To find
-        the minimum, return a little less than the values; to prove a sign, return zeros.
-    budget : int
-        The most cells to examine. If it runs out, the bound is still true, but less than enough.
-    """
-    count = int(cells.owner.max()) + 1
-    bound, value = np.full((2, count), np.inf)
-    place, pending = np.zeros((len(cells.low), count)), np.full(count, -np.inf)
-
-    def decide(cells: Cells) -> Array:
-        lower, central, axes = examine(cells)
-        lower = np.where(np.isnan(lower), -np.inf, lower)
-        np.fmin.at(value, cells.owner, central)
-        best = central == value[cells.owner]
-        place[:, cells.owner[best]] = cells.centre[:, best]
-        centre, items = cells.centre, range(cells.size)
-        room = ((cells.low < centre) & (centre < cells.high))[axes, items]
-        halve = room & (lower < enough(value)[cells.owner])
-        np.minimum.at(bound, cells.owner[~halve], lower[~halve])
-        pending[:] = np.inf
-        np.minimum.at(pending, cells.owner[halve], lower[halve])
-        return np.where(halve, axes, DROP)
-
-    refine(cells, decide, budget)
-    return Minimum(np.minimum(bound, pending), value, place)

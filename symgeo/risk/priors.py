@@ -79,10 +79,10 @@ class Prior(Declared):
         if symbols := sorted(map(str, self._on(M).free_symbols - set(M._coordinates))):
             raise SymgeoError(f"{self!r} needs a number for {', '.join(symbols)} to do this")
         self._check_sign(M)
-        require_smooth(self._landscape(M), "prior")
+        require_smooth(_own_landscape(M, self), "prior")
 
     def _check_sign(self, M: Manifold) -> None:
-        if (value := find_nonpositive(self._landscape(M))) is not None:
+        if (value := find_nonpositive(_own_landscape(M, self))) is not None:
             raise SymgeoError(_complaint(M, value), argument="prior")
 
 
@@ -124,6 +124,7 @@ def _complaint(M: Manifold, least: float) -> str:
 
 @lru_cache(maxsize=64)
 def _own_landscape(M: Manifold, prior: Prior) -> Landscape:
+    """Return a prior's landscape, without rewriting its expression on each call."""
     return prior._landscape(M)
 
 
@@ -139,7 +140,7 @@ def log_mass(M: Manifold, prior: Prior) -> float:
     require_density(M, prior)
     if isinstance(prior, LinearPrior):
         return 0.0
-    return log_mean(prior._landscape(M), lambda at: prior._log_weigh(M, M._frame(at))[0])
+    return log_mean(_own_landscape(M, prior), lambda at: prior._log_weigh(M, M._frame(at))[0])
 
 
 @lru_cache(maxsize=64)

@@ -129,9 +129,11 @@ def _log_scale(problem: Problem, pairs: int) -> float:
     The points themselves could all miss a peak. So the share of them that counts, E[f]²/E[f²], is
     found by quadrature: for f the prior λ, and λ times the squared rates of the prior and the map.
     """
+    if problem.homogeneous:
+        return 0.0
     scene, M = problem.landscape, problem.source
-    if problem.homogeneous or (isinstance(M, Homogeneous) and scene.gentle):
-        return 0.0 if problem.homogeneous else scene.log_scale
+    if isinstance(M, Homogeneous) and scene.gentle:
+        return scene.log_scale
     mass = log_mass(M, problem.prior) if problem.prior else 0.0
 
     def integrand(geometry: Any) -> tuple[Array, Array, Array]:

@@ -7,7 +7,7 @@ import sympy
 from sympy import Abs, Max, Piecewise, Rational, atan2, cos, exp, floor, log, sin, sqrt, tanh
 
 import symgeo as sg
-from symgeo._solvers.cells import DROP, KEEP, Cells, minimise, refine
+from symgeo._solvers.cells import DROP, KEEP, Cells, refine
 from symgeo.formula.enclosure import Enclosure
 
 x, y = sympy.symbols("x y", real=True)
@@ -122,16 +122,31 @@ def test_branch_and_bound_finds_a_narrow_dip():
     dip = x**2 + y**2 - 2 * exp(-(10**10) * ((x - Rational(3, 7)) ** 2 + (y - Rational(1, 3)) ** 2))
     enclosure = Enclosure([x, y], [dip])
 
-    def examine(cells):
-        central = enclosure(cells.centre, cells.centre).high[0]
-        return enclosure.jet(cells.low, cells.high).value.low[0], central, cells.width.argmax(0)
-
     boxes = Cells.of([[-1, -1], [-1, -1]], [[1, 0.1], [1, 1]])
-    found = minimise(boxes, examine, lambda least: least - 1e-9, 10_000)
-    assert found.value == pytest.approx([9 / 49 + 1 / 9 - 2, 0], abs=1e-8)
-    assert (found.bound <= found.value).all() and (found.value - found.bound < 2e-9).all()
-    assert found.place[:, 0] == pytest.approx([3 / 7, 1 / 3], abs=1e-8)
-    assert minimise(boxes, examine, lambda least: least - 1e-9, 10).bound[0] < found.value[0]
+
+    def search(budget):
+        """Return, for each box, a lower bound, the least value found and its place."""
+        bound, value, place = np.full(2, np.inf), np.full(2, np.inf), np.zeros((2, 2))
+
+        def decide(cells):
+            central = enclosure(cells.centre, cells.centre).high[0]
+            np.minimum.at(value, cells.owner, central)
+            best = central == value[cells.owner]
+            place[:, cells.owner[best]] = cells.centre[:, best]
+            lower = enclosure.jet(cells.low, cells.high).value.low[0]
+            done = lower >= value[cells.owner] - 1e-9
+            np.minimum.at(bound, cells.owner[done], lower[done])
+            return np.where(done, DROP, cells.width.argmax(0))
+
+        left = refine(boxes, decide, budget)[1]
+        np.minimum.at(bound, left.owner, enclosure(left.low, left.high).low[0])
+        return bound, value, place
+
+    bound, value, place = search(10_000)
+    assert value == pytest.approx([9 / 49 + 1 / 9 - 2, 0], abs=1e-8)
+    assert (bound <= value).all() and (value - bound < 2e-9).all()
+    assert place[:, 0] == pytest.approx([3 / 7, 1 / 3], abs=1e-8)
+    assert search(10)[0][0] < value[0]
 
 
 def test_refinement_returns_what_its_budget_left_undecided():

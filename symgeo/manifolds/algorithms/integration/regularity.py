@@ -102,13 +102,13 @@ def find_break(scene: Landscape) -> str | None:
     if not scene.detail.variables or all(total_degree(x) < np.inf for x in scene.written.parts):
         return None
     fault = None
-    for box, attained, beyond in scene.boxes():
+    for box, attained, angular in scene.boxes():
         tiny, complete = _follow(len(box.variables), _may_break(box))
-        fault = _break_at(box, tiny, beyond)
+        fault = _break_at(box, tiny, angular)
         if tiny.size and not fault and box.entries:
             slopes = Expressions(box.variables, None, box.enclosure.derivatives.entries)
             tiny, complete = _follow(len(box.variables), _may_break(slopes))
-            fault = _break_at(slopes, tiny, beyond) and "has a kink"
+            fault = _break_at(slopes, tiny, angular) and "has a kink"
         if attained or (complete and not fault):
             break
     return fault
@@ -129,7 +129,7 @@ def _may_break(box: Expressions) -> Suspicion:
 
 
 @np.errstate(all="ignore")
-def _break_at(box: Expressions, tiny: Cells, beyond: bool) -> str | None:
+def _break_at(box: Expressions, tiny: Cells, angular: bool) -> str | None:
     """Compare second differences about tiny cells on two scales. Say what is wrong, if anything."""
     if not tiny.size:
         return None
@@ -137,7 +137,7 @@ def _break_at(box: Expressions, tiny: Cells, beyond: bool) -> str | None:
     dim, centre = len(box.variables), tiny.low + OFF_CENTRE * tiny.width
     moves = np.einsum("ia,s,k->iask", np.eye(dim), STEPS, [-1, 0, 1])[..., None]
     places = centre[:, None, None, None] + moves
-    if not beyond:
+    if not angular:  # Only angles go on past the faces.
         places += np.maximum(1e-12 - places.min(axis=3, keepdims=True), 0)
         places -= np.maximum(places.max(axis=3, keepdims=True) - 1 + 1e-12, 0)
     values = function(places.reshape(dim, -1))[0].reshape(-1, *places.shape[1:])

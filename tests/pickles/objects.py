@@ -41,6 +41,11 @@ def ellipse():
     return sg.Embedded([2 * cos(t), sin(t)], {t: (0, 2 * pi)})
 
 
+def torus():
+    ring = 3 + cos(u)
+    return sg.Embedded([ring * cos(v), ring * sin(v), sin(u)], {u: (0, 2 * pi), v: (0, 2 * pi)})
+
+
 def half_plane():
     return sg.Metric(sympy.eye(2) / v**2, {u: (-sympy.oo, sympy.oo), v: (0, sympy.oo)})
 
@@ -154,6 +159,16 @@ case(
     lambda: sg.minimax_risk(ellipse()),
     lambda m: [m(0.5), m.prior.density(ellipse(), [[2, 0], [0, 1]])],
 )
+case(
+    "minimax on a surface",
+    lambda: sg.minimax_risk(torus()),
+    lambda m: [m(0.5), m.prior.density(torus(), [4, 0, 0])],
+)
+case(
+    "projection risk as a claim",
+    lambda: sg.projection_risk(sg.ScaledStiefel(3, [2, 1]), 6),
+    lambda risk: sg.verify_risk(sg.ScaledStiefel(3, [2, 1]), claim=risk, order=6).holds,
+)
 case("estimator", lambda: sg.bayes_estimator(S2, sg.LinearPrior(POLE, 0.5)), lambda f: f(EAST, 0.2))
 VERDICT = attributes("holds first_wrong remainder_order claimed measured error")
 case("Verdict", lambda: sg.verify_risk(S2, claim=2 * sg.eps**2 + sg.eps**4), VERDICT)
@@ -177,6 +192,7 @@ for name, (parameters, sample) in {
     "Watson": ([POLE, -4], VECTORS),
     "ComplexWatson": ([AXIS, 4], COMPLEX),
     "FisherBingham": ([np.diag([0, 2, -2]), [9, 0, 0]], VECTORS),
+    "Kent": ([np.diag([2, -2, 0]), [0, 0, 9]], VECTORS),
     "MatrixFisher": ([REAL], ROTATIONS),
     "ComplexNormal": ([AXIS, HERMITIAN], COMPLEX),
 }.items():
@@ -280,6 +296,8 @@ for name, (over, options) in {
     "exact": (SO3, {"prior": distributions.MatrixFisher(np.eye(3))}),
     "normal": (sg.Euclidean(3, 3), {}),
     "by quadrature": (SO3, {"prior": sg.LinearPrior(np.eye(3), 0.25)}),
+    "under a sharp prior": (SO3, {"prior": sg.Prior(1 + exp(50 * SO3.variables.trace() - 140))}),
+    "geodesic": (SO3, {"loss": "geodesic"}),
     "by sampling": (sg.O(3), {"samples": 2**15}),
 }.items():
     case(
@@ -314,6 +332,12 @@ case(
 case("diffusion PCA", lambda: frames.diffusion_pca(S2, VECTORS), attributes("mean sigma"))
 
 case("SymgeoError", lambda: sg.SymgeoError("a reason"), str)
+for name in "LimitExceeded", "NotConverged", "NotUnique":
+    case(
+        name,
+        lambda name=name: getattr(sg, name)("a reason", argument="x", index=2),
+        lambda error: [str(error), error.reason, error.argument, error.index],
+    )
 
 
 def plain(value):

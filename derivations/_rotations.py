@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 from scipy.spatial.transform import Rotation
 
-from symgeo._algebra.precision import Array
+from symgeo._core.precision import Array
 
 
 def hat(vector: Any) -> Any:

@@ -11,7 +11,7 @@ from scipy.integrate import solve_ivp
 import symgeo as sg
 from derivations._page import Page, check
 from symgeo.frames import AnisotropicNormal, FrameBundle, diffusion_pca
-from symgeo.frames.series import tridiagonal
+from symgeo.frames.density.harmonics import tridiagonal
 from symgeo.plots.frames import plot_diffusion
 
 theta, phi = sympy.symbols("theta phi", real=True)

@@ -14,7 +14,7 @@ FIELDS: tuple[Any, ...] = "real", "complex", "quaternion"
 SKEW = [[0, -a, 0], [a, 0, 0], [0, 0, 0]]
 TURN = [[0, -1, 0, 0], [1, 0, 0, 0], [0, 0, 0, -2], [0, 0, 2, 0]]
 
-FAMILIES = {
+FAMILIES: dict[str, tuple[str, str, list[sg.Manifold]]] = {
     "sphere": ("Spheres", "2.3.1", [sg.Sphere(n, r)]),
     "stiefel": (
         "Stiefel manifolds",

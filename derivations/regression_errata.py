@@ -21,7 +21,7 @@ from derivations._rotations import (
     unit,
     weighted_nu,
 )
-from symgeo._algebra.precision import Array
+from symgeo._core.precision import Array
 from symgeo.regression import bayes_regress, regress
 
 SO3, COLUMNS = sg.SO(3), ["Quantity", "As printed", "Corrected", "Measured"]

@@ -11,7 +11,7 @@ from sympy import cos, pi, sin
 import symgeo as sg
 from derivations._page import Page, check
 from derivations._rotations import euler, hat, mean_logs, noisy_pairs, small
-from symgeo._algebra.precision import Array
+from symgeo._core.precision import Array
 from symgeo.regression import bayes_regress
 
 c, x, y, z = sympy.symbols("c x y z", real=True)

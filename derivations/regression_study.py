@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 import symgeo as sg
 from derivations._page import Page, check
 from derivations._rotations import unit
-from symgeo._algebra.precision import Array
+from symgeo._core.precision import Array
 from symgeo.plots.canvas import figure
 from symgeo.regression import regress
 

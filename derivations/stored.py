@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterator
 
 from derivations._page import Data
-from symgeo.risk import stored
-from symgeo.risk.series import Integrand
+from symgeo.risk.symbolic import stored
+from symgeo.risk.symbolic.jacobi_fields import Integrand
 
 
 def pages() -> Iterator[Data]:
     """Yield the file of coefficients."""
-    table = {
-        repr(M): str(M._geometry.to_sympy(Integrand(M._geometry, 4).risk(6)))
-        for M in stored.templates()
-    }
-    yield Data(f"symgeo/risk/{stored.FILE}", json.dumps(table, indent=2) + "\n")
+    table = {}
+    for M in stored.templates():
+        assert M.group_action is not None
+        geometry = M.group_action.geometry
+        table[repr(M)] = str(geometry.to_sympy(Integrand(geometry, 4).risk(6)))
+    yield Data(f"symgeo/risk/symbolic/{stored.FILE}", json.dumps(table, indent=2) + "\n")

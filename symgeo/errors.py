@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -123,3 +123,10 @@ def within_memory(function: Callable[P, T]) -> Callable[P, T]:
         )
 
     return guarded
+
+
+def require_numbers(owner: object, symbols: Iterable[object], argument: str | None = None) -> None:
+    """Raise if any symbols are left in something that is to be evaluated."""
+    if names := ", ".join(sorted(map(str, symbols))):
+        subject = argument or repr(owner)
+        raise SymgeoError(f"{subject} needs a number for {names} to do this", argument=argument)

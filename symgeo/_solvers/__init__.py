@@ -1,1 +1,41 @@
 """Numerical methods that several packages share."""
+
+from symgeo._solvers import lattice, periodic, quadrature
+from symgeo._solvers.branch_and_bound import DROP, KEEP, Cells, refine
+from symgeo._solvers.global_search import (
+    RESOLUTION,
+    Best,
+    Minima,
+    Round,
+    least,
+    level,
+    multistart,
+    tied,
+)
+from symgeo._solvers.outcome import Outcome, require_found
+from symgeo._solvers.periodic import circle_means
+from symgeo._solvers.quadrature import chebyshev_nodes, gauss, trapezoid
+
+__all__ = [
+    "DROP",
+    "KEEP",
+    "RESOLUTION",
+    "Best",
+    "Cells",
+    "Minima",
+    "Outcome",
+    "Round",
+    "chebyshev_nodes",
+    "circle_means",
+    "gauss",
+    "lattice",
+    "least",
+    "level",
+    "multistart",
+    "periodic",
+    "quadrature",
+    "refine",
+    "require_found",
+    "tied",
+    "trapezoid",
+]

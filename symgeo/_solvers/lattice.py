@@ -9,7 +9,7 @@ from typing import NamedTuple
 import flint
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 
 GRAIN = 2.0**-40
 """The rounding of a basis, relative to its shortest vector, on which reduction works."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from enum import IntEnum
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import NotConverged, NotUnique, SymgeoError, require
 
 

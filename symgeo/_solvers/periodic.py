@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from symgeo._algebra.precision import EPSILON, Array
-from symgeo._core.chunks import chunks
+from symgeo._core import EPSILON, Array, chunks
+from symgeo._solvers.global_search import Best, Minima, Round, least, level, multistart
 from symgeo._solvers.lattice import shortest_offsets
-from symgeo._solvers.multistart import Best, Minima, Round, least, level, multistart
 from symgeo._solvers.outcome import Outcome
 
 ROUNDING = 16 * EPSILON

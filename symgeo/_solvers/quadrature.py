@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import numpy as np
 import scipy
+from numpy.polynomial import chebyshev
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context
+from symgeo._core import Array, Context, precision
 
 
 @lru_cache(maxsize=256)
@@ -49,3 +49,13 @@ def gauss(count: int, a: float = 0, b: float = 0, ctx: Context = None) -> tuple[
             squares += current**2
         weights = np.nan_to_num(1 / squares)
     return (x + 1) / 2, weights / weights.sum()
+
+
+@lru_cache(maxsize=128)
+def chebyshev_nodes(count: int, ctx: Context) -> tuple[Array, Array]:
+    """Return nodes in (−1, 1), and the matrix from values there to a Chebyshev series."""
+    halves = precision.read(np.arange(count)[::-1] + 0.5, "nodes", ctx)
+    nodes = precision.cos(halves * precision.pi(halves) / count)
+    analysis = chebyshev.chebvander(nodes, count - 1).T * 2 / count
+    analysis[0] /= 2
+    return nodes, analysis

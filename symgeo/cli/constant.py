@@ -82,7 +82,7 @@ def _compute(name: str, arguments: list[Any], digits: int, moments: bool) -> dic
     import numpy as np
 
     from symgeo import special
-    from symgeo.special.digits import exponential
+    from symgeo.special.interface import exponential
 
     def text(number: Any) -> str:
         return mpmath.nstr(number, digits, strip_zeros=False) if number else "0"

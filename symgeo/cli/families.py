@@ -12,8 +12,8 @@ import sympy
 
 import symgeo as sg
 from symgeo.errors import SymgeoError
-from symgeo.formula.parse import parse
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.formula import parse
+from symgeo.manifolds.interface import Submanifold
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,7 @@ class Request:
 
     def _build(
         self, words: list[str], multiplicities: str | None
-    ) -> tuple[Homogeneous, dict[str, Any]]:
+    ) -> tuple[Submanifold, dict[str, Any]]:
         names, constructor = self.family.parameters, getattr(sg, self.family.constructor)
         if names[-1] in _LISTS and len(words) > len(names):
             last = ",".join(word.strip(",") for word in words[len(names) - 1 :])
@@ -116,19 +116,19 @@ class Request:
         if multiplicities is not None:
             options["multiplicities"] = _read("values", multiplicities)
         for option in options.keys() - inspect.signature(constructor).parameters.keys():
-            if options.pop(option) != constructor(**arguments)._space.field:
+            if options.pop(option) != constructor(**arguments).backend.space.field:
                 raise SymgeoError(f"{self.name} has no choice of {option}")
         scalars = {name: x for name, x in arguments.items() if isinstance(x, sympy.Expr)}
         return constructor(**arguments, **options), scalars
 
-    def concrete(self, command: str) -> Homogeneous:
+    def concrete(self, command: str) -> Submanifold:
         """Return the manifold, or raise if it still has symbols."""
         if self.manifold.free_symbols:
             example = f"symgeo {command} {self.name} {self.family.small}"
             raise SymgeoError(f"a numerical check needs numbers for all sizes, as in: {example}")
         return self.manifold
 
-    def small_case(self, order: int) -> Homogeneous:
+    def small_case(self, order: int) -> Submanifold:
         """Return this manifold if it is quick to check, and otherwise a small one of its family."""
         manifold = self.manifold
         names = sorted(symbol.name for symbol in manifold.free_symbols)
@@ -143,7 +143,7 @@ class Request:
                 candidate = manifold.subs(**values) if values else manifold
             except SymgeoError:
                 continue
-            if candidate._space.dim <= (40 if order <= 4 else 18) or not self.family.small:
+            if candidate.backend.space.dim <= (40 if order <= 4 else 18) or not self.family.small:
                 return candidate
         return self._build(self.family.small.split(), None)[0]
 

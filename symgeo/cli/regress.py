@@ -70,8 +70,8 @@ def regress(
         columns = regress_columns.choose(table, source, target, weights, coordinates)
         report = regress_report.Report(table, columns, loss.value, level, unit)
         if plot is not None:
-            from symgeo.plots.canvas import save
-            from symgeo.plots.regression import plot_rotation
+            from symgeo.plots import plot_rotation
+            from symgeo.plots.interface import save
 
             save(plot_rotation(report.fit, report.x, report.y, level), plot)
         typer.echo(report.json() if as_json else report.text())

@@ -15,7 +15,7 @@ from symgeo.cli import regress_names as naming
 from symgeo.cli.regress_names import GEOGRAPHIC, Direction
 from symgeo.errors import SymgeoError
 from symgeo.tables import Table
-from symgeo.tables.cells import mark_missing, printable
+from symgeo.tables.interface import mark_missing, printable
 
 _LABELS = "id|no|nr|num|number|n|i|index|idx|row|pair|point|site|station|sample|name|"
 _LISTED = 8

@@ -9,16 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
+from symgeo._core import Array, precision, read_level
 from symgeo.cli import regress_values
 from symgeo.cli.regress_columns import Columns
 from symgeo.errors import SymgeoError
-from symgeo.manifolds.families.groups import SO
+from symgeo.manifolds import SO
 from symgeo.regression import Region, axis_angle, from_latlon, regress, to_latlon
-from symgeo.regression.region import read_level
 from symgeo.tables import Table
-from symgeo.tables.cells import printable
+from symgeo.tables.interface import printable
 
 _LISTED = 12
 _MISFIT = 0.25

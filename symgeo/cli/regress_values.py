@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.cli.regress_columns import Columns
 from symgeo.cli.regress_names import unit_of
 from symgeo.errors import SymgeoError
 from symgeo.tables import Table
-from symgeo.tables.cells import mark_missing
+from symgeo.tables.interface import mark_missing
 
 _RADIANS = [1.5708, 6.2832] * 2
 """The most that latitudes and longitudes can be in radians, rounded up."""

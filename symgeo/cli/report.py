@@ -15,11 +15,9 @@ from rich.text import Text
 import symgeo as sg
 from symgeo.cli.families import FAMILIES, Request
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula, display
-from symgeo.formula.parse import parse
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.bayes import best_known_risk
-from symgeo.risk.verdict import Verdict
+from symgeo.formula import Formula, display, parse
+from symgeo.manifolds.interface import Submanifold
+from symgeo.risk import Verdict, best_known_risk
 
 _LABELS = {
     "dim": ("dimension", r"\dim"),
@@ -51,7 +49,7 @@ def overview(form: str) -> None:
     rows = []
     for name, family in FAMILIES.items():
         manifold = Request(name, []).manifold
-        listed = any(isinstance(argument, tuple) for argument in manifold._arguments)
+        listed = any(isinstance(argument, tuple) for argument in manifold.arguments)
         forms = (
             None if listed else (Formula(manifold.dim).expr, sg.bayes_risk(manifold).coefficient(4))
         )
@@ -114,7 +112,7 @@ def verification(request: Request, claim: str | None, order: int, digits: int | 
     return verdict.holds
 
 
-def _print_text(manifold: Homogeneous, formulas: dict[str, Formula | str]) -> None:
+def _print_text(manifold: Submanifold, formulas: dict[str, Formula | str]) -> None:
     # The terminal wraps long lines itself, so that a formula can be copied whole.
     console = Console(soft_wrap=True)
     console.print(Text(f"{manifold!r}, at the point X with tangent vectors U, V, W\n", "bold"))
@@ -130,8 +128,8 @@ def _print_text(manifold: Homogeneous, formulas: dict[str, Formula | str]) -> No
     console.print()
 
 
-def _print_code(manifold: Homogeneous, formulas: dict[str, Formula | str], form: str) -> None:
-    from symgeo.formula.export.source import runtime
+def _print_code(manifold: Submanifold, formulas: dict[str, Formula | str], form: str) -> None:
+    from symgeo.formula import runtime
 
     shared = [*map(runtime, ["wide.c", "refine.py.txt", "refine.jl", "series.jl"])]
     printed: set[str] = set()
@@ -161,7 +159,7 @@ def _print_code(manifold: Homogeneous, formulas: dict[str, Formula | str], form:
 
 
 def _print_verdict(
-    manifold: Homogeneous, verdict: Verdict, source: str, digits: int | None = None
+    manifold: Submanifold, verdict: Verdict, source: str, digits: int | None = None
 ) -> None:
     console = Console(width=1000)  # Digits are never folded or cut.
     title = f"{manifold!r}, measured by projection and distance alone"
@@ -180,7 +178,7 @@ def _print_verdict(
 
 
 def _as_data(
-    manifold: Homogeneous, formulas: dict[str, Formula | str], small: Homogeneous, verdict: Verdict
+    manifold: Submanifold, formulas: dict[str, Formula | str], small: Submanifold, verdict: Verdict
 ) -> dict[str, Any]:
     data: dict[str, Any] = {"manifold": repr(manifold)}
     definitions: dict[str, str] = {}

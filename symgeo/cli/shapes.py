@@ -79,8 +79,8 @@ def shapes(
         with progress_bar("Comparing groups") as progress:
             analysis = analyse(data, by, permutations=permutations, rng=seed, progress=progress)
         if plot is not None:
-            from symgeo.plots.canvas import save
-            from symgeo.plots.shapes import plot_shapes
+            from symgeo.plots import plot_shapes
+            from symgeo.plots.interface import save
 
             save(plot_shapes(analysis), plot)
         (shapes_json if as_json else shapes_report).show(analysis, simulated=file is None)

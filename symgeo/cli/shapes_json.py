@@ -8,8 +8,7 @@ from typing import Any
 
 import typer
 
-from symgeo.shapes.analysis import Analysis, Comparison, Summary
-from symgeo.shapes.two_sample import ShapeTest
+from symgeo.shapes import Analysis, Comparison, ShapeTest, Summary
 
 
 def show(analysis: Analysis, simulated: bool) -> None:

@@ -12,9 +12,8 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from symgeo.shapes.analysis import Analysis, Comparison, Summary
-from symgeo.shapes.two_sample import ShapeTest
-from symgeo.tables.cells import printable
+from symgeo.shapes import Analysis, Comparison, ShapeTest, Summary
+from symgeo.tables.interface import printable
 
 _ROWS = 25
 _PAIRS = 10

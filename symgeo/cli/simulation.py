@@ -11,14 +11,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from symgeo._algebra import precision
+from symgeo._core import precision
 from symgeo.cli.families import Request
 from symgeo.cli.terminal import progress_bar
-from symgeo.formula.parse import parse
-from symgeo.plots.canvas import save
-from symgeo.plots.risk import plot_risk
-from symgeo.risk.bayes import best_known_risk
-from symgeo.risk.simulate import simulate_risk
+from symgeo.formula import parse
+from symgeo.plots import plot_risk
+from symgeo.plots.interface import save
+from symgeo.risk import best_known_risk, simulate_risk
 
 
 def report(
@@ -27,7 +26,7 @@ def report(
     """Print the simulated risk and the series at each noise level."""
     M = request.concrete("simulate")
     series = best_known_risk(M, order)
-    levels = np.arange(1, 9) / 16 * M._model().reach if eps is None else parse(eps)
+    levels = np.arange(1, 9) / 16 * M.backend.model().reach if eps is None else parse(eps)
     with progress_bar("Simulating") as progress:
         found = simulate_risk(
             M, precision.read(levels, "eps").ravel(), progress=progress, **options

@@ -16,8 +16,7 @@ from symgeo.closed_forms.singularities import (
     weigh,
 )
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula
-from symgeo.formula.parse import listed
+from symgeo.formula import Formula, listed
 
 
 def _constant(weights: Weights, name: str) -> Formula:

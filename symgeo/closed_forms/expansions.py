@@ -8,9 +8,7 @@ import sympy
 
 from symgeo.closed_forms.singularities import contribution, count, counted, scalar, weigh
 from symgeo.errors import SymgeoError, whole_number
-from symgeo.formula import Formula
-from symgeo.formula.conditions import Condition
-from symgeo.formula.parse import listed
+from symgeo.formula import Condition, Formula, listed
 
 MAX_ORDER, MAX_SYMBOLIC_ORDER = 1000, 100
 

@@ -9,12 +9,10 @@ from itertools import count
 
 import sympy
 
+from symgeo._core import stored_in
 from symgeo.closed_forms.singularities import Weights, contribution
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula, display
-from symgeo.formula.balls import holds, to_float
-from symgeo.formula.conditions import Values
-from symgeo.formula.program import Program
+from symgeo.formula import Formula, Program, Values, display, holds, to_float
 
 MAX_DIM = 2000
 MAX_DISTINCT = 100
@@ -35,6 +33,7 @@ def _divided_difference(poles: tuple[tuple[sympy.Expr, sympy.Expr], ...]) -> sym
     return sympy.Add(*residues)
 
 
+@stored_in("symgeo.storage")
 class Residues(Formula):
     """A factor times a divided difference of exp, perhaps over another at the same points."""
 

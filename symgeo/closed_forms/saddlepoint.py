@@ -9,13 +9,19 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra.space import UNITS
+from symgeo._core import UNITS
 from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.formula import Formula
-from symgeo.special import contour, floats
-from symgeo.special.bingham import MAX_LINEAR
-from symgeo.special.evaluate import arrange, columns, real
-from symgeo.special.spectrum import saddle, spectrum_of
+from symgeo.special.interface import (
+    MAX_LINEAR,
+    arrange,
+    columns,
+    contour,
+    floats,
+    real,
+    saddle,
+    spectrum_of,
+)
 
 RHO = {j: sympy.Symbol(f"rho{j}", real=True) for j in (3, 4)}
 

@@ -12,12 +12,9 @@ from typing import Any
 
 import sympy
 
-from symgeo._algebra.space import UNITS
+from symgeo._core import UNITS
 from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
-from symgeo.formula.conditions import Condition, whole
-from symgeo.formula.equality import unified
-from symgeo.formula.growth import size_of
-from symgeo.formula.parse import exact, listed
+from symgeo.formula import Condition, exact, listed, size_of, unified, whole
 
 MAX_BITS = 4096
 MAX_TERMS = 20_000

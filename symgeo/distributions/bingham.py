@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import EPSILON, Array, Context
-from symgeo._algebra.space import UNITS
-from symgeo.distributions import arguments, constants, likelihood, samplers
-from symgeo.distributions.arguments import floats
+from symgeo._core import EPSILON, UNITS, Array, Context, stored_in
+from symgeo.distributions import constants, inputs, likelihood, samplers
 from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Spread
-from symgeo.errors import NotUnique, SymgeoError
-
-if TYPE_CHECKING:
-    from symgeo.distributions.normal import ComplexNormal
+from symgeo.errors import NotUnique
 
 TIE = 64 * EPSILON
 """Eigenvalues nearer than this, against the largest in size, are taken as equal."""
@@ -27,12 +23,12 @@ def bingham_parameters(eigenvalues: Array, axes: Array, top: Any = 0, A: Any = N
     return {
         "A": likelihood.compose(axes, eigenvalues + top) if A is None else A,
         "eigenvalues": eigenvalues,
-        "axes": arguments.canonical(axes),
+        "axes": inputs.canonical(axes),
         "_top": np.asarray(top + 0 * eigenvalues[-1]),
     }
 
 
-class _Bingham(Distribution):
+class BinghamFamily(Distribution):
     _arguments = ("A",)
 
     A: Array
@@ -48,7 +44,7 @@ class _Bingham(Distribution):
 
     @classmethod
     def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
-        A = arguments.hermitian(given[0], "A", cls.field, ctx)
+        A = inputs.hermitian(given[0], "A", cls.field, ctx)
         values, axes = likelihood.eigh(A)
         return bingham_parameters(values - values[-1], axes, values[-1], A)
 
@@ -90,13 +86,13 @@ class _Bingham(Distribution):
         return samplers.AngularGaussian(spectrum)
 
     def _log_constant(self, ctx: Context) -> Any:
-        if (values := arguments.diagonal(self._given[0], self.field, ctx)) is None:
+        if (values := inputs.diagonal(self._given[0], self.field, ctx)) is None:
             get = self._parameters(ctx)
             values = get("eigenvalues") + get("_top")
         return constants.log_constant(UNITS[self.field], values)
 
     def _logpdf(self, points: Array) -> Array:
-        squares = arguments.squares(points @ self._frame.conj())
+        squares = inputs.squares(points @ self._frame.conj())
         return squares @ floats(self.eigenvalues) - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
@@ -118,7 +114,7 @@ class _Bingham(Distribution):
         if len(free):
             free = likelihood.newton(score, free)
         values = np.sort(np.concatenate([free, zero]))
-        squares = arguments.squares(floats(points @ axes.conj()))
+        squares = inputs.squares(floats(points @ axes.conj()))
         fourth = (squares.T * floats(w)) @ squares
         return bingham_parameters(values - values[-1], axes) | {"_spread": (floats(target), fourth)}
 
@@ -142,7 +138,8 @@ class _Bingham(Distribution):
         return {"eigenvalues": values, "axes": axes, "mode": axes[-1]}
 
 
-class Bingham(_Bingham):
+@stored_in("symgeo.distributions")
+class Bingham(BinghamFamily):
     """The density exp(xᵀAx)/c(A) on the unit sphere in ℝᵖ, for surface measure (Bingham 1974).
 
     ``A`` is a symmetric matrix. Points have shape (..., p).
@@ -154,39 +151,3 @@ class Bingham(_Bingham):
     >>> bool(abs(fitted.eigenvalues[0] + 20) < 4 * fitted.standard_errors["eigenvalues"][0])
     True
     """
-
-
-class ComplexBingham(_Bingham):
-    """The density exp(z*Az)/c(A) on the unit sphere in ℂᵖ, for surface measure.
-
-    This is Definition 10.1 of Dryden and Mardia (2016). ``A`` is a Hermitian matrix. Points have
-    shape (..., p).
-
-    >>> law = ComplexBingham([[-2, -2j], [2j, -2]])
-    >>> law.eigenvalues.round(12), law.mode.round(4) + 0
-    (array([-4.,  0.]), array([0.7071+0.j    , 0.    +0.7071j]))
-    """
-
-    field = "complex"
-
-    def to_bingham(self) -> Bingham:
-        """Return the distribution of (Re z₁, Im z₁, …, Re zₚ, Im zₚ), as in §10.2.3."""
-
-        def spread(matrix: Array) -> Array:
-            return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
-
-        values, axes = floats(self.eigenvalues).repeat(2), spread(self._frame)
-        A = spread(floats(self.A))
-        return Bingham._from(bingham_parameters(values, axes, float(self._top), A))
-
-    def to_complex_normal(self, variance: float = 1) -> ComplexNormal:
-        """Return a central complex normal that gives this distribution where ‖z‖ = 1 (§10.2.2).
-
-        Its inverse covariance is cI − A, with c chosen to give this ``variance`` along the mode.
-        """
-        from symgeo.distributions.normal import ComplexNormal
-
-        if not (variance := arguments.parameter(variance, "variance", 0, "real").item()) > 0:
-            raise SymgeoError(f"variance must be positive, not {variance}")
-        variances = 1 / (1 / variance - floats(self.eigenvalues))
-        return ComplexNormal(np.zeros(self.dim), likelihood.compose(self._frame, variances))

@@ -11,11 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo.special import contour, fixed, floats, series
-from symgeo.special.contour import Integral
-from symgeo.special.evaluate import Quantity, compute_like
-from symgeo.special.spectrum import Spectrum, spectrum_of
+from symgeo._core import Array
+from symgeo.special.interface import (
+    Integral,
+    Quantity,
+    Spectrum,
+    compute_like,
+    contour,
+    fixed,
+    floats,
+    series,
+    spectrum_of,
+)
 
 Multiplicity = int | tuple[int, int]
 

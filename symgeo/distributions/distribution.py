@@ -11,14 +11,22 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.sampling import Seed, Size, sampling
-from symgeo._algebra.space import UNITS, Field, Shape
-from symgeo.distributions import arguments
+from symgeo._core import (
+    UNITS,
+    Array,
+    Context,
+    Field,
+    Seed,
+    Shape,
+    Size,
+    precision,
+    sampling,
+    stored_in,
+)
+from symgeo.distributions import inputs
 from symgeo.distributions.likelihood import Spread
 from symgeo.errors import SymgeoError, require, within_memory
-from symgeo.special import digits
+from symgeo.special.interface import convergence
 
 Parameters = dict[str, Any]
 """The attributes of a distribution by name, in float64 or in a private mpmath context."""
@@ -31,6 +39,7 @@ ABSORBED = 2
 from their axis, and would show no variance at all."""
 
 
+@stored_in("symgeo.distributions")
 class Distribution(ABC):
     """A distribution with fixed parameters. Batch axes lead, in points and in draws."""
 
@@ -56,7 +65,7 @@ class Distribution(ABC):
     def _assign(self, parameters: Parameters) -> None:
         for name, value in parameters.items():
             published = (
-                value if isinstance(value, tuple | dict) else precision.publish(np.asarray(value))
+                value if isinstance(value, tuple | dict) else precision.as_result(np.asarray(value))
             )
             if isinstance(published, np.ndarray):
                 published.flags.writeable = False
@@ -82,13 +91,13 @@ class Distribution(ABC):
     def logpdf(self, x: Any) -> Any:
         """Return the log density at points, which may have been rounded to three decimals."""
         points, batch = self._points(x, self.dim, None)
-        return precision.publish(self._logpdf(points).reshape(batch))
+        return precision.as_result(self._logpdf(points).reshape(batch))
 
     def pdf(self, x: Any) -> Any:
         """Return the density at points."""
         logarithm = np.asarray(self.logpdf(x))
         require(logarithm < LOG_LARGEST, logarithm.shape, "the density overflows; use logpdf")
-        return precision.publish(np.exp(logarithm))
+        return precision.as_result(np.exp(logarithm))
 
     @within_memory
     def rvs(self, size: Size = None, rng: Seed = None) -> Array:
@@ -104,20 +113,20 @@ class Distribution(ABC):
         """
         if dps is None:
             return float(self._log_constant(None))
-        precision.context(dps, digits.MAX_DIGITS)
-        given = [arguments.floats(getattr(self, name)) for name in self._arguments]
+        precision.context(dps, convergence.MAX_DIGITS)
+        given = [inputs.floats(getattr(self, name)) for name in self._arguments]
         # The eigenvalues have absolute errors in proportion to the largest entry.
         lost = int(math.log10(1 + max(abs(x).max() for x in given)))
 
         def attempt(working: int) -> list[Array]:
-            return [np.array([self._log_constant(digits.context(working + lost))])]
+            return [np.array([self._log_constant(convergence.context(working + lost))])]
 
-        return precision.publish(digits.settle(attempt, dps)[0])[0]
+        return precision.as_result(convergence.settle(attempt, dps)[0])[0]
 
     def _parameters(self, ctx: Context) -> Callable[[str], Array]:
         """Return the attributes by name: as they are, or derived afresh in mpmath."""
         if ctx is None:
-            return lambda name: arguments.floats(getattr(self, name))
+            return lambda name: inputs.floats(getattr(self, name))
         return self._derive(self._given, ctx).__getitem__
 
     @classmethod
@@ -136,21 +145,21 @@ class Distribution(ABC):
         cls, estimate: Callable[[Array, Array], Parameters], x: Any, weights: Any, dps: int | None
     ) -> Self:
         precision.context(dps)
-        shape = arguments.shape_of(x, "x")
+        shape = inputs.shape_of(x, "x")
         if len(shape) != 1 + cls._axes_of_point or 0 in shape[1:]:
             wanted = "(n, p)" if cls._axes_of_point == 1 else "(n, 3, 3)"
             raise SymgeoError(f"x must have shape {wanted}, not {shape}")
         if not shape[0]:
             raise SymgeoError("no maximum-likelihood estimate exists: x has no points")
-        if dps and shape[-1] > (limit := arguments.MAX_PRECISE_ROWS):
+        if dps and shape[-1] > (limit := inputs.MAX_PRECISE_ROWS):
             raise SymgeoError(f"with dps, x has the limit of {limit} columns")
         parameters: Parameters = {}
 
         def attempt(working: int | None) -> list[Array]:
-            ctx = working and digits.context(working + FIT_GUARD)
+            ctx = working and convergence.context(working + FIT_GUARD)
             points, w = (
                 cls._points(x, shape[-1], ctx)[0],
-                arguments.read_shares(weights, shape[0], ctx),
+                inputs.read_shares(weights, shape[0], ctx),
             )
             parameters.update(estimate(points, w) if w.all() else estimate(points[w > 0], w[w > 0]))
             return [parameters[name] for name in cls._arguments]
@@ -158,10 +167,10 @@ class Distribution(ABC):
         if dps is None:
             attempt(None)
         else:
-            digits.settle(attempt, dps, normwise=True)
+            convergence.settle(attempt, dps, normwise=True)
         fitted = cls._from(parameters)
-        fitted._count = shape[0] if weights is None else int((arguments.floats(weights) > 0).sum())
-        fitted.sample_size = shape[0] if weights is None else float(arguments.floats(weights).sum())
+        fitted._count = shape[0] if weights is None else int((inputs.floats(weights) > 0).sum())
+        fitted.sample_size = shape[0] if weights is None else float(inputs.floats(weights).sum())
         fitted._dps = dps
         return fitted
 
@@ -188,7 +197,7 @@ class Distribution(ABC):
     def _errors(self, variances: Spread) -> dict[str, Any]:
         assert self.sample_size is not None
         return {
-            name: precision.publish(
+            name: precision.as_result(
                 np.asarray(np.sqrt(abs(variance)) / math.sqrt(self.sample_size))
             )
             for name, variance in variances.items()
@@ -203,7 +212,7 @@ class Distribution(ABC):
     @classmethod
     def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
         """Return checked points as rows, and the shape of their batch."""
-        return arguments.unit_vectors(x, "x", dim, cls.field, ctx)
+        return inputs.unit_vectors(x, "x", dim, cls.field, ctx)
 
     @abstractmethod
     def entropy(self) -> float:

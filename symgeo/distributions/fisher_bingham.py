@@ -8,26 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context
+from symgeo._core import Array, Context, precision, stored_in
 from symgeo.distributions import (
-    arguments,
     constants,
     fisher_bingham_fit,
+    inputs,
     kent_errors,
     likelihood,
     samplers,
 )
-from symgeo.distributions.arguments import floats
 from symgeo.distributions.bingham import TIE
 from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Spread
 from symgeo.errors import NotUnique, SymgeoError
-from symgeo.special import digits
-from symgeo.special.bingham import MAX_LINEAR
-from symgeo.special.spectrum import saddle, spectrum_of
+from symgeo.special.interface import MAX_LINEAR, convergence, saddle, spectrum_of
 
 
+@stored_in("symgeo.distributions")
 class FisherBingham(Distribution):
     """The density exp(xᵀAx + bᵀx)/c(A, b) on the unit sphere in ℝᵖ, for surface measure.
 
@@ -67,8 +65,8 @@ class FisherBingham(Distribution):
 
     @classmethod
     def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
-        A = arguments.hermitian(given[0], "A", "real", ctx)
-        b = arguments.parameter(given[1], "b", 1, "real", ctx)
+        A = inputs.hermitian(given[0], "A", "real", ctx)
+        b = inputs.parameter(given[1], "b", 1, "real", ctx)
         if len(b) != len(A) or len(b) < 2:
             raise SymgeoError(
                 f"A and b must have shapes (p, p) and (p,) with p ≥ 2, not {A.shape} and {b.shape}"
@@ -81,7 +79,7 @@ class FisherBingham(Distribution):
     @property
     def mode(self) -> Array:
         """The point of greatest density. It raises if there are several, as where 2β > κ."""
-        ctx = self._dps and digits.context(self._dps)
+        ctx = self._dps and convergence.context(self._dps)
         values, b, axes = (
             precision.read(x, "A", ctx) for x in (self.eigenvalues, self._linear, self.axes)
         )
@@ -95,10 +93,10 @@ class FisherBingham(Distribution):
         s = max((abs(b) - gaps).max(initial=0), 0)
         for _ in range(likelihood.MAX_STEPS):
             y = b / (s + gaps)
-            if (length := arguments.length(y)) < 1 - 4 * TIE:
+            if (length := inputs.length(y)) < 1 - 4 * TIE:
                 break
-            if length - 1 <= 4 * digits.unit(y):
-                return precision.publish(axes @ y / length)
+            if length - 1 <= 4 * convergence.unit(y):
+                return precision.as_result(axes @ y / length)
             s = s + (length - 1) * length**2 / (y * y / (s + gaps)).sum()
         raise NotUnique("the mode is not unique: b is too short to decide between several")
 
@@ -135,7 +133,7 @@ class FisherBingham(Distribution):
     def _precise_normal(self) -> tuple[Array, Array]:
         """Return d and μ, in mpmath if terms as large as Σdμ² would cancel."""
         rates, centre = self._normal
-        ctx = None if rates @ centre**2 < 30 else digits.context(20)
+        ctx = None if rates @ centre**2 < 30 else convergence.context(20)
         return precision.read(rates, "A", ctx), precision.read(centre, "b", ctx)
 
     @cached_property
@@ -151,8 +149,8 @@ class FisherBingham(Distribution):
         return samplers.Completion(centre, 1 / np.sqrt(2 * rates))
 
     def _log_constant(self, ctx: Context) -> Any:
-        if (values := arguments.diagonal(self._given[0], "real", ctx)) is not None:
-            b = arguments.parameter(self._given[1], "b", 1, "real", ctx)
+        if (values := inputs.diagonal(self._given[0], "real", ctx)) is not None:
+            b = inputs.parameter(self._given[1], "b", 1, "real", ctx)
             return constants.log_constant(1, values, b)
         get = self._parameters(ctx)
         return constants.log_constant(1, get("eigenvalues"), get("_linear"))
@@ -181,13 +179,13 @@ class FisherBingham(Distribution):
 
 def fisher_bingham_parameters(values: Array, axes: Array, linear: Array) -> Parameters:
     """Return the attributes for ascending eigenvalues, their axes, and b along those."""
-    turned, size = arguments.canonical(axes), abs(linear).max(keepdims=True)
+    turned, size = inputs.canonical(axes), abs(linear).max(keepdims=True)
     return {
         "A": likelihood.compose(axes, values),
         "b": axes @ linear,
         "eigenvalues": values,
         "axes": turned,
-        "concentration": np.asarray(size[0] * arguments.length(precision.ratio(linear, size))),
+        "concentration": np.asarray(size[0] * inputs.length(precision.ratio(linear, size))),
         "ovalness": np.asarray((values[-1] - values[0]) / 2),
         "_linear": np.where((turned * axes).sum(axis=0) > 0, linear, -linear),
     }

@@ -17,14 +17,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context, rough
-from symgeo._core.chunks import chunks
+from symgeo._core import Array, Context, chunks, precision, to_float64
 from symgeo.distributions import constants, likelihood, quadratic
 from symgeo.distributions.likelihood import Spread
 from symgeo.errors import LimitExceeded, NotConverged, SymgeoError
-from symgeo.special import digits
-from symgeo.special.bingham import MAX_LINEAR
+from symgeo.special.interface import MAX_LINEAR, convergence
 
 MAX_DIM = 30
 MAX_PRECISE_DIM = 10
@@ -60,8 +57,8 @@ class Likelihood:
         self.pairs = i, j = np.triu_indices(len(self.shift))
         self.target = (i == j).astype(int)
         # The last product is constant, and so is ‖x‖², which makes its largest term redundant.
-        norm = np.diag(np.append(rough(deviations) ** 2, 0))
-        norm[:-1, -1] = 2 * rough(mean * deviations)
+        norm = np.diag(np.append(to_float64(deviations) ** 2, 0))
+        norm[:-1, -1] = 2 * to_float64(mean * deviations)
         self.free = np.delete(np.arange(len(i)), [int(abs(norm[i, j]).argmax()), -1])
 
     def normal(self) -> Array:
@@ -115,7 +112,7 @@ class Likelihood:
                 break
             step, last = 0 * coefficients, miss
             step[self.free] = inverse @ gradient
-            slack = 20 * digits.unit(step) * (10 + abs(at.values).max() + abs(at.linear).max())
+            slack = 20 * convergence.unit(step) * (10 + abs(at.values).max() + abs(at.linear).max())
             # Each coefficient is of order 1, so a longer step comes from a flat direction.
             step /= max(1, abs(step).max() / (10 + abs(coefficients).max()))
             while (trial := self.value(coefficients + step))[0] < value - slack:
@@ -134,9 +131,11 @@ def estimate(points: Array, w: Array) -> tuple[Array, Array, Array, Spread, Spre
     likelihood.require_rank(variances, len(w), p, centred=True, advice=advice)
     deviations = precision.sqrt(variances)
     problem, at, inverse = _solve(mean @ axes, deviations, ctx)
-    white = rough((points - mean) @ (axes / deviations))
-    meat = _covariance(np.column_stack([white, np.ones(len(w))]), rough(w), problem)
-    spreads = (_variances(problem, at, rough(axes), c) for c in (inverse, inverse @ meat @ inverse))
+    white = to_float64((points - mean) @ (axes / deviations))
+    meat = _covariance(np.column_stack([white, np.ones(len(w))]), to_float64(w), problem)
+    spreads = (
+        _variances(problem, at, to_float64(axes), c) for c in (inverse, inverse @ meat @ inverse)
+    )
     values, turns, linear = (
         precision.read(x, "x", ctx) for x in (at.values - at.values.mean(), at.axes, at.linear)
     )
@@ -172,7 +171,7 @@ def _solve(mean: Array, deviations: Array, ctx: Context) -> tuple[Likelihood, Ex
         )
     # The exponent's terms are as large as 1/least, and cancel.
     wanted = ctx.dps - precision.GUARD_DIGITS if ctx else 12
-    working = digits.context(wanted + math.ceil(-math.log10(least)))
+    working = convergence.context(wanted + math.ceil(-math.log10(least)))
     problem = Likelihood(mean, deviations, working)
     tolerance = working.mpf(10) ** -wanted
     return problem, *problem.maximum(precision.read(start, "x", working), tolerance)[1:]
@@ -190,14 +189,14 @@ def _covariance(v: Array, w: Array, problem: Likelihood) -> Array:
 
 def _variances(problem: Likelihood, at: Exponent, frame: Array, covariance: Array) -> Spread:
     """Carry a covariance of the free coefficients to the attributes, by the delta method."""
-    values, axes, linear = map(rough, at[:3])
-    matrix, p = rough(problem.matrix) @ axes, len(values)
+    values, axes, linear = map(to_float64, at[:3])
+    matrix, p = to_float64(problem.matrix) @ axes, len(values)
     # Each form is one standard deviation along a principal axis of the covariance.
     squares, principal = np.linalg.eigh(covariance)
     steps = np.zeros((len(squares), len(problem.target)))
     steps[:, problem.free] = (principal * np.sqrt(abs(squares))).T
     forms = problem.form(steps)
-    A, b = matrix.T @ forms @ matrix, 2 * rough(problem.shift) @ forms @ matrix
+    A, b = matrix.T @ forms @ matrix, 2 * to_float64(problem.shift) @ forms @ matrix
     A -= np.multiply.outer(A.trace(axis1=1, axis2=2) / p, np.eye(p))
     entries, frame, size = (A**2).sum(axis=0), frame @ axes, np.linalg.norm(linear)
     return {

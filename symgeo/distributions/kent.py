@@ -6,14 +6,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from symgeo._algebra.precision import ROUNDING, Array, Context
-from symgeo.distributions import arguments, kent_errors, kent_fit
-from symgeo.distributions.arguments import ASYMMETRY, floats
+from symgeo._core import ROUNDING, Array, Context, stored_in
+from symgeo.distributions import inputs, kent_errors, kent_fit
 from symgeo.distributions.distribution import Parameters
 from symgeo.distributions.fisher_bingham import FisherBingham, fisher_bingham_parameters
+from symgeo.distributions.inputs import ASYMMETRY, floats
 from symgeo.errors import SymgeoError
 
 
+@stored_in("symgeo.distributions")
 class Kent(FisherBingham):
     """The Fisher–Bingham density exp(xᵀAx + bᵀx)/c(A, b) with A·b = 0 and tr A = 0 (Kent 1982).
 
@@ -54,9 +55,7 @@ class Kent(FisherBingham):
         array([  0.,  20., -20.])
         """
         pole, across = (
-            arguments.unit_vectors(arguments.parameter(x, name, 1, "real"), name, 3, "real", None)[
-                0
-            ]
+            inputs.unit_vectors(inputs.parameter(x, name, 1, "real"), name, 3, "real", None)[0]
             for x, name in ((direction, "direction"), (major, "major"))
         )
         if abs(cosine := np.vdot(pole, across)) > 4 * ROUNDING:
@@ -98,6 +97,6 @@ class Kent(FisherBingham):
 
 
 def _size(value: Any, name: str) -> float:
-    if (size := arguments.parameter(value, name, 0, "real").item()) < 0:
+    if (size := inputs.parameter(value, name, 0, "real").item()) < 0:
         raise SymgeoError(f"{name} must not be negative, but is {size:g}", argument=name)
     return float(size)

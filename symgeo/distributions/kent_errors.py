@@ -7,8 +7,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo._core.chunks import chunks
+from symgeo._core import Array, chunks
 from symgeo.distributions import constants, likelihood
 from symgeo.distributions.kent_profile import directions
 from symgeo.distributions.likelihood import Spread

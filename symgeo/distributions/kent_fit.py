@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import EPSILON, Array, rough
-from symgeo._solvers.multistart import Minima, Round, multistart
-from symgeo._solvers.outcome import Outcome, require_found
-from symgeo.distributions import arguments, constants, likelihood
+from symgeo._core import EPSILON, Array, linalg, precision, to_float64
+from symgeo._solvers import Minima, Outcome, Round, multistart, require_found
+from symgeo.distributions import constants, inputs, likelihood
 from symgeo.distributions.kent_profile import (
     NARROWEST,
     Expansion,
@@ -18,7 +16,7 @@ from symgeo.distributions.kent_profile import (
     slack,
 )
 from symgeo.errors import LimitExceeded, NotConverged, SymgeoError
-from symgeo.special import digits
+from symgeo.special.interface import convergence
 
 MAX_DIM = 30
 ROUNDS = 24, 12, 24, 48, 96
@@ -44,7 +42,7 @@ def estimate(points: Array, w: Array) -> tuple[Array, Array, Array]:
     if variances[1] < NARROWEST:
         raise LimitExceeded(f"x is so concentrated that κ may be past {1 / NARROWEST:g}, the limit")
     sample = Sample(mean, (axes * precision.sqrt(variances)).T)
-    best = _summit(Sample(*map(rough, sample)), rough(axes[:, 0]))
+    best = _summit(Sample(*map(to_float64, sample)), to_float64(axes[:, 0]))
     pole, near = (precision.constant(x, mean) for x in (best.axes[..., 0], best.free))
     start = profiles(sample, pole, constants.expansion, near)
     best, settled = _climb(sample, start, constants.expansion)
@@ -70,7 +68,7 @@ def _summit(sample: Sample, normal: Array) -> Profiles:
         poles[::2] = sample.mean + reach * poles[::2] @ sample.root
         if turn.number == 0:
             poles = np.vstack([poles, likelihood.eigh(rows.T @ rows)[1].T, normal, sample.mean])
-        start = profiles(sample, poles[arguments.length(poles) > 1e-14], constants.quick_expansion)
+        start = profiles(sample, poles[inputs.length(poles) > 1e-14], constants.quick_expansion)
         ends, settled = _climb(sample, start, constants.quick_expansion, rival)
         rival, records = max(rival, ends.value.max()), np.empty(len(settled), dtype=object)
         for i in range(len(records)):
@@ -101,7 +99,7 @@ def _climb(
 
     A climb that has levelled off far below another, or below the value ``rival``, is given up.
     """
-    ends, unit = Profiles(*(part.copy() for part in start)), digits.unit(start.axes)
+    ends, unit = Profiles(*(part.copy() for part in start)), convergence.unit(start.axes)
     settled, stride = np.zeros(len(ends.value), dtype=bool), np.ones(len(ends.value))
     active = np.flatnonzero(ends.value > -np.inf)
     for count in range(likelihood.MAX_STEPS):
@@ -119,7 +117,7 @@ def _climb(
             break
         active, step, gain, rounding = (x[hopeful] for x in (active, step, gain, rounding))
         at = at.take(hopeful)
-        longest = LONGEST_TURN / np.maximum(LONGEST_TURN, rough(arguments.length(step)))
+        longest = LONGEST_TURN / np.maximum(LONGEST_TURN, to_float64(inputs.length(step)))
         step = step * (longest * stride[active])[:, None]
         poles = at.axes[..., 0] + (at.axes[..., 1:] @ step[..., None])[..., 0]
         trial = profiles(sample, poles, expand, at.free * (gain < 1e-3)[:, None])

@@ -11,11 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._algebra import linalg
-from symgeo._algebra.precision import EPSILON, Array, rough
-from symgeo.distributions import arguments, likelihood
-from symgeo.special import digits
-from symgeo.special.bingham import MAX_LINEAR
+from symgeo._core import EPSILON, Array, linalg, to_float64
+from symgeo.distributions import inputs, likelihood
+from symgeo.special.interface import MAX_LINEAR, convergence
 
 NARROWEST = 1e-15
 """The least variance that the data may have in all but one direction."""
@@ -33,7 +31,7 @@ def directions(p: int, pole: int = 0) -> Array:
 
 def slack(free: Array) -> Array:
     """Return how much of the mean log likelihood may be rounding, at each row of parameters."""
-    return 100 * EPSILON * (10 + rough(abs(free).max(axis=-1)))
+    return 100 * EPSILON * (10 + to_float64(abs(free).max(axis=-1)))
 
 
 class Sample(NamedTuple):
@@ -89,18 +87,18 @@ def profiles(
     moved = np.zeros((len(poles), 2 * p, p - 1))
     moved[:, k + 1, k], moved[:, p] = -2 * cross, mean[:, 1:]
     moved = span.T @ moved
-    coupling = 1 / rough(hessian[:, 1:p, 1:p] + moments[:, 1:p, None] * moments[:, None, 1:p])
-    coupling[:, k, k], cross = 0, rough(cross)
+    coupling = 1 / to_float64(hessian[:, 1:p, 1:p] + moments[:, 1:p, None] * moments[:, None, 1:p])
+    coupling[:, k, k], cross = 0, to_float64(cross)
     curvature = coupling * cross[:, :, None] * cross[:, None]
     own = 2 * eigenvalues * (squares[:, :1] - squares[:, 1:]) - kappa * mean[:, :1]
-    curvature[:, k, k] = rough(own) + np.vecdot(coupling, cross[:, None] ** 2)
-    curvature += moved.mT @ likelihood.inverse(span.T @ rough(hessian) @ span) @ moved
+    curvature[:, k, k] = to_float64(own) + np.vecdot(coupling, cross[:, None] ** 2)
+    curvature += moved.mT @ likelihood.inverse(span.T @ to_float64(hessian) @ span) @ moved
     return Profiles(axes, free, value, gradient, curvature)
 
 
 def _frames(sample: Sample, poles: Array) -> Array:
     """Return axes that start with ±pole, on the mean's side, and diagonalise the scatter."""
-    poles = poles * (np.where(poles @ sample.mean < 0, -1, 1) / arguments.length(poles))[:, None]
+    poles = poles * (np.where(poles @ sample.mean < 0, -1, 1) / inputs.length(poles))[:, None]
     # A Householder reflection gives a basis across each pole.
     mirrors = poles.copy()
     mirrors[:, 0] += np.where(poles[:, 0] > 0, 1, -1)
@@ -118,7 +116,7 @@ def _maximise(
     The statistics are the data's mean squares and means, and ``along`` is their variance along the
     pole. Return the parameters, the value, and the moments and their covariance.
     """
-    count, p, unit = len(start), statistics.shape[1] // 2, digits.unit(start)
+    count, p, unit = len(start), statistics.shape[1] // 2, convergence.unit(start)
     span, free, step = directions(p), 0 * start, start.copy()
     value, active = np.full(count, -np.inf), np.arange(count)
     moments, hessian = np.ones((count, 2 * p)), np.tile(np.eye(2 * p), (count, 1, 1))
@@ -126,8 +124,10 @@ def _maximise(
         trial = np.clip(free[active] + step[active], -MAX_LINEAR, MAX_LINEAR)
         natural = trial @ span.T
         log_constant, gradients, hessians = expand(natural[:, :p], natural[:, p:])
-        reached = rough((statistics[active] * natural).sum(axis=1) - log_constant)
-        kept = (reached >= value[active] - slack(trial)) & np.isfinite(rough(hessians)).all((1, 2))
+        reached = to_float64((statistics[active] * natural).sum(axis=1) - log_constant)
+        kept = (reached >= value[active] - slack(trial)) & np.isfinite(to_float64(hessians)).all(
+            (1, 2)
+        )
         step[active[~kept]] /= 4
         rows, gradients, hessians = active[kept], gradients[kept], hessians[kept]
         free[rows], value[rows] = trial[kept], reached[kept]

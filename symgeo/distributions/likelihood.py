@@ -7,10 +7,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import Array, rough
+from symgeo._core import Array, linalg, precision, to_float64
 from symgeo.errors import NotConverged, SymgeoError
-from symgeo.special import digits
+from symgeo.special.interface import convergence
 
 Spread = dict[str, Any]
 """Variances by attribute, for a sample of size 1."""
@@ -73,12 +72,12 @@ def solve(information: Array, right: Array) -> Array:
     """Solve with a positive definite matrix whose diagonal may span many scales, to float64."""
     if len(information) == 1:
         return right / information[0, 0]
-    diagonal = rough(information).diagonal()[:, None]
+    diagonal = to_float64(information).diagonal()[:, None]
     if not (diagonal > 0).all():
         raise NotConverged(LOST)
     scale = diagonal**-0.5
     try:
-        inverted = np.linalg.inv(scale * rough(information) * scale.T)
+        inverted = np.linalg.inv(scale * to_float64(information) * scale.T)
     except np.linalg.LinAlgError:
         raise NotConverged(LOST) from None
     return (scale * inverted * scale.T) @ right
@@ -100,7 +99,7 @@ def covariance(information: Array, directions: Array) -> Array:
 
 def newton(score: Callable[[Array], tuple[Array, Array]], start: Array) -> Array:
     """Maximise a concave log likelihood from a good start, by its gradient and information."""
-    x, unit = start, digits.unit(start)
+    x, unit = start, convergence.unit(start)
     for _ in range(MAX_STEPS):
         gradient, information = score(x)
         step = solve(information, gradient)

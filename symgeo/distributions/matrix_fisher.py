@@ -8,18 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import linalg
-from symgeo._algebra.precision import Array, Context, rough
-from symgeo._algebra.space import Shape, Space
-from symgeo.distributions import arguments
-from symgeo.distributions.arguments import floats
+from symgeo._core import Array, Context, Shape, Space, linalg, stored_in, to_float64
+from symgeo.distributions import inputs
 from symgeo.distributions.bingham import Bingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Spread
 from symgeo.errors import NotUnique, SymgeoError
-from symgeo.special import digits
-from symgeo.special.evaluate import compute_like
-from symgeo.special.matrix_fisher import SIGNS, VALUE, matrix_fisher_so3_moments, spectrum
+from symgeo.special import matrix_fisher_so3_moments
+from symgeo.special.interface import SIGNS, VALUE, compute_like, convergence, spectrum
 
 LOG_AREA = math.log(2 * math.pi**2)
 ASCENDING = SIGNS[::-1]
@@ -50,19 +47,20 @@ def quaternions(r: Array, batch: Shape) -> Array:
     bounded = np.clip(r, -2, 2).reshape(-1, 9)
     # At a rotation this is 4qqᵀ, and nearby q is its top eigenvector.
     outer = (bounded @ FORMS.T.astype(r.dtype)).reshape(-1, 4, 4) + np.eye(4, dtype=int)
-    q = outer[np.arange(len(r)), rough(outer.diagonal(axis1=1, axis2=2)).argmax(axis=1)]
-    q = q / arguments.length(q)[:, None]
-    defect = rough(arguments.length(rotations(q).reshape(-1, 9) - bounded))
-    arguments.require_near(defect / 2, batch, 9, "x is not a rotation")
+    q = outer[np.arange(len(r)), to_float64(outer.diagonal(axis1=1, axis2=2)).argmax(axis=1)]
+    q = q / inputs.length(q)[:, None]
+    defect = to_float64(inputs.length(rotations(q).reshape(-1, 9) - bounded))
+    inputs.require_near(defect / 2, batch, 9, "x is not a rotation")
     # Each step of the power method multiplies the error by less than half the defect.
-    roundings = (worst := float(defect.max(initial=0))) / digits.unit(r)
+    roundings = (worst := float(defect.max(initial=0))) / convergence.unit(r)
     while roundings > 16:
         roundings *= worst / 2
         q = (outer @ q[..., None])[..., 0]
-        q = q / arguments.length(q)[:, None]
+        q = q / inputs.length(q)[:, None]
     return q
 
 
+@stored_in("symgeo.distributions")
 class MatrixFisher(Distribution):
     """The density exp(tr(FᵀR))/c(F) on SO(3), for Haar probability (Khatri and Mardia 1977).
 
@@ -88,11 +86,11 @@ class MatrixFisher(Distribution):
 
     @classmethod
     def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
-        F = arguments.parameter(given[0], "F", 2, "real", ctx)
+        F = inputs.parameter(given[0], "F", 2, "real", ctx)
         if len(F) != 3:
             raise SymgeoError(f"F must have shape (3, 3), not {F.shape}")
         u, s, vh = (factor[0] for factor in linalg.svd(F[None]))
-        signs = np.array([1, 1, round(np.linalg.det(rough(u @ vh)))])
+        signs = np.array([1, 1, round(np.linalg.det(to_float64(u @ vh)))])
         corners = linalg.compose(u, signs * ASCENDING, vh)
         return {"F": F, "singular_values": signs * s, "_corners": corners}
 

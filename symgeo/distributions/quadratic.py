@@ -13,11 +13,17 @@ import sys
 import flint
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo.special import balls, contour, digits, floats
-from symgeo.special.contour import Arithmetic, Contour
-from symgeo.special.spectrum import Spectrum, spectrum_of
+from symgeo._core import Array, precision
+from symgeo.special.interface import (
+    Arithmetic,
+    Contour,
+    Spectrum,
+    balls,
+    contour,
+    convergence,
+    floats,
+    spectrum_of,
+)
 
 
 def products(values: Array, linear: Array, matrix: Array, shift: Array) -> tuple[Array, Array]:
@@ -31,7 +37,7 @@ def products(values: Array, linear: Array, matrix: Array, shift: Array) -> tuple
         spectrum = spectrum_of(values[:, None], 1, linear[:, None])
         return _products(spectrum, floats.integrate(spectrum, 2)[0], matrix, shift, floats.FLOATS)
     values, linear, matrix, shift = (
-        balls.rational(digits.exact(x, "a parameter", ctx.dps))
+        balls.rational(convergence.exact(x, "a parameter", ctx.dps))
         for x in (values, linear, matrix, shift)
     )
     exact = spectrum_of(values[:, None], 1, linear[:, None])

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo.special.spectrum import Spectrum, saddle
+from symgeo._core import Array, stored_in
+from symgeo.special.interface import Spectrum, saddle
 
 BLOCK = 65_536
 """How many numbers are proposed at once, to stay in the cache."""
@@ -28,6 +28,7 @@ def _collect(accepted: Sampler, width: int, count: int, rng: np.random.Generator
     return result
 
 
+@stored_in("symgeo.storage")
 class AngularGaussian:
     """The squared lengths of a Bingham vector in its eigenspaces.
 
@@ -65,6 +66,7 @@ def units(shape: tuple[int, ...], multiplicity: int, rng: np.random.Generator) -
     return np.copysign(1, uniform - 0.5) if multiplicity == 1 else np.exp(2j * np.pi * uniform)
 
 
+@stored_in("symgeo.storage")
 class Completion:
     """Independent normal coordinates with means μₖ and deviations σₖ, given that ‖x‖ = 1.
 

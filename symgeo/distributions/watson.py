@@ -7,16 +7,15 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import UNITS
-from symgeo.distributions import arguments, constants, likelihood, samplers
-from symgeo.distributions.arguments import floats
-from symgeo.distributions.bingham import Bingham, ComplexBingham, bingham_parameters
+from symgeo._core import UNITS, Array, Context, stored_in
+from symgeo.distributions import constants, inputs, likelihood, samplers
+from symgeo.distributions.bingham import Bingham, bingham_parameters
+from symgeo.distributions.complex_normal import ComplexBingham
 from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Spread
 from symgeo.errors import NotUnique, SymgeoError, brief
-from symgeo.special import digits
-from symgeo.special.hypergeometric import first_guess
+from symgeo.special.interface import convergence, first_guess
 
 Kind = Literal["bipolar", "girdle"] | None
 GUESS_LOSS = 0.05
@@ -82,7 +81,7 @@ def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Any) -> Param
     gaps = along @ w - across @ w
     angle = across @ (w * along) @ gaps**-2 if gaps.all() else np.inf
     return {
-        "axis": arguments.canonical(axes[:, end, None])[:, 0],
+        "axis": inputs.canonical(axes[:, end, None])[:, 0],
         "concentration": kappa,
         "_spread": (w @ (small - w @ small) ** 2, angle),
     }
@@ -101,12 +100,12 @@ class _Watson(Distribution):
 
     @classmethod
     def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
-        axis = arguments.parameter(given[0], "axis", 1, cls.field, ctx)
+        axis = inputs.parameter(given[0], "axis", 1, cls.field, ctx)
         if len(axis) < 2:
             raise SymgeoError("axis must have at least 2 entries")
-        axis = arguments.unit_vectors(axis, "axis", len(axis), cls.field, ctx)[0]
-        kappa = arguments.parameter(given[1], "concentration", 0, "real", ctx)
-        return {"axis": arguments.canonical(axis.T)[:, 0], "concentration": kappa}
+        axis = inputs.unit_vectors(axis, "axis", len(axis), cls.field, ctx)[0]
+        kappa = inputs.parameter(given[1], "concentration", 0, "real", ctx)
+        return {"axis": inputs.canonical(axis.T)[:, 0], "concentration": kappa}
 
     @classmethod
     def _sizes(cls, dim: int) -> tuple[int, int]:
@@ -161,8 +160,8 @@ class _Watson(Distribution):
 
     def _logpdf(self, points: Array) -> Array:
         along = points @ self._axis.conj()
-        across = arguments.length(points - along[:, None] * self._axis)
-        return self._values @ [arguments.squares(along), across**2] - self._reduced
+        across = inputs.length(points - along[:, None] * self._axis)
+        return self._values @ [inputs.squares(along), across**2] - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         units, axis = UNITS[self.field], self._axis
@@ -171,7 +170,7 @@ class _Watson(Distribution):
         x = rng.standard_normal((count, self.dim * units)).view(axis.dtype)
         pole = abs(axis).argmax()
         phase, x[:, pole] = x[:, pole] / abs(x[:, pole]), 0
-        x *= (across / arguments.length(x))[:, None]
+        x *= (across / inputs.length(x))[:, None]
         x[:, pole] = along * phase
         mirror = axis.copy()
         mirror[pole] += axis[pole] / abs(axis[pole])
@@ -200,7 +199,7 @@ class _Watson(Distribution):
         if kind != "bipolar":
             advice = '. A girdle would be infinitely narrow, but kind="bipolar" can be fitted'
             likelihood.require_rank(values, len(w), dim, advice=advice)
-        if values[-1] - values[0] <= (unit := 64 * digits.unit(values)) * values[-1]:
+        if values[-1] - values[0] <= (unit := 64 * convergence.unit(values)) * values[-1]:
             return _fitted(points, w, axes, -1, 0 * values[0])
         listed = values.tolist()
         ending = partial(_Case, cls._sizes(dim), listed)
@@ -238,6 +237,7 @@ class _Watson(Distribution):
         return bingham_parameters(values[order], axes[:, order], max(kappa, 0), A)
 
 
+@stored_in("symgeo.distributions")
 class Watson(_Watson):
     """The density exp(κ(μᵀx)²)/c(κ) on the unit sphere in ℝᵖ, for surface measure (Watson 1965).
 
@@ -253,6 +253,7 @@ class Watson(_Watson):
         return Bingham._from(self._as_bingham())
 
 
+@stored_in("symgeo.distributions")
 class ComplexWatson(_Watson):
     """The density exp(ξ·abs(μ*z)²)/c(ξ) on the unit sphere in ℂᵖ, for surface measure.
 

@@ -10,14 +10,12 @@ import mpmath
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._core.masks import require_unmasked
+from symgeo._core import Array, precision, require_unmasked
 from symgeo.errors import SymgeoError, require
-from symgeo.formula.balls import to_float
 from symgeo.formula.balls.point import Value
-from symgeo.formula.floats import Input
-from symgeo.formula.parse import exact
+from symgeo.formula.balls.refinement import to_float
+from symgeo.formula.floats.translate import Input
+from symgeo.formula.parsing import exact
 
 LARGEST_WHOLE = 2**53
 """A float holds every whole number up to this."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra.space import Space
+from symgeo._core import Space, stored_in
 from symgeo.errors import SymgeoError, within_memory
 from symgeo.formula.conditions import Condition
 from symgeo.formula.evaluate import evaluate
@@ -17,6 +17,7 @@ from symgeo.formula.formula import Formula
 from symgeo.formula.program import Program
 
 
+@stored_in("symgeo.storage")
 class ArrayFormula(Formula):
     """A SymPy Array or Matrix. Symbols go by name, and their batch axes lead in the result.
 

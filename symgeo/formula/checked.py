@@ -8,11 +8,11 @@ from itertools import pairwise
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo.formula.balls import to_vector
+from symgeo._core import Array, precision
+from symgeo.formula.balls.refinement import to_vector
 from symgeo.formula.compiled import Compiled
-from symgeo.formula.floats import Bounded, Input
+from symgeo.formula.floats.bounded import Bounded
+from symgeo.formula.floats.translate import Input
 
 FLOAT_DIGITS = 17
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy
 
-from symgeo.formula.functions import Angles, Functions
+from symgeo.formula.function_field import Angles, Functions
 
 WORK = 8e7
 """The products of terms allowed: a few seconds, and eight times what Kerr's metric needs."""

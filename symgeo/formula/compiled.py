@@ -14,8 +14,7 @@ import sympy
 from sympy.printing.numpy import SciPyPrinter
 from sympy.printing.pycode import MpmathPrinter
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context
+from symgeo._core import Array, Context, precision
 from symgeo.errors import SymgeoError
 
 _MODULES = {"numpy": np, "scipy": scipy, "functools": functools, "builtins": builtins}

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import sympy
 
-from symgeo._core.digits import PRECISION_LOCK
+from symgeo._core import PRECISION_LOCK, stored_in
 from symgeo.errors import SymgeoError
-from symgeo.formula.balls import holds
-from symgeo.formula.parse import exact
+from symgeo.formula.balls.refinement import holds
+from symgeo.formula.parsing import exact
 
 Values = Mapping[sympy.Symbol, Any]
 
@@ -40,10 +40,19 @@ class Condition(NamedTuple):
         return SymgeoError(self.message, argument=names[0] if len(names) == 1 else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unevaluated, (self.relation.func, self.relation.args, self.message, self.otherwise)
+        return unevaluated_condition, (
+            self.relation.func,
+            self.relation.args,
+            self.message,
+            self.otherwise,
+        )
 
 
-def _unevaluated(kind: Any, sides: tuple[Any, ...], message: str, otherwise: Any) -> Condition:
+@stored_in("symgeo.storage")
+def unevaluated_condition(
+    kind: Any, sides: tuple[Any, ...], message: str, otherwise: Any
+) -> Condition:
+    """Rebuild a pickled condition, whose relation SymPy would otherwise decide."""
     return Condition(kind(*sides, evaluate=False), message, otherwise)
 
 
@@ -87,14 +96,15 @@ def assumptions(symbol: sympy.Symbol) -> tuple[Condition, ...]:
     for fact, truth in [*usual, *sorted(facts.items(), key=lambda item: (not item[1], item[0]))]:
         if facts.get(fact) is truth and fact not in implied:
             message = f"{symbol} must {'' if truth else 'not '}be {fact}"
-            asked = Condition(never, message, partial(_may_have, symbol, fact, truth))
+            asked = Condition(never, message, partial(may_have, symbol, fact, truth))
             found.append(usual.get((fact, truth), asked))
             checked[fact] = truth
             implied = sympy.Dummy(**checked).assumptions0
     return tuple(filter(None, found))
 
 
-def _may_have(symbol: sympy.Symbol, fact: str, truth: bool, values: Values) -> bool:
+@stored_in("symgeo.storage")
+def may_have(symbol: sympy.Symbol, fact: str, truth: bool, values: Values) -> bool:
     """Ask SymPy about a value, for an assumption such as ``prime``."""
     with PRECISION_LOCK:  # It may evaluate, in mpmath's global context.
         value = exact(values[symbol], symbol.name, binary=True)

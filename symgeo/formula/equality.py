@@ -9,8 +9,8 @@ import numpy as np
 import sympy
 
 from symgeo.errors import NotConverged, SymgeoError, brief
-from symgeo.formula.balls import holds, to_float
 from symgeo.formula.balls.identities import is_zero
+from symgeo.formula.balls.refinement import holds, to_float
 
 TRIALS = 4
 CLOSE = 1e-14

@@ -12,17 +12,13 @@ import mpmath
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._core.chunks import chunks
-from symgeo._core.sizes import Shape, broadcast_batches
+from symgeo._core import Array, Shape, broadcast_batches, chunks, precision
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula.arguments import Argument
-from symgeo.formula.balls import to_digits, to_float
-
-# Pickles of version 0.2.0 look for _unevaluated here.
-from symgeo.formula.conditions import Condition, Values, _unevaluated, applicable  # noqa: F401
-from symgeo.formula.floats import Bounded, Input
+from symgeo.formula.balls.refinement import to_digits, to_float
+from symgeo.formula.conditions import Condition, Values, applicable
+from symgeo.formula.floats.bounded import Bounded
+from symgeo.formula.floats.translate import Input
 
 MAX_DIGITS = 10_000
 DIGITS_PER_BIT = 0.302

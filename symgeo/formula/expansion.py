@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy
 
+from symgeo._core import stored_in
 from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula import display
 from symgeo.formula.conditions import Condition
@@ -23,6 +24,7 @@ eps = sympy.Symbol("eps", positive=True)
 """The standard deviation of the noise in each ambient coordinate."""
 
 
+@stored_in("symgeo")
 class Expansion(Formula):
     """A Formula in `eps` that is known through the power ``order``.
 

@@ -8,14 +8,16 @@ from typing import Any
 
 import sympy
 
+from symgeo._core import stored_in
 from symgeo.errors import LimitExceeded, SymgeoError, brief, within_memory
 from symgeo.formula import display, export, latex
 from symgeo.formula.conditions import Condition, require_admitted
 from symgeo.formula.evaluate import Rewrite, evaluate
-from symgeo.formula.parse import exact
+from symgeo.formula.parsing import exact
 from symgeo.formula.program import Program
 
 
+@stored_in("symgeo")
 class Formula:
     """A SymPy expression that prints as mathematics, evaluates on arrays and exports as code.
 

@@ -11,9 +11,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.space import Space
+from symgeo._core import Array, Space, linalg, precision
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The frame bundle: development, anisotropic normal distributions and diffusion PCA."""
 
+from symgeo.frames.anisotropic_normal import AnisotropicNormal
 from symgeo.frames.bundle import Development, FrameBundle
-from symgeo.frames.likelihood import Density
-from symgeo.frames.most_probable import MostProbablePath
-from symgeo.frames.normal import AnisotropicNormal
+from symgeo.frames.density.estimates import Density
+from symgeo.frames.paths.most_probable import MostProbablePath
 from symgeo.frames.pca import diffusion_pca
 
 __all__ = [

@@ -9,22 +9,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import Seed, Size, sampling
-from symgeo._algebra.space import Shape, broadcast
-from symgeo._core.chunks import chunks
-from symgeo._core.sizes import MAX_ENTRIES
+from symgeo._core import (
+    MAX_ENTRIES,
+    Array,
+    Seed,
+    Shape,
+    Size,
+    broadcast,
+    chunks,
+    precision,
+    sampling,
+    stored_in,
+)
 from symgeo.errors import SymgeoError, require, whole_number, within_memory
-from symgeo.frames.ambient import Ambient, combine, square
-from symgeo.frames.formulas import BundleFormulas
-from symgeo.frames.motion import product
-from symgeo.frames.rolling import Roller, carry, roller
+from symgeo.frames.bundle_formulas import BundleFormulas
+from symgeo.manifolds import Ambient, Roller, carry, combine, product, roller, square
 
 MAX_TURN = 1e3
 """The limit on κ²·tr Σ for a diffusion. By then any compact manifold is long since covered."""
 
 
+@stored_in("symgeo.frames")
 class Development(NamedTuple):
     """Horizontal paths in the frame bundle."""
 
@@ -34,6 +39,7 @@ class Development(NamedTuple):
     """The frames, of shape (..., times, *M.shape, rank)."""
 
 
+@stored_in("symgeo.frames")
 class FrameBundle(BundleFormulas):
     """The bundle of frames of a manifold, with its Levi-Civita connection (Sommer 2016, §2).
 
@@ -74,7 +80,7 @@ class FrameBundle(BundleFormulas):
                [0., 1., 0.]])
         """
         ambient = self._ambient
-        x, frames, starts = ambient.read_frame(self.manifold._points(p, "p", None), frame)
+        x, frames, starts = ambient.read_frame(self.manifold.backend.read_points(p, "p"), frame)
         corners = precision.read(driving, "driving")
         if (
             corners.dtype != float
@@ -115,7 +121,9 @@ class FrameBundle(BundleFormulas):
         >>> paths.points.shape, paths.frames.shape
         ((5, 101, 3), (5, 101, 3, 2))
         """
-        x, frames, starts = self._ambient.read_frame(self.manifold._points(p, "p", None), frame)
+        x, frames, starts = self._ambient.read_frame(
+            self.manifold.backend.read_points(p, "p"), frame
+        )
         count, batch, rng = sampling(size, rng, frames.size)
         steps = whole_number(steps, "steps", 10**7)
         require_samplable(self._ambient, frames)
@@ -203,7 +211,9 @@ class FrameBundle(BundleFormulas):
         axes = np.einsum("abn,tbin->aitn", whiten, frames[:-1])
         along = np.einsum("aitn,tin->atn", axes, steps)
         outside = np.sqrt(square(steps.swapaxes(0, 1) - combine(axes, along))).T
-        allowed = self.manifold._tolerance() / self._ambient.unit * (1 + np.sqrt(square(along)).T)
+        allowed = (
+            self.manifold.backend.tolerance() / self._ambient.unit * (1 + np.sqrt(square(along)).T)
+        )
         message = "a step of path leaves the span of the frame, so nothing develops into it"
         require(outside <= allowed, (*batch, len(steps)), message)
         sides = np.einsum("abn,atn->ntb", whiten, along)
@@ -213,7 +223,7 @@ class FrameBundle(BundleFormulas):
     def _lift(self, path: Any, frame: Any) -> tuple[Array, Array, Shape]:
         """Return the frames, (times, rank, D, paths), the steps between them, and the batch."""
         ambient = self._ambient
-        points, shape = self.manifold._points(path, "path", None)
+        points, shape = self.manifold.backend.read_points(path, "path")
         if not shape or not shape[-1]:
             raise SymgeoError("path must have an axis of times, with at least one point on it")
         points = points.reshape(-1, shape[-1], *points.shape[1:])
@@ -226,7 +236,7 @@ class FrameBundle(BundleFormulas):
                 starts, points[:, 1:].reshape(starts.shape)
             )
             subject = "the shortest geodesic from a point of path to the next"
-            self.manifold._settle(outcome, (*batch, times - 1), subject)
+            self.manifold.backend.require_found(outcome, (*batch, times - 1), subject)
         frames, size = [first], first.shape[1]
         if times > 2 and 0 < count * size * size < 2000:
             # Few paths would be carried one step at a time. All steps' transports are one batch.

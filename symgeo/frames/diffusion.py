@@ -9,10 +9,8 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy.linalg import expm
 
-from symgeo._algebra.precision import Array
-from symgeo.frames.ambient import Ambient, aim
-from symgeo.frames.motion import Motion
-from symgeo.frames.rolling import Roller, motion, roller
+from symgeo._core import Array
+from symgeo.manifolds import Ambient, Motion, Roller, aim, motion, roller
 
 
 @dataclass(frozen=True)

@@ -8,16 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import Seed, generator
-from symgeo._solvers.multistart import RESOLUTION, Minima, Round, multistart
-from symgeo._solvers.outcome import Outcome, require_found
+from symgeo._core import Array, Seed, generator
+from symgeo._solvers import RESOLUTION, Minima, Outcome, Round, multistart, require_found
 from symgeo.errors import NotConverged, Progress, SymgeoError, require
-from symgeo.frames import scores, search
-from symgeo.frames.ambient import Ambient, square
+from symgeo.frames.anisotropic_normal import MAX_RATIO, AnisotropicNormal
+from symgeo.frames.density import scores
 from symgeo.frames.diffusion import Diffusion
-from symgeo.frames.normal import MAX_RATIO, AnisotropicNormal
-from symgeo.manifolds.numeric.mean import is_cluster
+from symgeo.frames.paths import continuation
+from symgeo.manifolds import Ambient, is_cluster, square
 
 ROUNDS = (1, 2, 4)
 """The further climbs in each round, for data that are not one cluster."""
@@ -51,11 +49,11 @@ def diffusion_pca(
     array([0.6, 0.2])
     """
     ambient = Ambient(M)
-    if ambient.dim > search.MAX_DIM:
+    if ambient.dim > continuation.MAX_DIM:
         raise SymgeoError(
-            f"M has dimension {ambient.dim}, past the limit of {search.MAX_DIM} for a fit"
+            f"M has dimension {ambient.dim}, past the limit of {continuation.MAX_DIM} for a fit"
         )
-    points, batch = M._points(data, "data", None)
+    points, batch = M.backend.read_points(data, "data")
     if len(batch) != 1:
         raise SymgeoError(f"data must have one batch axis before {M.shape}, not {batch}")
     if len(points) <= ambient.dim:

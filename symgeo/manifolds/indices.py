@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import sympy
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 
 Cometric = Array | None
 """The inverse of the metric on the leading indices, or None where they are orthonormal."""
@@ -42,3 +44,11 @@ def gauss(cometric: Cometric, form: Array) -> Any:
     """Return the twice-traced curvature that Gauss's equation makes of a normal-valued form."""
     mean = trace(cometric, form)
     return dot(mean, mean) - second_norm2(cometric, form)
+
+
+def contracted(components: Array, vectors: Sequence[Sequence[sympy.Expr]]) -> Any:
+    """Contract the leading indices with vectors, and keep each component as one factor."""
+    total = np.zeros(components.shape[len(vectors) :], dtype=object)
+    for index in np.ndindex(components.shape[: len(vectors)]):
+        total = total + components[index] * sympy.Mul(*map(lambda v, i: v[i], vectors, index))
+    return total

@@ -1,13 +1,5 @@
 """Pictures of results, as matplotlib figures. The extra ``plot`` installs matplotlib."""
 
-from symgeo._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names(
-    globals(),
-    {
-        "frames": ["plot_diffusion"],
-        "regression": ["plot_rotation"],
-        "risk": ["plot_risk"],
-        "shapes": ["plot_shapes"],
-    },
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

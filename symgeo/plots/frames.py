@@ -9,11 +9,11 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.frames import AnisotropicNormal
-from symgeo.manifolds.embedded import Embedded
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.frames.interface import rough_log_density
+from symgeo.manifolds.interface import as_embedded
 from symgeo.plots.canvas import figure
 
 NODES = 400
@@ -36,8 +36,8 @@ def plot_diffusion(
     >>> plot_diffusion(law, law.rvs(50, rng=0), resolution=12)
     <Figure size ...>
     """
-    M = getattr(law, "manifold", None)
-    if not isinstance(M, Embedded | Homogeneous) or (M.dim, M.shape) != (2, (3,)):
+    M = as_embedded(getattr(law, "manifold", None))
+    if not M or (M.dim, M.shape) != (2, (3,)):
         raise SymgeoError(
             f"a plot needs a surface in three dimensions with a law on it, not {brief(law)}"
         )
@@ -59,7 +59,7 @@ def plot_diffusion(
         collections.PolyCollection(faces, color=shades[order], lw=0.4, label="density")
     )
     if data is not None:
-        points = M._points(data, "data", None)[0][..., 0]
+        points = M.backend.read_points(data, "data")[0][..., 0]
         panel.scatter(*view.seen(points).T, s=5, color="0.15", lw=0, label="data")
         shown = points[np.isfinite(view.seen(points)[:, 0])]
         ends = _outermost(view.flat(shown) / law.sigma, shown, paths)
@@ -82,7 +82,7 @@ def plot_diffusion(
 
 def _density(law: AnisotropicNormal, points: Array) -> Array:
     """Return the density as well as the eye can tell it."""
-    if not isinstance(law.manifold, Embedded):
+    if not law.manifold.chart:
         return law.pdf(points, tolerance=1)
     offsets = (points - law.mean) / law.sigma[0]
     distances = np.linalg.norm(offsets, axis=1)
@@ -93,7 +93,7 @@ def _density(law: AnisotropicNormal, points: Array) -> Array:
         apart = np.linalg.norm(offsets[near] - offsets[nodes[-1]], axis=1)
         gaps = np.minimum(gaps, apart / (1 + distances[near]))
         nodes.append(near[gaps.argmax()])
-    known = law._density(points[nodes], tolerance=1, rng=0, progress=None, floor=FLOOR)[0].log
+    known = rough_log_density(law, points[nodes], FLOOR)
     root = RBFInterpolator(offsets[nodes], np.exp(known / 4), kernel="linear")
     density = np.zeros(len(points))
     density[near] = root(offsets[near]).clip(0) ** 4
@@ -103,11 +103,11 @@ def _density(law: AnisotropicNormal, points: Array) -> Array:
 def _mesh(law: AnisotropicNormal, axes: Array, size: int) -> Array:
     """Return a grid of points that covers the surface."""
     M, share = law.manifold, np.linspace(0, 1, size)
-    if isinstance(M, Embedded):
-        ranges = (float(low) + share * float(high - low) for _, low, high in M._limits)
+    if M.chart:
+        ranges = (float(low) + share * float(high - low) for _, low, high in M.chart.limits)
         grids = np.meshgrid(*ranges)
         named: dict[str, Any] = dict(zip(map(str, M.variables), grids, strict=True))
-        return M.embedding(**named)
+        return M.chart.embedding(**named)
     # Any other surface is a sphere. Its rings crowd about the mean, where the density is.
     angle, turn = np.meshgrid(np.pi * share**1.5, 2 * np.pi * share)
     across = np.stack([np.cos(turn), np.sin(turn)], axis=-1) @ axes[:2] * np.linalg.norm(law.mean)

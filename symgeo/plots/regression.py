@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
+from symgeo._core import Array, precision
 from symgeo.errors import SymgeoError
 from symgeo.plots.canvas import figure
 from symgeo.regression import Region, axis_angle, to_latlon
-from symgeo.regression.estimate import Estimate
+from symgeo.regression.interface import Estimate
 
 _SHOWN = 1500
 _BLUE, _ORANGE, _GREY = "#0072b2", "#d55e00", "#999999"

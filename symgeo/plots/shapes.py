@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.plots.canvas import figure
-from symgeo.shapes.analysis import Analysis
-from symgeo.tables.cells import printable
+from symgeo.shapes import Analysis
+from symgeo.tables.interface import printable
 
 _SHOWN = 2000
 _MODES = 3

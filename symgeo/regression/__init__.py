@@ -1,10 +1,10 @@
 """Regression on manifolds: the map that best carries design points to responses."""
 
-from symgeo.regression.bayes import BayesFit, bayes_regress
-from symgeo.regression.classical import regress
+from symgeo.regression.bayes.bayes_regress import BayesFit, bayes_regress
 from symgeo.regression.directions import axis_angle, from_latlon, to_latlon
-from symgeo.regression.fit import Fit
-from symgeo.regression.maps import MapFamily
+from symgeo.regression.families.map_family import MapFamily
+from symgeo.regression.least_squares.fit import Fit
+from symgeo.regression.least_squares.regress import regress
 from symgeo.regression.region import Region
 
 __all__ = [

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.space import Space, broadcast
-from symgeo.distributions.matrix_fisher import quaternions
+from symgeo._core import Array, Space, broadcast, precision
+from symgeo.distributions.interface import quaternions
 from symgeo.errors import require, within_memory
 
 
@@ -45,7 +43,9 @@ def to_latlon(vectors: Any) -> tuple[Any, Any]:
     require(columns.any(axis=(1, 2)), batch, "vectors must not be zero", argument="vectors")
     x, y, z = columns[..., 0].T
     angles = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
-    return precision.publish(angles[0].reshape(batch)), precision.publish(angles[1].reshape(batch))
+    return precision.as_result(angles[0].reshape(batch)), precision.as_result(
+        angles[1].reshape(batch)
+    )
 
 
 def axis_angle(rotation: Any) -> tuple[Array, Any]:
@@ -63,4 +63,4 @@ def axis_angle(rotation: Any) -> tuple[Array, Any]:
     # The largest entry of q is positive, so a half turn keeps its sign.
     axis = q[:, 1:] * precision.ratio(np.where(cosine < -1e-14, -1, 1), sine)[:, None] + 0
     angle = 2 * np.arctan2(sine, abs(cosine))
-    return axis.reshape(*batch, 3), precision.publish(angle.reshape(batch))
+    return axis.reshape(*batch, 3), precision.as_result(angle.reshape(batch))

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo._algebra.space import Shape, broadcast
+from symgeo._core import Array, Shape, broadcast
 from symgeo.errors import SymgeoError, require, within_memory
-from symgeo.regression.family import Family
+from symgeo.regression.families.family import Family
 from symgeo.regression.pairs import read_vectors, require_finite, write_vectors
 from symgeo.regression.region import Region, unbatched
 

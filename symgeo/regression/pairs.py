@@ -9,19 +9,26 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import ROUNDING, Array
-from symgeo._algebra.space import Shape, Space, broadcast
-from symgeo._algebra.weights import read_weights, shares
+from symgeo._core import (
+    ROUNDING,
+    Array,
+    Shape,
+    Space,
+    broadcast,
+    precision,
+    read_weights,
+    shares,
+    stored_in,
+)
 from symgeo.errors import SymgeoError, require
-from symgeo.manifolds.chart import Charted
-from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.interface import Submanifold
 
 BLOCK = 150_000
 """The numbers that a block may put into one temporary, so that it stays in the cache."""
 SMALL = 1_000_000
 
 
+@stored_in("symgeo.storage")
 @dataclass(frozen=True)
 class Pairs:
     """Design points and responses as real vectors, of shapes (problems, pairs, entries).
@@ -181,6 +188,7 @@ def read_vectors(value: Any, name: str, space: Space) -> Array:
     return vectors.reshape(*batch, space.entries)
 
 
+@stored_in("symgeo.storage")
 def write_vectors(vectors: Array, space: Space) -> Array:
     """Return real vectors as callers write them."""
     if space.field == "complex":
@@ -188,11 +196,11 @@ def write_vectors(vectors: Array, space: Space) -> Array:
     return vectors.reshape(vectors.shape[:-1] + space.shape)
 
 
-def variables_of(manifold: Manifold, vectors: Array) -> Array:
+def variables_of(manifold: Submanifold, vectors: Array) -> Array:
     """Return the values of a manifold's variables, at points that are given as real vectors."""
-    if isinstance(manifold, Charted):
-        return manifold._located(write_vectors(vectors, manifold._space), None)
-    return vectors[..., [manifold._spelling.index(symbol) for symbol in manifold._coordinates]]
+    if manifold.chart:
+        return manifold.chart.locate(write_vectors(vectors, manifold.backend.space), None)
+    return vectors[..., manifold.backend.places]
 
 
 def require_finite(vectors: Array, name: str, batch: Shape) -> None:

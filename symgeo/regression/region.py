@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import numbers
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.space import Shape, broadcast
-from symgeo.errors import SymgeoError, brief, within_memory
-from symgeo.regression.family import Family
+from symgeo._core import Array, Shape, broadcast, precision, stored_in
+from symgeo.errors import within_memory
+from symgeo.regression.families.family import Family
 
 
+@stored_in("symgeo.regression")
 class Region:
     """The maps whose coordinates t about ``centre`` satisfy tᵀ·covariance⁻¹·t ≤ radius².
 
@@ -74,11 +72,4 @@ class Region:
 
 def unbatched(array: Array, batch: Shape) -> Any:
     """Give an array the caller's batch axes in place of its first one."""
-    return precision.publish(array.reshape(batch + array.shape[1:]))
-
-
-def read_level(level: Any) -> float:
-    """Return a probability that a region can have, or raise."""
-    if not isinstance(level, numbers.Real) or not 1e-6 <= cast(float, level) <= 1 - 1e-9:
-        raise SymgeoError(f"level must be a probability from 1e-6 to 1 − 1e-9, not {brief(level)}")
-    return float(level)
+    return precision.as_result(array.reshape(batch + array.shape[1:]))

@@ -10,9 +10,9 @@ import sympy
 from flint import acb, arb
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core.digits import flint_precision
+from symgeo._core import flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
-from symgeo.formula.balls.numbers import to_binary
+from symgeo.formula import to_binary
 from symgeo.risk.measured import windows
 from symgeo.risk.measured.claims import HUGE, Claim, Term, decades
 from symgeo.risk.measured.quotient import Quotient, Unavailable

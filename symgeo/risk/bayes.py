@@ -6,28 +6,28 @@ from typing import Any
 
 import sympy
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError
-from symgeo.formula import Expansion
-from symgeo.formula.functions import TooLarge
-from symgeo.formula.rational import Ratio
-from symgeo.manifolds import indices
-from symgeo.manifolds.curvature import Geometry
-from symgeo.manifolds.exact.calculus import calculus
-from symgeo.manifolds.exact.charts import converted
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.integrals import PriorMean, Risk
-from symgeo.risk.intervals import NoClosedForm, tidied
-from symgeo.risk.means import mean
+from symgeo.formula import Expansion, Ratio, TooLarge
+from symgeo.manifolds import (
+    Geometry,
+    NoClosedForm,
+    calculus,
+    converted,
+    exact_mean,
+    indices,
+    tidied,
+)
+from symgeo.manifolds.interface import Calculus
 from symgeo.risk.priors import LinearPrior
 from symgeo.risk.problem import Problem, flat_second_order, second_order
 from symgeo.risk.projection import (
     check_order,
-    expansion_on,
     in_lowest_terms,
     projection_risk,
     projection_terms,
 )
+from symgeo.risk.unevaluated import PriorMean, Risk
 
 WORK = 6e7
 """The products of terms that the search for a closed form may spend: a few seconds."""
@@ -63,13 +63,15 @@ def risk_of(problem: Problem, order: int) -> Expansion:
     if order > 6:
         raise SymgeoError(f"order must be at most 6, not {order}; projection_risk goes further")
     M = problem.source
-    terms = {2: M._derive(Geometry.dim)}
+    action = M.group_action
+    assert action is not None
+    terms = {2: action.derive(Geometry.dim)}
     if order >= 4:
-        terms[4] = M._derive(flat_second_order)
+        terms[4] = action.derive(flat_second_order)
     if order == 6:
-        gain = M._derive(lambda g: g.trace(lambda e: g.norm2(g.tension_derivative(e))) / 4)
-        terms[6] = in_lowest_terms(M, projection_terms(M, 6)[6] - gain)
-    return expansion_on(M, terms, "bayes_risk")
+        gain = action.derive(lambda g: g.trace(lambda e: g.norm2(g.tension_derivative(e))) / 4)
+        terms[6] = in_lowest_terms(action, projection_terms(M, action, 6)[6] - gain)
+    return Expansion(terms, order, "bayes_risk", conditions=M.conditions, symbols=M.free_symbols)
 
 
 def _general_terms(problem: Problem, order: int) -> dict[int, sympy.Expr]:
@@ -83,7 +85,9 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
     try:
         density = problem.prior._on(M) if problem.prior else sympy.S.One
         # Whether the pieces of a Piecewise meet may depend on the values of its symbols.
-        pieces = sympy.Tuple(density, *(problem.map._spelling if problem.map else ()))
+        pieces = sympy.Tuple(
+            density, *(problem.map.backend.real_coordinates if problem.map else ())
+        )
         if (
             density.has(sympy.Float)
             or _too_long(pieces)
@@ -93,11 +97,11 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
         here, value = (_of_map if problem.map else _of_identity)(problem, density, power)
         if len(value.top) + len(value.bottom) <= MAX_SHOWN_TERMS:
             integrand = here.field.to_sympy(value)
-            if not integrand.has(*M._coordinates):
+            if not integrand.has(*M.backend.symbols):
                 return integrand
         weight = here.field(density)
-        mass = 1 if isinstance(problem.prior, LinearPrior) else mean(M, here, weight)
-        return tidied(mean(M, here, value * weight) / mass)
+        mass = 1 if isinstance(problem.prior, LinearPrior) else exact_mean(M, here, weight)
+        return tidied(exact_mean(M, here, value * weight) / mass)
     except (NoClosedForm, TooLarge):
         return PriorMean.of(problem, power, integrand)
 
@@ -109,28 +113,28 @@ def _too_long(expressions: sympy.Tuple) -> bool:
     return max(sum(len(x.args) for x in sums), max(powers, default=0)) > MAX_SHOWN_TERMS / 2
 
 
-def _score(here: Any, density: sympy.Expr) -> Array:
+def _score(here: Calculus, density: sympy.Expr) -> Array:
     """Return d log λ."""
     weight = converted(here.field, [density])
     return here.partials(weight)[:, 0] / weight[0]
 
 
-def _of_map(problem: Problem, density: sympy.Expr, power: int) -> tuple[Any, Ratio]:
+def _of_map(problem: Problem, density: sympy.Expr, power: int) -> tuple[Calculus, Ratio]:
     """Return a calculus on the source, and in it the coefficient at a point."""
     assert problem.map is not None
-    if power > 2 and any(new != old for old, new in problem.map._primed.items()):
+    if power > 2 and any(new != old for old, new in problem.map.backend.primed.items()):
         raise NoClosedForm
-    here, jets = problem.map._exact([density], WORK, power // 2)
+    here, jets = problem.map.backend.exact_jets([density], WORK, power // 2)
     if power == 2:
         return here, jets.energy_density
     score = _score(here, density) if problem.prior else None
     return here, here.field.lift(sum(second_order(jets, score)))
 
 
-def _of_identity(problem: Problem, density: sympy.Expr, power: int) -> tuple[Any, Ratio]:
-    """Return the same for the identity map, and the power 4."""
+def _of_identity(problem: Problem, density: sympy.Expr, power: int) -> tuple[Calculus, Ratio]:
+    """Return a calculus on the manifold, and in it the identity map's coefficient of ε⁴."""
     M = problem.source
-    flat = [M._derive(flat_second_order)] if isinstance(M, Homogeneous) else []
+    flat = [M.group_action.derive(flat_second_order)] if M.group_action else []
     here = calculus(M, [density, *flat], work=WORK)
     value, score = here.field(flat[0]) if flat else flat_second_order(here), _score(here, density)
     return here, value - indices.dot(indices.raised(here.cometric, score), score)

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.space import broadcast
+from symgeo._core import Array, broadcast, precision, stored_in
 from symgeo.errors import require, within_memory
 from symgeo.risk.problem import Problem
 
 
+@stored_in("symgeo")
 class Estimator:
     """A function of observations x and of the noise level eps, whose batch axes broadcast."""
 
@@ -25,16 +24,16 @@ class Estimator:
         usable = precision.finite(level) & (precision.imag(level) == 0)
         require(usable, level.shape, "eps must be real and finite")
         require((level >= 0) & (level < 1e150), level.shape, "eps must lie from 0 to 1e150")
-        observed = problem.source._space.read(x, "x", ctx)
+        observed = problem.source.backend.space.read(x, "x", ctx)
         (x, level), batch = broadcast(observed, (level.ravel(), level.shape))
         if not len(x):
-            return problem.target._result(problem.target._model(dps).base[:0], batch)
+            return problem.target.backend.write(problem.target.backend.model(dps).base[:0], batch)
         estimates, outcome = problem.estimate(x, level**2, dps)
-        problem.source._settle(outcome, batch, "the nearest point to x")
-        return problem.target._result(estimates, batch)
+        problem.source.backend.require_found(outcome, batch, "the nearest point to x")
+        return problem.target.backend.write(estimates, batch)
 
     def __repr__(self) -> str:
-        return "bayes_estimator({!r}, {!r})".format(*self._problem._arguments)
+        return "bayes_estimator({!r}, {!r})".format(*self._problem.arguments)
 
 
 def bayes_estimator(what: Any, prior: Any = None) -> Estimator:

@@ -8,31 +8,25 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
+from symgeo._core import Array, precision, stored_in
+from symgeo._solvers import Outcome
 from symgeo.errors import SymgeoError, brief, require
-from symgeo.formula.parse import exact
-from symgeo.manifolds import entries
-from symgeo.manifolds.action import real_and_imaginary
-from symgeo.manifolds.algorithms.integration import (
+from symgeo.formula import Declared, exact, exact_array, frozen, real_and_imaginary
+from symgeo.manifolds import (
     Landscape,
     find_nonpositive,
     landscape,
     log_mean,
+    mean_point,
+    real_coordinates,
+    require_smooth,
 )
-from symgeo.manifolds.declared import Declared
-from symgeo.manifolds.embedded import Embedded
-from symgeo.manifolds.families.base_points import exact_array, frozen
-from symgeo.manifolds.manifold import Manifold
-from symgeo.manifolds.maps import in_variables
-from symgeo.manifolds.numeric.geodesics import Outcome
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.means import centre
-from symgeo.risk.seams import require_smooth
+from symgeo.manifolds.interface import Frame, Submanifold, as_embedded
 
 LOG_LARGEST = float(np.log(np.finfo(float).max))
 
 
+@stored_in("symgeo")
 class Prior(Declared):
     """The density that is proportional to ``expr``, a positive function of ``M.variables``.
 
@@ -50,42 +44,41 @@ class Prior(Declared):
                 raise SymgeoError("a prior must be real")
         self._record(self.expr)
 
-    def _on(self, M: Manifold) -> sympy.Expr:
+    def _on(self, M: Submanifold) -> sympy.Expr:
         """Return the density on a manifold, up to a factor."""
-        return in_variables(M, self.expr)
+        return M.backend.in_variables(self.expr)
 
-    def _landscape(self, M: Manifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
+    def _landscape(self, M: Submanifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
         """Return where on a manifold the density, and further expressions, have their detail."""
         return landscape(M, self._on(M), entries)
 
-    def _log_weigh(self, M: Manifold, frame: Any) -> tuple[Array, Array]:
+    def _log_weigh(self, M: Submanifold, frame: Frame) -> tuple[Array, Array]:
         """Return the log density at a frame's points, up to a constant, and its gradient."""
         return frame.gradient(_own_landscape(M, self).log_density)
 
-    def density(self, M: Manifold, p: Any) -> Any:
+    def density(self, M: Submanifold, p: Any) -> Any:
         """Return the normalised density at points of a manifold."""
-        if not isinstance(M, Homogeneous | Embedded):
+        if not as_embedded(M) or M.backend.whole_space:
             raise SymgeoError(f"M must be an orbit or an Embedded manifold, not {brief(M)}")
-        points, batch = M._points(p, "p", None)
+        points, batch = M.backend.read_points(p, "p")
         mass = log_mass(M, self)
-        logs = (
-            self._log_weigh(M, M._frame(M._model().at(points)))[0] if len(points) else np.zeros(0)
-        )
+        logs = self._log_weigh(M, M.backend.frame_at(points))[0] if len(points) else np.zeros(0)
         require(logs - mass < LOG_LARGEST, batch, "the density at p is beyond float64")
-        return precision.publish(np.exp(logs - mass).reshape(batch))
+        return precision.as_result(np.exp(logs - mass).reshape(batch))
 
-    def _check(self, M: Manifold) -> None:
+    def _check(self, M: Submanifold) -> None:
         """Raise unless the density is continuous and positive everywhere."""
-        if symbols := sorted(map(str, self._on(M).free_symbols - set(M._coordinates))):
+        if symbols := sorted(map(str, self._on(M).free_symbols - set(M.backend.symbols))):
             raise SymgeoError(f"{self!r} needs a number for {', '.join(symbols)} to do this")
         self._check_sign(M)
         require_smooth(_own_landscape(M, self), "prior")
 
-    def _check_sign(self, M: Manifold) -> None:
+    def _check_sign(self, M: Submanifold) -> None:
         if (value := find_nonpositive(_own_landscape(M, self))) is not None:
             raise SymgeoError(_complaint(M, value), argument="prior")
 
 
+@stored_in("symgeo")
 class LinearPrior(Prior):
     """The density 1 + α·(⟨v, x⟩ − its mean), as in (11) of Butler and Levit.
 
@@ -98,53 +91,63 @@ class LinearPrior(Prior):
             raise SymgeoError(f"alpha must be real, not {alpha}")
         self._record(frozen(np.atleast_1d(self.v)), self.alpha)
 
-    def _on(self, M: Manifold) -> sympy.Expr:
+    def _on(self, M: Submanifold) -> sympy.Expr:
         return _linear(M, self)
 
-    def _check_sign(self, M: Manifold) -> None:
-        if not isinstance(M, Homogeneous):
+    def _check_sign(self, M: Submanifold) -> None:
+        if not M.group_action:
             return super()._check_sign(M)
         # All points have one norm, so the density is least at the point nearest to −αv.
-        model, slope = M._model(), [self.alpha * x for x in entries.spelt(M._space, self.v, "v")]
-        direction = M._space.from_reals(precision.read([slope], "v"))
+        model, slope = (
+            M.backend.model(),
+            [self.alpha * x for x in real_coordinates.of_point(M.backend.space, self.v, "v")],
+        )
+        direction = M.backend.space.from_reals(precision.read([slope], "v"))
         point, outcome = model.project(-direction)
         if outcome == Outcome.UNKNOWN or model.component(point) != model.component(model.base):
             return super()._check_sign(M)
-        mean = M._space.from_reals(precision.read([centre(M)], "the mean"))
-        least = 1 + M._space.inner(direction, point - mean).item()
+        mean = M.backend.space.from_reals(precision.read([mean_point(M)], "the mean"))
+        least = 1 + M.backend.space.inner(direction, point - mean).item()
         if not least > 1e-14:
             raise SymgeoError(_complaint(M, round(least, 13) + 0))
         return None
 
 
-def _complaint(M: Manifold, least: float) -> str:
+def density_expression(M: Submanifold, prior: Prior) -> sympy.Expr:
+    """Return a prior's density in the variables of a manifold, up to a factor."""
+    return prior._on(M)
+
+
+def _complaint(M: Submanifold, least: float) -> str:
     fault = f"it falls to {least:.3g}" if np.isfinite(least) else "it has no real value somewhere"
     return f"the prior is not positive on {M!r}: {fault}"
 
 
 @lru_cache(maxsize=64)
-def _own_landscape(M: Manifold, prior: Prior) -> Landscape:
+def _own_landscape(M: Submanifold, prior: Prior) -> Landscape:
     """Return a prior's landscape, without rewriting its expression on each call."""
     return prior._landscape(M)
 
 
 @lru_cache(maxsize=64)
-def require_density(M: Manifold, prior: Prior) -> None:
+def require_density(M: Submanifold, prior: Prior) -> None:
     """Raise unless a prior is a density on a manifold."""
     prior._check(M)
 
 
 @lru_cache(maxsize=64)
-def log_mass(M: Manifold, prior: Prior) -> float:
+def log_mass(M: Submanifold, prior: Prior) -> float:
     """Check a prior, and return the constant that `Prior._log_weigh` leaves in."""
     require_density(M, prior)
     if isinstance(prior, LinearPrior):
         return 0.0
-    return log_mean(_own_landscape(M, prior), lambda at: prior._log_weigh(M, M._frame(at))[0])
+    return log_mean(
+        _own_landscape(M, prior), lambda at: prior._log_weigh(M, M.backend.frame(at))[0]
+    )
 
 
 @lru_cache(maxsize=64)
-def _linear(M: Manifold, prior: LinearPrior) -> sympy.Expr:
-    x, v = M._spelling, entries.spelt(M._space, prior.v, "v")
-    terms = (a * (b - c) for a, b, c in zip(v, x, centre(M), strict=True))
+def _linear(M: Submanifold, prior: LinearPrior) -> sympy.Expr:
+    x, v = M.backend.real_coordinates, real_coordinates.of_point(M.backend.space, prior.v, "v")
+    terms = (a * (b - c) for a, b, c in zip(v, x, mean_point(M), strict=True))
     return 1 + prior.alpha * sympy.Add(*terms)

@@ -10,14 +10,11 @@ from typing import Any
 import joblib
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import Seed, generator
+from symgeo._core import Array, Seed, generator, precision, stored_in
+from symgeo._solvers import Outcome
 from symgeo.errors import Progress, SymgeoError, brief, require, whole_number
-from symgeo.manifolds.algorithms.integration import BUDGET, integrate, uniform_points
-from symgeo.manifolds.numeric.geodesics import Outcome
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.risk.coefficients import coefficient
+from symgeo.manifolds import BUDGET, integrate, uniform_points
+from symgeo.risk.measured.coefficients import coefficient
 from symgeo.risk.priors import log_mass
 from symgeo.risk.problem import Problem
 
@@ -33,6 +30,7 @@ ROUND = 64
 """The tasks of a round for each further worker: enough that little time is lost at its end."""
 
 
+@stored_in("symgeo")
 @dataclass(frozen=True)
 class Simulation:
     """A simulated risk and its standard error, each shaped like ``eps``."""
@@ -96,13 +94,13 @@ def simulate_risk(
     if progress is not None and not callable(progress):
         reason = f"progress must be a function of (done, total), not {brief(progress)}"
         raise SymgeoError(reason, argument="progress")
-    if (levels < 1e-7 * problem.source._model().size).any():
+    if (levels < 1e-7 * problem.source.backend.model().size).any():
         raise SymgeoError(
             "eps is below 1e-7 of the manifold's size, where rounding hides the noise"
         )
     entropy = generator(rng).integers(2**63, size=2).tolist()
     pairs = (samples + 1) // 2
-    size = max(1, min(4096, CHUNK_ENTRIES // problem.source._space.entries // problem.cost))
+    size = max(1, min(4096, CHUNK_ENTRIES // problem.source.backend.space.entries // problem.cost))
     starts, shift = range(0, pairs, size), _log_scale(problem, pairs)
     tasks = (
         joblib.delayed(_moments)(
@@ -119,8 +117,8 @@ def simulate_risk(
         raise SymgeoError(TOO_PEAKED)
     energy = coefficient(problem, 2, None) if problem.map else (problem.source.dim, 0.0)
     found = np.reshape([_estimate(x / pairs, pairs, *energy) for x in moments], (-1, 2)).T
-    value, error = (precision.publish(x.reshape(levels.shape) * levels**2) for x in found)
-    return Simulation(precision.publish(levels), value, error, 2 * pairs)
+    value, error = (precision.as_result(x.reshape(levels.shape) * levels**2) for x in found)
+    return Simulation(precision.as_result(levels), value, error, 2 * pairs)
 
 
 def _log_scale(problem: Problem, pairs: int) -> float:
@@ -132,16 +130,18 @@ def _log_scale(problem: Problem, pairs: int) -> float:
     if problem.homogeneous:
         return 0.0
     scene, M = problem.landscape, problem.source
-    if isinstance(M, Homogeneous) and scene.gentle:
+    if M.group_action and scene.gentle:
         return scene.log_scale
     mass = log_mass(M, problem.prior) if problem.prior else 0.0
 
     def integrand(geometry: Any) -> tuple[Array, Array, Array]:
-        frame = M._frame(geometry)
+        frame = M.backend.frame(geometry)
         log_weight, score = problem.log_density(frame)
-        rates = np.ones(len(log_weight)) / M._model().size ** 2
+        rates = np.ones(len(log_weight)) / M.backend.model().size ** 2
         rates = rates + (0 if score is None else (score**2).sum(axis=0))
-        rates = rates * (problem.map._jets(frame, None, 1).energy_density if problem.map else 1)
+        rates = rates * (
+            problem.map.backend.jets(frame, None, 1).energy_density if problem.map else 1
+        )
         weight = np.exp(np.minimum(log_weight - mass, 100))
         rows = np.stack([weight, rates, weight * rates**2])
         return log_weight, rows, rows / 1000
@@ -163,16 +163,18 @@ def _in_order(tasks: Iterator[Any], count: int, n_jobs: int | None) -> Iterator[
 def _moments(problem: Problem, levels: Array, shift: float, count: int, seed: list[int]) -> Array:
     """Return, by level, the summed products of 1, λ, λ·control and λ·(loss − control)."""
     M, rng = problem.source, np.random.default_rng(seed)
-    model, geodesics = M._model(), problem.target._model().geodesics
+    model, geodesics = M.backend.model(), problem.target.backend.model().geodesics
     points = model.base.repeat(count, 0) if problem.homogeneous else uniform_points(M, count, rng)
-    geometry, noise = model.at(points), M._space.noise(count, rng)
-    frame = M._frame(geometry)
+    geometry, noise = model.at(points), M.backend.space.noise(count, rng)
+    frame = M.backend.frame(geometry)
     weight, truths = (
         np.exp(problem.log_density(frame)[0] - shift),
         np.tile(problem.truth(frame), (2, 1, 1)),
     )
     if problem.map:
-        pushed = problem.map._jets(frame, None, 1).push(frame.along(M._space.to_reals(noise).T))
+        pushed = problem.map.backend.jets(frame, None, 1).push(
+            frame.along(M.backend.space.to_reals(noise).T)
+        )
         control = (pushed**2).sum(axis=0)
     else:
         control = geometry.norm2(geometry.tangent(noise))

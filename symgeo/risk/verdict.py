@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from symgeo.formula.display import number
+from symgeo._core import stored_in
+from symgeo.formula import number
 
 
+@stored_in("symgeo")
 @dataclass(frozen=True)
 class Verdict:
     """The claimed and the measured coefficients of a series, by power.

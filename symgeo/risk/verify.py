@@ -13,23 +13,18 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import Array, rough
+from symgeo._core import Array, linalg, precision, to_float64
+from symgeo._solvers import Outcome
 from symgeo.errors import SymgeoError
-from symgeo.formula import Expansion, Formula, eps
-from symgeo.formula.balls import to_digits
-from symgeo.formula.expansion import powers_of_eps
-from symgeo.formula.parse import parse
-from symgeo.manifolds.algorithms.integration import integrate
-from symgeo.manifolds.numeric.geodesics import Outcome
-from symgeo.manifolds.numeric.model import Model
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.formula import Expansion, Formula, eps, parse, powers_of_eps, to_digits
+from symgeo.manifolds import integrate
+from symgeo.manifolds.interface import Model
 from symgeo.risk.bayes import best_known_risk
-from symgeo.risk.coefficients import coefficient
-from symgeo.risk.cubature import gaussian_rule, node_count
-from symgeo.risk.integrals import Risk
+from symgeo.risk.measured.coefficients import coefficient
+from symgeo.risk.measured.gaussian_cubature import gaussian_rule, node_count
 from symgeo.risk.problem import Problem
-from symgeo.risk.projection import check_order
+from symgeo.risk.projection import ProjectionRisk, check_order
+from symgeo.risk.unevaluated import Risk
 from symgeo.risk.verdict import Verdict
 
 MAX_AMBIENT = 150
@@ -68,9 +63,9 @@ def verify_risk(
     problem = Problem(what, prior)
     problem.require_numbers()
     M = problem.source
-    if M._space.dim > MAX_AMBIENT:
+    if M.backend.space.dim > MAX_AMBIENT:
         raise SymgeoError(
-            f"{M!r} lies in {M._space.dim} dimensions, past the limit of {MAX_AMBIENT} for "
+            f"{M!r} lies in {M.backend.space.dim} dimensions, past the limit of {MAX_AMBIENT} for "
             "a numerical check"
         )
     if order > 4 and not problem.homogeneous:
@@ -80,13 +75,13 @@ def verify_risk(
         # A fit to higher order loses more digits, so it is given more.
         digits = min(dps + order * (1 + dps // 10) // 3, precision.MAX_ARRAY_DIGITS)
     limit = MAX_EVALUATIONS if dps is None else MAX_PRECISE_EVALUATIONS
-    if order > 20 or node_count(M._space.dim, order + 1) * _levels(order) > limit:
+    if order > 20 or node_count(M.backend.space.dim, order + 1) * _levels(order) > limit:
         raise SymgeoError(f"order {order} on {M!r} is past the limit of {limit} evaluations")
     claim = best_known_risk(what, order, prior) if claim is None else claim
     claimed = _coefficients(claim, order, dps)
-    bayes = order == 6 and getattr(claim, "name", "") != "projection_risk"
+    bayes = order == 6 and not isinstance(claim, ProjectionRisk)
     values, errors = _Measurement(problem, order, digits, bayes).mean()
-    measured = {2 * m + 2: precision.publish(np.asarray(x)) for m, x in enumerate(values)}
+    measured = {2 * m + 2: precision.as_result(np.asarray(x)) for m, x in enumerate(values)}
     error = {2 * m + 2: float(x) for m, x in enumerate(errors)}
     for power in error if isinstance(claim, Risk) and dps is None else ():
         error[power] += claim.error(power)
@@ -120,7 +115,7 @@ def _coefficients(claim: Any, order: int, dps: int | None) -> dict[int, Any]:
     if not all(c.is_real for c in terms.values()):
         raise SymgeoError("claim must have real coefficients")
     ctx = precision.context(dps)
-    return {p: precision.publish(precision.read(c, "claim", ctx)) for p, c in terms.items()}
+    return {p: precision.as_result(precision.read(c, "claim", ctx)) for p, c in terms.items()}
 
 
 def _as_float(number: sympy.Expr, digits: int) -> sympy.Expr:
@@ -138,7 +133,7 @@ class _Measurement:
 
     def __init__(self, problem: Problem, order: int, dps: int | None, bayes: bool) -> None:
         self.problem, self.order, self.dps = problem, order, dps
-        self.model = model = problem.source._model(dps)
+        self.model = model = problem.source.backend.model(dps)
         ctx, count = precision.context(dps), _levels(order)
         nodes, self.weights = gaussian_rule(model.space.dim, order + 1, ctx)
         self.nodes, self.basis = nodes, model.space.basis(ctx)
@@ -164,7 +159,7 @@ class _Measurement:
             return values[:, 0], errors[:, 0]
 
         def integrand(geometry: Any) -> tuple[Array, Array, Array]:
-            frame = problem.source._frame(geometry)
+            frame = problem.source.backend.frame(geometry)
             return problem.log_density(frame)[0], *self._at(geometry.point, problem.truth(frame))
 
         scene = problem.landscape
@@ -174,18 +169,13 @@ class _Measurement:
                 "them may have a kink in some derivative"
             )
         # A map that commutes with a large group has one risk everywhere, and needs no integral.
-        if (
-            not problem.prior
-            and isinstance(problem.source, Homogeneous)
-            and not self.dps
-            and scene.gentle
-        ):
+        if not problem.prior and problem.source.group_action and not self.dps and scene.gentle:
             _, values, errors = integrand(model.at(scene.probes[:24]))
             if (np.ptp(values, axis=1) <= errors.min(axis=1)).all() and (
                 not meshed or meshed[1].whole
             ):
                 return values.mean(axis=1), errors.max(axis=1)
-        cheap = problem.target._model().geodesics.cheap and model.coarse.geodesics.cheap
+        cheap = problem.target.backend.model().geodesics.cheap and model.coarse.geodesics.cheap
         cost = len(self.nodes) * len(self.squares) * (problem.cost + (0 if cheap else 30))
         budget = (MAX_PRECISE_EVALUATIONS * 30 if self.dps else MAX_TOTAL) // cost
         block = max(1, BLOCK // len(self.nodes))
@@ -213,7 +203,7 @@ class _Measurement:
 
     def _fitted(self, points: Array, truths: Array, widest: float) -> tuple[Array, Array]:
         """Return the coefficients and their errors from noise levels up to ``widest``."""
-        model, target = self.model, self.problem.target._model(self.dps)
+        model, target = self.model, self.problem.target.backend.model(self.dps)
         size = max(target.size, float(target.space.norm(truths).max()))
         risks, noise = [], []
         for level in precision.sqrt(self.squares) * widest:
@@ -221,9 +211,9 @@ class _Measurement:
             distances = np.concatenate([self._distances(points, truths, x, level) for x in blocks])
             risks.append(self.weights @ (distances / level) ** 2)
             # Rounding in the source is carried over at the rate at which the map stretches.
-            stretch = rough(distances).max(axis=0) / float(level) / 3
+            stretch = to_float64(distances).max(axis=0) / float(level) / 3
             rounding = model.epsilon * np.maximum(size, stretch * model.size)
-            spread = rough(abs(self.weights)) @ (2 * rough(distances) + rounding)
+            spread = to_float64(abs(self.weights)) @ (2 * to_float64(distances) + rounding)
             noise.append(rounding * spread / float(level) ** 2)
         count = self.order // 2
         fit, lower = (_interpolation(x)[:count] for x in (self.squares, self.squares[:-1]))
@@ -247,7 +237,7 @@ class _Measurement:
                 lambda e: linalg.times(here.inner(residual, here.tension_derivative(e)), e)
             )
             estimates = model.geodesics.exp(estimates, step * (level**2 / 2))
-        geodesics = problem.target._model(self.dps).geodesics
+        geodesics = problem.target.backend.model(self.dps).geodesics
         _, lengths, joined = geodesics.shortest(np.tile(truths, (len(nodes), 1, 1)), estimates)
         if not ((found == Outcome.FOUND) & (joined == Outcome.FOUND)).all():
             raise SymgeoError("the check is inconclusive: a projection or a distance was not found")
@@ -257,17 +247,17 @@ class _Measurement:
 def _finest_length(problem: Problem) -> float:
     """Return the least length on which the source, the prior or the map bends."""
     M = problem.source
-    rates = [1 / M._model().reach]
+    rates = [1 / M.backend.model().reach]
     if problem.prior or problem.map:
-        frame = M._frame(M._model().at(problem.landscape.probes))
+        frame = M.backend.frame_at(problem.landscape.probes)
         rates.append(problem.landscape.finest_rate)
         if (score := problem.log_density(frame)[1]) is not None:
             rates.append(np.linalg.norm(score, axis=0).max())
         if problem.map:
-            _, first, second = frame.jets(problem.map._compiled, 2)
+            _, first, second = frame.jets(problem.map.backend.compiled, 2)
             stretch = np.linalg.norm(first, axis=1).max()
             rates.append(np.linalg.norm(second, axis=2).max() / (stretch or 1))
-            rates.append(stretch * problem.target._model().curvature / 2)
+            rates.append(stretch * problem.target.backend.model().max_curvature / 2)
     return float(1 / max(rates))
 
 
@@ -289,6 +279,6 @@ def _tension_turns(model: Model) -> bool:
     here = model.at(model.base)
     directions = model.tangent_basis(model.base)
     return any(
-        linalg.norm(here.tension_derivative(e[None]))[0] > 1e-9 * model.curvature**2
+        linalg.norm(here.tension_derivative(e[None]))[0] > 1e-9 * model.max_curvature**2
         for e in directions
     )

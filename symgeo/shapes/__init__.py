@@ -3,13 +3,38 @@
 A configuration is an array of shape (k, m): k landmarks in m = 2 or 3 dimensions. Batch axes lead.
 """
 
-from symgeo.shapes.analysis import Analysis, analyse, simulated_sample
-from symgeo.shapes.configurations import centroid_size, helmert, icon, preshape
-from symgeo.shapes.coordinates import bookstein, kent_polar, triangle_from_sphere, triangle_sphere
+from symgeo.shapes.analysis import Analysis, Comparison, Summary, analyse, simulated_sample
 from symgeo.shapes.files import read_landmarks
+from symgeo.shapes.geometry.configurations import centroid_size, helmert, icon, preshape
+from symgeo.shapes.geometry.coordinates import (
+    bookstein,
+    kent_polar,
+    triangle_from_sphere,
+    triangle_sphere,
+)
+from symgeo.shapes.geometry.mean import procrustes_mean
+from symgeo.shapes.geometry.procrustes import (
+    ProcrustesFit,
+    procrustes_fit,
+    shape_distance,
+    size_and_shape_distance,
+)
+from symgeo.shapes.geometry.robust import size_and_shape_mean
+from symgeo.shapes.geometry.tangent import (
+    ConfidenceRegion,
+    ShapePCA,
+    confidence_region,
+    shape_pca,
+    tangent_coordinates,
+)
+from symgeo.shapes.inference.two_sample import (
+    ShapeTest,
+    goodall_anova,
+    goodall_test,
+    hotelling_test,
+)
 from symgeo.shapes.landmarks import Landmarks
-from symgeo.shapes.mean import procrustes_mean
-from symgeo.shapes.models import (
+from symgeo.shapes.models.shape_models import (
     BinghamFit,
     FisherFit,
     GaussianFit,
@@ -21,26 +46,12 @@ from symgeo.shapes.models import (
     fit_watson,
     watson_test,
 )
-from symgeo.shapes.procrustes import (
-    ProcrustesFit,
-    procrustes_fit,
-    shape_distance,
-    size_and_shape_distance,
-)
-from symgeo.shapes.robust import size_and_shape_mean
-from symgeo.shapes.size_and_shape import SizeAndShape
-from symgeo.shapes.tangent import (
-    ConfidenceRegion,
-    ShapePCA,
-    confidence_region,
-    shape_pca,
-    tangent_coordinates,
-)
-from symgeo.shapes.two_sample import ShapeTest, goodall_anova, goodall_test, hotelling_test
+from symgeo.shapes.models.size_and_shape import SizeAndShape
 
 __all__ = [
     "Analysis",
     "BinghamFit",
+    "Comparison",
     "ConfidenceRegion",
     "FisherFit",
     "GaussianFit",
@@ -50,6 +61,7 @@ __all__ = [
     "ShapePCA",
     "ShapeTest",
     "SizeAndShape",
+    "Summary",
     "WatsonFit",
     "analyse",
     "bookstein",

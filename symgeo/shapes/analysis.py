@@ -10,25 +10,30 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo._algebra.sampling import Seed, generator
+from symgeo._core import Array, Seed, generator, stored_in
 from symgeo.errors import Progress, SymgeoError, within_memory
-from symgeo.shapes import models
-from symgeo.shapes.configurations import centroid_size, icon, preshape
+from symgeo.shapes.geometry.configurations import centroid_size, icon, preshape
+from symgeo.shapes.geometry.mean import procrustes_mean
+from symgeo.shapes.geometry.mirrors import mirror_images
+from symgeo.shapes.geometry.procrustes import shape_distance
+from symgeo.shapes.geometry.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
+from symgeo.shapes.inference.permutation import PERMUTATIONS, permutation_count
+from symgeo.shapes.inference.two_sample import (
+    ShapeTest,
+    goodall_anova,
+    goodall_test,
+    hotelling_test,
+)
 from symgeo.shapes.landmarks import Landmarks
-from symgeo.shapes.mean import procrustes_mean
-from symgeo.shapes.mirrors import mirror_images
-from symgeo.shapes.permutation import PERMUTATIONS, permutation_count
-from symgeo.shapes.procrustes import shape_distance
-from symgeo.shapes.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
-from symgeo.shapes.two_sample import ShapeTest, goodall_anova, goodall_test, hotelling_test
-from symgeo.tables.cells import quoted
+from symgeo.shapes.models import shape_models
+from symgeo.tables.interface import quoted
 
 T = TypeVar("T")
 MAX_PAIRED_GROUPS = 30
 MAX_GROUPS = 1000
 
 
+@stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Summary:
     """One sample's mean shape and models. A part that does not exist is None, with its reason."""
@@ -40,8 +45,8 @@ class Summary:
     sizes: Array | None
     region: ConfidenceRegion | None
     """At the level 0.95, with no model assumed."""
-    watson: models.WatsonFit | None
-    bingham: models.BinghamFit | None
+    watson: shape_models.WatsonFit | None
+    bingham: shape_models.BinghamFit | None
     model_check: ShapeTest | None
     unavailable: dict[str, str]
 
@@ -51,6 +56,7 @@ class Summary:
         return float(np.mean(self.distances**2) ** 0.5)
 
 
+@stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Comparison:
     """The tests of two groups' mean shapes."""
@@ -64,6 +70,7 @@ class Comparison:
     """The p-values after Holm's correction for all the pairs."""
 
 
+@stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Analysis:
     """What `analyse` finds."""
@@ -96,11 +103,11 @@ def _summary(data: Landmarks, name: str) -> Summary:
     named = replace(data, source=name)
     sizes = _attempt(reasons, "sizes", centroid_size, named)
     region = _attempt(reasons, "region", confidence_region, named)
-    watson = _attempt(reasons, "watson", models.fit_watson, named)
-    bingham = _attempt(reasons, "bingham", models.fit_bingham, named)
+    watson = _attempt(reasons, "watson", shape_models.fit_watson, named)
+    bingham = _attempt(reasons, "bingham", shape_models.fit_bingham, named)
     check = None
     if watson and bingham:
-        check = _attempt(reasons, "model_check", models.compare_models, watson, bingham)
+        check = _attempt(reasons, "model_check", shape_models.compare_models, watson, bingham)
     distances = shape_distance(data, mean)
     return Summary(data, mean, distances, sizes, region, watson, bingham, check, reasons)
 

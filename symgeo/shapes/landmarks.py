@@ -12,13 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._core.masks import require_unmasked
+from symgeo._core import Array, precision, require_unmasked, stored_in
 from symgeo.errors import SymgeoError
 from symgeo.tables import Table, plain_name, read_table
-from symgeo.tables.cells import quoted
-from symgeo.tables.text import FilePath
+from symgeo.tables.interface import FilePath, quoted
 
 ID_NAMES = "specimen", "specimen id", "id", "individual", "ind", "sample", "sample id"
 """What tables call the column of ids, the likeliest first."""
@@ -42,6 +39,7 @@ def _label(values: Any) -> Array:
     return np.where(values.mask, "", label) if isinstance(values, np.ma.MaskedArray) else label
 
 
+@stored_in("symgeo.storage")
 class MixedUnits(np.ndarray[Any, Any]):
     """Coordinates of which only some have a scale, so that their sizes cannot be compared.
 
@@ -52,6 +50,7 @@ class MixedUnits(np.ndarray[Any, Any]):
         return array[()] if return_scalar else array
 
 
+@stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Landmarks:
     """The specimens of a file. Any function of coordinates takes it, and then names specimens.

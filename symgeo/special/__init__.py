@@ -5,7 +5,7 @@ axes lead. With ``dps`` the results are mpmath numbers, and strings, fractions a
 are read exactly.
 """
 
-from symgeo.special.bingham import (
+from symgeo.special.bingham_constants import (
     bingham_hessian,
     bingham_moments,
     complex_bingham_hessian,
@@ -17,12 +17,12 @@ from symgeo.special.bingham import (
     log_fisher_bingham,
 )
 from symgeo.special.hypergeometric import hyp1f1_ratio, hyp1f1_ratio_inverse, log_hyp1f1
-from symgeo.special.matrix_fisher import (
+from symgeo.special.matrix_fisher_constant import (
     log_matrix_fisher_so3,
     matrix_fisher_so3_hessian,
     matrix_fisher_so3_moments,
 )
-from symgeo.special.watson import (
+from symgeo.special.watson_constants import (
     complex_watson_hessian,
     complex_watson_moments,
     log_complex_watson,

@@ -12,8 +12,7 @@ import mpmath
 import numpy as np
 from mpmath.libmp import from_man_exp
 
-from symgeo._algebra.precision import Array
-from symgeo._core.digits import flint_precision
+from symgeo._core import Array, flint_precision
 from symgeo.special import contour
 from symgeo.special.contour import Arithmetic, Contour, Integral
 from symgeo.special.spectrum import Spectrum, saddle

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.special import contour
 from symgeo.special.contour import Integral
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core import EPSILON, Array
 from symgeo.special import contour, fixed
 from symgeo.special.contour import Arithmetic, Contour, Integral
 from symgeo.special.spectrum import Spectrum, saddle

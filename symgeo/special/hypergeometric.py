@@ -6,20 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._algebra.space import Shape
+from symgeo._core import Array, Shape, precision
 from symgeo.errors import SymgeoError, require, within_memory
-from symgeo.special import digits
+from symgeo.special import convergence
 from symgeo.special.contour import Integral
-from symgeo.special.evaluate import (
-    Quantity,
-    arrange,
-    columns,
-    compute_like,
-    evaluate,
-    real,
-)
+from symgeo.special.dispatch import Quantity, arrange, columns, compute_like, evaluate, real
 from symgeo.special.spectrum import Spectrum, spectrum_of
 
 MIN_PARAMETER, MAX_PARAMETER = 1e-100, 1e12
@@ -109,9 +100,9 @@ def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) 
         return arrange(_invert(*parts) if len(r) else r, batch)
 
     def attempt(working: int) -> list[Array]:
-        return [_invert(*(precision.read(x, "ratio", digits.context(working)) for x in parts))]
+        return [_invert(*(precision.read(x, "ratio", convergence.context(working)) for x in parts))]
 
-    return arrange(digits.settle(attempt, dps)[0], batch)
+    return arrange(convergence.settle(attempt, dps)[0], batch)
 
 
 def first_guess(a: Any, c: Any, share: Any, rest: Any) -> Any:
@@ -131,7 +122,7 @@ def _invert(a: Array, c: Array, share: Array, rest: Array, excess: Array) -> Arr
     slope = excess / (share * rest)
     low, high = slope * (1 + rest / c), slope * (1 + share / a)
     x = np.minimum(np.maximum(first_guess(a, c, share, rest), low), high)
-    unit = digits.unit(x)
+    unit = convergence.unit(x)
     for _ in range(MAX_STEPS):
         mean, complement, variance = compute_like(_SHARES, [2 * a, 2 * c, x])
         miss = mean * rest - complement * share

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core import EPSILON, Array
 from symgeo.special.contour import Integral
 from symgeo.special.floats import FAINT, TOLERANCE
 from symgeo.special.spectrum import Spectrum

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError
 
 MAX_PASSES = 200

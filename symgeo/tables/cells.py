@@ -9,7 +9,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError
 
 GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-"])

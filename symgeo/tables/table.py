@@ -10,7 +10,7 @@ from itertools import dropwhile
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array, stored_in
 from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.tables.cells import parse_numbers, plain_name, quoted
 from symgeo.tables.layout import Row, find_delimiter, find_layout, rows
@@ -25,6 +25,7 @@ _SAVINGS = 10
 _BLOCK = 100_000
 
 
+@stored_in("symgeo.tables")
 @dataclass(frozen=True, eq=False)
 class Table:
     """Rows of text under named or unnamed columns.

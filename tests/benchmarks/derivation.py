@@ -8,7 +8,7 @@ from functools import partial
 
 import symgeo as sg
 from tests.benchmarks.timing import cold, heading, row
-from tests.reference import ROWS
+from tests.manifolds.reference import ROWS
 
 FAMILIES = [
     "Sphere(n, a)",

@@ -11,7 +11,7 @@ import numpy as np
 import symgeo as sg
 from symgeo.frames import FrameBundle, diffusion_pca
 from tests.benchmarks.timing import best, heading, installed, peak, row
-from tests.frame_samples import DENSITIES, ENERGIES, POLE, S2, ellipsoid, polar, some_law
+from tests.frames.samples import DENSITIES, ENERGIES, POLE, S2, ellipsoid, polar, some_law
 
 SIGMA = np.array([0.6, 0.25])
 COLUMNS = "work", "symgeo", "MB", "jaxgeometry", "ratio", "target"

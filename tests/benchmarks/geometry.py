@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 import symgeo as sg
 from tests.benchmarks.timing import best, heading, installed, race, row, sweep
-from tests.catalogue import sample
+from tests.manifolds.catalogue import sample
 
 COLUMNS = "work", "symgeo", "peer", "its time", "ratio", "target"
 

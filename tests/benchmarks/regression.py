@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 import symgeo as sg
 from symgeo.regression import MapFamily, bayes_regress, regress
 from tests.benchmarks.timing import best, heading, installed, peak, race, row
-from tests.regression_samples import directions, unit
+from tests.regression.samples import directions, unit
 
 SO3 = sg.SO(3)
 COLUMNS = "work", "symgeo", "peer", "peer's time", "ratio", "target"

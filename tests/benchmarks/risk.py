@@ -8,8 +8,8 @@ import numpy as np
 
 import symgeo as sg
 from tests.benchmarks.timing import best, cold, heading, installed, row, sweep
-from tests.charts import chart
-from tests.reference import ROWS
+from tests.manifolds.charts import chart
+from tests.manifolds.reference import ROWS
 
 PATIENCE = 20
 CHARTS = "from tests.charts import *"

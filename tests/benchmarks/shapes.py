@@ -17,7 +17,7 @@ import numpy as np
 
 from symgeo import shapes
 from tests.benchmarks.timing import best, heading, installed, peak, race, row
-from tests.shape_samples import sample
+from tests.shapes.samples import sample
 
 RSCRIPT = shutil.which(os.environ.get("RSCRIPT", "Rscript"))
 COMMAND = "import typer; from symgeo.cli.shapes import shapes; typer.run(shapes)"

@@ -11,7 +11,7 @@ from symgeo import SymgeoError
 from symgeo.cli import app, constant
 from symgeo.formula.export.source import runtime
 from symgeo.plots import canvas
-from tests.samples import SAMPLES
+from tests.sample_files import SAMPLES
 
 
 def run(*arguments):

@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
 from symgeo.cli import app
-from tests.regression_samples import directions
-from tests.samples import SAMPLES
+from tests.regression.samples import directions
+from tests.sample_files import SAMPLES
 
 X, Y = directions(12, 0.05)
 BEST = Rotation.align_vectors(Y, X)[0].as_matrix()

@@ -74,7 +74,7 @@ def test_a_lack_of_memory_is_a_limit(monkeypatch):
     def exhausted(*_):
         raise MemoryError("Unable to allocate 7 GiB")
 
-    monkeypatch.setattr(type(S2._model()), "random", exhausted)
+    monkeypatch.setattr(type(S2.backend.model()), "random", exhausted)
     with pytest.raises(sg.LimitExceeded, match=r"random_point needs more memory.*7 GiB"):
         S2.random_point(10)
 

@@ -8,7 +8,7 @@ from scipy.integrate import lebedev_rule
 
 from symgeo import LimitExceeded, SymgeoError
 from symgeo.distributions import FisherBingham, Kent, constants, kent_profile, quadratic
-from tests.test_distributions import fisher_bingham, frame, turned
+from tests.distributions.test_distributions import fisher_bingham, frame, turned
 
 
 def unit(x):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from symgeo import SymgeoError, distributions
 from symgeo.distributions import FisherBingham, Kent, Watson
 from tests.distributions.test_fisher_bingham import unit
-from tests.test_fits import deviation
+from tests.distributions.test_fits import deviation
 
 
 def skewed(n, p, scale=0.1):

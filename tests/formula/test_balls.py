@@ -13,7 +13,7 @@ from sympy import I, Rational, cos, exp, gamma, log, pi, sin, sqrt
 import symgeo as sg
 from symgeo.closed_forms import watson_expansion
 from symgeo.formula.arrays import ArrayFormula
-from symgeo.formula.balls import functions
+from symgeo.formula.balls import ball_functions
 from symgeo.formula.checked import Checked
 
 x, y, k = sympy.symbols("x y k")
@@ -36,7 +36,7 @@ def calls(function):
     return [function(*leading[: n - 1], x) for n in counts.get(function) or sorted(function.nargs)]
 
 
-@pytest.mark.parametrize("function", functions.RULES, ids=lambda function: function.__name__)
+@pytest.mark.parametrize("function", ball_functions.RULES, ids=lambda function: function.__name__)
 def test_functions_agree_with_sympy_on_and_off_their_cuts(function):
     compared = 0
     for call in calls(function):

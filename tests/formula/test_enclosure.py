@@ -7,8 +7,8 @@ import sympy
 from sympy import Abs, Max, Piecewise, Rational, atan2, cos, exp, floor, log, sin, sqrt, tanh
 
 import symgeo as sg
-from symgeo._solvers.cells import DROP, KEEP, Cells, refine
-from symgeo.formula.enclosure import Enclosure
+from symgeo._solvers.branch_and_bound import DROP, KEEP, Cells, refine
+from symgeo.formula.enclosure.enclosure import Enclosure
 
 x, y = sympy.symbols("x y", real=True)
 UNARY = [

@@ -9,7 +9,7 @@ from sympy import Abs, I, Mod, Piecewise, Rational, cos, exp, floor, log, pi, si
 
 import symgeo as sg
 from symgeo import closed_forms
-from tests.exported import LANGUAGES, numpy_function, run
+from tests.formula.exported import LANGUAGES, numpy_function, run
 
 x, y = sympy.symbols("x y")
 n = sympy.Symbol("n", integer=True, positive=True)

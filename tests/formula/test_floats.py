@@ -13,8 +13,10 @@ from sympy import I, Rational, cos, cosh, exp, log, pi, sin, sqrt
 import symgeo as sg
 from symgeo.closed_forms import complex_watson_constant, complex_watson_moment
 from symgeo.formula.arrays import ArrayFormula
-from symgeo.formula.balls import to_digits
-from symgeo.formula.floats import Bounded, Input, slopes
+from symgeo.formula.balls.refinement import to_digits
+from symgeo.formula.floats import slopes
+from symgeo.formula.floats.bounded import Bounded
+from symgeo.formula.floats.translate import Input
 from symgeo.regression import MapFamily
 from tests.formula import trees
 from tests.formula.trees import x, y

@@ -11,8 +11,8 @@ import symgeo as sg
 from symgeo import closed_forms
 from symgeo.formula import display
 from symgeo.formula.arrays import ArrayFormula
-from symgeo.formula.latex import SEPARATOR
-from tests.exported import FAMILIES, formulas_of, numpy_function, program
+from symgeo.formula.latex.lines import SEPARATOR
+from tests.formula.exported import FAMILIES, formulas_of, numpy_function, program
 
 x, y, z = sympy.symbols("x y z")
 n, k = sympy.symbols("n k", positive=True, integer=True)

@@ -7,7 +7,8 @@ import sympy
 from sympy import Integral, Rational, besselj, bessely, exp, log, oo, pi, sqrt
 
 import symgeo as sg
-from symgeo.formula.floats import Bounded, Input
+from symgeo.formula.floats.bounded import Bounded
+from symgeo.formula.floats.translate import Input
 
 x, y = sympy.symbols("x y")
 ORDERS = [0, Rational(1, 2), 1, 4, Rational(15, 2), 20]
@@ -121,4 +122,4 @@ def test_dimensions_with_many_values(field):
         sg.ScaledStiefel(5, [3, 2, 2, 1]),
         sg.TakagiOrbit([3, 2, 2, 1, 0]),
     ]:
-        assert M.dim == M._geometry.to_sympy(M._geometry.dim())
+        assert M.dim == M.group_action.geometry.to_sympy(M.group_action.geometry.dim())

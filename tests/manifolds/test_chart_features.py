@@ -12,7 +12,7 @@ from sympy import Rational, cos, exp, oo, pi, sin
 
 import symgeo as sg
 from symgeo.errors import LimitExceeded, NotUnique
-from tests.charts import HALF, TURN, u, v, w
+from tests.manifolds.charts import HALF, TURN, u, v, w
 
 SQUARE = {u: (-1, 1), v: (-1, 1)}
 
@@ -122,7 +122,7 @@ def test_a_random_bump_on_a_curve_is_never_missed(seed):
         [0, *np.geomspace(1e-4, 1, 9), *np.arange(1.5, 7, 0.5)],
     )
     assert_allclose(M.dist([-1, 0], [1, 0]), 2 + 2 * w * float(excess), rtol=1e-12)
-    assert M._model().curvature >= 2 * slope / w
+    assert M.backend.model().max_curvature >= 2 * slope / w
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -138,7 +138,7 @@ def test_a_random_spike_on_a_surface_is_never_missed(seed):
         w * np.linspace(0, 8, 20_001),
     )
     assert_allclose(np.linalg.norm(M.project(x) - x), expected, rtol=1e-10)
-    assert M._model().curvature >= 1 / w**2
+    assert M.backend.model().max_curvature >= 1 / w**2
 
 
 @pytest.mark.parametrize(
@@ -199,7 +199,7 @@ def test_a_spike_in_three_dimensions():
     radii = np.linspace(0, 0.1, 10_001)
     expected = least_distance(lambda r: (r, np.exp(-1e4 * r**2) / 2), [0.1, 0.6], radii)
     assert_allclose(np.linalg.norm(M.project(x) - x), expected, rtol=1e-11)
-    assert M._model().curvature >= 10**4
+    assert M.backend.model().max_curvature >= 10**4
 
 
 def test_two_close_turns_of_a_helix_are_told_apart():

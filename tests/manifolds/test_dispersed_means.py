@@ -9,8 +9,8 @@ from scipy.spatial.transform import Rotation
 
 import symgeo as sg
 from symgeo.errors import NotConverged, NotUnique
-from symgeo.manifolds.numeric import mean
-from symgeo.manifolds.numeric.model import Model
+from symgeo.manifolds.algorithms import frechet
+from symgeo.manifolds.model import Model
 
 
 def least_on_sphere(points, weights, starts, lines=False):
@@ -88,7 +88,7 @@ def test_a_hemisphere_needs_no_search(columns, count, monkeypatch):
     M = sg.Sphere(columns)
     points = M.random_point(count, rng=0)
     points[:, 0] = abs(points[:, 0])
-    monkeypatch.delattr(mean, "_search")
+    monkeypatch.delattr(frechet, "_search")
     assert_allclose(M.log(M.frechet_mean(points), points).mean(axis=0), 0, atol=1e-14)
 
 

@@ -15,9 +15,8 @@ from sympy import cos, pi, sin
 import symgeo as sg
 from symgeo._solvers import periodic
 from symgeo.errors import NotUnique
-from symgeo.manifolds.tori import torus_through
-from tests.catalogue import turns
-from tests.charts import TURN, chart, u, v
+from tests.manifolds.catalogue import turns
+from tests.manifolds.charts import TURN, chart, u, v
 
 TAU = 2 * np.pi
 assert_allclose = partial(np.testing.assert_allclose, rtol=0)
@@ -224,7 +223,7 @@ def test_curved_or_one_sided_surfaces_are_not_taken_for_tori():
         chart("torus"),
         sg.Embedded([*klein, cos(u)], {u: TURN, v: TURN}),
     ):
-        assert torus_through(M._model(), M._model().base) is None
+        assert M.backend.model().torus(M.backend.model().base) is None
 
 
 @pytest.mark.parametrize("name", ["sphere", "knot", "uneven"])

@@ -286,6 +286,25 @@ for name, (over, loss, y) in {
         lambda over=over, loss=loss, y=y: regression.regress(X, y, over(), loss),
         lambda fit: [fit.predict(X[:2]), fit.loss, fit.certified, fit.standard_errors],
     )
+
+
+def absolute(y, image):
+    return abs(y - image).sum(axis=-1) ** 2
+
+
+def turns():
+    rotation = sympy.rot_ccw_axis3(t * S2.variables[0])
+    return regression.MapFamily(S2, SO3, rotation, {t: (-1, 1)})
+
+
+TURNED = SO3.project(np.eye(3) + np.multiply.outer(X[:, 0], np.cross(np.eye(3), POLE)) / 2)
+FIT = attributes("parameters loss standard_errors")
+case(
+    "Fit with a loss of one's own",
+    lambda: regression.regress(X, Y, SO3, absolute),
+    attributes("matrix loss"),
+)
+case("Fit into a group", lambda: regression.regress(X, TURNED, turns(), "geodesic"), FIT)
 case("MapFamily", boosts, lambda maps: maps.loss()(POLE, EAST, a=0.1, b=0, c=0.2))
 case(
     "Region",

@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 import symgeo as sg
 from symgeo.distributions import MatrixFisher
 from symgeo.regression import MapFamily, bayes_regress
-from tests.regression_samples import unit
+from tests.regression.samples import unit
 
 SO3, SO2, LINE = sg.SO(3), sg.SO(2), sg.Euclidean(1)
 X = unit(np.array([[1, 0.2, 0], [0.1, -1, 0.4], [0.3, 0.5, 1]]))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from sympy import cos, exp, pi, sin
 
 import symgeo as sg
-from tests.charts import HALF, TURN, chart, ring, t, u, v
+from tests.manifolds.charts import HALF, TURN, chart, ring, t, u, v
 
 
 def polar(radius, angle=t):

@@ -9,7 +9,7 @@ from sympy import Abs, Max, Piecewise, Rational, atan2, cos, exp, sin, sqrt
 import symgeo as sg
 from symgeo._solvers.quadrature import gauss
 from symgeo.special import bingham_moments, log_bingham
-from tests.charts import chart, u, v
+from tests.manifolds.charts import chart, u, v
 from tests.risk.peaks import bingham, flat, matrix_fisher, von_mises_fisher
 
 S1, S2, LINE = sg.Sphere(2), sg.Sphere(3), sg.Euclidean(1)

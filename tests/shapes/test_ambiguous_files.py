@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from symgeo import SymgeoError, shapes
-from tests.samples import SAMPLES
-from tests.shape_samples import moved
+from tests.sample_files import SAMPLES
+from tests.shapes.samples import moved
 
 FIVE = np.array([
     [99.18, 98.59, 3], [301.06, 98.14, 9], [348.09, 197.11, 4], [197.92, 300.64, 20],

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from symgeo import shapes
-from symgeo.shapes.mirrors import mirror_images
-from tests.samples import SAMPLES
-from tests.shape_samples import moved
+from symgeo.shapes.geometry.mirrors import mirror_images
+from tests.sample_files import SAMPLES
+from tests.shapes.samples import moved
 
 
 def named(x, rng):

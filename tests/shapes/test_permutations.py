@@ -8,11 +8,11 @@ import pytest
 import scipy.stats
 
 from symgeo import SymgeoError, shapes
-from symgeo.shapes import permutation
-from symgeo.shapes.permutation import Splits
-from tests.shape_data import real
-from tests.shape_samples import anisotropic, moved, sample
-from tests.test_shapes_command import run
+from symgeo.shapes.inference import permutation
+from symgeo.shapes.inference.permutation import Splits
+from tests.cli.test_shapes_command import run
+from tests.shapes.book_data import real
+from tests.shapes.samples import anisotropic, moved, sample
 
 each_test = pytest.mark.parametrize(
     "test", [shapes.goodall_test, shapes.hotelling_test, shapes.goodall_anova]

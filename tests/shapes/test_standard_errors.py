@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from symgeo import SymgeoError, shapes
-from tests.shape_data import real
-from tests.shape_samples import anisotropic
-from tests.test_shapes_command import run
+from tests.cli.test_shapes_command import run
+from tests.shapes.book_data import real
+from tests.shapes.samples import anisotropic
 
 
 def bootstrap_error(x):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from symgeo._solvers.multistart import Minima, least, multistart, tied
+from symgeo._solvers.global_search import Minima, least, multistart, tied
 from symgeo._solvers.outcome import Outcome, require_found
 from symgeo.errors import NotConverged, NotUnique
 

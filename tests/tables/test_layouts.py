@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from symgeo import SymgeoError
 from symgeo.errors import LimitExceeded
 from symgeo.tables import parse_table, read_table
-from tests.samples import SAMPLES
+from tests.sample_files import SAMPLES
 
 
 def test_r_s_header_above_words_is_no_row():

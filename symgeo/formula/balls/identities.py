@@ -13,9 +13,8 @@ from contextlib import suppress
 import sympy
 from flint import acb, fmpq
 
-from symgeo._core.deadline import Overdue, deadline
-from symgeo._core.digits import PRECISION_LOCK
-from symgeo.formula.balls import functions
+from symgeo._core import PRECISION_LOCK, Overdue, deadline
+from symgeo.formula.balls import ball_functions
 from symgeo.formula.balls.numbers import UNKNOWN, Number, is_finite
 from symgeo.formula.balls.point import Point
 
@@ -70,7 +69,7 @@ class _Substitution:
                 if (chosen := self.point.decide(condition)) is not False:
                     return self(piece) if chosen else self.unknowns[expr]
             return sympy.nan
-        if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in functions.RULES):
+        if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in ball_functions.RULES):
             return self.unknowns[expr]
         arguments = [*map(self, expr.args)]
         if expr.is_Add or expr.is_Mul:
@@ -95,7 +94,7 @@ class _Substitution:
         if expr.is_Pow:
             base, exponent = map(_height, arguments)
             return base.bit_length() * exponent <= MAX_BITS
-        if expr.func in functions.ELEMENTARY and expr.func is not sympy.exp:
+        if expr.func in ball_functions.ELEMENTARY and expr.func is not sympy.exp:
             return True
         return max(map(_height, arguments)) <= MAX_ARGUMENT
 
@@ -109,7 +108,7 @@ def proved(point: Point) -> dict[sympy.Basic, Number]:
     known: dict[sympy.Basic, Number] = {}
     # Subexpressions come before the expressions that hold them.
     for expr, value in list(point.found.items()):
-        if type(value) is fmpq or expr in functions.CONSTANTS:
+        if type(value) is fmpq or expr in ball_functions.CONSTANTS:
             continue
         if is_finite(value) and not _near_whole(acb(value)):
             continue
@@ -165,7 +164,7 @@ def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basi
         return unknowns[expr]
     if expr.is_Add or expr.is_Mul or expr.is_Pow:
         return expr.func(*(_tamed(x, unknowns) for x in expr.args))
-    if type(expr) not in functions.RULES:
+    if type(expr) not in ball_functions.RULES:
         return unknowns[expr] if expr.args else expr
     # A large multiple of an angle would be expanded.
     arguments = zip(expr.args, (_tamed(x, unknowns) for x in expr.args), strict=True)

@@ -15,7 +15,7 @@ from flint import acb, arb, ctx, fmpq
 from sympy.core.relational import Relational
 
 from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula.balls import estimates, functions, integrals
+from symgeo.formula.balls import ball_functions, estimated_balls, integrals
 from symgeo.formula.balls.numbers import (
     UNKNOWN,
     Number,
@@ -91,20 +91,23 @@ class Point:
             return reduce(operator.mul, map(self, expr.args))
         if expr.is_Float:
             return from_binary(expr._mpf_)
-        if expr in functions.CONSTANTS:
-            return functions.CONSTANTS[expr]()
+        if expr in ball_functions.CONSTANTS:
+            return ball_functions.CONSTANTS[expr]()
         if isinstance(expr, sympy.Piecewise):
             for piece, condition in expr.args:
                 if (chosen := self.decide(condition)) is not False:
                     return self(piece) if chosen else UNKNOWN
             return UNKNOWN
-        if expr.is_Pow or expr.is_Function or type(expr) in functions.RULES:
+        if expr.is_Pow or expr.is_Function or type(expr) in ball_functions.RULES:
             return self._call(expr)
         if isinstance(expr, sympy.Sum | sympy.Product) and expr.limits[-1][1:]:
             ends = [*map(self, expr.limits[-1][1:])]
             if all(type(end) is fmpq and is_integer(end) for end in ends):
                 return self._repeated(expr, *(int(end.p) for end in ends))
-            if all(map(is_finite, ends)) and (closed := estimates.closed_form(expr)) is not None:
+            if (
+                all(map(is_finite, ends))
+                and (closed := estimated_balls.closed_form(expr)) is not None
+            ):
                 return self(closed)
         self.estimated = True
         if isinstance(expr, sympy.Integral) and [*map(len, expr.limits)] == [3]:
@@ -112,7 +115,9 @@ class Point:
             with suppress(integrals.Unbounded):
                 entries = [expr.function, *integrals.branch_arguments(expr.function, x)]
                 return integrals.integral(partial(self._with, entries, x), *map(self, ends))
-        return estimates.of_expression(expr, {s: self(s) for s in expr.free_symbols}, self.digits)
+        return estimated_balls.of_expression(
+            expr, {s: self(s) for s in expr.free_symbols}, self.digits
+        )
 
     def _with(self, entries: list[sympy.Expr], symbol: sympy.Symbol, value: Number) -> list[Number]:
         """Return expressions in one more symbol."""
@@ -134,24 +139,24 @@ class Point:
 
     def _call(self, expr: sympy.Basic) -> Number:
         kind = type(expr)
-        rule = power if expr.is_Pow else functions.RULES.get(kind)
+        rule = power if expr.is_Pow else ball_functions.RULES.get(kind)
         arguments = [*map(self, expr.args if rule else sympy.flatten(expr.args))]
         if not all(map(is_finite, arguments)):
             return UNKNOWN
         quick = kind is sympy.zeta and len(arguments) == 1 and sign(arguments[0]) == 1
-        limit = None if quick else functions.MAX_ORDERS.get(kind)
+        limit = None if quick else ball_functions.MAX_ORDERS.get(kind)
         if limit and abs(arguments[0]) > limit:
             raise LimitExceeded(f"the first argument of {kind} is past the limit of {limit}")
-        self.special |= not expr.is_Pow and kind not in functions.ELEMENTARY
+        self.special |= not expr.is_Pow and kind not in ball_functions.ELEMENTARY
         if kind is sympy.hyper:
             count = len(expr.args[0])
-            value = functions.hyper(arguments[:count], arguments[count:-1], arguments[-1])
+            value = ball_functions.hyper(arguments[:count], arguments[count:-1], arguments[-1])
         else:
             value = rule(*arguments) if rule else NotImplemented
         if value is not NotImplemented:
             return value
         self.estimated = True
-        return estimates.of_function(expr, arguments, self.digits)
+        return estimated_balls.of_function(expr, arguments, self.digits)
 
     def _repeated(self, expr: sympy.Sum | sympy.Product, first: int, last: int) -> Number:
         """Return a sum or product. As in SymPy, reversed ends give an inverse."""
@@ -159,7 +164,7 @@ class Point:
         term = expr.func(expr.function, *inner) if inner else expr.function
         indices = range(min(first, last + 1), max(first, last + 1))
         if indices.stop - indices.start > MAX_TERMS:
-            if (closed := estimates.closed_form(expr)) is not None:
+            if (closed := estimated_balls.closed_form(expr)) is not None:
                 return self(closed)
             raise LimitExceeded(f"a sum or product is past the limit of {MAX_TERMS} terms")
         adding = isinstance(expr, sympy.Sum)

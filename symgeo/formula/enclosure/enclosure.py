@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import EPSILON, Array
-from symgeo._core.chunks import chunks
+from symgeo._core import EPSILON, Array, chunks
 from symgeo.errors import SymgeoError
 from symgeo.formula.compiled import derivative
-from symgeo.formula.enclosure.functions import OPERATIONS, REWRITES, ZERO, Operation, slope
 from symgeo.formula.enclosure.interval import Interval
+from symgeo.formula.enclosure.interval_functions import OPERATIONS, REWRITES, ZERO, Operation, slope
 
 HELD_ENTRIES = 4_000_000
 """The intermediate intervals that are held at once."""

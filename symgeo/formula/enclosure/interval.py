@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core import EPSILON, Array
 
 LARGEST = float(np.finfo(float).max)
 TINY = float(np.finfo(float).tiny)

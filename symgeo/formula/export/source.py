@@ -16,7 +16,7 @@ import sympy
 
 from symgeo.errors import SymgeoError
 from symgeo.formula.display import signed_sum
-from symgeo.formula.export import spectrum
+from symgeo.formula.export import spectral_gaps
 from symgeo.formula.export.guard import LARGEST_SIZE, LARGEST_SIZE_IN_SERIES, NUDGE_BITS, Guard
 from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.printer import POWER, Printer
@@ -117,10 +117,12 @@ class Source(Walker):
                 if entry.array == "X":
                     self.inputs[symbol] = self.values[symbol]
         if program.spectrum:
-            if (close := spectrum.too_close(program)) is sympy.true:
-                raise SymgeoError(f"{spectrum.REASON} in exported code; it can still be evaluated")
+            if (close := spectral_gaps.too_close(program)) is sympy.true:
+                raise SymgeoError(
+                    f"{spectral_gaps.REASON} in exported code; it can still be evaluated"
+                )
             if close is not sympy.false:
-                self.refuse(self.printer(self.lower(close)), spectrum.REASON)
+                self.refuse(self.printer(self.lower(close)), spectral_gaps.REASON)
 
     def _compute(self) -> str:
         program = self.program

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import Array
-from symgeo._core.chunks import chunks
+from symgeo._core import Array, chunks
 from symgeo.formula.floats.arithmetic import Arithmetic, Term
 from symgeo.formula.floats.translate import Input, Translation
 

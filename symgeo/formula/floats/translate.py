@@ -11,9 +11,9 @@ import sympy
 from sympy.core.relational import Relational
 
 from symgeo.errors import SymgeoError
-from symgeo.formula.balls import to_digits
 from symgeo.formula.balls.point import difference
-from symgeo.formula.enclosure.functions import REWRITES
+from symgeo.formula.balls.refinement import to_digits
+from symgeo.formula.enclosure.interval_functions import REWRITES
 from symgeo.formula.floats import slopes
 from symgeo.formula.floats.arithmetic import Arithmetic, Term
 

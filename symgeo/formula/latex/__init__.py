@@ -1,7 +1,5 @@
 """LaTeX that compiles under pdflatex with amsmath alone, and fits the line."""
 
-from symgeo._lazy import lazy_names
+import lazy_loader
 
-__all__, __getattr__ = lazy_names(
-    globals(), {"lines": ["SEPARATOR", "fitted"], "names": ["name_as_latex"]}
-)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

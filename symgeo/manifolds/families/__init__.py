@@ -1,1 +1,1 @@
-"""The catalogue of orbits, after §2.3 of Butler and Levit (2009). Each module is one family."""
+"""One short declaration for each family of manifolds. The orbits follow Butler and Levit, §2.3."""

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy
 
-from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import UNITS, Field, Space
+from symgeo._core import UNITS, Array, Context, Field, Space, linalg, precision, stored_in
 from symgeo.errors import SymgeoError, brief
-from symgeo.manifolds.action import Action, real_and_imaginary
-from symgeo.manifolds.families.base_points import frozen, packed, unified_array, unitary_algebra
+from symgeo.formula import frozen, real_and_imaginary, unified_array
 from symgeo.manifolds.families.generic import require_skew
 from symgeo.manifolds.families.groups import SO, Group, O
-from symgeo.manifolds.numeric.generated import GeneratedModel, ReflectedModel
-from symgeo.manifolds.numeric.model import Model
-from symgeo.manifolds.numeric.oriented import PfaffianModel
-from symgeo.manifolds.numeric.spectra import EigenModel, SingularModel
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.manifolds.model import Model
+from symgeo.manifolds.orbits.base_points import packed, unitary_algebra
+from symgeo.manifolds.orbits.generated_action import GeneratedAction
+from symgeo.manifolds.orbits.group_action import ClassicalGroup
+from symgeo.manifolds.orbits.homogeneous import Homogeneous
+from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
+from symgeo.manifolds.orbits.numeric.generated_model import GeneratedModel, ReflectedModel
+from symgeo.manifolds.orbits.numeric.oriented import PfaffianModel
+from symgeo.manifolds.orbits.numeric.spectra import EigenModel, SingularModel
 
 
+@stored_in("symgeo")
 class AdjointOrbit(Homogeneous):
     """The conjugates g·point·g* of a skew-Hermitian matrix under a classical group.
 
@@ -33,6 +34,8 @@ class AdjointOrbit(Homogeneous):
     >>> AdjointOrbit(SO(3), [[0, -1, 0], [1, 0, 0], [0, 0, 0]]).scalar_curvature
     1
     """
+
+    _action: GeneratedAction
 
     def __init__(self, group: Group, point: Any) -> None:
         if not isinstance(group, Group) or group.free_symbols:
@@ -59,6 +62,10 @@ class AdjointOrbit(Homogeneous):
         self._space = Space(n, n, max(own, group._field, key=UNITS.__getitem__), "skew-hermitian")
         self._point = self._widened(entries, own)
         require_skew(self._point[None], "point is not skew-Hermitian", self._rounded)
+        self._classical = ClassicalGroup(group.shape[0], group._field, group._special)
+        self._action = GeneratedAction(
+            self.backend, self._algebra, self._classical, self._represented
+        )
 
     def _widened(self, entries: Array, field: Field) -> Array:
         """Return a matrix over a smaller field as a packed one over the orbit's field."""
@@ -67,26 +74,23 @@ class AdjointOrbit(Homogeneous):
             entries = np.stack([a, b, 0 * a, 0 * a], axis=-1)
         return packed(self._space, entries)
 
-    @cached_property
-    def _action(self) -> Action:  # type: ignore[override]
-        Action.check_size(self._space)
-        generators = map(self._represented, unitary_algebra(*self._classical_group))
-        return Action(self._space, generators, self._point, mirrored=True, inexact=self._rounded)
-
-    @property
-    def _classical_group(self) -> tuple[int, Field, bool]:
-        return self._group.shape[0], self._group._field, self._group._special
+    def _algebra(self) -> LieAlgebraAction:
+        generators = map(self._represented, unitary_algebra(*self._classical))
+        return LieAlgebraAction(
+            self._space, generators, self._point, mirrored=True, inexact=self._rounded
+        )
 
     def _represented(self, generator: Array) -> Array:
-        block = self._group._space.block
+        block = self._group.backend.space.block
         padded = np.pad(generator, (0, self._space.rows * block - len(generator)))
         return padded if block == 2 else self._widened(padded, self._group._field)
 
     def _build_model(self, ctx: Context) -> Model:
         space, group = self._space, self._group
         if (space.rows, space.field) != (group.shape[0], group._field):
-            return (ReflectedModel if isinstance(group, O) else GeneratedModel)(self._action, ctx)
-        Action.check_digits(self._rounded, ctx)
+            kind = ReflectedModel if isinstance(group, O) else GeneratedModel
+            return kind(self._action.algebra, ctx)
+        LieAlgebraAction.check_digits(self._rounded, ctx)
         base = space.symmetrise(precision.read(self._point, "point", ctx)[None])
         if space.field != "real" and ctx is None:
             base = base.astype(complex)

@@ -6,17 +6,17 @@ from typing import Any
 
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import Field, Space
+from symgeo._core import Array, Context, Field, Space, precision, stored_in
 from symgeo.errors import SymgeoError, require
-from symgeo.manifolds.action import Action, at_random_values
-from symgeo.manifolds.families.base_points import exact_array, frozen, unified_array
-from symgeo.manifolds.numeric.generated import GeneratedModel
-from symgeo.manifolds.numeric.model import Model
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.formula import at_random_values, exact_array, frozen, unified_array
+from symgeo.manifolds.model import Model
+from symgeo.manifolds.orbits.generated_action import GeneratedAction
+from symgeo.manifolds.orbits.homogeneous import Homogeneous
+from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
+from symgeo.manifolds.orbits.numeric.generated_model import GeneratedModel
 
 
+@stored_in("symgeo")
 class Orbit(Homogeneous):
     """The orbit of a vector or a matrix under the connected group that skew matrices generate.
 
@@ -28,6 +28,8 @@ class Orbit(Homogeneous):
     >>> Orbit([turn], [1, 0, 1, 0]).second_fundamental_form_norm2
     17/25
     """
+
+    _action: GeneratedAction
 
     def __init__(self, generators: Any, point: Any) -> None:
         (given, rounded), (start, also) = (
@@ -50,17 +52,16 @@ class Orbit(Homogeneous):
             "complex" if any(entry.has(sympy.I) for entry in {*given.flat, *start.flat}) else "real"
         )
         self._space = Space(len(start), start.shape[1] if start.ndim == 2 else None, field)
-        Action.check_size(self._space)
+        LieAlgebraAction.check_size(self._space)
         require_skew(given, "generators are not skew", rounded, batch=(len(given),))
-        self._action = Action(
+        algebra = LieAlgebraAction(
             self._space, given, start.reshape(self._space.sizes), inexact=rounded or also
         )
-        self._action.diameter  # noqa: B018  This raises unless the group is compact.
+        algebra.diameter  # noqa: B018  This raises unless the group is compact.
+        self._action = GeneratedAction(self.backend, lambda: algebra)
 
     def _build_model(self, ctx: Context) -> Model:
-        return GeneratedModel(self._action, ctx)
-
-    _classical_group = None
+        return GeneratedModel(self._action.algebra, ctx)
 
 
 def require_skew(

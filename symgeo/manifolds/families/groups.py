@@ -7,37 +7,39 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import Field, Space
-from symgeo._core.sizes import broadcast_batches
+from symgeo._core import Array, Context, Field, Space, broadcast_batches, stored_in
 from symgeo.errors import within_memory
-from symgeo.manifolds.exact.blocks import Blocks
-from symgeo.manifolds.families.base_points import base_point
-from symgeo.manifolds.numeric import kernels, rodrigues
-from symgeo.manifolds.numeric.frames import FrameModel, RotationModel
-from symgeo.manifolds.numeric.model import Model
-from symgeo.manifolds.numeric.oriented import SpecialModel
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.manifolds.model import Model
+from symgeo.manifolds.orbits.base_points import base_point
+from symgeo.manifolds.orbits.homogeneous import Homogeneous
+from symgeo.manifolds.orbits.numeric import kernels, rodrigues
+from symgeo.manifolds.orbits.numeric.oriented import SpecialModel
+from symgeo.manifolds.orbits.numeric.polar_factor import RotationModel, StiefelModel
+from symgeo.manifolds.orbits.symbolic.blocks import Blocks
+from symgeo.manifolds.orbits.unitary_action import UnitaryAction
 
 
 class Group(Homogeneous):
     """A group of n×n unitary matrices over a field, under the metric Re tr(u*v)."""
 
     _field: ClassVar[Field]
+    _special = False
 
     def __init__(self, n: Any) -> None:
         n = self._size(n, "n")
         self._record(n)
         self._space = Space(n, n, self._field)
-        self._blocks = Blocks.diagonal(self._space, [1], [n])
+        identity = Blocks.diagonal(self._space, [1], [n])
+        self._action = UnitaryAction(self.backend, identity, special=self._special, is_group=True)
 
     def _identity(self, ctx: Context) -> Array:
         return base_point(self._space, [1], [self._space.rows], ctx)
 
     def _build_model(self, ctx: Context) -> Model:
-        return FrameModel(self._space, self._identity(ctx))
+        return StiefelModel(self._space, self._identity(ctx))
 
 
+@stored_in("symgeo")
 class O(Group):
     """The orthogonal matrices. They form two components, an infinite distance apart.
 
@@ -48,6 +50,7 @@ class O(Group):
     _field = "real"
 
 
+@stored_in("symgeo")
 class SO(Group):
     """The rotations. A rotation by the angle t lies at distance √2·t from the identity.
 
@@ -63,17 +66,17 @@ class SO(Group):
     @within_memory
     def exp(self, p: Any, v: Any, *, dps: int | None = None) -> Array:
         """Return p·expm(pᵀv)."""
-        return self._accelerated(rodrigues.exp, super().exp, p, v, dps)
+        return self._accelerated(rodrigues.rotation_exp, super().exp, p, v, dps)
 
     @within_memory
     def log(self, p: Any, q: Any, *, dps: int | None = None) -> Array:
         """Return p·logm(pᵀq), or raise if q is a half turn from p."""
-        return self._accelerated(rodrigues.log, super().log, p, q, dps)
+        return self._accelerated(rodrigues.rotation_log, super().log, p, q, dps)
 
     @within_memory
     def dist(self, p: Any, q: Any, *, dps: int | None = None) -> Any:
         """Return the Frobenius norm of logm(pᵀq)."""
-        return self._accelerated(rodrigues.dist, super().dist, p, q, dps)
+        return self._accelerated(rodrigues.rotation_dist, super().dist, p, q, dps)
 
     def _accelerated(
         self, kernel: kernels.Kernel, general: Callable[..., Any], a: Any, b: Any, dps: int | None
@@ -97,6 +100,7 @@ class SO(Group):
         return general(a, b, dps=dps)
 
 
+@stored_in("symgeo")
 class U(Group):
     """The unitary matrices.
 
@@ -107,6 +111,7 @@ class U(Group):
     _field = "complex"
 
 
+@stored_in("symgeo")
 class SU(Group):
     """The unitary matrices of determinant one.
 
@@ -123,6 +128,7 @@ class SU(Group):
         return SpecialModel(self._space, identity, abs(identity[0].diagonal()))
 
 
+@stored_in("symgeo")
 class Sp(Group):
     """The n×n quaternion unitary matrices, of shape (n, n, 4).
 

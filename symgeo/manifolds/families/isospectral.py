@@ -6,32 +6,33 @@ from typing import Any
 
 import sympy
 
-from symgeo._algebra.precision import Context
-from symgeo._algebra.space import Field, Space
+from symgeo._core import Context, Field, Space, stored_in
 from symgeo.errors import SymgeoError
-from symgeo.formula.parse import listed
-from symgeo.manifolds.exact.blocks import Blocks
-from symgeo.manifolds.families.base_points import base_point, spectrum
-from symgeo.manifolds.numeric.spectra import EigenModel
-from symgeo.manifolds.orbit import Homogeneous, checked_field
+from symgeo.formula import listed
+from symgeo.manifolds.orbits.base_points import base_point, spectrum
+from symgeo.manifolds.orbits.homogeneous import Homogeneous, checked_field
+from symgeo.manifolds.orbits.numeric.spectra import EigenModel
+from symgeo.manifolds.orbits.symbolic.blocks import Blocks
+from symgeo.manifolds.orbits.unitary_action import UnitaryAction
 
 
 class _Hermitian(Homogeneous):
-    _blocks: Blocks
+    _action: UnitaryAction
 
     def _declare(self, values: list[Any], counts: list[Any], field: Field) -> dict[str, Any]:
         n = sympy.expand(sum(counts))
         n = int(n) if n.is_Integer else n
         self._space = Space(n, n, checked_field(field), "hermitian")
-        self._blocks = Blocks.diagonal(self._space, values, counts)
+        self._action = UnitaryAction(self.backend, Blocks.diagonal(self._space, values, counts))
         self._diagonal = values, counts
         return {} if field == "real" else {"field": field}
 
     def _build_model(self, ctx: Context) -> EigenModel:
         base = base_point(self._space, *self._diagonal, ctx)
-        return EigenModel(self._space, base, spectrum(base, self._blocks))
+        return EigenModel(self._space, base, spectrum(base, self._action.blocks))
 
 
+@stored_in("symgeo")
 class Isospectral(_Hermitian):
     """The Hermitian matrices with given eigenvalues: a flag manifold.
 
@@ -61,6 +62,7 @@ class Isospectral(_Hermitian):
         self._record(*map(tuple, given), **self._declare(values, counts, field))
 
 
+@stored_in("symgeo")
 class Grassmannian(_Hermitian):
     """The k-planes in n-space, as the n×n orthogonal projectors of rank k.
 

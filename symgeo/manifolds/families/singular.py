@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Context
-from symgeo._algebra.space import Field, Space
+from symgeo._core import Context, Field, Space, precision, stored_in
 from symgeo.errors import SymgeoError, whole_number
-from symgeo.formula.parse import exact, listed
-from symgeo.manifolds.exact.blocks import Blocks
-from symgeo.manifolds.families.base_points import base_point, spectrum
-from symgeo.manifolds.numeric.spectra import TIE_WIDTH, SingularModel
-from symgeo.manifolds.orbit import Homogeneous, checked_field
+from symgeo.formula import exact, listed
+from symgeo.manifolds.orbits.base_points import base_point, spectrum
+from symgeo.manifolds.orbits.homogeneous import Homogeneous, checked_field
+from symgeo.manifolds.orbits.numeric.spectra import TIE_WIDTH, SingularModel
+from symgeo.manifolds.orbits.symbolic.blocks import Blocks
+from symgeo.manifolds.orbits.unitary_action import UnitaryAction
 
 
 class _Singular(Homogeneous):
-    _blocks: Blocks
+    _action: UnitaryAction
+    _two_sided = False
 
     def _values(self, values: Any) -> list[sympy.Expr]:
         checked = [self._real(value, "each singular value") for value in listed(values, "values")]
@@ -33,13 +33,15 @@ class _Singular(Homogeneous):
 
     def _declare(self, space: Space, values: list[Any], counts: list[Any]) -> None:
         self._space, self._diagonal = space, (values, counts)
-        self._blocks = Blocks.diagonal(space, values, counts)
+        blocks = Blocks.diagonal(space, values, counts)
+        self._action = UnitaryAction(self.backend, blocks, two_sided=self._two_sided)
 
     def _build_model(self, ctx: Context) -> SingularModel:
         base = base_point(self._space, *self._diagonal, ctx)
-        return SingularModel(self._space, base, spectrum(base, self._blocks)[::-1])
+        return SingularModel(self._space, base, spectrum(base, self._action.blocks)[::-1])
 
 
+@stored_in("symgeo")
 class SingularValueOrbit(_Singular):
     """The real n×k matrices with given singular values. Values that are left out are zero.
 
@@ -79,6 +81,7 @@ class SingularValueOrbit(_Singular):
         return cls(*shape, values)
 
 
+@stored_in("symgeo")
 class TakagiOrbit(_Singular):
     """The complex symmetric matrices g·diag(values)·gᵀ, with g unitary.
 
@@ -93,6 +96,7 @@ class TakagiOrbit(_Singular):
         self._declare(Space(n, n, "complex", "symmetric"), values, [1] * n)
 
 
+@stored_in("symgeo")
 class IsotropicGrassmannian(_Singular):
     """The totally real k-planes in ℂⁿ, as the matrices ggᵀ with g an n×k unitary frame.
 
@@ -106,6 +110,7 @@ class IsotropicGrassmannian(_Singular):
         self._declare(Space(n, n, "complex", "symmetric"), [1], [k])
 
 
+@stored_in("symgeo")
 class LagrangianGrassmannian(_Singular):
     """U(n)/O(n) as the symmetric unitary matrices, or over ℍ, Sp(n)/U(n) as the conjugates of i·I.
 
@@ -122,16 +127,13 @@ class LagrangianGrassmannian(_Singular):
         self._record(n, field=field)
         self._space = Space(n, n, field, "skew-hermitian")
         # For even n the orbit holds a real point, and what is derived there is polynomial in n.
-        self._blocks = Blocks.symplectic(sympy.S(n) / 2)
-
-    @property
-    def _exact_point(self) -> precision.Array:
-        if self._space.field == "complex":
-            return super()._exact_point
-        return np.diag([sympy.I, -sympy.I] * self._space.rows)
+        blocks = Blocks.symplectic(sympy.S(n) / 2)
+        self._action = UnitaryAction(
+            self.backend, blocks, point=lambda: np.diag([sympy.I, -sympy.I] * n)
+        )
 
     def _build_model(self, ctx: Context) -> SingularModel:
         if self._space.field == "complex":
             return super()._build_model(ctx)
-        base = precision.read(self._exact_point, "the base point", ctx)
+        base = precision.read(self._action.point, "the base point", ctx)
         return SingularModel(self._space, base[None], abs(base.diagonal()))

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._algebra.precision import Array, Context
-from symgeo._algebra.space import Space
-from symgeo.manifolds.exact.blocks import Blocks
-from symgeo.manifolds.families.base_points import base_point
-from symgeo.manifolds.numeric.frames import FrameModel
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo._core import Array, Context, Space, stored_in
+from symgeo.manifolds.orbits.base_points import base_point
+from symgeo.manifolds.orbits.homogeneous import Homogeneous
+from symgeo.manifolds.orbits.numeric.polar_factor import StiefelModel
+from symgeo.manifolds.orbits.symbolic.blocks import Blocks
+from symgeo.manifolds.orbits.unitary_action import UnitaryAction
 
 
+@stored_in("symgeo")
 class Sphere(Homogeneous):
     """The vectors of length ``radius`` in ℝⁿ. ``n`` counts coordinates: the dimension is n − 1.
 
@@ -31,16 +32,16 @@ class Sphere(Homogeneous):
         n, radius = self._size(n, "n"), self._positive(radius, "radius")
         self._record(n, **({} if radius == 1 else {"radius": radius}))
         self._space = Space(n, None)
-        self._blocks = Blocks.diagonal(self._space, [radius], [1])
+        self._action = UnitaryAction(self.backend, Blocks.diagonal(self._space, [radius], [1]))
 
-    def _build_model(self, ctx: Context) -> FrameModel:
-        return FrameModel(
-            self._space, base_point(self._space, [self._options.get("radius", 1)], [1], ctx)
+    def _build_model(self, ctx: Context) -> StiefelModel:
+        return StiefelModel(
+            self._space, base_point(self._space, [self.options.get("radius", 1)], [1], ctx)
         )
 
     @cached_property
     def _radius(self) -> float:
-        return self._model().size
+        return self.backend.model().size
 
     def project(self, x: Any, *, dps: int | None = None) -> Array:
         """Return the nearest point, radius·x/|x|."""

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Context
-from symgeo._algebra.space import Field, Space
+from symgeo._core import Context, Field, Space, precision, stored_in
 from symgeo.errors import SymgeoError
-from symgeo.manifolds.action import Action
-from symgeo.manifolds.exact.blocks import Blocks
-from symgeo.manifolds.families.base_points import base_point, frozen, unified_array, unitary_algebra
-from symgeo.manifolds.numeric.frames import FrameModel
-from symgeo.manifolds.orbit import Homogeneous, checked_field
+from symgeo.formula import frozen, unified_array
+from symgeo.manifolds.orbits.base_points import base_point, unitary_algebra
+from symgeo.manifolds.orbits.generated_action import GeneratedAction
+from symgeo.manifolds.orbits.group_action import ClassicalGroup
+from symgeo.manifolds.orbits.homogeneous import Homogeneous, checked_field
+from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
+from symgeo.manifolds.orbits.numeric.polar_factor import StiefelModel
+from symgeo.manifolds.orbits.symbolic.blocks import Blocks
+from symgeo.manifolds.orbits.unitary_action import UnitaryAction
 
 
+@stored_in("symgeo")
 class Stiefel(Homogeneous):
     """The n×k matrices with x*x = I, under the Euclidean metric.
 
@@ -32,12 +34,13 @@ class Stiefel(Homogeneous):
         n, k = self._sizes(n, k)
         self._space = Space(n, k, checked_field(field))
         self._record(n, k, **({} if field == "real" else {"field": field}))
-        self._blocks = Blocks.diagonal(self._space, [1], [k])
+        self._action = UnitaryAction(self.backend, Blocks.diagonal(self._space, [1], [k]))
 
-    def _build_model(self, ctx: Context) -> FrameModel:
-        return FrameModel(self._space, base_point(self._space, [1], [self._space.columns], ctx))
+    def _build_model(self, ctx: Context) -> StiefelModel:
+        return StiefelModel(self._space, base_point(self._space, [1], [self._space.columns], ctx))
 
 
+@stored_in("symgeo")
 class ScaledStiefel(Homogeneous):
     """The real n×k matrices with xᵀx = τ². ``scales`` is the diagonal of τ, or τ itself.
 
@@ -60,7 +63,8 @@ class ScaledStiefel(Homogeneous):
         self._space = Space(n, k)
         if tau.ndim == 1:
             values = [self._positive(value, "each scale") for value in tau]
-            self._tau, self._blocks = np.diag(values), Blocks.diagonal(self._space, values, [1] * k)
+            self._tau, blocks = np.diag(values), Blocks.diagonal(self._space, values, [1] * k)
+            self._action = UnitaryAction(self.backend, blocks)
             return
         self._tau, matrix = tau, sympy.Matrix(k, k, [self._real(x, "scales") for x in tau.flat])
         if isinstance(n, sympy.Expr):
@@ -74,16 +78,15 @@ class ScaledStiefel(Homogeneous):
             raise SymgeoError("ScaledStiefel: scales must be a symmetric matrix", argument="scales")
         for size in range(1, k + 1):
             self._require(matrix[:size, :size].det(), ">", 0, "scales must be positive definite")
+        self._action = GeneratedAction(self.backend, self._algebra, ClassicalGroup(n, "real"))
+
+    def _algebra(self) -> LieAlgebraAction:
+        return LieAlgebraAction(self._space, unitary_algebra(self._space.rows, "real"), self._point)
 
     @property
     def _point(self) -> precision.Array:
         rows, columns = self._space.sizes
         return np.vstack([self._tau, np.zeros((rows - columns, columns), dtype=int)])
 
-    @cached_property
-    def _action(self) -> Action:  # type: ignore[override]
-        Action.check_size(self._space)
-        return Action(self._space, unitary_algebra(self._space.rows, "real"), self._point)
-
-    def _build_model(self, ctx: Context) -> FrameModel:
-        return FrameModel(self._space, precision.read(self._point, "scales", ctx)[None])
+    def _build_model(self, ctx: Context) -> StiefelModel:
+        return StiefelModel(self._space, precision.read(self._point, "scales", ctx)[None])

@@ -12,11 +12,7 @@ import sympy
 from flint import acb, arb, ctx
 
 from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula import Formula
-from symgeo.formula.balls import to_digits
-from symgeo.formula.balls.numbers import from_mpmath
-from symgeo.formula.growth import require_expandable
-from symgeo.formula.parse import exact
+from symgeo.formula import Formula, exact, from_mpmath, require_expandable, to_digits
 
 MAX_TERMS = 72
 """The most coefficients from a claim's first term to its last, zeros included."""

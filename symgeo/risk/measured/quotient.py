@@ -11,13 +11,9 @@ import sympy
 from flint import acb, arb
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core.deadline import Overdue, Stopwatch, deadline
-from symgeo._core.digits import flint_precision
+from symgeo._core import Overdue, Stopwatch, deadline, flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
-from symgeo.formula import Formula
-from symgeo.formula.balls.numbers import to_binary
-from symgeo.formula.balls.point import Point
-from symgeo.formula.parse import exact
+from symgeo.formula import Formula, Point, exact, to_binary
 from symgeo.risk.measured.claims import Claim, ball, decades, in_variable
 
 GRACE = 2.0

@@ -12,9 +12,8 @@ import sympy
 from flint import acb, arb
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core.digits import flint_precision
-from symgeo.formula.balls import to_float
-from symgeo.formula.growth import numbers_in
+from symgeo._core import flint_precision
+from symgeo.formula import numbers_in, to_float
 from symgeo.risk.measured.claims import Claim, decades
 from symgeo.risk.measured.quotient import Quotient, Unavailable
 

@@ -14,7 +14,7 @@ import sympy
 from flint import acb, acb_mat, arb, arb_mat
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core.digits import flint_precision
+from symgeo._core import flint_precision
 from symgeo.risk.measured.claims import MAX_TERMS, Term, spacing
 from symgeo.risk.measured.samples import Samples
 

@@ -10,7 +10,7 @@ from symgeo.shapes.files import fcsv, long, nts, tps, wide
 from symgeo.shapes.files.arrangement import ORDERS, Order
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_table, read_text
-from symgeo.tables.text import FilePath
+from symgeo.tables.interface import FilePath
 
 _NOT_READ = {
     "JSON, such as Slicer's .mrk.json": re.compile(r'\A\s*\{\s*"'),

@@ -6,12 +6,11 @@ from typing import Literal
 
 import numpy as np
 
-from symgeo._algebra import linalg
-from symgeo._algebra.precision import Array
+from symgeo._core import Array, linalg
 from symgeo.errors import SymgeoError
-from symgeo.shapes.configurations import freedom, helmertize
-from symgeo.shapes.procrustes import turned
-from symgeo.tables.cells import MISSING_CODES, mark_missing
+from symgeo.shapes.geometry.configurations import freedom, helmertize
+from symgeo.shapes.geometry.procrustes import turned
+from symgeo.tables.interface import MISSING_CODES, mark_missing
 
 Order = Literal["xyxy", "xxyy"]
 """Landmark by landmark, or all the x before all the y."""

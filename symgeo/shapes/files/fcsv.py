@@ -9,8 +9,8 @@ import numpy as np
 
 from symgeo.errors import SymgeoError
 from symgeo.shapes.landmarks import Landmarks
-from symgeo.tables.cells import mark_missing, parse_numbers, quoted
-from symgeo.tables.layout import Row, rows
+from symgeo.tables import parse_numbers
+from symgeo.tables.interface import Row, mark_missing, quoted, rows
 
 _TITLE = re.compile(r'^[ "]*# *(Markups fiducial|Fiducial List) file', re.IGNORECASE | re.MULTILINE)
 _DELIMITER = re.compile(r'columns *= *\w+"?([,;\t])', re.IGNORECASE)

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.landmarks import ID_NAMES, Landmarks, meaning
 from symgeo.tables import Table
-from symgeo.tables.cells import mark_missing, quoted
+from symgeo.tables.interface import mark_missing, quoted
 
 _LANDMARK_NAMES = "landmark", "landmark id", "landmark number", "lm", "point"
 

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.files.arrangement import Order, arrange
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_numbers
-from symgeo.tables.cells import mark_missing, quoted
+from symgeo.tables.interface import mark_missing, quoted
 
 _HEADER = re.compile(
     r"^ *1 +(?P<n>\d{1,18})(?P<rows>[LBE]?) +(?P<count>\d{1,18})(?P<columns>[LBE]?) +(?P<flag>[01])"

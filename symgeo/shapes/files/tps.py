@@ -10,11 +10,11 @@ from itertools import chain, islice, pairwise
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError, brief
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_numbers
-from symgeo.tables.cells import is_number, mark_missing, quoted
+from symgeo.tables.interface import is_number, mark_missing, quoted
 
 _KEY = re.compile(r"\n[^\S\n]*([A-Za-z]\w{0,30})[^\S\n]*=(.*)")
 _COUNT = re.compile(r"(\d{1,18})(?:\s+(.*))?")

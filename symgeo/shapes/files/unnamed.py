@@ -7,11 +7,11 @@ from collections import defaultdict
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
+from symgeo._core import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.files.arrangement import Order, arrange
 from symgeo.tables import Table
-from symgeo.tables.cells import is_word
+from symgeo.tables.interface import is_word
 
 _FEWEST = 6
 """The coordinates of a triangle."""

@@ -14,7 +14,7 @@ from symgeo.shapes.files.arrangement import Order
 from symgeo.shapes.files.long import landmark_order
 from symgeo.shapes.landmarks import ID_NAMES, Landmarks
 from symgeo.tables import Table
-from symgeo.tables.cells import mark_missing, quoted
+from symgeo.tables.interface import mark_missing, quoted
 
 _SCHEMES = (
     re.compile(r"(.*)([xyz])(\d*)"),  # x1, LM1x, nasion_x, coord_x_1

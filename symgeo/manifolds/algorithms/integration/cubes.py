@@ -11,18 +11,15 @@ import numpy as np
 import scipy
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, Context
-from symgeo._solvers import quadrature
-from symgeo._solvers.cells import Cells
-from symgeo.formula.enclosure import Enclosure, Interval
+from symgeo._core import Array, Context, precision
+from symgeo._solvers import Cells, quadrature
+from symgeo.formula import Enclosure, Interval
 from symgeo.manifolds.algorithms.integration.forms import Form
-from symgeo.manifolds.atlas.frame import Frame
-from symgeo.manifolds.atlas.model import ChartGeometry
-from symgeo.manifolds.embedded import Embedded
-from symgeo.manifolds.numeric.model import ArrayGeometry
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.manifolds.symmetry import Turn, symmetry
+from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
+from symgeo.manifolds.charts.numeric.chart_points import ChartGeometry
+from symgeo.manifolds.interface import EmbeddedChart, GroupAction, Submanifold
+from symgeo.manifolds.model import ArrayGeometry
+from symgeo.manifolds.orbits.angles import Turn
 
 Substitution = dict[sympy.Symbol, sympy.Expr]
 
@@ -138,24 +135,24 @@ class Cover(Cube, ABC):
 class ChartCover(Cover):
     """The box of a chart."""
 
-    def __init__(self, M: Embedded, dps: int | None) -> None:
-        self.manifold, self.model, self.chart = M, M._model(dps), M._survey.chart
+    def __init__(self, M: Submanifold, chart: EmbeddedChart, dps: int | None) -> None:
+        self.manifold, self.model, self.chart = M, M.backend.model(dps), chart.sampled.chart
         super().__init__([Axis(bool(x)) for x in self.chart.periodic[:, 0]], precision.context(dps))
 
     def substitution(self, forms: Mapping[sympy.Symbol, Form]) -> Substitution:
-        limits = zip(self.manifold._limits, self.variables, strict=True)
+        limits = zip(self.chart.limits, self.variables, strict=True)
         return {u: lo + (hi - lo) * t for (u, lo, hi), t in limits}
 
     def at(self, t: Array, owner: Array) -> tuple[ArrayGeometry, Array]:
         low, high = self.chart.ranges(self.ctx)
-        frame = Frame(self.chart, low + (high - low) * t, order=2)
+        frame = ChartFrame(self.chart, low + (high - low) * t, order=2)
         volume = frame.volume / self.chart.speed.prod()
         return ChartGeometry(self.model, frame), precision.log(volume)  # type: ignore[arg-type]
 
     @cached_property
     def _tangents(self) -> Enclosure:
         M = self.manifold
-        return Enclosure(M._coordinates, M._spelling).derivatives
+        return Enclosure(M.backend.symbols, M.backend.real_coordinates).derivatives
 
     @np.errstate(all="ignore")
     def enclose(self, cells: Cells) -> tuple[Interval, Array]:
@@ -164,7 +161,7 @@ class ChartCover(Cover):
         speeds = np.linalg.norm(jet.value.largest.reshape(chart.dim, -1, cells.size), axis=1)
         # The volume element is at most the product of the speeds (Hadamard). The lower bound only
         # tells which cells are negligible, by a wide margin, so the central value serves for it.
-        central = Frame(chart, chart.low + chart.width * cells.centre).volume
+        central = ChartFrame(chart, chart.low + chart.width * cells.centre).volume
         logs = np.log(np.stack([central, speeds.prod(axis=0)]) / chart.speed.prod())
         return Interval(*logs), jet.joint_degree(chart.speed.min())
 
@@ -172,22 +169,25 @@ class ChartCover(Cover):
 class GroupCover(Cover):
     """The angles of turns whose product sweeps an orbit uniformly."""
 
-    def __init__(self, M: Homogeneous, turns: list[Turn], dps: int | None) -> None:
+    def __init__(
+        self, M: Submanifold, group: GroupAction, turns: list[Turn], dps: int | None
+    ) -> None:
+        self.group = group
         super().__init__([Axis(not x.powers, x.powers) for x in turns], precision.context(dps))
-        self.manifold, self.turns, self.model = M, turns, M._model(dps)
+        self.manifold, self.turns, self.model = M, turns, M.backend.model(dps)
         for i, turn in enumerate(turns):
             spectrum = np.linalg.eigvalsh(precision.read(turn.generator, "a turn") * 1j)
-            fastest = abs(spectrum).max() * (2 if M._space.symmetry else 1)
+            fastest = abs(spectrum).max() * (2 if M.backend.space.symmetry else 1)
             self.frequencies[i] = fastest * self.axes[i].angle(np.ones(1))[0]
 
     def substitution(self, forms: Mapping[sympy.Symbol, Form]) -> Substitution:
         M = self.manifold
-        x = [sympy.Rational(entry) for entry in M._space.to_reals(self.model.coarse.base)[0]]
+        x = [sympy.Rational(entry) for entry in M.backend.space.to_reals(self.model.coarse.base)[0]]
         for turn, axis, t in reversed(
             list(zip(self.turns, self.axes, self.variables, strict=True))
         ):
             # exp(θξ) = Σ cos(ωθ)·Re P + sin(ωθ)·Im P, over the spectral projectors P of iξ.
-            matrix = symmetry(M).real_matrix(precision.read(turn.generator, "a turn"), turn.right)
+            matrix = self.group.real_matrix(precision.read(turn.generator, "a turn"), turn.right)
             spectrum, vectors = np.linalg.eigh(matrix * (-1j if turn.right else 1j))
             span = axis.angle(np.ones(1))[0]
             moved: list[list[sympy.Expr]] = [[] for _ in x]
@@ -205,6 +205,6 @@ class GroupCover(Cover):
         angles = np.reshape(
             [axis.angle(row) for axis, row in zip(self.axes, t, strict=True)], t.shape
         )
-        points = symmetry(self.manifold).sweep(self.turns, angles)
+        points = self.group.sweep(self.turns, angles)
         points = points if self.ctx else points.astype(self.model.base.dtype)
         return self.model.at(points), np.zeros(len(owner))

@@ -7,14 +7,12 @@ from collections.abc import Callable
 import numpy as np
 import sympy
 
-from symgeo._algebra import linalg, precision
-from symgeo._algebra.precision import Array
-from symgeo._solvers.multistart import Minima, Round, multistart
-from symgeo._solvers.outcome import Outcome
+from symgeo._core import Array, linalg, precision
+from symgeo._solvers import Minima, Outcome, Round, multistart
 from symgeo.errors import NotConverged
 from symgeo.manifolds.algorithms.integration.forms import Form
 from symgeo.manifolds.algorithms.integration.sampling import uniform_points
-from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.interface import Submanifold
 
 Function = Callable[[Array, int], list[Array]]
 """Functions of a manifold's variables and their gradients, called as a `Compiled` is."""
@@ -24,12 +22,12 @@ AGREEMENT = 1e-3
 """Descents agree if their values do to this part of the function's spread."""
 
 
-def form_range(M: Manifold, form: Form, search: bool) -> tuple[sympy.Expr, sympy.Expr]:
+def form_range(M: Submanifold, form: Form, search: bool) -> tuple[sympy.Expr, sympy.Expr]:
     """Return bounds on a form over an orbit. They are attained by a linear one, as a rule.
 
     With ``search``, bounds that are not attained give way to the extremes that a search finds.
     """
-    model, space = M._model(), M._space
+    model, space = M.backend.model(), M.backend.space
     # All points have one norm, so ⟨b, x⟩ is greatest at the point nearest to b.
     signs = np.array([-1.0, 1.0])
     ends, attained = signs * np.linalg.norm(form.linear) * model.size, form.quadratic is None
@@ -41,7 +39,7 @@ def form_range(M: Manifold, form: Form, search: bool) -> tuple[sympy.Expr, sympy
     if form.quadratic is not None:
         ends += np.linalg.eigvalsh(form.quadratic)[[0, -1]] * model.size**2
     if search and not attained:
-        own = form.restricted(M._free)
+        own = form.restricted(M.backend.places)
 
         def function(values: Array, order: int) -> list[Array]:
             return [own(values.T)[None], own.gradient(values.T).T[:, None]]
@@ -51,7 +49,7 @@ def form_range(M: Manifold, form: Form, search: bool) -> tuple[sympy.Expr, sympy
     return sympy.Rational(low), sympy.Rational(high)
 
 
-def searched_range(M: Manifold, function: Function) -> Array:
+def searched_range(M: Submanifold, function: Function) -> Array:
     """Return the least and greatest values that searches find, moved apart by their error."""
     low = least_value(M, function)
     high = -least_value(M, lambda values, order: [-x for x in function(values, order)])
@@ -59,16 +57,16 @@ def searched_range(M: Manifold, function: Function) -> Array:
 
 
 def least_value(
-    M: Manifold, function: Function, probes: Array | None = None, floor: float = -np.inf
+    M: Submanifold, function: Function, probes: Array | None = None, floor: float = -np.inf
 ) -> float:
     """Return a function's least value by descents from random points and the lowest probes.
 
     The first value that is NaN, or not above ``floor``, is returned at once.
     """
-    model, space = M._model(), M._space
+    model, space = M.backend.model(), M.backend.space
 
     def measured(points: Array) -> tuple[Array, Array]:
-        value, slope = M._frame(model.at(points)).gradient(function)
+        value, slope = M.backend.frame(model.at(points)).gradient(function)
         return np.nan_to_num(value, nan=-np.inf), space.from_reals(np.nan_to_num(slope).T)
 
     def descend(turn: Round) -> Minima:

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core import EPSILON, Array
 from symgeo.errors import LimitExceeded
-from symgeo.formula.enclosure import Held
-from symgeo.manifolds.manifold import Manifold
+from symgeo.formula import Held
+from symgeo.manifolds.interface import Submanifold
 
 Polynomial = dict[tuple[int, ...], float]
 """Coefficients, by the places of the real entries that a monomial multiplies."""
@@ -69,12 +69,12 @@ class Form(NamedTuple):
 class Reduction:
     """Rewrites expressions in a symbol for each distinct form. Those gather in ``forms``."""
 
-    def __init__(self, M: Manifold) -> None:
-        self.size: int = M._space.entries
-        self._squared_norm = M._model().size ** 2
+    def __init__(self, M: Submanifold) -> None:
+        self.size: int = M.backend.space.entries
+        self._squared_norm = M.backend.model().size ** 2
         self.forms: dict[sympy.Symbol, Form] = {}
         self._known: dict[sympy.Basic, Polynomial | None] = {
-            x: {(place,): 1.0} for x, place in zip(M._coordinates, M._free, strict=True)
+            x: {(place,): 1.0} for x, place in zip(M.backend.symbols, M.backend.places, strict=True)
         }
         self._terms: dict[sympy.Symbol, Polynomial] = {}
 

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
+from symgeo._core import Array, precision
 from symgeo.errors import LimitExceeded
-from symgeo.formula.compiled import Compiled
+from symgeo.formula import Compiled
 from symgeo.manifolds.algorithms.integration.cubes import ChartCover, Cover, Cube, GroupCover
 from symgeo.manifolds.algorithms.integration.extremes import form_range, searched_range
 from symgeo.manifolds.algorithms.integration.forms import Form, Reduction, total_degree
@@ -22,10 +21,7 @@ from symgeo.manifolds.algorithms.integration.polar import PolarCover, UnitSphere
 from symgeo.manifolds.algorithms.integration.sampling import REPLICATES, uniform_points
 from symgeo.manifolds.algorithms.integration.tempering import Tempering
 from symgeo.manifolds.algorithms.integration.weight import Weight
-from symgeo.manifolds.embedded import Embedded
-from symgeo.manifolds.manifold import Manifold
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.manifolds.symmetry import symmetry
+from symgeo.manifolds.interface import Submanifold
 
 MAX_PLAIN_DEGREE = 12
 """A polynomial up to this degree has no narrow feature, and needs no enclosure."""
@@ -53,16 +49,16 @@ class Landscape:
     """
 
     def __init__(
-        self, M: Manifold, density: sympy.Expr | None, entries: Sequence[sympy.Expr]
+        self, M: Submanifold, density: sympy.Expr | None, entries: Sequence[sympy.Expr]
     ) -> None:
         self.manifold, self.entries = M, tuple(entries)
         degrees = [*map(total_degree, entries)]
         self.polynomial_degree = max((n for n in degrees if n <= MAX_PLAIN_DEGREE), default=0)
         detailed = [x for x, n in zip(entries, degrees, strict=True) if n > MAX_PLAIN_DEGREE]
-        weight = None if density is None else Weight.of(M._coordinates, density)
-        self.detail = self.written = Expressions(M._coordinates, weight, detailed)
+        weight = None if density is None else Weight.of(M.backend.symbols, density)
+        self.detail = self.written = Expressions(M.backend.symbols, weight, detailed)
         self.forms: dict[sympy.Symbol, Form] = {}
-        if isinstance(M, Homogeneous):
+        if M.group_action:
             self._reduction = reduction = Reduction(M)
             weight = weight and weight.rewritten((), reduction)
             detailed, self.forms = [*map(reduction, detailed)], dict(reduction.forms)
@@ -89,7 +85,7 @@ class Landscape:
 
     @cached_property
     def _forms_of_variables(self) -> list[Form]:
-        return [form.restricted(self.manifold._free) for form in self.forms.values()]
+        return [form.restricted(self.manifold.backend.places) for form in self.forms.values()]
 
     def cover(self, dps: int | None = None) -> Cover | None:
         """Return coordinates for all that the functions can tell apart, if there are few enough."""
@@ -97,16 +93,16 @@ class Landscape:
 
     def _plain_cover(self, dps: int | None) -> Cover | None:
         M = self.manifold
-        if isinstance(M, Embedded):
-            return ChartCover(M, dps)
-        assert isinstance(M, Homogeneous)
-        turns = symmetry(M).turns(precision.context(dps)) if M.dim <= MAX_ANGLES else None
-        return None if turns is None else GroupCover(M, turns, dps)
+        if M.chart:
+            return ChartCover(M, M.chart, dps)
+        assert M.group_action
+        turns = M.group_action.turns(precision.context(dps)) if M.dim <= MAX_ANGLES else None
+        return None if turns is None else GroupCover(M, M.group_action, turns, dps)
 
     @cached_property
     def _cover(self) -> Cover | None:
         M = self.manifold
-        if isinstance(M, Embedded) or not (sphere := UnitSphere.of(M, self._all_forms)):
+        if M.chart or not (sphere := UnitSphere.of(M, self._all_forms)):
             return self._plain_cover(None)
         directions = sphere.directions(self._all_forms)
         return PolarCover(sphere, directions) if len(directions) <= MAX_ANGLES else None
@@ -114,7 +110,7 @@ class Landscape:
     def boxes(self) -> Iterator[Box]:
         """List ways to search the detail, the quickest first."""
         M = self.manifold
-        if not isinstance(M, Homogeneous):
+        if not M.group_action:
             yield Box(self._on_box(self._limits), attained=True)
             return
         yield Box(self._on_box(self._ranges), attained=False)
@@ -130,8 +126,8 @@ class Landscape:
     @property
     def _limits(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
         M = self.manifold
-        whole = [(x, -sympy.oo, sympy.oo) for x in M._coordinates]
-        return [(lo, hi) for _, lo, hi in (M._limits if isinstance(M, Embedded) else whole)]
+        whole = [(x, -sympy.oo, sympy.oo) for x in M.backend.symbols]
+        return [(lo, hi) for _, lo, hi in (M.chart.limits if M.chart else whole)]
 
     @cached_property
     def _ranges(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
@@ -206,9 +202,9 @@ class Landscape:
         """Say whether uniform points see all that matters of exp(exponent), as it was written."""
         M, form = self.manifold, self._reduction.as_form(exponent)
         if form is None:
-            function = Compiled(M._coordinates, [exponent])
+            function = Compiled(M.backend.symbols, [exponent])
             return bool(np.ptp(searched_range(M, function)) <= GENTLE_RANGE)
-        deviation = np.linalg.norm(form.linear) * M._model().size / np.sqrt(max(M.dim, 1))
+        deviation = np.linalg.norm(form.linear) * M.backend.model().size / np.sqrt(max(M.dim, 1))
         low, high = form_range(M, form, search=False)
         return bool(
             high - low <= GENTLE_RANGE or (form.quadratic is None and deviation <= GENTLE_SPREAD)
@@ -217,7 +213,7 @@ class Landscape:
     @cached_property
     def peaks(self) -> list[Form] | None:
         """The density's steep exponents, or None if other detail is too fine to sample."""
-        if not isinstance(self.manifold, Homogeneous) or self._box_degree is None:
+        if not self.manifold.group_action or self._box_degree is None:
             return None
         weight, inner = self.written.weight, sympy.Tuple(*self.written.parts)
         if not all(
@@ -237,7 +233,7 @@ class Landscape:
     def log_scale(self) -> float:
         """The rough size of the logarithm of a gentle density."""
         M = self.manifold
-        values = M._frame(M._model().at(M._model().base)).variables
+        values = M.backend.frame_at(M.backend.model().base).variables
         return float(self.log_density(values)[0].item()) if self.written.weight else 0.0
 
     @cached_property
@@ -248,7 +244,6 @@ class Landscape:
                 f"the map or the prior has detail too fine to resolve on {self.manifold!r}: past "
                 f"{MAX_MESHED_AXES} angles, a peak must be a term exp(q), q linear or quadratic"
             )
-        assert isinstance(self.manifold, Homogeneous)
         return [Tempering(self.manifold, form, seed) for seed, form in enumerate(self.peaks)]
 
     @cached_property
@@ -257,7 +252,7 @@ class Landscape:
         M, rng = self.manifold, np.random.default_rng(0)
         found = [uniform_points(M, 256, rng)]
         if self._mesh is None:
-            found += [M._space.from_reals(x.particles[::8]) for x in self.temperings]
+            found += [M.backend.space.from_reals(x.particles[::8]) for x in self.temperings]
         elif not self._mesh[1].whole:
             cover, mesh = self._mesh
             t, owner = mesh.scattered(rng)
@@ -273,16 +268,18 @@ class Landscape:
         M, detail = self.manifold, self.detail
         if not (detail.variables and detail.parts):
             return 0.0
-        model = M._model()
-        frame = M._frame(geometry := model.at(self.probes))
-        if isinstance(M, Embedded):
-            centres, speeds, bends = frame.u, 1 / M._survey.chart.speed, np.zeros(1)
+        model = M.backend.model()
+        frame = M.backend.frame(geometry := model.at(self.probes))
+        if M.chart:
+            centres, speeds, bends = frame.variables, 1 / M.chart.sampled.chart.speed, np.zeros(1)
         else:
-            x, space, forms = frame.x.T, M._space, self.forms.values()
+            x, space, forms = frame.x.T, M.backend.space, self.forms.values()
             centres = np.array([form(x) for form in forms])
             slopes = [space.symmetrise(space.from_reals(form.gradient(x))) for form in forms]
             speeds = np.array([space.norm(geometry.tangent(slope)) for slope in slopes])
-            bends = 2 * model.curvature * np.array([[space.norm(slope).max()] for slope in slopes])
+            bends = (
+                2 * model.max_curvature * np.array([[space.norm(slope).max()] for slope in slopes])
+            )
         ends = np.array(self._ranges if self.forms else self._limits, dtype=float).T[..., None]
         for length in model.reach * 4.0 ** -np.arange(16):
             change = length * (speeds + length * bends) / 2
@@ -299,10 +296,10 @@ class Landscape:
         Unlike `probes`, this serves a flat space and a chart that is open or crosses itself.
         """
         M = self.manifold
-        if isinstance(M, Homogeneous):
+        if M.group_action:
             if self._mesh[1].broken.any() if self._mesh else not self.gentle:
                 return None
-            return M._frame(M._model().at(self.probes)).variables
+            return M.backend.frame_at(self.probes).variables
         if sympy.Tuple(*self._limits).has(sympy.oo, -sympy.oo):
             return None
         mesh = resolve(Cube.plain(M.dim), self._on_box(self._limits))
@@ -314,7 +311,7 @@ class Landscape:
 
 @lru_cache(maxsize=64)
 def landscape(
-    M: Manifold, density: sympy.Expr | None = None, entries: tuple[sympy.Expr, ...] = ()
+    M: Submanifold, density: sympy.Expr | None = None, entries: tuple[sympy.Expr, ...] = ()
 ) -> Landscape:
     """Return the landscape of a density, or of none, and of expressions in ``M.variables``."""
     return Landscape(M, density, entries)

@@ -14,14 +14,13 @@ from itertools import pairwise
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import Array
-from symgeo._core.chunks import chunks
-from symgeo._solvers.cells import Cells
-from symgeo.formula.enclosure import Interval
+from symgeo._core import Array, chunks
+from symgeo._solvers import Cells
+from symgeo.formula import Interval
 from symgeo.manifolds.algorithms.integration.cubes import Axis, Cover, Substitution
 from symgeo.manifolds.algorithms.integration.forms import Form
 from symgeo.manifolds.algorithms.integration.polar import UnitSphere, eigenspaces
-from symgeo.manifolds.numeric.model import ArrayGeometry
+from symgeo.manifolds.model import ArrayGeometry
 
 SMOOTH_ORDER = 12
 """Inside its range, the density counts as smooth where it has about this many derivatives."""

@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import sympy
 
-from symgeo._algebra.precision import EPSILON, Array
-from symgeo._solvers.cells import DROP, KEEP, Cells, refine
-from symgeo.formula.compiled import Compiled
-from symgeo.formula.enclosure import Enclosure, Held
+from symgeo._core import EPSILON, Array
+from symgeo._solvers import DROP, KEEP, Cells, refine
+from symgeo.formula import Compiled, Enclosure, Held
 from symgeo.manifolds.algorithms.integration.cubes import Cube, Substitution
 from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.weight import Weight

@@ -13,12 +13,11 @@ import numpy as np
 import scipy
 import sympy
 
-from symgeo._algebra.precision import EPSILON, Array
+from symgeo._core import EPSILON, Array
 from symgeo.manifolds.algorithms.integration.cubes import Axis, Cover, Substitution
 from symgeo.manifolds.algorithms.integration.forms import NEGLIGIBLE, Form
-from symgeo.manifolds.manifold import Manifold
-from symgeo.manifolds.numeric.model import ArrayGeometry
-from symgeo.manifolds.orbit import Homogeneous
+from symgeo.manifolds.interface import Submanifold
+from symgeo.manifolds.model import ArrayGeometry
 
 
 class UnitSphere(NamedTuple):
@@ -27,15 +26,15 @@ class UnitSphere(NamedTuple):
     The points are multiples of u on a sphere, and on SO(3) the rotations of the quaternions u.
     """
 
-    manifold: Manifold
+    manifold: Submanifold
     size: int
     rotations: bool
 
     @classmethod
-    def of(cls, M: Manifold, forms: Iterable[Form]) -> UnitSphere | None:
+    def of(cls, M: Submanifold, forms: Iterable[Form]) -> UnitSphere | None:
         """Return the sphere on which these forms are forms too, if there is one."""
-        space = M._space
-        if not isinstance(M, Homogeneous) or space.symmetry or not M.dim:
+        space = M.backend.space
+        if not M.group_action or space.symmetry or not M.dim:
             return None
         if M.dim == space.entries - 1:
             return cls(M, space.entries, False)
@@ -46,12 +45,12 @@ class UnitSphere(NamedTuple):
         """Return a form of the point as one of u."""
         if self.rotations:
             return Form(np.zeros(4), np.tensordot(form.linear, _rotation_forms(), 1))
-        radius = self.manifold._model().size
+        radius = self.manifold.backend.model().size
         return Form(form.linear * radius, form.times(radius**2).quadratic)
 
     def at(self, u: Array) -> ArrayGeometry:
         """Return the geometry at the points that rows u stand for."""
-        model = self.manifold._model()
+        model = self.manifold.backend.model()
         x = (
             np.einsum("eab,na,nb->ne", _rotation_forms(), u, u)
             if self.rotations

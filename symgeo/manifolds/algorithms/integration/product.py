@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, rough
-from symgeo._core.chunks import chunks
-from symgeo._solvers import quadrature
-from symgeo._solvers.cells import Cells
+from symgeo._core import Array, chunks, precision, to_float64
+from symgeo._solvers import Cells, quadrature
 from symgeo.manifolds.algorithms.integration.cubes import Cover
 from symgeo.manifolds.algorithms.integration.mesh import MAX_DEGREE, Mesh
 from symgeo.manifolds.algorithms.integration.sampling import (
@@ -82,9 +79,9 @@ class ProductRule:
         def centred(rows: Array) -> Array:
             """Return the effect of integrals on the mass and on the means, which are ratios."""
             moved = rows[..., 1 : 1 + size] - rows[..., :1] * value
-            return rough(abs(np.concatenate([rows[..., :1], moved], axis=-1) / mass))
+            return to_float64(abs(np.concatenate([rows[..., :1], moved], axis=-1) / mass))
 
-        plain, scale = rough(abs(table[:, 0] / mass)), np.r_[1, rough(abs(value))]
+        plain, scale = to_float64(abs(table[:, 0] / mass)), np.r_[1, to_float64(abs(value))]
         bulk = plain[:, : 1 + size] + plain[:, :1] * np.r_[0, scale[1:]]
         # Rules say little of a cell with a kink in it, so all that it holds is in doubt.
         noise = bulk * (rounding + self.broken + POLE_NOISE * self.at_pole)[:, None]

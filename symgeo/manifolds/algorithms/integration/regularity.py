@@ -10,15 +10,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from symgeo._algebra.precision import Array
-from symgeo._solvers.cells import DROP, KEEP, Cells, refine
+from symgeo._core import Array
+from symgeo._solvers import DROP, KEEP, Cells, refine
 from symgeo.manifolds.algorithms.integration.cubes import Cube
 from symgeo.manifolds.algorithms.integration.extremes import least_value
 from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.algorithms.integration.mesh import Expressions
 from symgeo.manifolds.algorithms.integration.weight import Weight
-from symgeo.manifolds.embedded import Embedded
 
 BEAM = 1024
 """When more cells than this are in doubt, only those that are most so are followed."""
@@ -59,17 +58,15 @@ def find_nonpositive(scene: Landscape) -> float | None:
     if all(factor.is_positive for factor in weight.factors):
         return None
     if not scene.detail.variables:
-        shift, (scaled,) = weight.scaled(M._frame(M._model().at(M._model().base)).variables)
+        shift, (scaled,) = weight.scaled(M.backend.frame_at(M.backend.model().base).variables)
         return None if scaled.item() > 0 else float(scaled.item() * np.exp(min(shift.item(), 700)))
     for box, attained, _ in scene.boxes():
         assert box.weight is not None
         found, complete = _nonpositive_in_box(box.weight)
-        if (found is None and complete) or (
-            attained and (found is not None or isinstance(M, Embedded))
-        ):
+        if (found is None and complete) or (attained and (found is not None or M.chart)):
             return found
     # The forms do not take all their values independently, so the orbit itself is searched.
-    typical = abs(weight.scaled(M._frame(M._model().at(scene.probes)).variables)[1][0]).mean()
+    typical = abs(weight.scaled(M.backend.frame_at(scene.probes).variables)[1][0]).mean()
     least = least_value(M, lambda *given: weight.scaled(*given)[1], scene.probes, 1e-10 * typical)
     return None if least > 1e-10 * typical else least * (not abs(least) <= 1e-10 * typical)
 

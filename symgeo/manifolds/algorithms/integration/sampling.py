@@ -9,13 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array
-from symgeo._core.chunks import chunks
+from symgeo._core import Array, chunks, precision
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.algorithms.integration.cubes import Cover
-from symgeo.manifolds.manifold import Manifold
-from symgeo.manifolds.numeric.model import ArrayGeometry
+from symgeo.manifolds.interface import Submanifold
+from symgeo.manifolds.model import ArrayGeometry
 
 REPLICATES = 8
 STANDARD_ERRORS = 4
@@ -59,9 +57,9 @@ def from_replicates(sums: Array, log_scale: float) -> Mean:
     )
 
 
-def uniform_points(M: Manifold, count: int, rng: np.random.Generator) -> Array:
+def uniform_points(M: Submanifold, count: int, rng: np.random.Generator) -> Array:
     """Return uniform points of the base point's component."""
-    model = M._model()
+    model = M.backend.model()
     points = model.base[:0]
     while len(points) < count:
         drawn = model.random(count, rng)
@@ -71,7 +69,12 @@ def uniform_points(M: Manifold, count: int, rng: np.random.Generator) -> Array:
 
 
 def sampled_mean(
-    M: Manifold, cover: Cover | None, function: Integrand, log_scale: float, budget: int, block: int
+    M: Submanifold,
+    cover: Cover | None,
+    function: Integrand,
+    log_scale: float,
+    budget: int,
+    block: int,
 ) -> Mean:
     """Average over scrambled Sobol' points, or over plain random ones where there is no cover."""
     count, rng = 2 ** int(math.log2(max(budget // REPLICATES, 2))), np.random.default_rng(0)
@@ -80,7 +83,8 @@ def sampled_mean(
         if cover is None:
             sizes = (part.stop - part.start for part in chunks(count, 1, block))
             places = (
-                (M._model().at(uniform_points(M, size, rng)), np.zeros(size)) for size in sizes
+                (M.backend.model().at(uniform_points(M, size, rng)), np.zeros(size))
+                for size in sizes
             )
         else:
             levels = scipy.stats.qmc.Sobol(len(cover.axes), rng=rng).random(count).T.clip(1e-9)

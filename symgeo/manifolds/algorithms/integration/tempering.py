@@ -12,8 +12,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from symgeo._algebra.precision import Array
-from symgeo._core.chunks import chunks
+from symgeo._core import Array, chunks
 from symgeo._solvers import quadrature
 from symgeo.errors import LimitExceeded
 from symgeo.manifolds.algorithms.integration.forms import Form
@@ -26,10 +25,8 @@ from symgeo.manifolds.algorithms.integration.sampling import (
     uniform_points,
     weighted_rows,
 )
-from symgeo.manifolds.manifold import Manifold
-from symgeo.manifolds.numeric.model import ArrayGeometry
-from symgeo.manifolds.orbit import Homogeneous
-from symgeo.manifolds.symmetry import symmetry
+from symgeo.manifolds.interface import Submanifold
+from symgeo.manifolds.model import ArrayGeometry
 
 PARTICLES = 256
 """Those of each replicate, which never mix with another's."""
@@ -42,20 +39,21 @@ MAX_BATCHES = 96
 class Tempering:
     """Particles with the density exp(q − log_mass), for the uniform probability on an orbit."""
 
-    def __init__(self, M: Homogeneous, form: Form, seed: int) -> None:
-        space, self.form, self.dim = M._space, form, M.dim
+    def __init__(self, M: Submanifold, form: Form, seed: int) -> None:
+        assert M.group_action
+        space, self.form, self.dim = M.backend.space, form, M.dim
         group = max(space.rows * space.block, 2) ** 2 * (1 if space.field == "real" else 2) // 2
         if group * space.entries**2 > MAX_GENERATOR_ENTRIES:
             raise LimitExceeded(f"the prior has sharp peaks, and {M!r} is too large to sample them")
         # Scaled alike, so that a unit step is a turn of about a radian.
         _, sizes, rows = np.linalg.svd(
-            symmetry(M).real_matrices().reshape(-1, space.entries**2), False
+            M.group_action.real_matrices().reshape(-1, space.entries**2), False
         )
         generators = rows[sizes > 1e-9 * sizes[0]].reshape(-1, space.entries, space.entries)
         self.generators = generators / np.median(np.linalg.norm(generators, 2, axis=(1, 2)))
         self.rng, self.step = np.random.default_rng([1, seed]), 2.0
         self.particles = space.to_reals(uniform_points(M, REPLICATES * PARTICLES, self.rng))
-        self.log_mass = self._cool(M._model().size)
+        self.log_mass = self._cool(M.backend.model().size)
         """An independent estimate from each replicate."""
         self._batches: list[tuple[Array, Array]] = []
 
@@ -157,16 +155,16 @@ def controlled_means(rows: Array, controls: Array) -> Array:
 
 
 def tempered_mean(
-    M: Manifold,
+    M: Submanifold,
     temperings: Sequence[Tempering],
     function: Integrand,
     budget: int,
     block: int,
 ) -> Mean:
     """Average over draws from each peak and uniform ones, weighted by the mixture of them all."""
-    model, size = M._model(), REPLICATES * PARTICLES
+    model, size = M.backend.model(), REPLICATES * PARTICLES
     count = int(np.clip(budget // size // (1 + len(temperings)), 1, MAX_BATCHES))
-    uniform = M._space.to_reals(uniform_points(M, count * size, np.random.default_rng(0)))
+    uniform = M.backend.space.to_reals(uniform_points(M, count * size, np.random.default_rng(0)))
     samples = [(uniform, np.zeros((1, len(uniform))))]
     for tempering in temperings:
         particles, variates = zip(*tempering.batches(count), strict=True)
@@ -178,7 +176,7 @@ def tempered_mean(
         return np.logaddexp.reduce(logs, axis=0, initial=0)
 
     def at(x: Array) -> ArrayGeometry:
-        return model.at(M._space.from_reals(x))
+        return model.at(M.backend.space.from_reals(x))
 
     with np.errstate(all="ignore"):
         log_scale = max((function(at(x[:8]))[0] - log_mixture(x[:8])).max() for x, _ in samples)

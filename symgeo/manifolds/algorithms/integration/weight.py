@@ -8,10 +8,8 @@ from functools import cached_property, reduce
 import numpy as np
 import sympy
 
-from symgeo._algebra import precision
-from symgeo._algebra.precision import Array, rough
-from symgeo.formula.compiled import Compiled
-from symgeo.formula.enclosure import Enclosure, Interval
+from symgeo._core import Array, precision, to_float64
+from symgeo.formula import Compiled, Enclosure, Interval
 
 MAX_PARTS = 64
 LARGE_LOG = 100
@@ -58,7 +56,7 @@ class Weight:
         """
         jets, count = self._compiled(values, order), len(self.factors)
         factors, exponents = jets[0][:count], jets[0][count:]
-        shift = exponents[rough(exponents).argmax(axis=0), np.arange(values.shape[1])]
+        shift = exponents[to_float64(exponents).argmax(axis=0), np.arange(values.shape[1])]
         sizes = precision.exp(exponents - shift)
         scaled = [(factors * sizes).sum(axis=0, keepdims=True)]
         if order:

@@ -1,0 +1,211 @@
+"""The complex normal distribution, and the complex Bingham one that it gives on a sphere."""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from symgeo._core import Array, Context, Shape, linalg, precision, stored_in
+from symgeo.distributions import inputs, likelihood
+from symgeo.distributions.bingham import Bingham, BinghamFamily, bingham_parameters
+from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.inputs import floats
+from symgeo.distributions.likelihood import Spread
+from symgeo.errors import SymgeoError, require
+
+SINGULAR = 1e-14
+"""The least eigenvalue that a correlation matrix may have."""
+WIDEST = 1e153
+"""The largest number, and the reciprocal of the smallest, that may be squared."""
+
+
+@stored_in("symgeo.distributions")
+class ComplexBingham(BinghamFamily):
+    """The density exp(z*Az)/c(A) on the unit sphere in ℂᵖ, for surface measure.
+
+    This is Definition 10.1 of Dryden and Mardia (2016). ``A`` is a Hermitian matrix. Points have
+    shape (..., p).
+
+    >>> law = ComplexBingham([[-2, -2j], [2j, -2]])
+    >>> law.eigenvalues.round(12), law.mode.round(4) + 0
+    (array([-4.,  0.]), array([0.7071+0.j    , 0.    +0.7071j]))
+    """
+
+    field = "complex"
+
+    def to_bingham(self) -> Bingham:
+        """Return the distribution of (Re z₁, Im z₁, …, Re zₚ, Im zₚ), as in §10.2.3."""
+
+        def spread(matrix: Array) -> Array:
+            return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
+
+        values, axes = floats(self.eigenvalues).repeat(2), spread(self._frame)
+        A = spread(floats(self.A))
+        return Bingham._from(bingham_parameters(values, axes, float(self._top), A))
+
+    def to_complex_normal(self, variance: float = 1) -> ComplexNormal:
+        """Return a central complex normal that gives this distribution where ‖z‖ = 1 (§10.2.2).
+
+        Its inverse covariance is cI − A, with c chosen to give this ``variance`` along the mode.
+        """
+        if not (variance := inputs.parameter(variance, "variance", 0, "real").item()) > 0:
+            raise SymgeoError(f"variance must be positive, not {variance}")
+        variances = 1 / (1 / variance - floats(self.eigenvalues))
+        return ComplexNormal(np.zeros(self.dim), likelihood.compose(self._frame, variances))
+
+
+@stored_in("symgeo.distributions")
+class ComplexNormal(Distribution):
+    """The density exp(−(z − μ)*Σ⁻¹(z − μ))/(πᵖ·det Σ) on ℂᵖ.
+
+    This is (10.4) of Dryden and Mardia (2016). ``covariance`` is Σ, the mean of (z − μ)(z − μ)*,
+    which is Hermitian and positive definite. Points have shape (..., p).
+
+    >>> law = ComplexNormal([0, 0], [[2, 1j], [-1j, 1]])
+    >>> round(law.pdf([0, 0]) * np.pi**2, 12)
+    1.0
+    """
+
+    field = "complex"
+    _arguments = ("mean", "covariance")
+
+    mean: Array
+    covariance: Array
+
+    def __init__(self, mean: Any, covariance: Any) -> None:
+        super().__init__(mean, covariance)
+
+    @classmethod
+    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+        mean = inputs.parameter(given[0], "mean", 1, "complex", ctx)
+        covariance = inputs.hermitian(given[1], "covariance", "complex", ctx)
+        if len(covariance) != len(mean):
+            raise SymgeoError(
+                f"mean has {len(mean)} entries, but covariance has shape {covariance.shape}"
+            )
+        if not _least_correlation(covariance) > SINGULAR:
+            raise SymgeoError("covariance is not positive definite, or is too near singular")
+        return {"mean": mean, "covariance": covariance}
+
+    @property
+    def mode(self) -> Array:
+        """The mean."""
+        return self.mean
+
+    @property
+    def second_moment(self) -> Array:
+        """The mean of zz*."""
+        if abs(mean := floats(self.mean)).max() > WIDEST:
+            raise SymgeoError("mean is so large that the second moment is beyond float64")
+        return floats(self.covariance) + np.outer(mean, mean.conj())
+
+    def entropy(self) -> float:
+        """Return the mean of minus the log density."""
+        return self.log_constant() + self.dim
+
+    def to_complex_bingham(self) -> ComplexBingham:
+        """Return the distribution given ‖z‖ = 1, which has A = −Σ⁻¹ if the mean is 0 (§10.2.2)."""
+        if floats(self.mean).any():
+            raise SymgeoError("mean must be 0 for a complex Bingham distribution to result")
+        return ComplexBingham(-likelihood.compose(self._whitener.T.conj(), np.ones(self.dim)))
+
+    def to_real(self) -> Any:
+        """Return scipy's normal distribution of (Re z, Im z), as in (10.3)."""
+        from scipy.stats import multivariate_normal
+
+        mean, half = floats(self.mean), floats(self.covariance) / 2
+        covariance = np.block([[half.real, -half.imag], [half.imag, half.real]])
+        return multivariate_normal(np.concatenate([mean.real, mean.imag]), covariance)
+
+    @cached_property
+    def _root(self) -> Array:
+        return np.linalg.cholesky(floats(self.covariance))
+
+    @cached_property
+    def _whitener(self) -> Array:
+        scale = self._root.diagonal().real
+        return np.linalg.inv(self._root / scale[:, None]) / scale
+
+    @classmethod
+    def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
+        return inputs.vectors(x, "x", dim, "complex", ctx)
+
+    def _log_constant(self, ctx: Context) -> Any:
+        if ctx is None:
+            return self.dim * math.log(math.pi) + 2 * np.log(self._root.diagonal().real).sum()
+        correlation, deviations = _correlation(self._parameters(ctx)("covariance"))
+        determinant = linalg.det(correlation[None])[0].real * deviations.prod() ** 2
+        return ctx.log(ctx.pi**self.dim * determinant)
+
+    def _logpdf(self, points: Array) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            distance = inputs.length((points - floats(self.mean)) @ self._whitener.T) ** 2
+        require(np.isfinite(distance), (), "x is so far out that its log density overflows")
+        return -distance - self.log_constant()
+
+    def _draw(self, count: int, rng: np.random.Generator) -> Array:
+        noise = rng.standard_normal((count, 2 * self.dim)).view(complex)
+        return floats(self.mean) + noise @ (self._root.T / math.sqrt(2))
+
+    @classmethod
+    def fit(
+        cls, x: Any, weights: Any = None, dps: int | None = None, *, central: bool = False
+    ) -> Self:
+        """Return the distribution of greatest likelihood, as `Distribution.fit` does.
+
+        With ``central`` the mean is held at 0, as in §10.9.2 of Dryden and Mardia (2016).
+        """
+        fitted = cls._fit(partial(cls._estimate, central=central), x, weights, dps)
+        fitted._central = central
+        return fitted
+
+    _central = False
+
+    @classmethod
+    def _estimate(cls, points: Array, w: Array, central: bool = False) -> Parameters:
+        mean, size = 0 * points[0] if central else w @ points, abs(points).max(axis=0)
+        if not all(entry == 0 or 1 / WIDEST < entry < WIDEST for entry in size):
+            raise SymgeoError("x is so large or so small that its covariance is beyond float64")
+        scaled = precision.ratio(points - mean, size)
+        values = likelihood.scatter(scaled, w)[0]
+        likelihood.require_rank(values, len(w), len(values), centred=not central)
+        covariance = likelihood.compose(scaled.T, w) * np.outer(size, size)
+        if not _least_correlation(covariance) > SINGULAR:
+            likelihood.no_estimate("the points of x are too near a plane for float64")
+        correlation, deviations = _correlation(floats(covariance))
+        squares = inputs.squares(floats(points - mean) / deviations)
+        spread = (squares.T * floats(w)) @ squares - abs(correlation) ** 2
+        return {"mean": mean, "covariance": covariance, "_spread": spread}
+
+    def _variances(self) -> Spread:
+        """Return them for coordinates of unit variance, since fourth powers could overflow."""
+        ones = np.ones((self.dim, self.dim))
+        return {"mean": ones[0] * (not self._central), "covariance": ones}
+
+    def _sandwich(self) -> Spread:
+        return self._variances() | {"covariance": self._spread}
+
+    def _errors(self, variances: Spread) -> dict[str, Any]:
+        errors, units = super()._errors(variances), _correlation(floats(self.covariance))[1]
+        return {
+            "mean": errors["mean"] * units,
+            "covariance": errors["covariance"] * np.outer(units, units),
+        }
+
+
+def _correlation(covariance: Array) -> tuple[Array, Array]:
+    deviations = precision.sqrt(precision.real(covariance.diagonal()))
+    return covariance / deviations / deviations[:, None], deviations
+
+
+def _least_correlation(covariance: Array) -> float:
+    """Return the least eigenvalue of the correlation matrix, or 0 if there is none."""
+    covariance = floats(covariance)
+    if not (covariance.diagonal().real >= np.finfo(float).tiny).all():
+        return 0
+    with np.errstate(over="ignore", invalid="ignore"):
+        correlation = _correlation(covariance)[0]
+    return np.linalg.eigvalsh(correlation)[0] if (abs(correlation) < 2).all() else 0

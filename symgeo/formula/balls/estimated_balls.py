@@ -1,0 +1,141 @@
+"""Balls for what Arb lacks. Their radii are estimates, from two precisions or from SymPy."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache, lru_cache
+from typing import Any
+
+import mpmath
+import sympy
+from flint import acb, arb, ctx, fmpq
+
+from symgeo._core import Overdue, deadline
+from symgeo.errors import LimitExceeded, SymgeoError, brief
+from symgeo.formula.balls.numbers import UNKNOWN, Number, from_mpmath, to_binary
+from symgeo.formula.compiled import function_of
+
+CHECK_BITS = 32
+"""How much more precise the second evaluation is, against which the first is measured."""
+MAX_ARGUMENT = 10**6
+"""mpmath takes time in proportion to a function's arguments, or worse."""
+MAX_EXACT_ARGUMENT = 10**5
+"""SymPy evaluates a function exactly at whole numbers, however long that takes."""
+SECONDS = 4
+"""The processor time that SymPy gets for one value, such as that of an infinite sum."""
+
+
+@cache
+def _context() -> mpmath.MPContext:
+    """Return a private context, which the lock on FLINT's precision also guards."""
+    return mpmath.MPContext()
+
+
+@contextmanager
+def _in_time(expr: sympy.Basic) -> Iterator[None]:
+    """Refuse an expression on which SymPy works too long."""
+    try:
+        with deadline(SECONDS):
+            yield
+    except Overdue:
+        raise LimitExceeded(f"{brief(expr)} takes past the limit of {SECONDS} seconds") from None
+
+
+@lru_cache(maxsize=256)
+def closed_form(expr: sympy.Sum | sympy.Product) -> sympy.Expr | None:
+    """Return a sum or product in closed form, if SymPy finds one."""
+    with _in_time(expr):
+        found = expr.doit()
+    return None if found.has(sympy.Sum, sympy.Product) else found
+
+
+def _replaced(arguments: Sequence[Any], replace: Callable[[Any], Any]) -> list[Any]:
+    return [
+        sympy.Tuple(*_replaced(x, replace)) if isinstance(x, sympy.Tuple) else replace(x)
+        for x in arguments
+    ]
+
+
+@lru_cache(maxsize=256)
+def _in_mpmath(call: sympy.Function) -> Callable[..., Any] | None:
+    """Return the function that is called, with one argument for each scalar in the call."""
+    symbols = [sympy.Dummy() for _ in sympy.flatten(call.args)]
+    unused = iter(symbols)
+    try:
+        general = call.func(*_replaced(call.args, lambda _: next(unused)))
+        return function_of(symbols, [general], _context())
+    except NotImplementedError:
+        return None
+
+
+def _to_sympy(x: Number) -> sympy.Expr:
+    if type(x) is fmpq:
+        return sympy.Rational(int(x.p), int(x.q))
+    real, imaginary = (to_binary(part, ctx.prec) for part in (acb(x).real, acb(x).imag))
+    return sympy.Float._new(real, ctx.prec) + sympy.I * sympy.Float._new(imaginary, ctx.prec)
+
+
+def of_function(call: sympy.Function, arguments: Sequence[Number], digits: int) -> Number:
+    """Return a function at finite arguments from mpmath or, failing that, from SymPy."""
+    function = _in_mpmath(call)
+    limit = MAX_ARGUMENT if function else MAX_EXACT_ARGUMENT
+    if any(abs(acb(x)) > limit for x in arguments):
+        raise LimitExceeded(f"an argument of {call.func} is past the limit of {limit}")
+    if function is None:
+        if any(type(x) is not fmpq and x.rel_accuracy_bits() < 3.4 * digits for x in arguments):
+            return UNKNOWN
+        values = map(_to_sympy, arguments)
+        try:
+            with _in_time(call):
+                exact = call.func(*_replaced(call.args, lambda _: next(values)))
+        except SymgeoError:
+            raise
+        except (ArithmeticError, ValueError):
+            return UNKNOWN
+        return of_expression(exact, {}, digits)
+    private, results = _context(), []
+    # The second evaluation is at the edge of each ball, so it shows the effect of their radii.
+    for bits, edge in ((ctx.prec, 0), (ctx.prec + CHECK_BITS, 1)):
+        private.prec = bits
+        points = [
+            [private.make_mpf(to_binary(p.mid() + edge * p.rad(), bits)) for p in (x.real, x.imag)]
+            for x in map(acb, arguments)
+        ]
+        try:
+            (value,) = function(*(private.mpc(a, b) if b else a for a, b in points))
+        except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+            return UNKNOWN
+        results.append(from_mpmath(private.convert(value)))
+    first, second = results
+    return _widened(first, 4 * abs(first - second) + abs(first) * arb(2) ** (4 - ctx.prec))
+
+
+def of_expression(expr: sympy.Expr, values: Mapping[sympy.Symbol, Number], digits: int) -> Number:
+    """Return an expression that only SymPy can evaluate, such as an integral."""
+    exact = {symbol: _to_sympy(value) for symbol, value in values.items()}
+    try:
+        with _in_time(expr):
+            number = expr.subs(exact).evalf(digits)
+    except SymgeoError:
+        raise
+    except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+        return UNKNOWN
+    if number.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
+        return UNKNOWN
+    if number == 0 and expr.has(sympy.Integral):
+        return UNKNOWN  # This is what a quadrature gives when all its nodes miss a peak.
+    parts = sympy.core.evalf.pure_complex(number, or_real=True)
+    if parts is None:
+        raise SymgeoError(f"the formula holds {expr}, which has no numerical value")
+    # SymPy marks a float with the bits that it trusts.
+    balls = [
+        _widened(x := from_mpmath(part), abs(x) * arb(2) ** -part._prec).real if part else 0
+        for part in parts
+    ]
+    return acb(*balls)
+
+
+def _widened(x: acb, radius: arb) -> acb:
+    error = arb(0, radius.upper()) if radius.is_finite() else UNKNOWN
+    return x + acb(error, 0 if x.imag.is_zero() else error)

@@ -1,0 +1,79 @@
+"""Arrays of exact expressions, from callers' arrays."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._core import Array, require_unmasked
+from symgeo.errors import SymgeoError
+from symgeo.formula.equality import unified
+from symgeo.formula.parsing import exact
+
+EXACT_DIGITS = 10
+"""A float with more significant digits than this is taken for a rounded number."""
+
+
+def exact_array(values: Any, name: str) -> tuple[Array, bool]:
+    """Return a caller's array with exact entries, and whether some were rounded floats."""
+    require_unmasked(values, name)
+    if isinstance(values, list | tuple):
+        values = [v.tolist() if isinstance(v, sympy.MatrixBase | np.ndarray) else v for v in values]
+    try:
+        array = np.array(values.tolist() if hasattr(values, "tolist") else values, dtype=object)
+    except ValueError:
+        array = np.array([[]], dtype=object)
+    if not array.size or any(isinstance(entry, list | tuple) for entry in array.flat):
+        raise SymgeoError(f"{name} must be a rectangular array with at least one entry")
+    known: dict[tuple[type, Any], sympy.Expr] = {}
+    result, rounded = np.empty(array.shape, dtype=object), False
+    for index, entry in np.ndenumerate(array):
+        key = type(entry), entry
+        if not getattr(entry, "__hash__", None) or key not in known:
+            known[key] = exact(entry, f"an entry of {name}")
+            rounded |= _is_rounded(entry)
+        result[index] = known[key]
+    return result, rounded
+
+
+def unified_array(values: Any, name: str) -> tuple[Array, bool]:
+    """Do as `exact_array`, and write equal entries alike, as ties decide an orbit's dimension."""
+    array, rounded = exact_array(values, name)
+    if not array.ndim:
+        raise SymgeoError(f"{name} must be an array, not one number", argument=name)
+    array.flat[:] = unified(list(array.flat), f"entries of {name}")
+    return array, rounded
+
+
+def _is_rounded(entry: Any) -> bool:
+    if isinstance(entry, sympy.Expr):
+        floats = list(map(float, entry.atoms(sympy.Float)))
+    else:
+        floats = [entry.real, entry.imag] if isinstance(entry, float | complex | np.inexact) else []
+    return any(float(f"{number:.{EXACT_DIGITS}g}") != number for number in floats)
+
+
+def frozen(array: Array, rounded: bool = False) -> tuple[Any, ...]:
+    """Return an array as nested tuples that would be read back as the same array."""
+    if array.ndim > 1:
+        return tuple(frozen(row, rounded) for row in array)
+    return tuple(sympy.N(entry, 15) if rounded else entry for entry in array)
+
+
+def real_and_imaginary(entry: Any) -> tuple[sympy.Expr, sympy.Expr]:
+    """Split an exact entry, in which every symbol stands for a real number."""
+    real = {symbol: sympy.Dummy(real=True) for symbol in sympy.S(entry).free_symbols}
+    back = {dummy: symbol for symbol, dummy in real.items()}
+    return sympy.Tuple(*sympy.S(entry).xreplace(real).as_real_imag()).xreplace(back).args
+
+
+def at_random_values(entries: Array) -> Array:
+    """Replace the symbols in an exact array by arbitrary positive numbers."""
+    symbols = sorted(sympy.Tuple(*set(entries.flat)).free_symbols, key=str)
+    numbers = map(sympy.Float, np.random.default_rng(0).uniform(1, 2, len(symbols)))
+    values = dict(zip(symbols, numbers, strict=True))
+    return (
+        np.frompyfunc(lambda x: sympy.S(x).xreplace(values), 1, 1)(entries) if values else entries
+    )

@@ -1,0 +1,209 @@
+"""The frame bundle in a chart: its fields, its cometric and its Hamiltonian flow, as Formulas."""
+
+from __future__ import annotations
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symgeo._core import precision, stored_in
+from symgeo.errors import SymgeoError, brief, whole_number
+from symgeo.formula import ArrayFormula, Formula, TooLarge
+from symgeo.frames.bundle_chart import BundleChart, chart_of
+from symgeo.manifolds import as_sympy
+from symgeo.manifolds.interface import is_manifold
+
+ARGUMENTS = "x", "frame", "xi", "eta"
+
+
+@stored_in("symgeo.storage")
+class BundleFormula(Formula):
+    """A Formula that also takes its symbols by position, in arrays."""
+
+    groups: list[Any]
+
+    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
+        if arguments and len(arguments) != len(self.groups):
+            wanted = ", ".join(ARGUMENTS[: len(self.groups)])
+            raise SymgeoError(f"{self.name} takes ({wanted}) by position, or all symbols by name")
+        for name, group, value in zip(ARGUMENTS, self.groups, arguments, strict=False):
+            if (shape := precision.read(value, name).shape)[-group.ndim :] != group.shape:
+                wanted = ", ".join(map(str, group.shape))
+                raise SymgeoError(f"{name} must have shape (..., {wanted}), not {shape}")
+            array = np.asarray(value, dtype=None if dps is None else object)
+            for index, symbol in np.ndenumerate(group):
+                if symbol.name in symbols:
+                    raise SymgeoError(f"{symbol} is given both by position and by name")
+                symbols[symbol.name] = array[..., *index]
+        return super().__call__(dps=dps, **symbols)
+
+
+@stored_in("symgeo.storage")
+class BundleArrayFormula(BundleFormula, ArrayFormula):
+    """The same, with an array for its value."""
+
+
+class BundleFormulas:
+    """The Formulas of a `FrameBundle`.
+
+    The bundle has the coordinates xⁱ and then uᵏₐ, the k-th component of the a-th vector, row by
+    row. Their momenta are ξᵢ and ηₖᵃ. Each Formula is exact, and evaluates as any Formula does.
+    """
+
+    manifold: Any
+
+    def __init__(self, M: Any, chart: Any = None, rank: int | None = None) -> None:
+        self.manifold = M
+        if not is_manifold(M):
+            raise SymgeoError(f"M must be a manifold, not {brief(M)}")
+        most = self.manifold.dim if isinstance(self.manifold.dim, int) else np.inf
+        self.rank = self.manifold.dim if rank is None else whole_number(rank, "rank", most)
+        self._given = chart
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rank = None if self.rank == self.manifold.dim else self.rank
+        return partial(type(self), chart=self._given, rank=rank), (self.manifold,)
+
+    def __repr__(self) -> str:
+        chart = "" if self._given is None else f", chart={self._given!r}"
+        rank = "" if self.rank == self.manifold.dim else f", rank={self.rank}"
+        return f"{type(self).__name__}({self.manifold!r}{chart}{rank})"
+
+    @cached_property
+    def _chart(self) -> BundleChart:
+        return chart_of(self.manifold, self._given)
+
+    @cached_property
+    def _parameters(self) -> set[sympy.Symbol]:
+        return (self.manifold if self._given is None else self._given).free_symbols
+
+    @cached_property
+    def _groups(self) -> list[Any]:
+        """The symbols x, u, ξ and η, in arrays. A name that the chart has taken gains a letter."""
+        x = np.array(self._chart.tensors.variables, dtype=object)
+        taken = {symbol.name for symbol in (*x, *self._parameters)}
+
+        def fresh(stem: str, *shape: int) -> Any:
+            names = [stem + "_" + "".join(str(i + 1) for i in index) for index in np.ndindex(shape)]
+            if taken.intersection(names):
+                return fresh(stem + "f", *shape)
+            return np.reshape(sympy.symbols(names, real=True), shape)
+
+        return [
+            x,
+            fresh("u", len(x), self.rank),
+            fresh("xi", len(x)),
+            fresh("eta", len(x), self.rank),
+        ]
+
+    @property
+    def variables(self) -> Any:
+        """The bundle's coordinates (x, u), as a column."""
+        return sympy.ImmutableMatrix([*self._groups[0], *self._groups[1].flat])
+
+    @property
+    def momenta(self) -> Any:
+        """Their momenta (ξ, η), as a column."""
+        return sympy.ImmutableMatrix([*self._groups[2], *self._groups[3].flat])
+
+    def _formula(self, name: str, expr: Any, arguments: int) -> Formula:
+        groups = self._groups[:arguments]
+        symbols = [*self._parameters, *(symbol for group in groups for symbol in group.flat)]
+        kind = BundleArrayFormula if hasattr(expr, "shape") else BundleFormula
+        conditions = self.manifold.conditions if self._given is None else ()
+        formula = kind(expr, name, symbols=symbols, conditions=conditions)
+        formula.groups = groups
+        return formula
+
+    @cached_property
+    def embedding(self) -> Formula:
+        """The point of the manifold that the chart's coordinates name. Call it as (x)."""
+        if self._chart.point is None:
+            raise SymgeoError("a Metric has no embedding")
+        return self._formula("embedding", self._chart.point, 1)
+
+    @cached_property
+    def christoffel(self) -> Formula:
+        """The array Γ[k, i, j] = Γᵏᵢⱼ. Call it as (x)."""
+        tensors = self._chart.tensors
+        try:
+            symbols = as_sympy(tensors.field, tensors.christoffel)
+        except TooLarge:
+            raise SymgeoError("Γ is too large to derive in this chart; pass another") from None
+        return self._formula("christoffel", sympy.Array(symbols), 1)
+
+    @cached_property
+    def horizontal(self) -> Formula:
+        """The horizontal fields Hₐ = uⁱₐ(∂ᵢ − Γᵏᵢⱼuʲ_b·∂/∂uᵏ_b), as columns. Call it as (x, frame).
+
+        Hₐ moves the point along the a-th vector, and the frame in parallel (Sommer 2016, §2.1).
+        """
+        gamma = np.array(self.christoffel.expr.tolist(), dtype=object)
+        fields = sympy.ImmutableMatrix(_horizontal(gamma, self._groups[1]))
+        return self._formula("horizontal", fields, 2)
+
+    @cached_property
+    def vertical(self) -> Formula:
+        """The vertical fields Vₐ_b = uᵏₐ·∂/∂uᵏ_b, as columns, row by row. Call it as (x, frame).
+
+        They generate the changes of basis, which leave the point and the frame's span in place.
+        """
+        u = self._groups[1]
+        columns = np.vstack(
+            [np.zeros((len(u), self.rank**2), int), np.kron(u, np.eye(self.rank, dtype=int))]
+        )
+        return self._formula("vertical", sympy.ImmutableMatrix(columns), 2)
+
+    @cached_property
+    def cometric(self) -> Formula:
+        """The sub-Riemannian cometric ΣHₐHₐᵀ. Call it as (x, frame)."""
+        return self._formula("cometric", self.horizontal.expr * self.horizontal.expr.T, 2)
+
+    @cached_property
+    def _pace(self) -> Any:
+        """The velocity hₐ = ⟨(ξ, η), Hₐ⟩ of the driving path."""
+        return self.horizontal.expr.T * self.momenta
+
+    @cached_property
+    def hamiltonian(self) -> Formula:
+        """H = ½Σ⟨(ξ, η), Hₐ⟩², half the energy of its flow. Call it as (x, frame, xi, eta)."""
+        return self._formula("hamiltonian", self._pace.dot(self._pace) / 2, 4)
+
+    @cached_property
+    def hamiltonian_equations(self) -> Formula:
+        """The rates of (x, u, ξ, η) under Hamilton's equations. Call it as (x, frame, xi, eta).
+
+        A solution with η(1) = 0 is a most probable path.
+        """
+        tensors, (x, u, *_) = self._chart.tensors, self._groups
+        # With letters for the symbols Γ, the pace is a polynomial, which is quick to differentiate.
+        present = tensors.christoffel.astype(bool)
+        letters = [sympy.Dummy() for _ in range(present.sum())]
+        ring, *unknowns = sympy.ring([*u.flat, *self.momenta, *letters], sympy.ZZ)
+        frame, momenta, named = np.split(_objects(unknowns), [u.size, 2 * u.size + len(x)])
+        gamma = _objects([ring.zero] * present.size).reshape(present.shape)
+        gamma[present] = named
+        pace = momenta @ _horizontal(gamma, frame.reshape(u.shape))
+        values = [*u.flat, *self.momenta, *as_sympy(tensors.field, tensors.christoffel[present])]
+        slopes = as_sympy(tensors.field, tensors.partials(tensors.christoffel[present]))
+
+        def derivatives(variables: Any) -> Any:
+            entries = [h.diff(z).as_expr(*values) for z in variables for h in pace]
+            return sympy.Matrix(len(variables), len(pace), entries)
+
+        along_x = sympy.Matrix(len(x), len(named), list(slopes.flat)) * derivatives(named)
+        forces = -along_x.col_join(derivatives(frame)) * self._pace
+        rates = sympy.Array([*self.horizontal.expr * self._pace, *forces])
+        return self._formula("hamiltonian_equations", rates, 4)
+
+
+def _horizontal(gamma: Any, u: Any) -> Any:
+    """Return the horizontal fields as columns, in any arithmetic."""
+    turning = np.einsum("kjb,ja->kba", gamma @ u, u)
+    return np.vstack([u, -turning.reshape(u.size, -1)])
+
+
+def _objects(items: list[Any]) -> Any:
+    return np.fromiter(items, dtype=object)

@@ -1,0 +1,1 @@
+"""The density of an anisotropic normal distribution."""

@@ -1,0 +1,1 @@
+"""Most probable paths of an anisotropic diffusion."""

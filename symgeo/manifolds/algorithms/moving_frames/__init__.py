@@ -1,0 +1,1 @@
+"""Carrying a point and a frame along a manifold, by parallel transport."""

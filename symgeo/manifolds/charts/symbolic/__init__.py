@@ -1,0 +1,1 @@
+"""The exact tensors of a chart, and the checks of its expressions."""

@@ -1,1 +1,0 @@
-"""Exact models of an orbit at its base point, from which every closed form is derived."""

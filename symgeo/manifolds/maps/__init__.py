@@ -1,0 +1,1 @@
+"""Smooth maps between manifolds, and their Formulas."""

@@ -1,1 +1,0 @@
-"""Numerical models of manifolds, on batches that are already checked and packed."""

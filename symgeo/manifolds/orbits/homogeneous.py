@@ -1,0 +1,167 @@
+"""`Homogeneous`: what every orbit derives from the few things that its family declares."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, cast
+
+import sympy
+
+from symgeo._core import UNITS, Context, Field, Space
+from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
+from symgeo.formula import (
+    Condition,
+    Formula,
+    exact,
+    require_admitted,
+    require_expandable,
+    size_of,
+    unified,
+    whole,
+)
+from symgeo.manifolds.backend import Backend
+from symgeo.manifolds.interface import Compact, GroupAction
+from symgeo.manifolds.manifold import Manifold
+from symgeo.manifolds.model import Model
+from symgeo.manifolds.orbits.group_action import OrbitAction
+from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry
+from symgeo.manifolds.orbits.symbolic.orbit_fields import Invariant, Tensor
+from symgeo.manifolds.tensor_field import Signature
+
+MAX_SIZE = 10**9
+MAX_PARAMETER_TERMS, MAX_PARAMETER_ATOMS = 64, 12
+"""Exact arithmetic on a longer parameter would take minutes."""
+MAGNITUDES = (1e-100, 1e100)
+
+
+class Homogeneous(Manifold):
+    """The orbit of a point under a compact group of linear isometries.
+
+    A family checks its arguments and passes them to `_record`. It declares its ambient ``_space``,
+    its ``_action``, which holds the base point, and a numerical model.
+    """
+
+    _space: Space
+    _action: OrbitAction
+
+    @abstractmethod
+    def _build_model(self, ctx: Context) -> Model:
+        """Return the numerical model in a working precision."""
+
+    @cached_property
+    def backend(self) -> Backend:  # type: ignore[override]
+        """The numerical side of the manifold, for code that extends this package."""
+        return Backend(self, self._space, self._build_model)
+
+    @property
+    def group_action(self) -> GroupAction:
+        """The action of which the manifold is an orbit."""
+        return self._action
+
+    @property
+    def compact(self) -> Compact:
+        """The manifold itself, since an orbit is compact."""
+        return self
+
+    @property
+    def dim(self) -> Any:
+        """The dimension: an int, or an expression in the symbolic sizes."""
+        return self._action.dim
+
+    def boundary(self) -> None:
+        """Return None, since an orbit has no boundary."""
+
+    def _formula(self, signature: Signature) -> Formula:
+        invariant = signature.value == "scalar" and not signature.vectors
+        return (Invariant if invariant else Tensor)(self, signature)
+
+    @cached_property
+    def _conditions(self) -> list[Condition]:
+        return []
+
+    @cached_property
+    def conditions(self) -> tuple[Condition, ...]:
+        """The conditions on the symbols under which the closed forms hold."""
+        if self._action.blocks is not None or not self.free_symbols:
+            return tuple(self._conditions)
+        # The dimension can drop only where a vector of the tangent basis vanishes.
+        geometry = cast(ComponentGeometry, self._action.geometry)
+        volume = sympy.Mul(*(geometry.numbers.to_sympy(norm2) for *_, norm2 in geometry.basis))
+        message = f"the orbit has fewer than {self.dim} dimensions at these values"
+        factors = sympy.Mul.make_args(sympy.numer(volume))
+        bases = dict.fromkeys(factor.as_base_exp()[0] for factor in factors if factor.free_symbols)
+        vanishing = (sympy.Ne(base, 0, evaluate=False) for base in bases)
+        return *self._conditions, *(Condition(r, message, self._keeps_dim) for r in vanishing)
+
+    def _keeps_dim(self, values: Mapping[sympy.Symbol, Any]) -> bool:
+        return self.xreplace(values).dim == self.dim
+
+    def _require(self, lhs: Any, kind: str, rhs: Any, message: str) -> None:
+        """Check a relation now if it is decided, and otherwise when a formula is evaluated.
+
+        One that follows from a symbol's assumptions is kept too, as a positive symbol may reach 0.
+        """
+        relation = sympy.Rel(lhs, rhs, kind, evaluate=False)
+        condition = Condition(relation, f"{type(self).__name__}: {message}")
+        if not relation.free_symbols:
+            require_admitted({}, [condition])
+        elif sympy.Rel(lhs, rhs, kind) == sympy.false:
+            raise condition.refusal()
+        else:
+            self._conditions.append(condition)
+
+    def _real(self, value: Any, name: str) -> sympy.Expr:
+        require_expandable(given := exact(value, name), name, MAX_PARAMETER_TERMS)
+        if len(size_of(given).atoms) > MAX_PARAMETER_ATOMS:
+            limit = f"the limit of {MAX_PARAMETER_ATOMS} distinct roots, denominators and symbols"
+            raise LimitExceeded(f"{name} is past {limit}", argument=name)
+        (number,) = unified([given], "values")
+        if number.is_extended_real is False or (number.is_number and not number.is_real):
+            raise SymgeoError(f"{name} must be real, not {value}")
+        if number.is_number and number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:
+            raise SymgeoError(f"{name} is {number.evalf(3)}, outside the limits of 1e-100 to 1e100")
+        if not number.is_real:
+            self._require(sympy.im(number, evaluate=False), "==", 0, f"{name} must be real")
+        return number
+
+    def _size(self, value: Any, name: str, least: int = 1) -> Any:
+        size = exact(value, name)
+        if size.is_number:
+            return whole_number(size, name, MAX_SIZE, least)
+        if size.is_integer is False or size.is_extended_real is False:
+            raise SymgeoError(f"{name} must be a whole number, not {size}", argument=name)
+        self._require(size, ">=", least, f"{name} must be at least {least}")
+        self._conditions.append(whole(size, f"{name} must be a whole number"))
+        return size
+
+    def _sizes(self, n: Any, k: Any, least: int = 1) -> tuple[Any, Any]:
+        n, k = self._size(n, "n"), self._size(k, "k", least)
+        given = f", but k = {k} and n = {n}" if isinstance(n - k, int) else ""
+        self._require(sympy.expand(n - k), ">=", 0, f"k must not exceed n{given}")
+        return n, k
+
+    def _positive(self, value: Any, name: str) -> sympy.Expr:
+        number = self._real(value, name)
+        given = f", not {value}" if number.is_number else ""
+        self._require(number, ">", 0, f"{name} must be positive{given}")
+        return number
+
+    def _distinct(self, values: Sequence[sympy.Expr], name: str) -> list[sympy.Expr]:
+        """Write equal values alike. The others must not coincide, as the dimension would drop."""
+        values = unified(values, name)
+        distinct = list(dict.fromkeys(map(sympy.expand, values)))
+        for i, a in enumerate(distinct):
+            for b in (
+                distinct[:i] if a.free_symbols else (b for b in distinct[:i] if b.free_symbols)
+            ):
+                self._require(a, "!=", b, f"the {name} {b} and {a} must differ")
+        return values
+
+
+def checked_field(field: Any, allowed: Sequence[Field] = tuple(UNITS)) -> Field:
+    """Return the name of a field, or raise."""
+    if not isinstance(field, str) or field not in allowed:
+        raise SymgeoError(f"field must be one of {', '.join(allowed)}, not {brief(field)}")
+    return field  # type: ignore[return-value]

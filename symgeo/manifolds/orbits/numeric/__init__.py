@@ -1,0 +1,1 @@
+"""Projections and geodesics of orbits, on batches that are already checked."""

@@ -1,0 +1,169 @@
+"""Frames x with x*x = τ², on which the unitary group acts from the left."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from symgeo._core import Array, Space, adjoint, linalg, precision, ratio, times
+from symgeo.manifolds.algorithms.shooting import Shooting
+from symgeo.manifolds.model import Geodesics, Shortest
+from symgeo.manifolds.orbits.numeric import kernels, rodrigues
+from symgeo.manifolds.orbits.numeric.closed_geodesics import Unitary
+from symgeo.manifolds.orbits.numeric.orbit_model import OrbitModel
+from symgeo.manifolds.orbits.numeric.spectra import TIE_WIDTH, Diagonalised
+
+
+class StiefelModel(OrbitModel):
+    """The orbit of [τ; 0]. The nearest point to x is polar(xτ)·τ."""
+
+    def __init__(self, space: Space, base: Array) -> None:
+        super().__init__(space, base)
+        rows, columns = base.shape[1:]
+        self.tau = base[0, :columns]
+        self.radius = precision.real(self.tau)[0, 0]
+        self.even = bool((self.tau == linalg.identity(base) * self.radius).all())
+        if self.even:
+            self.scales, self.axes = np.full(columns, self.radius), linalg.identity(base)
+        else:
+            self.scales, self.axes = (factor[0] for factor in linalg.eigh(self.tau[None]))
+        self.max_curvature = 1 / float(self.scales[0])
+        if self.even and rows == columns:
+            self.unitary_scale = self.radius
+
+    def project(self, x: Array) -> tuple[Array, Array]:
+        # The kernels decline extreme scales, and the SVD copes with them.
+        return self.nearest(x) if self.even and x.dtype != object else super().project(x)
+
+    def nearest(self, x: Array) -> tuple[Array, Array]:
+        if not self.even:
+            frame, unique = self.polar(x @ (self.tau / self.scales[-1]))
+            return frame @ self.tau, unique
+        frame, unique = self.polar(x)
+        return frame if self.radius == 1 else frame * self.radius, unique
+
+    def polar(self, x: Array) -> tuple[Array, Array]:
+        """Return the nearest orthonormal frames, and which are unique."""
+        kernel = kernels.polar_kernel(x)
+        if kernel is None:
+            return self.stable_polar(x)
+        return kernels.with_fallback(kernel, self.stable_polar, x)
+
+    def stable_polar(self, x: Array) -> tuple[Array, Array]:
+        """Return the same from the singular value decomposition."""
+        u, s, vh = linalg.svd(x)
+        return u @ vh, s[:, -1] > TIE_WIDTH * self.epsilon * s[:, 0]
+
+    def at(self, p: Array) -> Diagonalised:
+        u = p @ (self.axes / self.scales)
+        return Diagonalised(self.space, p, u, self.scales, adjoint(self.axes), two_sided=False)
+
+    def tangent(self, p: Array, z: Array) -> Array:
+        if not self.even:
+            return super().tangent(p, z)
+        overlap = adjoint(p) @ z
+        return z - p @ ((overlap + adjoint(overlap)) / (2 * self.radius**2))
+
+    def plainly_on(self, p: Array) -> Array:
+        unit = p / self.radius if self.even else p @ linalg.inverse(self.tau[None])
+        defect = linalg.norm(adjoint(unit) @ unit - linalg.identity(p))
+        return defect < 64 * self.epsilon * p.shape[2]
+
+    def component(self, p: Array) -> Array:
+        if self.space.field != "real" or p.shape[1] != p.shape[2]:
+            return super().component(p)
+        return linalg.det(p @ (self.axes / self.scales)) > 0
+
+    def _family_geodesics(self) -> Geodesics:
+        rows, columns = self.space.sizes
+        if rows < 3 * columns or self.space.field == "quaternion":
+            return super()._family_geodesics()
+        space = Space(2 * columns, columns, self.space.field)
+        return _TallShooting(self, StiefelModel(space, self.coarse.base[:, : 2 * columns]))
+
+    def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
+        if self.even and w is None:
+            return self._geodesic(p, v)
+        vectors = [p, v] if w is None else [p, v, w]
+        if p.dtype == object or p.shape[1] <= len(vectors) * p.shape[2]:
+            return super().flow(p, v, w)
+        # Nothing leaves the span of the columns, so a tall problem is solved there.
+        span, small = np.linalg.qr(np.concatenate(vectors, axis=2))
+        point, moved = super().flow(*np.split(small, len(vectors), axis=2))
+        return span @ point, span @ moved
+
+    def _geodesic(self, p: Array, v: Array) -> tuple[Array, Array]:
+        """Return the end point and velocity, by Lippert's solution of the geodesic equation.
+
+        That equation is (2.7) of Edelman, Arias and Smith (1998), who report the solution.
+        """
+        k = p.shape[2]
+        speed = linalg.norm(v) / self.radius
+        frame = np.concatenate([p, times(ratio(1, speed), v)], axis=2)
+        overlaps = adjoint(frame) @ v / self.radius**2
+        generator = np.empty((len(p), 2 * k, 2 * k), dtype=overlaps.dtype)
+        generator[:, :k, :k] = generator[:, k:, k:] = overlaps[:, :k]
+        generator[:, :k, k:] = -overlaps[:, k:]
+        generator[:, k:, :k] = times(speed, linalg.identity(p))
+        moved, spin = frame @ linalg.expm(generator), linalg.expm(-overlaps[:, :k])
+        return moved[..., :k] @ spin, times(speed, moved[..., k:] @ spin)
+
+
+class _TallShooting(Shooting):
+    """A geodesic between n×k frames stays in 2k dimensions, so it is sought there."""
+
+    def __init__(self, model: StiefelModel, small: StiefelModel) -> None:
+        super().__init__(model)
+        self.small = Shooting(small)
+
+    def halves(self, ends: Array) -> tuple[Array, Array]:
+        span = np.linalg.qr(np.concatenate([ends[:, 0], ends[:, 1]], axis=2))[0][:, None]
+        halves, outcome = self.small.halves(adjoint(span) @ ends)
+        return span @ halves, outcome
+
+
+class RotationModel(StiefelModel):
+    """SO(n). If det x < 0, the nearest rotation reverses the weakest singular direction."""
+
+    def polar(self, x: Array) -> tuple[Array, Array]:
+        if x.shape[1] == 3 and kernels.worthwhile(x):
+            return kernels.with_fallback(kernels.nearest_rotation, self.stable_polar, x)
+        return self.stable_polar(x)
+
+    def stable_polar(self, x: Array) -> tuple[Array, Array]:
+        u, s, vh = linalg.svd(x)
+        frame = u @ vh
+        if (mirrored := linalg.det(frame) < 0).any():
+            signs = np.where(mirrored, -1, 1)
+            s[:, -1] *= signs
+            u[:, :, -1] *= signs[:, None]
+            frame = u @ vh
+        if s.shape[1] == 1:
+            return frame, np.ones(len(x), dtype=bool)
+        return frame, s[:, -2] + s[:, -1] > TIE_WIDTH * self.epsilon * s[:, 0]
+
+    def plainly_on(self, p: Array) -> Array:
+        return super().plainly_on(p) & (linalg.det(p) > 0)
+
+    def component(self, p: Array) -> Array:
+        return np.ones(len(p), dtype=bool)
+
+    def _family_geodesics(self) -> Geodesics:
+        return (
+            _Rodrigues(self, 1, self.special)
+            if self.space.rows == 3
+            else super()._family_geodesics()
+        )
+
+
+class _Rodrigues(Unitary):
+    """The geodesics of SO(3), with a fast kernel for large batches."""
+
+    def connect(self, p: Array, q: Array) -> Shortest:
+        if not kernels.worthwhile(p):
+            return super().connect(p, q)
+        with np.errstate(all="ignore"):
+            velocity, unique = rodrigues.rotation_log(p, q)
+        length = linalg.norm(velocity)
+        if len(hard := np.flatnonzero(~unique)):
+            velocity[hard], length[hard], unique[hard] = super().connect(p[hard], q[hard])
+        return Shortest(velocity, length, unique)

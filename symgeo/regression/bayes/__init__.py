@@ -1,0 +1,1 @@
+"""The map of least posterior risk (Butler and Levit, §3.2)."""

@@ -1,0 +1,232 @@
+"""Bayes estimates: the maps of least posterior risk (Butler and Levit, §3.2).
+
+The risk under (107) or (118) is a mean loss over pairs (θ, γθ), with θ from the design measure and
+γ from the posterior. So each estimate is one more regression.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from symgeo._core import Array
+from symgeo._solvers import Outcome
+from symgeo.errors import SymgeoError
+from symgeo.manifolds import SO
+from symgeo.regression.bayes.conjugate import gauss
+from symgeo.regression.bayes.least_risk import least_risk, undetermined
+from symgeo.regression.bayes.posterior import Cloud, Nodes
+from symgeo.regression.callbacks import Rowwise
+from symgeo.regression.families.family import Family
+from symgeo.regression.families.matrices import Matrices, Orbits
+from symgeo.regression.families.parametric import Parametric
+from symgeo.regression.least_squares.regress import pair_function
+from symgeo.regression.least_squares.solve import Solution, fastest, objective_of, solve
+from symgeo.regression.losses import Angles, Differenced, Objective, squared_angle
+from symgeo.regression.pairs import (
+    Pairs,
+    flat,
+    read_shares,
+    read_vectors,
+    require_finite,
+    with_length,
+)
+
+POOL = 4096
+MAX_PAIRS = 2_000_000
+"""Beyond this, each map of the posterior meets only a few of the design points."""
+SAMPLE = 256
+"""The pairs on which descents of the risk begin."""
+
+
+@dataclass(frozen=True)
+class Design:
+    """The measure dθ of (106): some weighted points, or else uniform on the source."""
+
+    family: Family
+    nodes: Nodes | None = None
+
+    def at(self, pairs: Pairs) -> Design:
+        """Return the measure for one problem. A Euclidean source has none, so its x stand in."""
+        level = isinstance(self.family, Parametric) and self.family.over.source.backend.whole_space
+        return (
+            replace(self, nodes=Nodes(pairs.x[0], pairs.w[0])) if level and not self.nodes else self
+        )
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Return a few design points for each of that many maps."""
+        if self.nodes:
+            marks = (np.arange(4) + rng.random((count, 1))) / 4
+            return self.nodes.points[self.nodes.weights.cumsum()[:-1].searchsorted(marks, "right")]
+        if isinstance(self.family, Parametric):
+            pool = self.family.uniform(4 * POOL, rng).reshape(POOL, 4, -1)
+        else:  # Over an orthonormal frame, the mean of a quadratic is exact.
+            pool = np.linalg.qr(rng.standard_normal((POOL, *[self.family.source.entries] * 2)))[0]
+        return pool[rng.integers(POOL, size=count)]
+
+
+def read_design(family: Family, points: Any, weights: Any, loss: Any) -> Design:
+    """Return a caller's design measure."""
+    if points is None and weights is not None:
+        raise SymgeoError("design_weights needs design, the points that they belong to")
+    if points is not None and isinstance(loss, MapLoss):
+        raise SymgeoError("design has no part in a loss that is a function of two maps")
+    if loss == "geodesic" and isinstance(family, Matrices):
+        family.require_spheres("the geodesic loss")
+    if points is None:
+        return Design(family)
+    x = read_vectors(points, "design", family.source)
+    if x.ndim != 2 or not len(x):
+        raise SymgeoError(f"design must list one or more points, not have shape {np.shape(points)}")
+    require_finite(x, "design", (len(x),))
+    given = read_shares(np.ones(len(x)) if weights is None else weights, "design_weights", len(x))
+    if given.ndim != 1:
+        raise SymgeoError(f"design_weights must have shape ({len(x)},), not {given.shape}")
+    if loss == "geodesic" and isinstance(family, Matrices):
+        x = with_length(x, 1, "design", (), "the geodesic loss")
+    x = family.designs(x[None], (), "design")[0]
+    return Design(family, Nodes(x, given))
+
+
+def from_means(family: Family, means: Array, design: Design) -> Solution:
+    """Return the estimates under the loss (107), which solve (113) for each posterior mean."""
+    if not isinstance(family, Orbits):
+        return Solution(means, *np.ones((2, len(means)), dtype=bool))
+    theta = np.eye(means.shape[2])
+    if design.nodes:
+        x = design.nodes.points[None]
+        theta = Pairs(x, x[..., :0], design.nodes.weights[None]).condensed().x[0]
+        theta = theta / (abs(theta).max() or 1)
+    pairs = Pairs(np.broadcast_to(theta, (len(means), *theta.shape)), theta @ means.mT)
+    return solve(family, pairs, pairs.moments(), "chordal")
+
+
+class MapLoss(Rowwise):
+    """A caller's loss whose arguments are maps."""
+
+
+class _BetweenMaps(Differenced):
+    """A caller's loss between maps. The responses are the posterior's points."""
+
+    def losses(self, block: Pairs, points: Array) -> Array:
+        return self.function(points.reshape(len(points), 1, -1), block.y)
+
+
+class _MeanSquaredAngle(Angles):
+    """The loss (118) on SO(3), with dθ uniform. The responses are the posterior's points.
+
+    Two rotations put θ at the squared chord (3 − tr γ̂ᵀγ)(1 − t²), where t, the height of θ along
+    the axis between them, is uniform. So the mean over θ is a function of the trace alone.
+    """
+
+    def slopes(self, block: Pairs) -> Array:
+        return block.y.mT / 2
+
+    def profile(self, chords: Array) -> tuple[Array, Any, Any]:
+        # Near a half turn the angle has a corner at t = 0, so the rule is in √t.
+        nodes, weights = gauss(14)
+        roots = (nodes + 1) / 2
+        rings, weights = 1 - roots**4, weights * roots
+        terms = enumerate(squared_angle((chords + 1)[..., None] * rings))
+        value, first, second = (term @ (weights * rings**order) for order, term in terms)
+        return value, first, second
+
+    def losses(self, block: Pairs, points: Array) -> Array:
+        return self.profile(2 - np.vecdot(block.y, flat(points)[:, None]))[0]
+
+
+def _listed(nodes: Nodes) -> Pairs:
+    rows = nodes.points.reshape(1, len(nodes.points), -1)
+    return Pairs(rows[..., :0], rows, nodes.weights[None])
+
+
+def _paired(family: Family, nodes: Nodes, theta: Array, weights: Array | float) -> Pairs:
+    """Return the pairs (θ, γθ), where ``theta`` has a row of design points for each map."""
+    theta = np.broadcast_to(theta, (len(nodes.points), *theta.shape[1:]))
+    images = family.images(nodes.points, theta)
+    masses = np.broadcast_to(nodes.weights[:, None] * weights, images.shape[:2])
+    x, y = (v.reshape(1, -1, v.shape[2]) for v in (theta, images))
+    return Pairs(x, y, masses.reshape(1, -1) / masses.sum())
+
+
+def _joined(parts: Sequence[Pairs], shares: Array) -> Pairs:
+    weighted = zip(parts, shares, strict=True)
+    columns = zip(*((part.x, part.y, part.w * share) for part, share in weighted), strict=True)
+    return Pairs(*(np.concatenate(column, axis=1) for column in columns))
+
+
+def read_loss(family: Family, loss: Any, pairs: Pairs) -> Any:
+    """Return a caller's loss: between maps, unless it gives no one number for two matrices."""
+    if not callable(loss):
+        return loss
+    rng = np.random.default_rng(0)
+    maps = family.scatter(family.centres(16), np.ones((16, family.dim)), rng).reshape(16, -1)
+    with np.errstate(all="ignore"):
+        if np.size(loss(*family.write_rows(maps[:2]))) == 1:
+            return MapLoss(loss, "loss", family.write_rows).tried(maps)
+    return pair_function(family, loss, "loss", pairs)
+
+
+def is_slow(loss: Any) -> bool:
+    """Say whether a loss has to be called on one pair of maps at a time."""
+    return isinstance(loss, Rowwise) and not loss.whole
+
+
+def _own_risk(cloud: Cloud, function: Rowwise) -> tuple[Objective, list[Pairs]]:
+    """Return the risk under a caller's loss, and the pairs of the rules that check it."""
+    family, centre = cloud.family, cloud.centre[None]
+    whole, *others = map(_listed, [cloud.nodes, *cloud.others])
+    if isinstance(family, Orbits):
+        units = family.units(whole, centre)
+    else:
+        ways = family.coordinates(centre, cloud.nodes.points)
+        units = 10 * np.sqrt(cloud.nodes.weights @ ways**2)[None]
+    return _BetweenMaps(family, whole, units, function), others
+
+
+def _risk(
+    cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
+) -> tuple[Objective, list[Pairs], Cloud]:
+    """Return the risk, the pairs of the rules that check it, and the cloud that weighs those."""
+    family, listed = cloud.family, design.nodes
+    if isinstance(loss, MapLoss):
+        return *_own_risk(cloud, loss), cloud
+    if loss == "geodesic" and not listed and family.over == SO(3):
+        whole, *others = map(_listed, [cloud.nodes, *cloud.others])
+        return _MeanSquaredAngle(family, whole, np.ones((1, 3))), others, cloud
+    if loss == "geodesic" and not listed and family.over == SO(2):
+        listed = Nodes(np.eye(2)[:1], np.ones(1))  # All design points turn alike.
+    if listed and len(listed.points) * len(cloud.nodes.points) <= MAX_PAIRS:
+        rules = [cloud.nodes, *cloud.others]
+        whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)
+    else:
+        rules = [cloud.nodes] * 8 if cloud.shares is None else [*cloud.others]
+        shares = np.full(8, 1 / 8) if cloud.shares is None else cloud.shares
+        others = [_paired(family, n, design.draw(len(n.points), rng), 1) for n in rules]
+        whole, cloud = _joined(others, shares), replace(cloud, shares=shares)
+    kind = family.geodesic_loss() if loss == "geodesic" else loss
+    risk = objective_of(family, whole, kind, cloud.centre[None])
+    return fastest(risk), others, cloud
+
+
+def decide(
+    cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Return the Bayes estimate, and the error that integration has left in it."""
+    family = cloud.family
+    if loss == "chordal" and isinstance(family, Matrices):
+        means = np.array([part.mean for part in [cloud.nodes, *cloud.others]])
+        points, outcome, _ = from_means(family, means, design)
+        if outcome[0] != Outcome.FOUND:
+            raise undetermined()
+        best, error = points[0], cloud.error(points[0], points[1:])
+    else:
+        sample = 32 if is_slow(loss) else SAMPLE
+        risk, checks, cloud = _risk(cloud, loss, design, rng)
+        best, error = least_risk(risk, checks, cloud, sample, rng)
+    if isinstance(family, Orbits) and error > 0.1 * family.size:
+        raise undetermined()
+    return best, cloud.stated(error)

@@ -1,0 +1,145 @@
+"""The global minimum of a posterior risk, which is known only to the error of its integration."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from symgeo._core import Array
+from symgeo._solvers import Minima, Outcome, Round, multistart, tied
+from symgeo.errors import NotConverged, NotUnique
+from symgeo.regression.bayes.peaks import around, directions, rows_of
+from symgeo.regression.bayes.posterior import Cloud
+from symgeo.regression.least_squares.newton import descend
+from symgeo.regression.losses import Angles, Objective
+from symgeo.regression.pairs import Pairs
+
+ROUNDS = 16, 16, 32, 64
+RIVALS = 4
+"""The new minima on the sample that each round follows up."""
+SAME = 1e-3
+"""Minima that are closer than this, relative to the size of the family, count as one."""
+PROBES, NEARBY = 4, 0.1
+"""The maps at which two rules are compared, and their distance from the minimum, in spreads."""
+ONE = np.zeros(1, dtype=int)
+
+
+class _Descents:
+    """Descents of a risk. They begin on a sample of its pairs, and new ends go on with all."""
+
+    def __init__(
+        self,
+        risk: Objective,
+        checks: list[Pairs],
+        cloud: Cloud,
+        sample: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.risk, self.cloud = risk, cloud
+        self.checks = [replace(risk, pairs=pairs) for pairs in checks]
+        self.rough = replace(risk, pairs=risk.pairs.thinned(sample, rng))
+        self.ends = [self._finished(cloud.centre[None])]
+        self.seen = [descend(self.rough, ONE, self.ends[0].points).points]
+        """For each of those ends, the one on the sample that leads to it."""
+
+    def _finished(self, start: Array) -> Minima:
+        end = descend(self.risk, ONE, start)
+        value = self.risk.value(ONE, end.points)
+        error = 1e-13 * abs(value) + self.error(lambda risk: risk.value(ONE, end.points), value)
+        return Minima.of(
+            0, end.points, value, error, end.arrived, 1, np.where(end.strict, 0, np.inf)
+        )
+
+    def error(self, function: Callable[[Objective], Array], value: Array) -> float:
+        """Return the error of integration in some function of the risk."""
+        return self.cloud.error(value, np.array([*map(function, self.checks)]))
+
+    def drift(self, point: Array, rng: np.random.Generator) -> float:
+        """Return the most that the other Gauss rule's gradient, near a minimum, would move it.
+
+        Where the loss has a corner, as the geodesic one has at antipodes, two rules can agree at
+        one map by chance. They do not at several.
+        """
+        family, (check,) = self.risk.family, self.checks
+        basis = family.basis(point)
+        steps = NEARBY * self.cloud.nodes.spread * directions(PROBES, family.dim, rng)
+        items, near = ONE.repeat(PROBES), around(family, point, steps[None])
+        ours, theirs = (risk.jet(items, near, family.basis(near)) for risk in (self.risk, check))
+        inverse = np.linalg.pinv(ours.hessian.mean(axis=0))
+        moves = family.tangents(basis, (ours.gradient - theirs.gradient) @ inverse)
+        return float(np.linalg.norm(rows_of(moves), axis=1).max())
+
+    def apart(self, first: Array, second: Array) -> Array:
+        """Return the separations of some maps from one other."""
+        first, second = np.broadcast_arrays(first, second)
+        return self.risk.family.separation(first, second, self.risk.units[0])
+
+    def _contends(self, point: Array) -> bool:
+        """Say whether the sample leaves it open that a map is as good as the best so far."""
+        best = min(self.ends, key=lambda end: end.value[0]).points
+        excess = np.subtract(*(self.rough.losses(self.rough.pairs, p) for p in (point, best)))
+        return not excess.mean() > 6 * excess.std() / excess.size**0.5
+
+    def __call__(self, turn: Round) -> Minima:
+        """Descend from maps of the posterior, where a narrow loss has minima, and from others."""
+        nodes, count = self.cloud.nodes, turn.size // 2
+        drawn = nodes.points[turn.rng.choice(len(nodes.points), count, p=nodes.weights)]
+        wide = self.risk.family.scatter(drawn, self.risk.units.repeat(count, axis=0), turn.rng)
+        rough = descend(self.rough, ONE.repeat(2 * count), np.concatenate([drawn, wide]))
+        found, limit = [], len(self.seen) + RIVALS
+        for point in rough.points[rough.last.value.argsort(), None]:
+            gaps = self.apart(np.concatenate(self.seen), point)
+            if gaps.min() <= SAME:
+                found.append(self.ends[gaps.argmin()])
+            elif len(self.seen) < limit and self._contends(point):
+                self.seen.append(point)
+                self.ends.append(self._finished(point))
+                found.append(self.ends[-1])
+        return self.ends[0].take(slice(0)).joined(*found)
+
+
+@np.errstate(all="ignore")
+def least_risk(
+    risk: Objective, checks: list[Pairs], cloud: Cloud, sample: int, rng: np.random.Generator
+) -> tuple[Array, float]:
+    """Return the least minimum of a risk and its error, unless another ties with it.
+
+    ``checks`` are the pairs of the cloud's other rules. Descents begin on ``sample`` pairs.
+    """
+    minima = _Descents(risk, checks, cloud, sample, rng)
+    best = multistart(minima, None, ROUNDS, known=minima.ends[0])
+    if best.outcome[0] != Outcome.FOUND:
+        raise NotConverged("the least posterior risk could not be established by a bounded search")
+    point, lowest = best.points, best.lowest
+    others = [descend(check, ONE, point).points for check in minima.checks]
+    error = minima.cloud.error(point[0], np.concatenate(others))
+    # Only the maps that are past a quarter turn, a distance of 2, come near the corner of an angle.
+    broad = np.linalg.norm(rows_of(cloud.nodes.points - point), axis=1).max() > 2
+    if cloud.shares is None and isinstance(risk, Angles) and broad:
+        error = max(error, minima.drift(point, rng))
+    blur = minima.apart(np.concatenate(others), point).max()
+    if (lowest.uncertainty == np.inf).all():
+        raise undetermined()
+    for end in minima.ends:
+        if (gap := minima.apart(end.points, point)[0]) > max(SAME, 2 * blur):
+            difference = partial(_difference, point, end.points)
+            excess = end.value - best.value
+            noise = minima.error(difference, excess)
+            if tied(excess, 0, noise + 1e-11 * abs(best.value), gap).any():
+                raise undetermined()
+    return point[0], error
+
+
+def _difference(first: Array, second: Array, risk: Objective) -> Array:
+    return risk.value(ONE, second) - risk.value(ONE, first)
+
+
+def undetermined() -> NotUnique:
+    """Return the error for a risk that has no single minimum."""
+    return NotUnique(
+        "the posterior does not determine one map: its risk has no single minimum, to within "
+        "the error of the integration"
+    )

@@ -1,0 +1,1 @@
+"""The sets of maps among which a regression chooses."""

@@ -1,0 +1,1 @@
+"""Exact coefficients of the risk on orbits."""

@@ -1,0 +1,1 @@
+"""Kendall's shape space: pre-shapes, Procrustes matching, means and tangent coordinates."""

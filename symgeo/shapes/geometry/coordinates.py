@@ -1,0 +1,94 @@
+"""Coordinate systems for planar shapes: Bookstein's, Kent's, and the sphere of triangles."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from symgeo._core import EPSILON, Array, precision
+from symgeo.errors import SymgeoError, brief, require
+from symgeo.shapes.geometry.configurations import as_complex, as_real, centred, configurations
+from symgeo.shapes.geometry.procrustes import upright
+
+
+def bookstein(x: Any, baseline: tuple[int, int] = (0, 1)) -> Array:
+    """Return x moved, turned and scaled to put two landmarks at (−½, 0) and (½, 0).
+
+    With complex landmarks, u + iv = (x − x₁)/(x₂ − x₁) − ½ (Dryden and Mardia, §2.4). x has shape
+    (..., k, 2), and so has the result, which keeps the baseline's rows. ``baseline`` counts from 0.
+    It is exact to rounding. The baseline's landmarks must not coincide.
+
+    >>> bookstein([[1, 1], [1, 3], [0, 2]]).tolist()
+    [[-0.5, 0.0], [0.5, 0.0], [0.0, 0.5]]
+    """
+    given = configurations(x, "x", planar="Bookstein coordinates")
+    given.require_finite()
+    z = as_complex(given.points)
+    try:
+        start, end = (range(z.shape[-1])[end] for end in baseline)
+    except (IndexError, TypeError, ValueError):
+        message = f"baseline must be two positions below {z.shape[-1]}, not {brief(baseline)}"
+        raise SymgeoError(message) from None
+    offsets = z - z[..., start, None]
+    base = offsets[..., end, None]
+    given.require(
+        abs(base[..., 0]) > EPSILON * abs(offsets).max(axis=-1) + 1e-300,
+        f"has no Bookstein coordinates: landmarks {start + 1} and {end + 1} coincide",
+    )
+    w = offsets / base - 0.5
+    w[..., end] = 0.5
+    return as_real(w) + 0.0
+
+
+def kent_polar(x: Any) -> tuple[Array, Array]:
+    """Return Kent's (1994) polar coordinates of the pre-shape z: sⱼ = zⱼ*zⱼ and θⱼ = arg zⱼ.
+
+    For x of shape (..., k, 2), s has shape (..., k − 2), since the last square is one minus the
+    others, and θ has shape (..., k − 1), in [0, 2π]. A uniform pre-shape has s uniform on the
+    simplex. The shape fixes s and the differences of θ. Where zⱼ = 0, θⱼ means nothing.
+
+    >>> s, theta = kent_polar([[0, 0], [2, 0], [1, 3**0.5]])
+    >>> s.round(12), np.degrees(theta).round(10)
+    (array([0.5]), array([ 0., 90.]))
+    """
+    z = as_complex(configurations(x, "x", planar="Kent's polar coordinates").preshapes())
+    return abs(z[..., :-1]) ** 2, np.angle(z) % (2 * np.pi)
+
+
+def triangle_sphere(x: Any) -> Array:
+    """Return the point of a triangle's shape on Kendall's sphere, of radius ½.
+
+    With w = (2/√3)(u + iv) from Bookstein's coordinates, l = ((1 − w*w)/2, Re w, Im w)/(1 + w*w)
+    (Dryden and Mardia, §10.2.8). Arcs on the sphere are Riemannian shape distances. x has shape
+    (..., 3, 2) and l has (..., 3). It is exact to rounding, even if the baseline vanishes.
+
+    >>> triangle_sphere([[0, 0], [2, 0], [1, 3**0.5]]).round(12) + 0
+    array([0. , 0. , 0.5])
+    """
+    given = configurations(x, "x", planar="a sphere of triangles")
+    if (k := given.points.shape[-2]) != 3:
+        raise SymgeoError(f"{given.name} has {k} landmarks, and a triangle has 3")
+    a, b = np.moveaxis(as_complex(given.preshapes()), -1, 0)
+    w = b * a.conj()
+    return np.stack([(abs(a) ** 2 - abs(b) ** 2) / 2, w.real, w.imag], axis=-1)
+
+
+def triangle_from_sphere(l: Any) -> Array:
+    """Return the centred triangle of unit size that `triangle_sphere` maps to the direction of l.
+
+    l has shape (..., 3) and any length but zero, and the result has shape (..., 3, 2).
+
+    >>> bookstein(triangle_from_sphere([0, 0, 1]))[2].round(4) + 0
+    array([0.   , 0.866])
+    """
+    l = precision.read(l, "l")
+    if l.shape[-1:] != (3,) or l.dtype != float:
+        raise SymgeoError(f"l must be real and have shape (..., 3), not {l.shape}")
+    largest = abs(l).max(axis=-1)
+    require((largest > 0) & (largest < np.inf), largest.shape, "l must be finite and not zero")
+    height, real, imaginary = np.moveaxis(l / largest[..., None], -1, 0)
+    w = real + 1j * imaginary
+    half_angle = np.arctan2(abs(w), height) / 2
+    z = np.stack([np.cos(half_angle), np.sin(half_angle) * np.exp(1j * np.angle(w))], axis=-1)
+    return centred(upright(as_real(z)))

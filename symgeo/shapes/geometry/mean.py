@@ -1,0 +1,164 @@
+"""The full Procrustes mean: an eigenvector in the plane, and a fixed point in space."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from symgeo._core import Array, chunks, linalg, read_weights, shares
+from symgeo._solvers import Best, Minima, Outcome, Round, level, multistart, require_found
+from symgeo.errors import within_memory
+from symgeo.shapes.geometry.configurations import as_complex, as_real, centred, configurations
+from symgeo.shapes.geometry.procrustes import TIE, angles, turned, upright
+
+ROUNDS = (6, 6, 16, 32, 64, 128)
+"""The independent starts in each round of the search for a mean in space."""
+ERROR = 5e-14
+"""The relative error of Σ cos²ρ at the end of a climb."""
+BATCH = 500_000
+"""The entries of the specimens that are turned at once."""
+_STEPS = 5000
+
+
+@within_memory
+def procrustes_mean(x: Any, weights: Any = None) -> Array:
+    """Return the full Procrustes mean, the shape μ that minimises Σ wᵢ sin²ρ(xᵢ, μ).
+
+    x has shape (..., n, k, m), and the weights (..., n). The mean, of shape (..., k, m), is centred
+    and of unit size, with landmark 1 → 2 along +x and, in space, landmark 3 in the xy-plane.
+
+    In the plane it is the top eigenvector of Σ wᵢzᵢzᵢ* (Dryden and Mardia, Result 8.2), with an
+    error of 1e-16 over the relative gap below its eigenvalue. In space it is iterated to about
+    1e-12. The mean of a dispersed sample must be reached from several independent starts, and not
+    be bettered by further ones, or it raises `NotConverged`. A tie raises `NotUnique`.
+
+    >>> procrustes_mean([[[0, 0], [2, 0], [0, 2]], [[0, 0], [2, 0], [2, 2]]]).round(4) + 0
+    array([[-0.425 , -0.3263],
+           [ 0.425 , -0.3263],
+           [ 0.    ,  0.6525]])
+    """
+    given = configurations(x, "x", axes="..., n")
+    z = given.preshapes()
+    if weights is not None:
+        z = linalg.times(np.sqrt(shares(read_weights(weights, "weights", batch=z.shape[:-2]))), z)
+    return centred(unique_mean(z, given.name))
+
+
+def unique_mean(z: Array, name: str) -> Array:
+    """Return the upright mean of a caller's pre-shapes, or raise if there are several."""
+    mean, outcome = means(z)
+    reasons = {
+        Outcome.TIED: f"{name} has no one mean shape: several fit its specimens equally well",
+        Outcome.UNKNOWN: f"the mean shape of {name} could not be established: the specimens are so "
+        "dispersed that a bounded search did not settle it",
+    }
+    require_found(outcome, outcome.shape, reasons, name)
+    return upright(mean)
+
+
+def means(z: Array) -> tuple[Array, Array]:
+    """Return the unit μ that maximise Σ ⟨zᵢRᵢ, μ⟩² over axis −3, and the `Outcome` of each."""
+    if not z.size:
+        return z.sum(axis=-3), np.ones(z.shape[:-3], dtype=bool)
+    samples = z.reshape(-1, *z.shape[-3:])
+    mean, outcome = (_planar if z.shape[-1] == 2 else _spatial)(samples)
+    return mean.reshape(z.shape[:-3] + z.shape[-2:]), outcome.reshape(z.shape[:-3])
+
+
+def _planar(z: Array) -> tuple[Array, Array]:
+    count, n, p, _ = z.shape
+    if 1 < n < p:  # The n × n Gram matrix is smaller, and has the same eigenvalues.
+        rows = as_complex(z)
+        values, vectors = np.linalg.eigh(rows.conj() @ rows.mT)
+        mean = as_real((vectors[:, None, :, -1] @ rows)[:, 0] / np.sqrt(values[:, -1:]))
+    elif n > 1:
+        # A real matrix times its own transpose takes half the work of the complex product.
+        flat = z.reshape(count, n, 2 * p)
+        products = (flat.mT @ flat).view(complex)
+        values, vectors = np.linalg.eigh((products[:, ::2] - 1j * products[:, 1::2]).conj())
+        mean = as_real(vectors[..., -1])
+    else:
+        return _unit(z[:, 0]), np.ones(count, dtype=bool)
+    return mean, ~level(values[:, -1], values[:, -2], TIE * p / 2 * values[:, -1])
+
+
+def _unit(x: Array) -> Array:
+    return linalg.times(1 / linalg.norm(x), x)
+
+
+def safe_radius(mean: Array) -> Array:
+    """Return a distance from a mean within which a sample is taken to have no other.
+
+    It is a third of the sum of the two least singular values. A best rotation onto the mean turns
+    ambiguous only when that sum is worn away.
+    """
+    return np.linalg.svd(mean, compute_uv=False)[..., -2:].sum(axis=-1) / 3
+
+
+def nudged(starts: Array, sizes: Array | float, rng: np.random.Generator) -> Array:
+    """Displace starts at random, so that a search does not share the data's symmetries."""
+    return starts + linalg.times(np.asarray(sizes), _unit(rng.normal(size=starts.shape)))
+
+
+def _spatial(z: Array) -> tuple[Array, Array]:
+    """Climb from one specimen, and search wherever a second maximum is conceivable."""
+    lengths, outcome = linalg.norm(z), np.full(len(z), Outcome.FOUND)
+    mean, cosines, settled = _climb(z, z[np.arange(len(z)), lengths.argmax(axis=1)])
+    wide = (cosines < lengths * np.cos(safe_radius(mean))[:, None]).any(axis=1)
+    if len(items := np.flatnonzero(wide | ~settled)):
+        first = mean[items], cosines[items], settled[items]
+        mean[items], _, outcome[items], _ = _search(z[items], first)
+    return mean, outcome
+
+
+def _search(z: Array, first: tuple[Array, Array, Array]) -> Best:
+    """Climb from random specimens and random shapes, and from around the best mean so far."""
+    n, odds = z.shape[1], linalg.dot(z, z).cumsum(axis=1)
+
+    def minima(problem: Array, ends: Sequence[Array], votes: Array | int) -> Minima:
+        value = -(ends[1] ** 2).sum(axis=1)
+        return Minima.of(problem, ends[0], value, -ERROR * value, ends[2], votes)
+
+    def descend(turn: Round) -> Minima:
+        assert turn.best is not None
+        count, rng = turn.size + turn.size // 2 * (turn.number > 1), turn.rng
+        problem = turn.problems.repeat(count)
+        fresh = np.arange(len(problem)) % count < turn.size
+        draws = rng.random((len(problem), 1)) * odds[problem, -1:]
+        specimens = _unit(z[problem, (odds[problem] < draws).sum(axis=1)])
+        starts = np.where(fresh[:, None, None], specimens, turn.best.repeat(count, axis=0))
+        sizes = np.where(fresh, 0.1, min(1 / n, 0.1)) ** rng.random(len(problem))
+        starts = nudged(starts, sizes, rng)
+        parts = (_climb(z[problem[i]], starts[i]) for i in chunks(len(problem), z[0].size, BATCH))
+        return minima(problem, [*map(np.concatenate, zip(*parts, strict=True))], fresh)
+
+    known = minima(np.arange(len(z)), first, 1)
+    return multistart(descend, lambda _, a, b: angles(a, b), ROUNDS, len(z), known)
+
+
+def _climb(z: Array, start: Array) -> tuple[Array, Array, Array]:
+    """Iterate μ ← Σ ⟨zᵢRᵢ, μ⟩ zᵢRᵢ. Return μ, the inner products, and which settled.
+
+    A slow ascent gathers Nesterov's momentum, which is dropped whenever it overshoots.
+    """
+    mean, cosines = _unit(start), np.empty(z.shape[:2])
+    active, trial = np.arange(len(z)), mean.copy()
+    last, streak = np.full(len(z), np.inf), np.zeros(len(z))
+    for _ in range(_STEPS):
+        fitted = turned(z, trial[:, None]).reshape(*z.shape[:2], -1)
+        overlaps = fitted @ trial.reshape(len(z), -1, 1)
+        new = _unit((overlaps.mT @ fitted).reshape(trial.shape))
+        step, travel = linalg.norm(new - trial), new - mean[active]
+        mean[active], cosines[active] = new, overlaps[..., 0]
+        # A small step that has stopped shrinking of its own accord is rounding noise.
+        going = (step > 1e-14) & ((step > 1e-10) | (step < last) | ((streak > 3) & (step > 1e-13)))
+        if not going.any():
+            return mean, cosines, np.ones(len(mean), dtype=bool)
+        streak = np.where(linalg.dot(new - trial, travel) > 0, streak + 1, 0)
+        trial = _unit(new + linalg.times(1 - 3 / np.maximum(streak - 3, 3), travel))
+        if not going.all():
+            z, active, trial = z[going], active[going], trial[going]
+        last, streak = step[going], streak[going]
+    return mean, cosines, ~np.isin(np.arange(len(mean)), active)

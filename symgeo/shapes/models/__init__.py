@@ -1,0 +1,1 @@
+"""Probability models for shape, and for size-and-shape."""

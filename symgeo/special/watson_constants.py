@@ -1,0 +1,138 @@
+"""The constants that are symmetric about an axis: Watson's, and von Mises and Fisher's."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from symgeo._core import Array
+from symgeo.errors import require
+from symgeo.special.contour import Integral
+from symgeo.special.dispatch import Quantity, columns, evaluate, real
+from symgeo.special.hypergeometric import MAX_PARAMETER, in_first, two_groups
+from symgeo.special.spectrum import Spectrum, spectrum_of
+
+
+def _axial(quantity: Quantity, dim: Any, concentration: Any, dps: int | None) -> Any:
+    dim = real(dim, "dim", dps, MAX_PARAMETER)
+    whole = np.asarray((dim >= 2) & (dim % 1 == 0))
+    require(whole, dim.shape, "dim must be a whole number, at least 2")
+    arguments = columns(False, dim=dim, concentration=real(concentration, "concentration", dps))
+    return evaluate(quantity, *arguments, dps)
+
+
+def _watson_spectrum(units: int, dim: Array, concentration: Array) -> Spectrum:
+    return two_groups(0 * dim + units, units * (dim - 1), concentration)
+
+
+def _watson(units: int, order: int, dim: Any, concentration: Any, dps: int | None) -> Any:
+    quantity = Quantity(partial(_watson_spectrum, units), order, in_first)
+    return _axial(quantity, dim, concentration, dps)
+
+
+def _fisher_spectrum(dim: Array, kappa: Array) -> Spectrum:
+    """The cosine is distributed as u² − v² for a unit vector (u, v) in two copies of ℝᵖ⁻¹."""
+    spectrum = spectrum_of(np.array([kappa, -kappa]), np.array([dim - 1, dim - 1]))
+    return spectrum._replace(mass=dim)
+
+
+def _mean_cosine(integral: Integral, dim: Array, kappa: Array) -> Array:
+    # E[u² − v²] = 4κ·E[u²v²]/(p − 1), which does not cancel at small κ.
+    u, v = integral.gradient
+    return np.where(
+        abs(kappa) > dim, u - v, (integral.hessian[0, 1] + u * v) * 4 * kappa / (dim - 1)
+    )
+
+
+def log_watson(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return log ∫ exp(κ·x₁²) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
+
+    The integral is the sphere's area times ₁F₁(½; p/2; κ) (Watson 1965). κ has either sign, and
+    the arguments broadcast. The result is within 1e-13·max(1, abs(value)), estimated, or has
+    ``dps`` digits.
+
+    >>> log_watson(3, [10, -1e8])
+    array([ 9.59426971, -6.80009836])
+    """
+    return _watson(1, 0, dim, concentration, dps)
+
+
+def watson_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return E[x₁²], the derivative of `log_watson` in κ, within 1e-12 (estimated, relative).
+
+    >>> round(watson_moments(4, 0), 12)
+    0.25
+    """
+    return _watson(1, 1, dim, concentration, dps)
+
+
+def watson_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return Var(x₁²), the second derivative of `log_watson`, within 1e-11 (estimated, relative).
+
+    >>> round(watson_hessian(2, 0), 12)
+    0.125
+    """
+    return _watson(1, 2, dim, concentration, dps)
+
+
+def log_complex_watson(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return log ∫ exp(ξ·abs(z₁)²) dz over the unit sphere in ℂᵖ, with p = ``dim`` ≥ 2.
+
+    The integral is 2πᵖ·₁F₁(1; p; ξ)/(p − 1)!, Result 10.6 of Dryden and Mardia (2016), whose κ
+    is half of ξ = ``concentration``. Shapes and accuracy are those of `log_watson`.
+
+    >>> round(log_complex_watson(2, -3), 12)
+    1.832925482648
+    """
+    return _watson(2, 0, dim, concentration, dps)
+
+
+def complex_watson_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return E[abs(z₁)²], the derivative of `log_complex_watson`, as `watson_moments` does.
+
+    >>> round(complex_watson_moments(5, 1000), 12)
+    0.996
+    """
+    return _watson(2, 1, dim, concentration, dps)
+
+
+def complex_watson_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return the second derivative of `log_complex_watson`, as `watson_hessian` does.
+
+    >>> round(complex_watson_hessian(5, 100), 12)
+    0.0004
+    """
+    return _watson(2, 2, dim, concentration, dps)
+
+
+def log_von_mises_fisher(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return log ∫ exp(κ·x₁) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
+
+    The integral is (2π)^(p/2)·κ^(1 − p/2)·I(p/2 − 1, κ), with the modified Bessel function I
+    (Fisher 1953 for p = 3). Shapes and accuracy are those of `log_watson`.
+
+    >>> round(log_von_mises_fisher(768, 50), 9)
+    -1457.096968144
+    """
+    return _axial(Quantity(_fisher_spectrum, 0), dim, concentration, dps)
+
+
+def von_mises_fisher_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return E[x₁], the derivative of `log_von_mises_fisher`, as `watson_moments` does.
+
+    >>> round(von_mises_fisher_moments(3, 100), 12)
+    0.99
+    """
+    return _axial(Quantity(_fisher_spectrum, 2, _mean_cosine), dim, concentration, dps)
+
+
+def von_mises_fisher_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+    """Return Var(x₁), the second derivative of `log_von_mises_fisher`, as `watson_hessian` does.
+
+    >>> round(von_mises_fisher_hessian(3, 100), 12)
+    0.0001
+    """
+    quantity = Quantity(_fisher_spectrum, 2, lambda integral, *_: 4 * in_first(integral))
+    return _axial(quantity, dim, concentration, dps)

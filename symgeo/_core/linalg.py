@@ -102,6 +102,34 @@ def svd(x: Array) -> tuple[Array, Array, Array]:
     return u, values[..., 0], vh
 
 
+def signed_svd(x: Array) -> tuple[Array, Array, Array]:
+    """Return factors u, s, vᵀ of real square matrices for which uvᵀ is the nearest rotation.
+
+    The last of s has the sign of det x, and the others are the singular values. The determinants
+    of u and v are equal, and may both be −1.
+    """
+    u, s, vh = svd(x)
+    if (mirrored := det(u @ vh) < 0).any():
+        signs = np.where(mirrored, -1, 1)
+        s[..., -1] *= signs
+        u[..., -1] *= signs[..., None]
+    return u, s, vh
+
+
+def complement(columns: Array) -> Array:
+    """Return the orthogonal complement of independent float64 columns, as orthonormal columns."""
+    return np.linalg.qr(columns, mode="complete").Q[..., columns.shape[-1] :]
+
+
+def projector_range(projector: Array, rank: int | None = None) -> Array:
+    """Return orthonormal rows that span the range of real orthogonal projectors, in float64.
+
+    The rank is the same throughout a batch. By default it is read from the trace.
+    """
+    rank = round(float(trace(projector).mean())) if rank is None else rank
+    return np.linalg.eigh(projector)[1][..., projector.shape[-1] - rank :].mT
+
+
 def inverse(x: Array) -> Array:
     """Return the inverse."""
     if x.dtype != object:

@@ -2,6 +2,7 @@
 
 from symgeo._solvers import lattice, periodic, quadrature
 from symgeo._solvers.branch_and_bound import DROP, KEEP, Cells, refine
+from symgeo._solvers.descent import Slope, gradient_descent
 from symgeo._solvers.global_search import (
     RESOLUTION,
     Best,
@@ -25,9 +26,11 @@ __all__ = [
     "Minima",
     "Outcome",
     "Round",
+    "Slope",
     "chebyshev_nodes",
     "circle_means",
     "gauss",
+    "gradient_descent",
     "lattice",
     "least",
     "level",

@@ -71,3 +71,17 @@ def test_links_resolve_and_python_is_a_doctest(page):
     assert "```python" not in PAGES[page]
     for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))[)#]", PAGES[page]):
         assert ((ROOT / page).parent / target).exists()
+
+
+def test_the_files_that_the_architecture_names_exist():
+    known = [path.as_posix() for path in ROOT.glob("[!.]*/**/*.*")]
+    for name in re.findall(r"`([\w/]+\.(?:py|pyi|json))`", PAGES["docs/architecture.md"]):
+        assert any(path.endswith(f"/{name}") for path in known), name
+
+
+def test_each_cited_work_is_among_the_references():
+    listed = re.findall(r"^- (.*?)\((\d{4})\)", PAGES["docs/references.md"], re.MULTILINE)
+    sources = [path.read_text(encoding="utf-8") for path in (ROOT / "symgeo").rglob("*.py")]
+    for text in [*PAGES.values(), *sources]:
+        for author, year in re.findall(r"([A-Z]\w+)(?:'s)?,?\s+\(?((?:19|20)\d\d)[),;]", text):
+            assert any(author in names and year == when for names, when in listed), (author, year)

@@ -3,6 +3,8 @@
 import io
 import json
 import pickle
+import subprocess
+import sys
 from importlib import import_module
 from pathlib import Path
 from zipfile import ZipFile
@@ -116,3 +118,11 @@ def test_load_takes_a_path_or_a_file_with_several_pickles(tmp_path):
 def test_load_names_what_is_wrong(file, message):
     with pytest.raises(sg.SymgeoError, match=message):
         sg.load(file)
+
+
+def test_workers_are_sent_the_names_of_classes_and_not_their_code():
+    script = (
+        "import cloudpickle, symgeo as sg\n"
+        "print(b'cloudpickle' in cloudpickle.dumps(sg.bayes_estimator(sg.Sphere(3))))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -5,7 +5,7 @@ block, so products, adjoints and spectral functions need no third case. In mpmat
 has dtype object, and its entries carry their own private context.
 """
 
-from symgeo._core import linalg, precision
+from symgeo._core import linalg, points, precision
 from symgeo._core.chunking import chunks
 from symgeo._core.flint_context import PRECISION_LOCK, extra_digits, flint_precision
 from symgeo._core.linalg import adjoint, compose, reals, times
@@ -62,6 +62,7 @@ __all__ = [
     "generator",
     "linalg",
     "one_of",
+    "points",
     "precision",
     "ratio",
     "read_level",

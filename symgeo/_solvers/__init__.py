@@ -16,6 +16,7 @@ from symgeo._solvers.global_search import (
 from symgeo._solvers.outcome import Outcome, require_found
 from symgeo._solvers.periodic import circle_means
 from symgeo._solvers.quadrature import chebyshev_nodes, gauss, trapezoid
+from symgeo._solvers.roots import bisect, newton_root
 
 __all__ = [
     "DROP",
@@ -27,6 +28,7 @@ __all__ = [
     "Outcome",
     "Round",
     "Slope",
+    "bisect",
     "chebyshev_nodes",
     "circle_means",
     "gauss",
@@ -35,6 +37,7 @@ __all__ = [
     "least",
     "level",
     "multistart",
+    "newton_root",
     "periodic",
     "quadrature",
     "refine",

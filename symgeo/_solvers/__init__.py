@@ -15,7 +15,13 @@ from symgeo._solvers.global_search import (
 )
 from symgeo._solvers.outcome import Outcome, require_found
 from symgeo._solvers.periodic import circle_means
-from symgeo._solvers.quadrature import chebyshev_nodes, gauss, trapezoid
+from symgeo._solvers.quadrature import (
+    chebyshev_nodes,
+    fejer,
+    gauss_jacobi,
+    gauss_legendre,
+    trapezoid,
+)
 from symgeo._solvers.roots import bisect, newton_root
 
 __all__ = [
@@ -31,7 +37,9 @@ __all__ = [
     "bisect",
     "chebyshev_nodes",
     "circle_means",
-    "gauss",
+    "fejer",
+    "gauss_jacobi",
+    "gauss_legendre",
     "gradient_descent",
     "lattice",
     "least",

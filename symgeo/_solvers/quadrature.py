@@ -1,4 +1,8 @@
-"""Rules for the mean of a function over [0, 1], in float64 or in an mpmath context."""
+"""Rules of quadrature in one variable, in float64 or in an mpmath context.
+
+A rule is a pair of arrays, its nodes and its weights. They are cached, so callers must not write to
+them. `gauss_legendre` gives integrals over (−1, 1), and the other rules give means over [0, 1].
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from functools import lru_cache
 
 import numpy as np
 import scipy
-from numpy.polynomial import chebyshev
+from numpy.polynomial import chebyshev, legendre
 
 from symgeo._core import Array, Context, precision
 
@@ -22,7 +26,9 @@ def trapezoid(count: int, ctx: Context = None) -> tuple[Array, Array]:
 
 
 @lru_cache(maxsize=256)
-def gauss(count: int, a: float = 0, b: float = 0, ctx: Context = None) -> tuple[Array, Array]:
+def gauss_jacobi(
+    count: int, a: float = 0, b: float = 0, ctx: Context = None
+) -> tuple[Array, Array]:
     """Return Gauss's nodes and weights for the probability density ∝ tᵃ(1 − t)ᵇ.
 
     The nodes are the eigenvalues of Jacobi's matrix (Golub and Welsch, 1969). Each weight is one
@@ -52,6 +58,21 @@ def gauss(count: int, a: float = 0, b: float = 0, ctx: Context = None) -> tuple[
 
 
 @lru_cache(maxsize=128)
+def gauss_legendre(count: int) -> tuple[Array, Array]:
+    """Return Gauss's rule for ∫ f over (−1, 1). Its nodes rise, and are exactly symmetric."""
+    nodes, weights = gauss_jacobi(count)
+    return nodes - nodes[::-1], weights + weights[::-1]
+
+
+def legendre_tail(count: int) -> Array:
+    """Return, as two columns, the last Legendre polynomials that Gauss's nodes tell apart.
+
+    A function's coefficients along them estimate the error of interpolating it at those nodes.
+    """
+    return legendre.legvander(gauss_legendre(count)[0], count - 1)[:, -2:]
+
+
+@lru_cache(maxsize=128)
 def chebyshev_nodes(count: int, ctx: Context) -> tuple[Array, Array]:
     """Return nodes in (−1, 1), and the matrix from values there to a Chebyshev series."""
     halves = precision.read(np.arange(count)[::-1] + 0.5, "nodes", ctx)
@@ -59,3 +80,13 @@ def chebyshev_nodes(count: int, ctx: Context) -> tuple[Array, Array]:
     analysis = chebyshev.chebvander(nodes, count - 1).T * 2 / count
     analysis[0] /= 2
     return nodes, analysis
+
+
+@lru_cache(maxsize=16)
+def fejer(count: int, ctx: Context = None) -> tuple[Array, Array]:
+    """Return Fejér's first rule, which in mpmath is far quicker to set up than Gauss's.
+
+    It integrates the Chebyshev series, in which the mean of Tₖ is 1/(1 − k²) for even k.
+    """
+    nodes, analysis = chebyshev_nodes(count, ctx)
+    return (nodes + 1) / 2, (analysis[::2] / (1 - np.arange(0, count, 2)[:, None] ** 2)).sum(axis=0)

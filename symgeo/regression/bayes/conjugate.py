@@ -7,12 +7,13 @@ is a unit quaternion, the sum is over its imaginary part, and λᵢ = 2(sⱼ + s
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from symgeo._core import Array, stored_in
+from symgeo._solvers import gauss_legendre
 from symgeo.distributions.interface import rotations
 from symgeo.regression.bayes.posterior import Nodes, Part, Posterior
 from symgeo.special import matrix_fisher_so3_moments
@@ -34,13 +35,6 @@ class Rule(NamedTuple):
 FINE = Rule((44, 37), (36, 32), 1e-7, (12, 9))
 MEDIUM = Rule((28, 24), (21, 18), 1e-5, (8, 6))
 COARSE = Rule((19, 16), (13, 11), 1e-3, (6, 5))
-
-
-@cache
-def gauss(count: int, half: bool = False) -> tuple[Array, Array]:
-    """Return Legendre's rule on (−1, 1), or the positive half of it."""
-    nodes, weights = np.polynomial.legendre.leggauss(count)
-    return (nodes[count // 2 :], weights[count // 2 :]) if half else (nodes, weights)
 
 
 def signed_svd(matrices: Array) -> tuple[Array, Array, Array]:
@@ -73,7 +67,7 @@ class FisherPosterior(Posterior):
 
     def _rule(self, order: int, depth: float, half: bool = False) -> tuple[Array, Array]:
         """Return quaternions and their masses, in spherical angles from the stiffest axis on."""
-        nodes, weights = gauss(order, half)
+        nodes, weights = (x[half * (order // 2) :] for x in gauss_legendre(order))
         c, b, a = np.ix_(*np.outer(self._reaches(depth), nodes))
         ring = np.cos(a) * np.cos(b)
         q = np.stack(
@@ -102,7 +96,8 @@ class FisherPosterior(Posterior):
         from scipy.optimize import brentq
 
         variances, whole = self._spread
-        (nodes, weights), (z, rings) = gauss(32), gauss(32, half=True)
+        nodes, weights = gauss_legendre(32)
+        z, rings = nodes[16:], weights[16:]
         turns, plane = (np.arange(16) + 0.5) * np.pi / 32, np.sqrt(1 - z**2)[:, None]
         rays = np.stack([z[:, None] + 0 * turns, plane * np.cos(turns), plane * np.sin(turns)], -1)
         squares = rays.reshape(-1, 3) ** 2 * variances

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from symgeo._core import Array
-from symgeo._solvers import Outcome
+from symgeo._solvers import Outcome, gauss_legendre
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import SO
-from symgeo.regression.bayes.conjugate import gauss
 from symgeo.regression.bayes.least_risk import least_risk, undetermined
 from symgeo.regression.bayes.posterior import Cloud, Nodes
 from symgeo.regression.callbacks import Rowwise
@@ -127,7 +126,7 @@ class _MeanSquaredAngle(Angles):
 
     def profile(self, chords: Array) -> tuple[Array, Any, Any]:
         # Near a half turn the angle has a corner at t = 0, so the rule is in √t.
-        nodes, weights = gauss(14)
+        nodes, weights = gauss_legendre(14)
         roots = (nodes + 1) / 2
         rings, weights = 1 - roots**4, weights * roots
         terms = enumerate(squared_angle((chords + 1)[..., None] * rings))

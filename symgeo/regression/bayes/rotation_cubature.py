@@ -16,9 +16,9 @@ import sympy
 from scipy.special import logsumexp
 
 from symgeo._core import EPSILON, Array, chunks
-from symgeo._solvers import KEEP, Cells, refine
+from symgeo._solvers import KEEP, Cells, quadrature, refine
 from symgeo.formula import Enclosure
-from symgeo.regression.bayes.conjugate import gauss, signed_svd
+from symgeo.regression.bayes.conjugate import signed_svd
 from symgeo.regression.bayes.peaks import Density, rows_of
 from symgeo.regression.bayes.posterior import Nodes, Part
 from symgeo.regression.bayes.term import Term
@@ -149,7 +149,7 @@ def _graded(angles: Angles, term: Term) -> Cells:
 
 def _rule(angles: Angles, cells: Cells, order: int) -> tuple[Array, Array]:
     """Return the rotations at the cells' nodes, and the logarithms of their Haar probabilities."""
-    (nodes, weights), dim = gauss(order), len(cells.low)
+    (nodes, weights), dim = quadrature.gauss_legendre(order), len(cells.low)
     shapes = [(-1, *np.roll([order] + [1] * (dim - 1), axis)) for axis in range(dim)]
     places = cells.centre[..., None] + cells.width[..., None] / 2 * nodes
     masses = np.log(cells.width[..., None] / 2 * weights / (2 * np.pi))
@@ -187,7 +187,7 @@ class _Integrand(NamedTuple):
         mass = rows_of(masses).sum(axis=1)
         check = self.weighed(cells, ORDERS[1])[1].reshape(cells.size, -1)
         # Gauss's rule has twice the degree of interpolation, so about the square of its error.
-        last = np.polynomial.legendre.legvander(gauss(ORDERS[0])[0], ORDERS[0] - 1)[:, -2:]
+        last = quadrature.legendre_tail(ORDERS[0])
         series = [np.moveaxis(masses, axis, -1) @ last for axis in range(1, masses.ndim)]
         tails = np.array([rows_of(abs(tail)).sum(axis=1) for tail in series])
         error = abs(np.exp(check.T - top).sum(axis=0) - mass) + tails.sum(axis=0) ** 2 / (mass + 1)

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from symgeo._core import Array, linalg, precision, sampling, stored_in
+from symgeo._solvers import gauss_legendre
 from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.shapes.geometry.configurations import centred, configurations
 from symgeo.shapes.geometry.procrustes import TIE, size_and_shape_distance
@@ -82,7 +83,7 @@ class SizeAndShape:
 
     def _mean_cosine(self, d: Array) -> Array:
         """Return the mean of max(cos ρ, 0) over the directions at distance d·S."""
-        nodes, weights = np.polynomial.legendre.leggauss(48 + 6 * math.isqrt(self._dimension))
+        nodes, weights = gauss_legendre(48 + 6 * math.isqrt(self._dimension))
         limit = np.arccos(-np.minimum(1 / d, 1))[:, None]
         angle = limit * (nodes + 1) / 2
         along, across = 1 + d[:, None] * np.cos(angle), d[:, None] * np.sin(angle)
@@ -95,7 +96,7 @@ class SizeAndShape:
     def _integrals(self) -> tuple[float, float]:
         """log c, and the mean of κφ."""
         low, _, high = self._bounds()
-        nodes, weights = np.polynomial.legendre.leggauss(8)
+        nodes, weights = gauss_legendre(8)
         edges, width = np.linspace(low, high, 400, endpoint=False, retstep=True)
         t = (edges[:, None] + width * (nodes + 1) / 2).ravel()
         heights, q = self._log_radial(t), self._dimension

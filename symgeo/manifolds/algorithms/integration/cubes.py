@@ -63,9 +63,9 @@ class Axis(NamedTuple):
             return (
                 quadrature.trapezoid(count, ctx)
                 if self.periodic
-                else quadrature.gauss(count, ctx=ctx)
+                else quadrature.gauss_jacobi(count, ctx=ctx)
             )
-        squares, weights = quadrature.gauss(count, self._beta[0] - 1, self._beta[1] - 1, ctx)
+        squares, weights = quadrature.gauss_jacobi(count, self._beta[0] - 1, self._beta[1] - 1, ctx)
         return _from_square(squares), weights
 
 

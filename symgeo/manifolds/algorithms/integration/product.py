@@ -129,7 +129,9 @@ class ProductRule:
         t, weights = np.empty((2, cells.size), dtype=float if ctx is None else object)
         kinds = order * np.where(whole | (axis.periodic & (cells.width[i] == 1)), -1, 1)
         for kind in np.unique(kinds).tolist():
-            rule = axis.whole_rule(-kind, ctx) if kind < 0 else quadrature.gauss(kind, ctx=ctx)
+            rule = (
+                axis.whole_rule(-kind, ctx) if kind < 0 else quadrature.gauss_jacobi(kind, ctx=ctx)
+            )
             own = kinds == kind
             t[own], weights[own] = (x[node[own]] for x in rule)
         t = cells.low[i] + cells.width[i] * t

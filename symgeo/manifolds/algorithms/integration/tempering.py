@@ -65,7 +65,7 @@ class Tempering:
             / self.dim**0.5
         )
         length = np.log1p(steepness)
-        nodes, weights = quadrature.gauss(int(12 + length * (1 + self.dim**0.5)))
+        nodes, weights = quadrature.gauss_jacobi(int(12 + length * (1 + self.dim**0.5)))
         means, reached = [], 0.0
         for beta in [*(np.expm1(length * nodes) / steepness), 1.0]:
             self._resample((beta - reached) * self.form(self.particles))
@@ -80,7 +80,7 @@ class Tempering:
         ]
         # The rule's own error is below the integrand's last Legendre coefficients. Alternate
         # replicates are moved either way by so much that their stated error includes it.
-        last = np.polynomial.legendre.legvander(2 * nodes - 1, len(nodes) - 1)[:, -2:]
+        last = quadrature.legendre_tail(len(nodes))
         doubt = abs((weights * rates.mean(axis=1)) @ last).sum() * (REPLICATES - 1) ** 0.5
         return final + weights @ rates + doubt / STANDARD_ERRORS * (-1) ** np.arange(REPLICATES)
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
 from symgeo._core import EPSILON, Array, Context, chunks, precision, to_float64
-from symgeo._solvers import Outcome, chebyshev_nodes, level
+from symgeo._solvers import Outcome, chebyshev_nodes, fejer, level
 from symgeo.manifolds.charts.numeric.chart_mesh import FACE_WIDTH, Mesh
 from symgeo.manifolds.charts.numeric.patches import lengths
 from symgeo.manifolds.indices import dot
@@ -80,7 +79,7 @@ class Arcs:
     def _within(self, cell: Array, start: Array, end: Array) -> Array:
         """Return the lengths between coordinates that share a cell."""
         ctx, result = precision.context_of(start), 0 * start
-        nodes, weights = _fejer_rule(ctx)
+        nodes, weights = fejer(NODES if ctx is None else math.ceil(NODES * ctx.dps / 15), ctx)
         for part in chunks(len(start), len(nodes)):
             widths = end[part] - start[part]
             result[part] = weights @ self._speed(start[part] + nodes[:, None] * widths) * widths
@@ -130,14 +129,6 @@ class Arcs:
         arc = arc - period * np.round(to_float64(arc / period))
         error = 64 * precision.epsilon(arc) * (period + self.chart.size)
         return arc, np.where(level(period - abs(arc), abs(arc), error), Outcome.TIED, Outcome.FOUND)
-
-
-@lru_cache(maxsize=16)
-def _fejer_rule(ctx: Context) -> tuple[Array, Array]:
-    """Return nodes in (0, 1) and their weights. The mean of Tₖ is 1/(1 − k²) for even k."""
-    count = NODES if ctx is None else math.ceil(NODES * ctx.dps / 15)
-    nodes, analysis = chebyshev_nodes(count, ctx)
-    return (nodes + 1) / 2, (analysis[::2] / (1 - np.arange(0, count, 2)[:, None] ** 2)).sum(axis=0)
 
 
 def _running(terms: Array) -> Array:

@@ -11,6 +11,7 @@ import scipy
 from numpy.polynomial import legendre
 
 from symgeo._core import Array
+from symgeo._solvers import gauss_legendre
 from symgeo.errors import NotConverged, Progress
 from symgeo.manifolds.charts.numeric.eigenfunction.operator import MAX_CELLS, Operator
 from symgeo.manifolds.charts.numeric.eigenfunction.pencil import NEGLIGIBLE, Eigenpair, Pencil
@@ -39,7 +40,7 @@ def _shapes() -> Array:
 
 def _rule(operator: Operator, edges: Array, count: int) -> tuple[Array, Array, Array, Array, Array]:
     """Return Gauss nodes x in (−1, 1) and, by cell, weights, V, ds/dx and (d²s/dx²)/(ds/dx)."""
-    (nodes, weights), half = legendre.leggauss(count), np.diff(edges)[:, None] / 2
+    (nodes, weights), half = gauss_legendre(count), np.diff(edges)[:, None] / 2
     places = edges[:-1, None] + half * (nodes + 1)
     potential, frame = operator.potential_at(places.reshape(1, -1))
     speed = frame.volume.reshape(places.shape) * half

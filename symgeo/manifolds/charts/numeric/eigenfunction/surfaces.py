@@ -11,7 +11,7 @@ import numpy as np
 import scipy
 
 from symgeo._core import Array, chunks
-from symgeo._solvers import gauss, trapezoid
+from symgeo._solvers import gauss_jacobi, trapezoid
 from symgeo.errors import LimitExceeded, NotConverged, Progress
 from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation
 from symgeo.manifolds.charts.numeric.eigenfunction.operator import DETAIL, Operator
@@ -53,7 +53,7 @@ class _Grid:
             )
         self.chart, self.counts, self.nodes, rules = operator.sampled.chart, counts, [], []
         for axis, count in enumerate(counts):
-            t, weights = (trapezoid if self.chart.periodic[axis] else gauss)(int(count))
+            t, weights = (trapezoid if self.chart.periodic[axis] else gauss_jacobi)(int(count))
             self.nodes.append(self.chart.low[axis] + self.chart.width[axis] * t)
             rules.append(weights)
         u, parts = np.reshape(np.meshgrid(*self.nodes, indexing="ij"), (2, -1)), []

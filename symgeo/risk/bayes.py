@@ -13,10 +13,10 @@ from symgeo.manifolds import (
     Geometry,
     NoClosedForm,
     calculus,
+    collect_irrationals,
     converted,
     exact_mean,
     indices,
-    tidied,
 )
 from symgeo.manifolds.interface import Calculus
 from symgeo.risk.priors import LinearPrior
@@ -101,7 +101,7 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
                 return integrand
         weight = here.field(density)
         mass = 1 if isinstance(problem.prior, LinearPrior) else exact_mean(M, here, weight)
-        return tidied(exact_mean(M, here, value * weight) / mass)
+        return collect_irrationals(exact_mean(M, here, value * weight) / mass)
     except (NoClosedForm, TooLarge):
         return PriorMean.of(problem, power, integrand)
 

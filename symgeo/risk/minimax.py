@@ -22,7 +22,6 @@ from symgeo.manifolds import (
     Operator,
     PiecewiseSeries,
     ProductSeries,
-    landscape,
     on_curve,
     on_surface,
 )
@@ -135,7 +134,7 @@ class _LeastFavourable(Prior):
             raise SymgeoError(f"the prior belongs to {self._root.manifold!r}, not to {M!r}")
 
     def _landscape(self, M: Submanifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
-        return landscape(M, None, (*entries, *self._root.detail))
+        return Landscape.of(M, None, (*entries, *self._root.detail))
 
     def _log_weigh(self, M: Submanifold, frame: Frame) -> tuple[Array, Array]:
         root, gradient = frame.gradient(self._root.jets)

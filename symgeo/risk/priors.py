@@ -15,8 +15,7 @@ from symgeo.formula import Declared, exact, exact_array, frozen, real_and_imagin
 from symgeo.manifolds import (
     Landscape,
     find_nonpositive,
-    landscape,
-    log_mean,
+    log_mean_density,
     mean_point,
     real_coordinates,
     require_smooth,
@@ -50,7 +49,7 @@ class Prior(Declared):
 
     def _landscape(self, M: Submanifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
         """Return where on a manifold the density, and further expressions, have their detail."""
-        return landscape(M, self._on(M), entries)
+        return Landscape.of(M, self._on(M), entries)
 
     def _log_weigh(self, M: Submanifold, frame: Frame) -> tuple[Array, Array]:
         """Return the log density at a frame's points, up to a constant, and its gradient."""
@@ -141,7 +140,7 @@ def log_mass(M: Submanifold, prior: Prior) -> float:
     require_density(M, prior)
     if isinstance(prior, LinearPrior):
         return 0.0
-    return log_mean(
+    return log_mean_density(
         _own_landscape(M, prior), lambda at: prior._log_weigh(M, M.backend.frame(at))[0]
     )
 

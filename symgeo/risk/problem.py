@@ -16,7 +16,6 @@ from symgeo.manifolds import (
     Landscape,
     Map,
     indices,
-    landscape,
     require_smooth,
 )
 from symgeo.manifolds.interface import Compact, Frame, Submanifold, as_embedded
@@ -89,7 +88,9 @@ class Problem(Declared):
                 except SymgeoError:
                     continue
                 scene = (
-                    landscape(M, concrete) if name == "prior" else landscape(M, None, concrete.args)
+                    Landscape.of(M, concrete)
+                    if name == "prior"
+                    else Landscape.of(M, None, concrete.args)
                 )
                 try:
                     require_smooth(scene, name)
@@ -107,7 +108,7 @@ class Problem(Declared):
         return (
             self.prior._landscape(self.source, entries)
             if self.prior
-            else landscape(self.source, None, entries)
+            else Landscape.of(self.source, None, entries)
         )
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 from symgeo._core import Array, Seed, generator, precision, stored_in
 from symgeo._solvers import Outcome
 from symgeo.errors import Progress, SymgeoError, brief, require, whole_number
-from symgeo.manifolds import BUDGET, integrate, uniform_points
+from symgeo.manifolds import INTEGRATION_BUDGET, uniform_points, weighted_means
 from symgeo.risk.measured.coefficients import coefficient
 from symgeo.risk.priors import log_mass
 from symgeo.risk.problem import Problem
@@ -130,7 +130,7 @@ def _log_scale(problem: Problem, pairs: int) -> float:
     if problem.homogeneous:
         return 0.0
     scene, M = problem.landscape, problem.source
-    if M.group_action and scene.gentle:
+    if M.group_action and scene.diffuse:
         return scene.log_scale
     mass = log_mass(M, problem.prior) if problem.prior else 0.0
 
@@ -146,7 +146,9 @@ def _log_scale(problem: Problem, pairs: int) -> float:
         rows = np.stack([weight, rates, weight * rates**2])
         return log_weight, rows, rows / 1000
 
-    square, rate, rate_square = integrate(scene, integrand, BUDGET // problem.cost, 4096).value
+    square, rate, rate_square = weighted_means(
+        scene, integrand, INTEGRATION_BUDGET // problem.cost, 4096
+    ).value
     if pairs < LEAST_PAIRS * square or pairs * rate**2 < LEAST_PAIRS * rate_square:
         raise SymgeoError(TOO_PEAKED)
     return mass

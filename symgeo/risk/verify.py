@@ -17,7 +17,7 @@ from symgeo._core import Array, linalg, precision, to_float64
 from symgeo._solvers import Outcome
 from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, Formula, eps, parse, powers_of_eps, to_digits
-from symgeo.manifolds import integrate
+from symgeo.manifolds import weighted_means
 from symgeo.manifolds.interface import Model
 from symgeo.risk.bayes import best_known_risk
 from symgeo.risk.measured.coefficients import coefficient
@@ -169,7 +169,7 @@ class _Measurement:
                 "them may have a kink in some derivative"
             )
         # A map that commutes with a large group has one risk everywhere, and needs no integral.
-        if not problem.prior and problem.source.group_action and not self.dps and scene.gentle:
+        if not problem.prior and problem.source.group_action and not self.dps and scene.diffuse:
             _, values, errors = integrand(model.at(scene.probes[:24]))
             if (np.ptp(values, axis=1) <= errors.min(axis=1)).all() and (
                 not meshed or meshed[1].whole
@@ -180,7 +180,7 @@ class _Measurement:
         budget = (MAX_PRECISE_EVALUATIONS * 30 if self.dps else MAX_TOTAL) // cost
         block = max(1, BLOCK // len(self.nodes))
         tolerance = model.epsilon**0.45 if self.dps else 2e-6
-        return integrate(scene, integrand, budget, block, self.dps, tolerance)[:2]
+        return weighted_means(scene, integrand, budget, block, self.dps, tolerance)[:2]
 
     def _at(self, points: Array, truths: Array) -> tuple[Array, Array]:
         """Return the coefficients at each point, in rows by power, and their errors.

@@ -138,7 +138,7 @@ def test_closed_forms_equal_quadrature(name):
 
 @pytest.mark.parametrize("M", CATALOGUE, ids=repr)
 def test_linear_prior_on_every_orbit_matches_plain_sampling(M, monkeypatch):
-    monkeypatch.setattr("symgeo.risk.measured.coefficients.BUDGET", 20_000)
+    monkeypatch.setattr("symgeo.risk.measured.coefficients.INTEGRATION_BUDGET", 20_000)
     direction = M.random_noise(rng=0)
     p = M.backend.write(uniform_points(M, 1000, np.random.default_rng(1)), (1000,))
     axes = tuple(range(1, p.ndim))

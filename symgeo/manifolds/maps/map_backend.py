@@ -11,7 +11,7 @@ import sympy
 from symgeo._core import Array, precision
 from symgeo.errors import SymgeoError
 from symgeo.formula import Checked
-from symgeo.manifolds.algorithms.integration.landscape import Landscape, landscape
+from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.charts.box import spread
 from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, converted
 from symgeo.manifolds.exact_calculus import calculus, needs, projector
@@ -36,7 +36,7 @@ class MapBackend:
     @property
     def landscape(self) -> Landscape:
         """Where on the source the map has its detail."""
-        return landscape(self.source, None, tuple(self.real_coordinates))
+        return Landscape.of(self.source, None, tuple(self.real_coordinates))
 
     @cached_property
     def _probes(self) -> Array | None:

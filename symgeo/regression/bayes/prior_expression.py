@@ -16,7 +16,7 @@ import sympy
 from symgeo._core import Array
 from symgeo.errors import SymgeoError
 from symgeo.formula import Compiled, Enclosure
-from symgeo.manifolds import Weight, total_degree
+from symgeo.manifolds import ExponentialSum, total_degree
 from symgeo.regression.bayes.peak_search import Draw
 from symgeo.regression.bayes.peaks import Density, bisect, climb, rows_of, strictly_inside
 from symgeo.regression.bayes.term import Term
@@ -69,7 +69,7 @@ class Expression:
         return lambda points: compiled(self._variables(points))[0][0]
 
     def _density(self, products: Sequence[Product]) -> Density:
-        weight = Weight(self.symbols, *zip(*products, strict=True))
+        weight = ExponentialSum(self.symbols, *zip(*products, strict=True))
         return lambda points: weight.log(self._variables(points))[0][0]
 
     @cached_property
@@ -170,7 +170,7 @@ class Expression:
         function = self._function(-expr)
         points = (self._summits(function) if self._is_plain(expr) else self.hints(expr))[0]
         points = np.concatenate([points, self.draw(64, np.random.default_rng(0))[0]])
-        weight = Weight(self.symbols, *zip(*products, strict=True))
+        weight = ExponentialSum(self.symbols, *zip(*products, strict=True))
         scaled = strictly_inside(
             self.family, lambda p: weight.scaled(self._variables(p))[1][0][0], 0
         )
@@ -202,7 +202,7 @@ class Expression:
     @np.errstate(all="ignore")
     def terms(self) -> list[Term]:
         """Return the terms of the prior, or raise if it jumps or is negative."""
-        weight = Weight.of(self.symbols, self.expr)
+        weight = ExponentialSum.of(self.symbols, self.expr)
         products = list(zip(weight.factors, weight.exponents, strict=True))
         self._require_continuous(self._density(products))
         apart = [p for p in products if p[1].free_symbols and self._is_positive(p[0])]

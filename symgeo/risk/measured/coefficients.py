@@ -7,7 +7,7 @@ from typing import Any
 
 from symgeo._core import Array, precision
 from symgeo.errors import NotConverged
-from symgeo.manifolds import BUDGET, indices, integrate, rounding
+from symgeo.manifolds import INTEGRATION_BUDGET, indices, integrand_noise, weighted_means
 from symgeo.manifolds.interface import Submanifold
 from symgeo.risk.problem import Problem, flat_second_order, second_order
 
@@ -25,12 +25,12 @@ def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[A
 
     def integrand(geometry: Any) -> tuple[Array, Array, Array]:
         log_weight, values, sizes = _at_points(problem, power, geometry, dps)
-        return log_weight, values[None], sizes[None] * rounding(dps)
+        return log_weight, values[None], sizes[None] * integrand_noise(dps)
 
-    budget = (BUDGET if dps is None else PRECISE_BUDGET) // problem.cost
-    found = integrate(problem.landscape, integrand, budget, max(16, 4096 // problem.cost), dps)
+    budget = (INTEGRATION_BUDGET if dps is None else PRECISE_BUDGET) // problem.cost
+    found = weighted_means(problem.landscape, integrand, budget, max(16, 4096 // problem.cost), dps)
     value, error = found.value[0], float(found.error[0])
-    share = error / max(abs(value), found.noise[0] / rounding(dps), 1e-300)
+    share = error / max(abs(value), found.noise[0] / integrand_noise(dps), 1e-300)
     if not (share <= MAX_ERROR or (share <= MAX_PEAK_ERROR and problem.landscape.peaks)):
         raise NotConverged(
             f"the integral for eps**{power} does not converge: it stands at {float(value):.3g} "

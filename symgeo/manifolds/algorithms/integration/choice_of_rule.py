@@ -8,13 +8,13 @@ import numpy as np
 
 from symgeo._core import Array, precision, to_float64
 from symgeo.errors import LimitExceeded
-from symgeo.manifolds.algorithms.integration.landscape import Landscape, landscape
+from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.algorithms.integration.product import ProductRule
 from symgeo.manifolds.algorithms.integration.sampling import Integrand, Mean, sampled_mean
 from symgeo.manifolds.algorithms.integration.tempering import tempered_mean
 from symgeo.manifolds.model import ArrayGeometry
 
-BUDGET = 1_500_000
+INTEGRATION_BUDGET = 1_500_000
 """The points at which the simplest integrand may be taken. Costlier ones get fewer."""
 CELL_ALLOWANCE = 8
 """A cube that had to be cut into cells has this many times the budget."""
@@ -24,12 +24,12 @@ SETTLED = 1e-9, 1e-3
 """The relative errors of a rule that Sobol' points, and tempering, are not expected to beat."""
 
 
-def rounding(dps: int | None) -> float:
+def integrand_noise(dps: int | None) -> float:
     """Return the relative noise of an integrand, or with ``dps`` the error that is good enough."""
     return 100 * precision.EPSILON if dps is None else 10.0 ** -(dps + 4)
 
 
-def integrate(
+def weighted_means(
     scene: Landscape,
     function: Integrand,
     budget: int,
@@ -51,7 +51,7 @@ def integrate(
     meshed = scene.mesh(dps)
     whole = bool(meshed and meshed[1].whole)
     if meshed:
-        noise = rounding(dps)
+        noise = integrand_noise(dps)
         if dps is None:  # The weights are exponentials, of arguments as large as the scale.
             noise += inexactness + 4 * precision.EPSILON * abs(meshed[1].log_scale)
         allowed = budget * (1 if whole else CELL_ALLOWANCE)
@@ -68,7 +68,7 @@ def integrate(
         raise LimitExceeded(
             f"the integral over {M!r} is past the limit of {budget} points{precise}"
         )
-    if whole or scene.gentle:
+    if whole or scene.diffuse:
         log_scale = meshed[1].log_scale if meshed and whole else scene.log_scale
         sampled = sampled_mean(M, scene.cover(), function, log_scale, budget // 4, block)
     elif best and scene.peaks is None:
@@ -78,7 +78,7 @@ def integrate(
     return best if best and (best.error <= sampled.error).all() else sampled
 
 
-def log_mean(scene: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> float:
+def log_mean_density(scene: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> float:
     """Return the logarithm of the uniform mean of a landscape's density."""
     M = scene.manifold
 
@@ -87,9 +87,9 @@ def log_mean(scene: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> 
             none = np.zeros((0, len(geometry.point)))
             return log_weight(geometry), none, none
 
-        return integrate(
-            scene, weight_alone, BUDGET // (1 + M.backend.space.entries // 30), 4096
+        return weighted_means(
+            scene, weight_alone, INTEGRATION_BUDGET // (1 + M.backend.space.entries // 30), 4096
         ).log_mass
 
-    flat = bool(M.chart) and log_mass(landscape(M), lambda at: np.zeros(len(at.point)))
+    flat = bool(M.chart) and log_mass(Landscape.of(M), lambda at: np.zeros(len(at.point)))
     return log_mass(scene, log_weight) - flat

@@ -47,7 +47,7 @@ def separable(
     return sympy.Add(*(name * field.to_sympy(weight) for name, weight in total.items()))
 
 
-def tidied(expr: sympy.Expr) -> sympy.Expr:
+def collect_irrationals(expr: sympy.Expr) -> sympy.Expr:
     """Return a sum with one factored coefficient for each product of logarithms and roots."""
     groups: dict[sympy.Expr, sympy.Expr] = defaultdict(int)
     for term in sympy.Add.make_args(sympy.expand_mul(expr, deep=False)):

@@ -16,9 +16,9 @@ import sympy
 from symgeo._core import EPSILON
 from symgeo.errors import SymgeoError
 from symgeo.formula import Functions, Number, Ratio
-from symgeo.manifolds.algorithms.integration.choice_of_rule import integrate
+from symgeo.manifolds.algorithms.integration.choice_of_rule import weighted_means
 from symgeo.manifolds.algorithms.integration.exact_integrals import NoClosedForm, Pole, separable
-from symgeo.manifolds.algorithms.integration.landscape import landscape
+from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, converted, partials
 from symgeo.manifolds.exact_calculus import calculus, minimal_polynomial
 from symgeo.manifolds.interface import Calculus, Chart, GroupAction, Submanifold
@@ -64,7 +64,9 @@ def mean_point(M: Submanifold) -> list[sympy.Expr]:
         x = space.to_reals(geometry.point).T
         return 0 * x[0], x, np.full(x.shape, 64 * EPSILON * size)
 
-    found = integrate(landscape(M, None, tuple(M.backend.real_coordinates)), spelling, 10**6, 4096)
+    found = weighted_means(
+        Landscape.of(M, None, tuple(M.backend.real_coordinates)), spelling, 10**6, 4096
+    )
     if not found.converged:
         raise SymgeoError(f"the mean point of {M!r} could not be found; write the prior with Prior")
     return [sympy.Float(x if abs(x) > e else 0, 15) for x, e in zip(*found[:2], strict=True)]

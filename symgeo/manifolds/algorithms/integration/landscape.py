@@ -20,7 +20,7 @@ from symgeo.manifolds.algorithms.integration.mesh import MAX_DEGREE, Expressions
 from symgeo.manifolds.algorithms.integration.polar import PolarCover, UnitSphere
 from symgeo.manifolds.algorithms.integration.sampling import REPLICATES, uniform_points
 from symgeo.manifolds.algorithms.integration.tempering import Tempering
-from symgeo.manifolds.algorithms.integration.weight import Weight
+from symgeo.manifolds.algorithms.integration.weight import ExponentialSum
 from symgeo.manifolds.interface import Submanifold
 
 MAX_PLAIN_DEGREE = 12
@@ -42,7 +42,7 @@ class Box(NamedTuple):
 
 
 class Landscape:
-    """A density and further expressions in a manifold's variables. Build it with `landscape`.
+    """A density and further expressions in a manifold's variables. Build it with `of`.
 
     On an orbit they are held as functions of ``forms``. ``detail`` holds the density, and those
     expressions that are not plain polynomials.
@@ -55,7 +55,7 @@ class Landscape:
         degrees = [*map(total_degree, entries)]
         self.polynomial_degree = max((n for n in degrees if n <= MAX_PLAIN_DEGREE), default=0)
         detailed = [x for x, n in zip(entries, degrees, strict=True) if n > MAX_PLAIN_DEGREE]
-        weight = None if density is None else Weight.of(M.backend.symbols, density)
+        weight = None if density is None else ExponentialSum.of(M.backend.symbols, density)
         self.detail = self.written = Expressions(M.backend.symbols, weight, detailed)
         self.forms: dict[sympy.Symbol, Form] = {}
         if M.group_action:
@@ -63,6 +63,14 @@ class Landscape:
             weight = weight and weight.rewritten((), reduction)
             detailed, self.forms = [*map(reduction, detailed)], dict(reduction.forms)
             self.detail = Expressions((), weight, detailed).substituted(list(self.forms), {})
+
+    @staticmethod
+    @lru_cache(maxsize=64)
+    def of(
+        M: Submanifold, density: sympy.Expr | None, entries: tuple[sympy.Expr, ...] = ()
+    ) -> Landscape:
+        """Return the landscape of a density, or of none, and of expressions in ``M.variables``."""
+        return Landscape(M, density, entries)
 
     @cached_property
     def _all_forms(self) -> list[Form]:
@@ -72,7 +80,7 @@ class Landscape:
         return list(self._reduction.forms.values())
 
     def log_density(self, values: Array, order: int = 0) -> list[Array]:
-        """Return what `Weight.log` does at columns of variables. Forms make large ones quick."""
+        """Return the logarithm and its derivatives at columns of the variables."""
         assert self.written.weight and self.detail.weight
         if not self.forms or values.dtype == object:
             return self.written.weight.log(values, order)
@@ -173,14 +181,14 @@ class Landscape:
             return self._resolved(self._cover)
         if (
             sphere
-            and not self.gentle
+            and not self.diffuse
             and len(directions := sphere.directions(forms)) < MAX_MESHED_AXES
         ):
             return self._resolved(PolarCover(sphere, directions, frames=REPLICATES))
         return self._uncut(self._cover)
 
     def _uncut(self, cover: Cover | None) -> tuple[Cover, Mesh] | None:
-        if cover is None or not self.gentle:
+        if cover is None or not self.diffuse:
             return None
         # A form goes through its range in half a period at least.
         rate = max(self.polynomial_degree, (self._box_degree or 0) / 2)
@@ -225,7 +233,7 @@ class Landscape:
         return forms if len(forms) == len(sharp) else None
 
     @property
-    def gentle(self) -> bool:
+    def diffuse(self) -> bool:
         """Whether uniform points of an orbit see all the detail."""
         return self.peaks == []
 
@@ -297,7 +305,7 @@ class Landscape:
         """
         M = self.manifold
         if M.group_action:
-            if self._mesh[1].broken.any() if self._mesh else not self.gentle:
+            if self._mesh[1].broken.any() if self._mesh else not self.diffuse:
                 return None
             return M.backend.frame_at(self.probes).variables
         if sympy.Tuple(*self._limits).has(sympy.oo, -sympy.oo):
@@ -307,11 +315,3 @@ class Landscape:
             return None
         low, high = np.array(self._limits, dtype=float).T[..., None]
         return low + (high - low) * mesh.scattered(np.random.default_rng(0))[0]
-
-
-@lru_cache(maxsize=64)
-def landscape(
-    M: Submanifold, density: sympy.Expr | None = None, entries: tuple[sympy.Expr, ...] = ()
-) -> Landscape:
-    """Return the landscape of a density, or of none, and of expressions in ``M.variables``."""
-    return Landscape(M, density, entries)

@@ -14,7 +14,7 @@ from symgeo._solvers import DROP, KEEP, Cells, refine
 from symgeo.formula import Compiled, Enclosure, Held
 from symgeo.manifolds.algorithms.integration.cubes import Cube, Substitution
 from symgeo.manifolds.algorithms.integration.forms import total_degree
-from symgeo.manifolds.algorithms.integration.weight import Weight
+from symgeo.manifolds.algorithms.integration.weight import ExponentialSum
 
 MAGNIFYING = sympy.exp, sympy.cosh, sympy.sinh, sympy.tanh, sympy.erf, sympy.sin, sympy.cos
 MAX_DEGREE = 60
@@ -34,7 +34,7 @@ class Expressions:
     def __init__(
         self,
         variables: Sequence[sympy.Symbol],
-        weight: Weight | None,
+        weight: ExponentialSum | None,
         entries: Sequence[sympy.Expr],
     ) -> None:
         self.variables, self.weight, self.entries = tuple(variables), weight, tuple(entries)

@@ -17,7 +17,7 @@ from symgeo.manifolds.algorithms.integration.extremes import least_value
 from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.algorithms.integration.mesh import Expressions
-from symgeo.manifolds.algorithms.integration.weight import Weight
+from symgeo.manifolds.algorithms.integration.weight import ExponentialSum
 
 BEAM = 1024
 """When more cells than this are in doubt, only those that are most so are followed."""
@@ -71,7 +71,7 @@ def find_nonpositive(scene: Landscape) -> float | None:
     return None if least > 1e-10 * typical else least * (not abs(least) <= 1e-10 * typical)
 
 
-def _nonpositive_in_box(weight: Weight) -> tuple[float | None, bool]:
+def _nonpositive_in_box(weight: ExponentialSum) -> tuple[float | None, bool]:
     found: list[float] = []
 
     def suspicion(cells: Cells) -> tuple[Array, Array]:

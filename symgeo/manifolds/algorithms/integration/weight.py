@@ -1,4 +1,4 @@
-"""`Weight`: a density written as Σ factor·exp(exponent), so that no sharp peak overflows."""
+"""`ExponentialSum`: a density as Σ factor·exp(exponent), so that no sharp peak overflows."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Parts = dict[sympy.Expr, sympy.Expr]
 """The factor of each exponent."""
 
 
-class Weight:
+class ExponentialSum:
     """The function Σ factors[j]·exp(exponents[j]) of some variables."""
 
     def __init__(
@@ -32,17 +32,17 @@ class Weight:
         self.factors, self.exponents = tuple(factors), tuple(exponents)
 
     @classmethod
-    def of(cls, variables: Sequence[sympy.Symbol], expr: sympy.Expr) -> Weight:
+    def of(cls, variables: Sequence[sympy.Symbol], expr: sympy.Expr) -> ExponentialSum:
         """Split an expression into its parts."""
         parts = _parts(expr)
         return cls(variables, list(parts.values()), list(parts))
 
     def rewritten(
         self, variables: Sequence[sympy.Symbol], rewrite: Callable[[sympy.Expr], sympy.Expr]
-    ) -> Weight:
+    ) -> ExponentialSum:
         """Return the same weight in other variables."""
         exponents = [*map(rewrite, self.exponents)]
-        return Weight(variables, [*map(rewrite, self.factors)], exponents)
+        return ExponentialSum(variables, [*map(rewrite, self.factors)], exponents)
 
     @cached_property
     def _compiled(self) -> Compiled:

@@ -7,7 +7,6 @@ import sympy
 from sympy import Abs, Max, Piecewise, Rational, atan2, cos, exp, sin, sqrt
 
 import symgeo as sg
-from symgeo._solvers.quadrature import gauss
 from symgeo.special import bingham_moments, log_bingham
 from tests.manifolds.charts import chart, u, v
 from tests.risk.peaks import bingham, flat, matrix_fisher, von_mises_fisher
@@ -341,14 +340,3 @@ def test_a_simulation_whose_points_would_miss_a_peak_is_refused():
     prior = sg.Prior(1 + 10**6 * exp(10**6 * (OBLIQUE - 1)))
     with pytest.raises(sg.SymgeoError, match="take more samples"):
         sg.simulate_risk(S2, 1e-4, prior, rng=0)
-
-
-@pytest.mark.parametrize(
-    ("count", "a", "b"), [(89, 0, 0), (233, -0.5, -0.5), (55, 0.5, 40), (1, 0, 0)]
-)
-def test_gauss_rules_have_the_moments_of_the_beta_law(count, a, b):
-    nodes, weights = gauss(count, a, b)
-    moments = np.cumprod((a + 1 + np.arange(count)) / (a + b + 2 + np.arange(count)))
-    assert weights @ nodes[:, None] ** np.arange(1, count + 1) == pytest.approx(
-        moments, rel=1e-13, abs=0
-    )

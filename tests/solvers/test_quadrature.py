@@ -42,3 +42,14 @@ def test_the_tail_sees_only_the_highest_degrees():
     (nodes, weights), tail = quadrature.gauss_legendre(8), quadrature.legendre_tail(8)
     assert_allclose(weights * nodes**5 @ tail, 0, atol=1e-15)
     assert_allclose(weights * special.eval_legendre(7, nodes) @ tail, [0, 2 / 15], atol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("count", "a", "b"), [(89, 0, 0), (233, -0.5, -0.5), (55, 0.5, 40), (1, 0, 0)]
+)
+def test_gauss_jacobi_keeps_its_digits_where_weights_are_tiny(count, a, b):
+    nodes, weights = quadrature.gauss_jacobi(count, a, b)
+    moments = np.cumprod((a + 1 + np.arange(count)) / (a + b + 2 + np.arange(count)))
+    assert weights @ nodes[:, None] ** np.arange(1, count + 1) == pytest.approx(
+        moments, rel=1e-13, abs=0
+    )

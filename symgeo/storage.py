@@ -32,7 +32,7 @@ PARTS = {
     "PiecewisePrior": "symgeo.risk.minimax",
     "Problem": "symgeo.risk.problem",
     "Residues": "symgeo.closed_forms.residues",
-    "Rowwise": "symgeo.regression.callbacks",
+    "Rowwise": "symgeo._core.callbacks",
     "SeriesPrior": "symgeo.risk.minimax",
     "Space": "symgeo._core.space",
     "TabulatedPosterior": "symgeo.regression.bayes.posterior",

@@ -6,6 +6,7 @@ has dtype object, and its entries carry their own private context.
 """
 
 from symgeo._core import linalg, points, precision
+from symgeo._core.callbacks import Rowwise
 from symgeo._core.chunking import chunks
 from symgeo._core.flint_context import PRECISION_LOCK, extra_digits, flint_precision
 from symgeo._core.linalg import adjoint, compose, reals, times
@@ -44,6 +45,7 @@ __all__ = [
     "Numbers",
     "Overdue",
     "Real",
+    "Rowwise",
     "Seed",
     "Shape",
     "Size",

@@ -1,6 +1,6 @@
 """Numerical methods that several packages share."""
 
-from symgeo._solvers import lattice, periodic, quadrature
+from symgeo._solvers import lattice, newton, periodic, quadrature
 from symgeo._solvers.branch_and_bound import DROP, KEEP, Cells, refine
 from symgeo._solvers.descent import Slope, gradient_descent
 from symgeo._solvers.global_search import (
@@ -45,6 +45,7 @@ __all__ = [
     "least",
     "level",
     "multistart",
+    "newton",
     "newton_root",
     "periodic",
     "quadrature",

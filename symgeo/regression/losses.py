@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from symgeo._core import EPSILON, Array, linalg, stored_in
+from symgeo._solvers import newton
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Orbits
 from symgeo.regression.pairs import Pairs, flat, squares
@@ -36,7 +37,7 @@ class Objective(ABC):
     units: Array
     """A long step in each coordinate, for each problem."""
 
-    noise: ClassVar[float] = 1e-13
+    hessian_error: ClassVar[float] = 1e-13
     """The error of the Hessian, relative to its size."""
 
     @abstractmethod
@@ -60,6 +61,33 @@ class Objective(ABC):
         with np.errstate(all="ignore"):
             (value,) = self.pairs.total(mean, points, items=items, width=self.pairs.y.shape[2] * 3)
         return np.where(np.isfinite(value), value, np.inf)
+
+    def descend(
+        self, items: Array, starts: Array, max_steps: int = newton.MAX_STEPS
+    ) -> newton.LocalMinima:
+        """Descend from each start by Newton's method, within the bounds of the family.
+
+        The result's ``last`` lists the parts of a `Jet`, in the objective's units, and the bases.
+        """
+        family, units = self.family, self.units[items]
+
+        def derivatives(rows: Array, points: Array) -> list[Array]:
+            basis = family.basis(points)
+            value, gradient, hessian, ambient_gradient = self.jet(items[rows], points, basis)
+            gradient, hessian = gradient * units[rows], in_units(hessian, units[rows])
+            if (blocked := family.blocked(points, gradient)).any():
+                # A coordinate at an active bound gets no slope, and a curvature of its own.
+                diagonal = linalg.times(newton.magnitude(value, hessian), np.eye(family.dim))
+                hessian = np.where(blocked[..., None] | blocked[:, None], diagonal, hessian)
+                gradient = np.where(blocked, 0, gradient)
+            return [value, gradient, hessian, ambient_gradient, basis]
+
+        def move(rows: Array, points: Array, local: list[Array], steps: Array) -> Array:
+            return family.move(points, local[-1], steps * units[rows])
+
+        return newton.minimise(
+            derivatives, move, starts, hessian_error=self.hessian_error, max_steps=max_steps
+        )
 
 
 def in_units(forms: Array, units: Array) -> Array:
@@ -161,7 +189,7 @@ class Differenced(Objective):
     """The loss of responses and images."""
     step: float = 3e-5
 
-    noise: ClassVar[float] = 1e-6
+    hessian_error: ClassVar[float] = 1e-6
 
     def losses(self, block: Pairs, points: Array) -> Array:
         return self.function(block.y, self.family.images(points, block.x))

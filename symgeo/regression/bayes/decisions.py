@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array
+from symgeo._core import Array, Rowwise
 from symgeo._solvers import Outcome, gauss_legendre
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import SO
 from symgeo.regression.bayes.least_risk import least_risk, undetermined
 from symgeo.regression.bayes.posterior import Cloud, Nodes
-from symgeo.regression.callbacks import Rowwise
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.families.parametric import Parametric

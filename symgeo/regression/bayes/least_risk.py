@@ -13,7 +13,6 @@ from symgeo._solvers import Minima, Outcome, Round, multistart, tied
 from symgeo.errors import NotConverged, NotUnique
 from symgeo.regression.bayes.peaks import around, directions, rows_of
 from symgeo.regression.bayes.posterior import Cloud
-from symgeo.regression.least_squares.newton import descend
 from symgeo.regression.losses import Angles, Objective
 from symgeo.regression.pairs import Pairs
 
@@ -42,15 +41,15 @@ class _Descents:
         self.checks = [replace(risk, pairs=pairs) for pairs in checks]
         self.rough = replace(risk, pairs=risk.pairs.thinned(sample, rng))
         self.ends = [self._finished(cloud.centre[None])]
-        self.seen = [descend(self.rough, ONE, self.ends[0].points).points]
+        self.seen = [self.rough.descend(ONE, self.ends[0].points).points]
         """For each of those ends, the one on the sample that leads to it."""
 
     def _finished(self, start: Array) -> Minima:
-        end = descend(self.risk, ONE, start)
+        end = self.risk.descend(ONE, start)
         value = self.risk.value(ONE, end.points)
         error = 1e-13 * abs(value) + self.error(lambda risk: risk.value(ONE, end.points), value)
         return Minima.of(
-            0, end.points, value, error, end.arrived, 1, np.where(end.strict, 0, np.inf)
+            0, end.points, value, error, end.converged, 1, np.where(end.isolated, 0, np.inf)
         )
 
     def error(self, function: Callable[[Objective], Array], value: Array) -> float:
@@ -88,9 +87,9 @@ class _Descents:
         nodes, count = self.cloud.nodes, turn.size // 2
         drawn = nodes.points[turn.rng.choice(len(nodes.points), count, p=nodes.weights)]
         wide = self.risk.family.scatter(drawn, self.risk.units.repeat(count, axis=0), turn.rng)
-        rough = descend(self.rough, ONE.repeat(2 * count), np.concatenate([drawn, wide]))
+        rough = self.rough.descend(ONE.repeat(2 * count), np.concatenate([drawn, wide]))
         found, limit = [], len(self.seen) + RIVALS
-        for point in rough.points[rough.last.value.argsort(), None]:
+        for point in rough.points[rough.last[0].argsort(), None]:
             gaps = self.apart(np.concatenate(self.seen), point)
             if gaps.min() <= SAME:
                 found.append(self.ends[gaps.argmin()])
@@ -114,7 +113,7 @@ def least_risk(
     if best.outcome[0] != Outcome.FOUND:
         raise NotConverged("the least posterior risk could not be established by a bounded search")
     point, lowest = best.points, best.lowest
-    others = [descend(check, ONE, point).points for check in minima.checks]
+    others = [check.descend(ONE, point).points for check in minima.checks]
     error = minima.cloud.error(point[0], np.concatenate(others))
     # Only the maps that are past a quarter turn, a distance of 2, come near the corner of an angle.
     broad = np.linalg.norm(rows_of(cloud.nodes.points - point), axis=1).max() > 2

@@ -15,7 +15,6 @@ from symgeo._core import Array
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Orbits
 from symgeo.regression.families.parametric import Parametric
-from symgeo.regression.least_squares.newton import descend
 from symgeo.regression.losses import Differenced
 from symgeo.regression.pairs import Pairs
 
@@ -92,7 +91,7 @@ def climb(family: Family, function: Density, starts: Array, units: Array) -> Arr
     """Return the local maxima that Newton's method reaches. Each start has a row of long steps."""
     none, function = np.zeros((len(starts), 0, 0)), strictly_inside(family, function, -np.inf)
     depth = _Depth(family, Pairs(none, none), units, function)  # type: ignore[arg-type]
-    return descend(depth, np.arange(len(starts)), starts, MAX_CLIMB).points
+    return depth.descend(np.arange(len(starts)), starts, MAX_CLIMB).points
 
 
 def bisect(family: Family, function: Density, first: Array, second: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array
+from symgeo._core import Array, Rowwise
 from symgeo.distributions import MatrixFisher
 from symgeo.errors import LimitExceeded, SymgeoError, brief
 from symgeo.manifolds import SO
@@ -16,7 +16,6 @@ from symgeo.regression.bayes.peak_search import Draw, survey
 from symgeo.regression.bayes.peaks import Density, around, directions, rows_of, strictly_inside
 from symgeo.regression.bayes.prior_expression import Expression
 from symgeo.regression.bayes.term import Term
-from symgeo.regression.callbacks import Rowwise
 from symgeo.regression.families.family import Family
 from symgeo.risk import LinearPrior, Prior, density_expression
 

@@ -11,9 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from symgeo._core import Array
-from symgeo._solvers import Best, Minima, Outcome, Round, least, level, multistart
+from symgeo._solvers import Best, Minima, Outcome, Round, least, level, multistart, newton
 from symgeo.regression.least_squares import corners
-from symgeo.regression.least_squares.newton import descend, size_of
 from symgeo.regression.losses import Angles, Differenced, Objective
 
 ROUNDS = (0, 12, 20, 40, 80, 160, 320)
@@ -45,13 +44,13 @@ class _Problems:
 
     def descend(self, problem: Array, starts: Array, votes: Array | int = 1) -> Minima:
         objective, items = self.objective, self.items[problem]
-        points, last, arrived, blur = descend(objective, items, starts)
-        error = 2e-14 * size_of(last)
+        points, (value, _, hessian, *_), converged, uncertainty = objective.descend(items, starts)
+        error = 2e-14 * newton.magnitude(value, hessian)
         if isinstance(objective, Differenced):  # Newton's method stalls next to a corner.
             depth = corners.depth(objective, items, points)
-            error, arrived = np.where(depth > 0, depth, error), arrived | (depth > 0)
+            error, converged = np.where(depth > 0, depth, error), converged | (depth > 0)
         value = objective.value(items, points)
-        self.ends.append(Minima.of(problem, points, value, error, arrived, votes, blur))
+        self.ends.append(Minima.of(problem, points, value, error, converged, votes, uncertainty))
         return self.ends[-1]
 
     def _starts(self, problem: int, best: Array, count: int, rng: np.random.Generator) -> Array:

@@ -13,8 +13,7 @@ import numpy as np
 from symgeo._core import Array, linalg
 from symgeo._solvers import Outcome
 from symgeo.regression.families.matrices import Orbits
-from symgeo.regression.least_squares.newton import descend
-from symgeo.regression.losses import Angles, Differenced, Geodesic, Objective, squared_angle
+from symgeo.regression.losses import Angles, Differenced, Geodesic, Jet, Objective, squared_angle
 from symgeo.regression.pairs import Pairs, flat
 
 MAX_BOWL_ENTRIES = 256
@@ -25,22 +24,22 @@ def proved(objective: Objective, items: Array, starts: Array) -> tuple[Array, Ar
     family = objective.family
     if isinstance(objective, Differenced) or not isinstance(family, Orbits):
         return starts.copy(), np.zeros(len(starts), dtype=bool)
-    descent = descend(objective, items, starts)
+    descent = objective.descend(items, starts)
     points = descent.points
-    downhill = -descent.last.force
+    downhill = -Jet(*descent.last[:4]).force
     if not isinstance(objective, Geodesic):
         # All points of an orbit have one norm, so the isotropic part of τ is a constant.
         x = objective.pairs.rooted()[0][items]
         downhill = downhill + linalg.times(2 * np.linalg.eigvalsh(x.mT @ x)[:, 0], points)
     # So that no tie passes as a proof, the bound must keep some of the loss's weakest curvature.
-    margin = 1e-12 + 0.02 * objective.noise / descent.blur
+    margin = 1e-12 + 0.02 * objective.hessian_error / descent.uncertainty
     downhill = downhill - linalg.times(margin * linalg.norm(downhill) / family.size, points)
     lowest, outcome = family.nearest(downhill)
     known = (outcome == Outcome.FOUND) & (linalg.norm(lowest - points) < 1e-4 * family.size)
-    rest = np.flatnonzero(~known & descent.strict)
+    rest = np.flatnonzero(~known & descent.isolated)
     if isinstance(objective, Angles) and len(rest) and points[0].size <= MAX_BOWL_ENTRIES:
         known[rest] = _in_bowl(objective, items[rest], points[rest], margin[rest])
-    return points, known & descent.strict
+    return points, known & descent.isolated
 
 
 def _in_bowl(objective: Angles, items: Array, points: Array, margin: Array) -> Array:

@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Shape
+from symgeo._core import Array, Rowwise, Shape
 from symgeo.errors import Progress, SymgeoError, brief, within_memory
 from symgeo.manifolds.interface import as_embedded
-from symgeo.regression.callbacks import Rowwise
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.map_family import MapFamily
 from symgeo.regression.families.matrices import Rotations, matrix_family

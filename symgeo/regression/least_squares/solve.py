@@ -14,7 +14,6 @@ from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.least_squares import closed_form
 from symgeo.regression.least_squares.global_minimum import least_minimum
-from symgeo.regression.least_squares.newton import descend
 from symgeo.regression.least_squares.planar import is_planar, planar_minimum
 from symgeo.regression.least_squares.proofs import proved
 from symgeo.regression.losses import Angles, Chordal, Differenced, Geodesic, Objective, in_units
@@ -112,8 +111,8 @@ def _polished(
     """Descend on the residuals, which keep the digits that ν loses when the design is narrow."""
     points, outcome, _ = solution
     if len(items := np.flatnonzero(chosen & (outcome == Outcome.FOUND))):
-        descent = descend(objective_of(family, pairs, loss, points), items, points[items])
-        points[items], outcome[items] = descent.points, descent.strict
+        descent = objective_of(family, pairs, loss, points).descend(items, points[items])
+        points[items], outcome[items] = descent.points, descent.isolated
     return solution
 
 

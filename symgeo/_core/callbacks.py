@@ -1,4 +1,4 @@
-"""`Rowwise`: a caller's loss, likelihood or prior, on batches of points."""
+"""`Rowwise`: a caller's loss, likelihood, prior or penalty, on batches of points."""
 
 from __future__ import annotations
 
@@ -7,17 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, stored_in
+from symgeo._core.naming import stored_in
+from symgeo._core.precision import Array
 from symgeo.errors import SymgeoError
 
 PROBES = 7
+"""The rows on which a function is called both ways, to see whether it takes whole arrays."""
 
 
 @stored_in("symgeo.storage")
 class Rowwise:
     """Calls a function on whole arrays if it is seen to treat their rows apart, or else row by row.
 
-    ``write`` turns rows of real numbers into the caller's points.
+    Call it with arrays of shape (..., entries), which broadcast. It returns floats of shape (...).
+
+    Parameters
+    ----------
+    function : callable
+        Takes one point for each of those arrays, and returns a real number.
+    name : str
+        The argument that it was given as, for messages.
+    write : callable
+        Turns real rows, of shape (rows, entries), into a batch of points as the caller writes them.
     """
 
     def __init__(
@@ -33,7 +44,9 @@ class Rowwise:
     def tried(self, rows: Array) -> Rowwise:
         """Return a function of two points, once it has given numbers for some of these."""
         if np.isnan(self(rows[1:16], rows[:15][: len(rows) - 1])).any():
-            raise SymgeoError(f"{self.name} returned NaN for two ordinary arguments")
+            raise SymgeoError(
+                f"{self.name} returned NaN for two ordinary arguments", argument=self.name
+            )
         return self
 
     def underflows(self, rows: Array) -> bool:
@@ -44,15 +57,19 @@ class Rowwise:
         return bool(seen)
 
     def _singly(self, *points: Array) -> Array:
+        """Call the function on one row at a time."""
         try:
             values = np.array([*map(self._call, *points)])
         except (ValueError, IndexError):  # It may insist on an axis of rows.
             values = np.array([*map(self._call, *(point[:, None] for point in points))])
         if values.size != len(points[0]) or values.dtype.kind not in "biuf":
-            raise SymgeoError(f"{self.name} must return one real number, not {values[0]!r}")
+            raise SymgeoError(
+                f"{self.name} must return one real number, not {values[0]!r}", argument=self.name
+            )
         return values.reshape(-1).astype(float)
 
     def _probe(self, points: list[Array]) -> bool:
+        """Say whether one call on some rows agrees with a call on each."""
         chosen = np.random.default_rng(0).integers(len(points[0]), size=PROBES)
         probes = [point[chosen] for point in points]
         singly = self._singly(*probes)

@@ -12,7 +12,7 @@ import sympy
 
 from symgeo._core import Array, precision, require_unmasked
 from symgeo.errors import SymgeoError, require
-from symgeo.formula.balls.point import Value
+from symgeo.formula.balls.ball_evaluator import Value
 from symgeo.formula.balls.refinement import to_float
 from symgeo.formula.floats.translate import Input
 from symgeo.formula.parsing import exact

@@ -18,7 +18,7 @@ LARGE = 10**6
 """Exponents are counted as no more than this, which is past every limit."""
 
 
-class Size(NamedTuple):
+class ExpandedSize(NamedTuple):
     """Upper estimates for an expression, and for each part of it, once multiplied out."""
 
     bits: int
@@ -30,7 +30,7 @@ class Size(NamedTuple):
 
 
 @lru_cache(maxsize=4096)
-def size_of(expr: sympy.Basic) -> Size:
+def size_of(expr: sympy.Basic) -> ExpandedSize:
     """Return the size of an expression.
 
     >>> x, y = sympy.symbols("x y")
@@ -38,23 +38,25 @@ def size_of(expr: sympy.Basic) -> Size:
     (66, 4)
     """
     if expr.is_Rational:
-        return Size(max(abs(expr.p), expr.q).bit_length(), sympy.S.Zero, 1, frozenset())
+        return ExpandedSize(max(abs(expr.p), expr.q).bit_length(), sympy.S.Zero, 1, frozenset())
     if not expr.args:
-        return Size(0, sympy.S.One, 1, frozenset([expr]))
+        return ExpandedSize(0, sympy.S.One, 1, frozenset([expr]))
     if expr.is_Pow:
         # x**(n + y) is multiplied out as x**n·x**y.
         base, exponent = size_of(expr.base), expr.exp.as_coeff_Add(rational=True)[0]
         whole = min(max(abs(exponent.p) // exponent.q, 1), LARGE)
         terms = max(_monomials(whole, base.terms - 1), size_of(expr.exp).terms)
         atoms = base.atoms if expr.exp.is_Integer and exponent > 0 else base.atoms | {expr}
-        return Size(base.bits * whole, max(base.degree, 1) * max(abs(exponent), 1), terms, atoms)
+        return ExpandedSize(
+            base.bits * whole, max(base.degree, 1) * max(abs(exponent), 1), terms, atoms
+        )
     bits, degrees, counts, each = zip(*map(size_of, expr.args), strict=True)
     if not (expr.is_Add or expr.is_Mul):
-        return Size(max(bits), sympy.S.One, max(counts), frozenset([expr]))
+        return ExpandedSize(max(bits), sympy.S.One, max(counts), frozenset([expr]))
     atoms, degree = frozenset().union(*each), (max if expr.is_Add else sum)(degrees)
     terms = sum(counts) if expr.is_Add else math.prod(counts)
     terms = min(terms, _monomials(min(math.ceil(degree), LARGE), len(atoms)))
-    return Size((max if expr.is_Add else sum)(bits), degree, max(terms, *counts), atoms)
+    return ExpandedSize((max if expr.is_Add else sum)(bits), degree, max(terms, *counts), atoms)
 
 
 def require_expandable(expr: sympy.Expr, name: str, most: int = MAX_TERMS) -> None:

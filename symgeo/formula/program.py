@@ -15,7 +15,7 @@ from symgeo._core import Array, Space, linalg, precision
 
 
 @dataclass(frozen=True)
-class Entry:
+class ArrayEntry:
     """One real number in an argument: an element, or the real or imaginary part of one."""
 
     array: str
@@ -37,7 +37,7 @@ class Program:
     arrays: tuple[str, ...] = ()
     space: Space = field(default_factory=lambda: Space(1, None))
     result: Space | None = None
-    entries: Mapping[sympy.Symbol, Entry] | None = None
+    entries: Mapping[sympy.Symbol, ArrayEntry] | None = None
     definitions: tuple[tuple[Any, Any], ...] = ()
     note: str = ""
     shape: tuple[int, ...] | None = None

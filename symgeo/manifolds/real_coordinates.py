@@ -10,7 +10,7 @@ import sympy
 
 from symgeo._core import UNITS, Array, Space
 from symgeo.errors import SymgeoError
-from symgeo.formula import Entry, exact_array, real_and_imaginary
+from symgeo.formula import ArrayEntry, exact_array, real_and_imaginary
 
 MAX_ENTRIES = 2500
 _PARTS = {"real": ["x"], "complex": ["x", "y"], "quaternion": ["x", "y", "z", "w"]}
@@ -63,11 +63,11 @@ def of_point(space: Space, value: Any, name: str) -> list[sympy.Expr]:
     return [real for real, _ in pairs]
 
 
-def entry_symbols(space: Space, name: str) -> dict[sympy.Symbol, Entry]:
+def entry_symbols(space: Space, name: str) -> dict[sympy.Symbol, ArrayEntry]:
     """Return a symbol for each real number in an argument."""
     parts = ("re ", "im ") if space.field == "complex" else ("",)
     return {
-        sympy.Symbol(f"{part}{name}[{', '.join(map(str, index))}]", real=True): Entry(
+        sympy.Symbol(f"{part}{name}[{', '.join(map(str, index))}]", real=True): ArrayEntry(
             name, index, part == "im "
         )
         for index in np.ndindex(*space.shape)

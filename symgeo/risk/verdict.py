@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from symgeo._core import stored_in
-from symgeo.formula import number
+from symgeo.formula import display
 
 
 @stored_in("symgeo")
@@ -45,8 +45,8 @@ class Verdict:
     def __repr__(self) -> str:
         lines = [f"The claim {'holds' if self.holds else 'is refuted'}."]
         lines += [
-            f"  power {power}: claimed {number(self.claimed[power], 10)}, measured "
-            f"{number(self.measured[power], 10)} ± {_roughly(self.error[power])}"
+            f"  power {power}: claimed {display.number(self.claimed[power], 10)}, measured "
+            f"{display.number(self.measured[power], 10)} ± {_roughly(self.error[power])}"
             + ("" if self.agrees(power) else "  ✗")
             for power in self.measured
         ]
@@ -59,4 +59,6 @@ class Verdict:
 
 def _roughly(value: Any) -> str:
     """Return two digits and an exponent, which may be past a float's."""
-    return f"{float(value):.1e}" if 1e-300 < value < 1e300 or not value else number(value, 2)
+    return (
+        f"{float(value):.1e}" if 1e-300 < value < 1e300 or not value else display.number(value, 2)
+    )

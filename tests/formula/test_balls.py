@@ -36,7 +36,9 @@ def calls(function):
     return [function(*leading[: n - 1], x) for n in counts.get(function) or sorted(function.nargs)]
 
 
-@pytest.mark.parametrize("function", ball_functions.RULES, ids=lambda function: function.__name__)
+@pytest.mark.parametrize(
+    "function", ball_functions.BALL_FUNCTIONS, ids=lambda function: function.__name__
+)
 def test_functions_agree_with_sympy_on_and_off_their_cuts(function):
     compared = 0
     for call in calls(function):

@@ -13,7 +13,7 @@ from symgeo.formula.balls.numbers import (
     ONE,
     UNKNOWN,
     ZERO,
-    Number,
+    Ball,
     is_integer,
     sign,
     simplest,
@@ -21,15 +21,15 @@ from symgeo.formula.balls.numbers import (
 
 MAX_HURWITZ = 10_000
 
-Rule = Callable[..., Number]
+BallFunction = Callable[..., Ball]
 """A function of finite numbers. It returns NotImplemented for arguments that Arb does not take."""
 
 
-def _arb(name: str) -> Rule:
+def _arb(name: str) -> BallFunction:
     """Return a method of Arb, whose subject is the last of SymPy's arguments."""
     real, general = getattr(arb, name, None), getattr(acb, name, None)
 
-    def rule(*arguments: Number) -> Number:
+    def rule(*arguments: Ball) -> Ball:
         ordered = arguments[-1], *arguments[:-1]
         if real and acb not in map(type, ordered):
             value = real(*map(arb, ordered))
@@ -40,70 +40,70 @@ def _arb(name: str) -> Rule:
     return rule
 
 
-def _of_reciprocal(name: str, at_zero: Rule = lambda: UNKNOWN) -> Rule:
+def _of_reciprocal(name: str, at_zero: BallFunction = lambda: UNKNOWN) -> BallFunction:
     rule = _arb(name)
     return lambda x: at_zero() if x == 0 else rule(1 / x)
 
 
-def _floor(x: Number) -> Number:
+def _floor(x: Ball) -> Ball:
     if type(x) is acb:
         return acb(x.real.floor(), x.imag.floor())
     return fmpq(x.floor()) if type(x) is fmpq else x.floor()
 
 
-def _sign(x: Number) -> Number:
+def _sign(x: Ball) -> Ball:
     if type(x) is acb:
         return x / abs(x)
     return UNKNOWN if (side := sign(x)) is None else fmpq(side)
 
 
-def _heaviside(x: Number, at_zero: Number) -> Number:
+def _heaviside(x: Ball, at_zero: Ball) -> Ball:
     return {-1: ZERO, 0: at_zero, 1: ONE, None: UNKNOWN}[sign(x)]
 
 
-def _greater(a: Number, b: Number) -> Number:
+def _greater(a: Ball, b: Ball) -> Ball:
     if acb in (type(a), type(b)):
         return UNKNOWN
     return a if a >= b else b if b > a else arb(a).max(arb(b))
 
 
-def _atan2(y: Number, x: Number) -> Number:
+def _atan2(y: Ball, x: Ball) -> Ball:
     if acb in (type(y), type(x)) or (x == 0 and y == 0):
         return UNKNOWN
     return arb.atan2(arb(y), arb(x))
 
 
-def _mod(x: Number, y: Number) -> Number:
+def _mod(x: Ball, y: Ball) -> Ball:
     if acb in (type(x), type(y)) or y == 0:
         return UNKNOWN
     return x - y * simplest(_floor(x / y))
 
 
-def _is_pole(x: Number) -> bool:
+def _is_pole(x: Ball) -> bool:
     """Say whether Γ has a pole here."""
     return is_integer(x) and x <= 0
 
 
-def _rising(x: Number, k: Number) -> Number:
+def _rising(x: Ball, k: Ball) -> Ball:
     if is_integer(k) and k < 0:
         return 1 / acb(x + k).rising(acb(-k))
     return acb(x).rising(acb(k))
 
 
-def _binomial(n: Number, k: Number) -> Number:
+def _binomial(n: Ball, k: Ball) -> Ball:
     if is_integer(k):
         return ZERO if k < 0 else _rising(n - k + 1, k) / acb(k + 1).gamma()
     return acb(n + 1).gamma() * acb(k + 1).rgamma() * acb(n - k + 1).rgamma()
 
 
-def _hurwitz(s: Number, a: Number = ONE) -> Number:
+def _hurwitz(s: Ball, a: Ball = ONE) -> Ball:
     if a == 1:
         return acb(s).zeta()
     _require_few_terms(a, s)
     return acb(s).zeta(acb(a))
 
 
-def _require_few_terms(a: Number, s: Number = ONE) -> None:
+def _require_few_terms(a: Ball, s: Ball = ONE) -> None:
     """Arb sums ζ(s, a) term by term from a negative a, and needs as many terms for a large s."""
     if acb(a).real < -MAX_HURWITZ or abs(s) > MAX_HURWITZ // 10:
         raise LimitExceeded(
@@ -112,7 +112,7 @@ def _require_few_terms(a: Number, s: Number = ONE) -> None:
         )
 
 
-def _polygamma(n: Number, x: Number) -> Number:
+def _polygamma(n: Ball, x: Ball) -> Ball:
     if not is_integer(n) or n < 0:
         return NotImplemented
     if n > 0:
@@ -120,7 +120,7 @@ def _polygamma(n: Number, x: Number) -> Number:
     return acb(x).polygamma(acb(n))
 
 
-def _harmonic(n: Number, m: Number = ONE) -> Number:
+def _harmonic(n: Ball, m: Ball = ONE) -> Ball:
     if n == 0:
         return ZERO
     if m == 1:
@@ -128,26 +128,26 @@ def _harmonic(n: Number, m: Number = ONE) -> Number:
     return -_hurwitz(m, n + 1) + _hurwitz(m)
 
 
-def _lambert(x: Number, branch: Number = ZERO) -> Number:
+def _lambert(x: Ball, branch: Ball = ZERO) -> Ball:
     return acb(x).lambertw(int(branch.p)) if is_integer(branch) else UNKNOWN
 
 
-def _spherical(name: str) -> Rule:
+def _spherical(name: str) -> BallFunction:
     rule = _arb(name)
     return lambda n, x: (arb.pi() / 2).sqrt() / acb(x).sqrt() * rule(n + fmpq(1, 2), x)
 
 
-def _polynomial(name: str) -> Rule:
+def _polynomial(name: str) -> BallFunction:
     rule = _arb(name)
     return lambda n, *rest: rule(n, *rest) if is_integer(n) and n >= 0 else NotImplemented
 
 
-def _beta(a: Number, b: Number | None = None) -> Number:
+def _beta(a: Ball, b: Ball | None = None) -> Ball:
     b = a if b is None else b
     return acb(a).gamma() * acb(b).gamma() * acb(a + b).rgamma()
 
 
-def hyper(upper: list[Number], lower: list[Number], z: Number) -> Number:
+def hyper(upper: list[Ball], lower: list[Ball], z: Ball) -> Ball:
     """Return the generalised hypergeometric function."""
     a, b = [*map(acb, upper)], [*map(acb, lower)]
     if any(map(_is_pole, lower)):
@@ -166,7 +166,7 @@ def hyper(upper: list[Number], lower: list[Number], z: Number) -> Number:
 _SAME_NAME = "exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan"
 _SAME_NAME += " asinh acosh atanh"
 
-ELEMENTARY: dict[type, Rule] = {
+ELEMENTARY: dict[type, BallFunction] = {
     **{getattr(sympy, name): _arb(name) for name in _SAME_NAME.split()},
     sympy.acot: _of_reciprocal("atan", lambda: arb.pi() / 2),
     sympy.acoth: _of_reciprocal("atanh", lambda: acb(0, arb.pi() / 2)),
@@ -193,7 +193,7 @@ ELEMENTARY: dict[type, Rule] = {
     sympy.UnevaluatedExpr: lambda x: x,
 }
 
-SPECIAL: dict[type, Rule] = {
+SPECIAL: dict[type, BallFunction] = {
     sympy.gamma: _arb("gamma"),
     sympy.loggamma: _arb("lgamma"),
     sympy.factorial: lambda x: acb(x + 1).gamma(),
@@ -248,7 +248,7 @@ SPECIAL: dict[type, Rule] = {
     sympy.assoc_laguerre: _polynomial("laguerre_l"),
 }
 
-RULES = ELEMENTARY | SPECIAL
+BALL_FUNCTIONS = ELEMENTARY | SPECIAL
 
 MAX_ORDERS: dict[type, int] = {
     sympy.polylog: 1000,
@@ -258,7 +258,7 @@ MAX_ORDERS: dict[type, int] = {
 }
 """Limits on the first argument where Arb's time grows with it. Elsewhere Arb gives up quickly."""
 
-CONSTANTS: dict[sympy.Basic, Callable[[], Number]] = {
+CONSTANTS: dict[sympy.Basic, Callable[[], Ball]] = {
     sympy.pi: arb.pi,
     sympy.E: arb.const_e,
     sympy.I: lambda: acb(0, 1),

@@ -13,7 +13,7 @@ from flint import acb, arb, ctx, fmpq
 
 from symgeo._core import Overdue, deadline
 from symgeo.errors import LimitExceeded, SymgeoError, brief
-from symgeo.formula.balls.numbers import UNKNOWN, Number, from_mpmath, to_binary
+from symgeo.formula.balls.numbers import UNKNOWN, Ball, from_mpmath, to_binary
 from symgeo.formula.compiled import function_of
 
 CHECK_BITS = 32
@@ -69,14 +69,14 @@ def _in_mpmath(call: sympy.Function) -> Callable[..., Any] | None:
         return None
 
 
-def _to_sympy(x: Number) -> sympy.Expr:
+def _to_sympy(x: Ball) -> sympy.Expr:
     if type(x) is fmpq:
         return sympy.Rational(int(x.p), int(x.q))
     real, imaginary = (to_binary(part, ctx.prec) for part in (acb(x).real, acb(x).imag))
     return sympy.Float._new(real, ctx.prec) + sympy.I * sympy.Float._new(imaginary, ctx.prec)
 
 
-def of_function(call: sympy.Function, arguments: Sequence[Number], digits: int) -> Number:
+def of_function(call: sympy.Function, arguments: Sequence[Ball], digits: int) -> Ball:
     """Return a function at finite arguments from mpmath or, failing that, from SymPy."""
     function = _in_mpmath(call)
     limit = MAX_ARGUMENT if function else MAX_EXACT_ARGUMENT
@@ -111,7 +111,7 @@ def of_function(call: sympy.Function, arguments: Sequence[Number], digits: int) 
     return _widened(first, 4 * abs(first - second) + abs(first) * arb(2) ** (4 - ctx.prec))
 
 
-def of_expression(expr: sympy.Expr, values: Mapping[sympy.Symbol, Number], digits: int) -> Number:
+def of_expression(expr: sympy.Expr, values: Mapping[sympy.Symbol, Ball], digits: int) -> Ball:
     """Return an expression that only SymPy can evaluate, such as an integral."""
     exact = {symbol: _to_sympy(value) for symbol, value in values.items()}
     try:

@@ -15,8 +15,8 @@ from flint import acb, fmpq
 
 from symgeo._core import PRECISION_LOCK, Overdue, deadline
 from symgeo.formula.balls import ball_functions
-from symgeo.formula.balls.numbers import UNKNOWN, Number, is_finite
-from symgeo.formula.balls.point import Point
+from symgeo.formula.balls.ball_evaluator import BallEvaluator
+from symgeo.formula.balls.numbers import UNKNOWN, Ball, is_finite
 
 MAX_ARGUMENT = 200
 """The largest numerator or denominator in an exponent, or in a special function's argument."""
@@ -42,10 +42,10 @@ def _height(expr: sympy.Basic) -> int:
 
 
 class _Substitution:
-    """Puts a point's values into expressions, short of anything costly."""
+    """Puts an evaluator's values into expressions, short of anything costly."""
 
-    def __init__(self, point: Point) -> None:
-        self.point = point
+    def __init__(self, evaluator: BallEvaluator) -> None:
+        self.evaluator = evaluator
         self.done: dict[sympy.Basic, sympy.Basic] = {}
         self.unknowns: dict[object, sympy.Dummy] = defaultdict(sympy.Dummy)
 
@@ -55,10 +55,10 @@ class _Substitution:
         return self.done[expr]
 
     def _substituted(self, expr: sympy.Basic) -> sympy.Basic:
-        value = self.point.found.get(expr, UNKNOWN)
+        value = self.evaluator.found.get(expr, UNKNOWN)
         if type(value) is fmpq:
             return sympy.Rational(int(value.p), int(value.q))
-        if expr.is_Symbol and isinstance(given := self.point.values.get(expr), sympy.Expr):
+        if expr.is_Symbol and isinstance(given := self.evaluator.values.get(expr), sympy.Expr):
             return self(given)
         if expr.is_Symbol and isinstance(given, complex):
             return sympy.Rational(given.real) + sympy.I * sympy.Rational(given.imag)
@@ -66,10 +66,12 @@ class _Substitution:
             return expr
         if isinstance(expr, sympy.Piecewise):
             for piece, condition in expr.args:
-                if (chosen := self.point.decide(condition)) is not False:
+                if (chosen := self.evaluator.decide(condition)) is not False:
                     return self(piece) if chosen else self.unknowns[expr]
             return sympy.nan
-        if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in ball_functions.RULES):
+        if not (
+            expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in ball_functions.BALL_FUNCTIONS
+        ):
             return self.unknowns[expr]
         arguments = [*map(self, expr.args)]
         if expr.is_Add or expr.is_Mul:
@@ -88,7 +90,7 @@ class _Substitution:
         return self.unknowns[expr.func, *arguments]
 
     def _is_cheap(self, expr: sympy.Basic, arguments: list[sympy.Basic]) -> bool:
-        values = [self.point.found.get(x, UNKNOWN) for x in expr.args]
+        values = [self.evaluator.found.get(x, UNKNOWN) for x in expr.args]
         if any(is_finite(x) and abs(acb(x)) > LARGEST for x in values):
             return False
         if expr.is_Pow:
@@ -99,15 +101,15 @@ class _Substitution:
         return max(map(_height, arguments)) <= MAX_ARGUMENT
 
 
-def proved(point: Point) -> dict[sympy.Basic, Number]:
+def proved(evaluator: BallEvaluator) -> dict[sympy.Basic, Ball]:
     """Return the exact values of those subexpressions whose balls hold a whole number or a pole.
 
     A subexpression that has no finite value is given as a ball that is not finite.
     """
-    substitute, proofs = _Substitution(point), 0
-    known: dict[sympy.Basic, Number] = {}
+    substitute, proofs = _Substitution(evaluator), 0
+    known: dict[sympy.Basic, Ball] = {}
     # Subexpressions come before the expressions that hold them.
-    for expr, value in list(point.found.items()):
+    for expr, value in list(evaluator.found.items()):
         if type(value) is fmpq or expr in ball_functions.CONSTANTS:
             continue
         if is_finite(value) and not _near_whole(acb(value)):
@@ -123,7 +125,7 @@ def proved(point: Point) -> dict[sympy.Basic, Number]:
                 exact = substitute.done[expr] = whole
         if exact.is_Rational:
             known[expr] = fmpq(exact.p, exact.q)
-        elif not is_finite(value) and exact.is_number and is_finite(limit := point(exact)):
+        elif not is_finite(value) and exact.is_number and is_finite(limit := evaluator(exact)):
             known[expr] = limit
     return known
 
@@ -164,7 +166,7 @@ def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basi
         return unknowns[expr]
     if expr.is_Add or expr.is_Mul or expr.is_Pow:
         return expr.func(*(_tamed(x, unknowns) for x in expr.args))
-    if type(expr) not in ball_functions.RULES:
+    if type(expr) not in ball_functions.BALL_FUNCTIONS:
         return unknowns[expr] if expr.args else expr
     # A large multiple of an angle would be expanded.
     arguments = zip(expr.args, (_tamed(x, unknowns) for x in expr.args), strict=True)

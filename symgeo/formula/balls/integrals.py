@@ -12,7 +12,7 @@ from itertools import count
 import sympy
 from flint import acb, arb, ctx
 
-from symgeo.formula.balls.numbers import UNKNOWN, Number, is_finite
+from symgeo.formula.balls.numbers import UNKNOWN, Ball, is_finite
 
 MAX_EVALUATIONS = 20_000
 """They take a few seconds."""
@@ -48,7 +48,7 @@ def branch_arguments(integrand: sympy.Expr, x: sympy.Symbol) -> list[sympy.Expr]
     return found
 
 
-def integral(f: Callable[[acb], list[Number]], a: Number, b: Number) -> acb:
+def integral(f: Callable[[acb], list[Ball]], a: Ball, b: Ball) -> acb:
     """Integrate from a to b. ``f`` gives the integrand, and then its `branch_arguments`.
 
     At an infinite or singular end, a substitution makes the integrand decay exponentially. Only
@@ -63,7 +63,7 @@ def integral(f: Callable[[acb], list[Number]], a: Number, b: Number) -> acb:
         on_cut = holomorphic and not all(z.real > 0 or z.imag != 0 for z in arguments)
         return acb(UNKNOWN, UNKNOWN) if on_cut else result
 
-    def between(g: Callable[[acb, bool], acb], low: Number, high: Number) -> acb:
+    def between(g: Callable[[acb, bool], acb], low: Ball, high: Ball) -> acb:
         raised: list[BaseException] = []
 
         def quiet(x: acb, holomorphic: bool) -> acb:
@@ -79,10 +79,10 @@ def integral(f: Callable[[acb], list[Number]], a: Number, b: Number) -> acb:
             raise raised[0]
         return result
 
-    def is_regular(end: Number) -> bool:
+    def is_regular(end: Ball) -> bool:
         return is_finite(end) and value(acb(end)).is_finite()
 
-    def outward(start: Number, end: Number) -> acb:
+    def outward(start: Ball, end: Ball) -> acb:
         """Integrate from a regular point to an end."""
         if is_regular(end):
             return between(value, start, end)

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from flint import acb, arb, fmpq
 from mpmath.libmp import from_man_exp
 
-Number: TypeAlias = fmpq | arb | acb
+Ball: TypeAlias = fmpq | arb | acb
 Binary = tuple[int, int, int, int]
 """mpmath's form of a real number: sign, mantissa, exponent and bit count."""
 
@@ -20,7 +20,7 @@ UNKNOWN = arb.nan()
 ZERO, ONE = fmpq(0), fmpq(1)
 
 
-def simplest(x: Number) -> Number:
+def simplest(x: Ball) -> Ball:
     """Return a number as a real ball if it is real, and as a rational if it is also exact."""
     if type(x) is fmpq:
         return x if x.height_bits() <= MAX_RATIONAL_BITS else arb(x)
@@ -35,24 +35,24 @@ def simplest(x: Number) -> Number:
     return x
 
 
-def is_finite(x: Number) -> bool:
+def is_finite(x: Ball) -> bool:
     """Say whether a number is known to be finite."""
     return type(x) is fmpq or x.is_finite()
 
 
-def is_integer(x: Number) -> bool:
+def is_integer(x: Ball) -> bool:
     """Say whether a number is exactly a whole one."""
     return x.q == 1 if type(x) is fmpq else type(x) is arb and x.is_integer()
 
 
-def sign(x: Number) -> int | None:
+def sign(x: Ball) -> int | None:
     """Return the sign of a real number, or None if it is not known to be real or to have one."""
     if type(x) is acb:
         return None
     return 1 if x > 0 else -1 if x < 0 else 0 if x == 0 else None
 
 
-def from_binary(x: Binary) -> Number:
+def from_binary(x: Binary) -> Ball:
     """Return a finite mpmath number exactly."""
     negative, mantissa, exponent, _ = x
     return simplest(arb(((-1) ** negative * int(mantissa), int(exponent))))
@@ -70,7 +70,7 @@ def to_binary(x: arb, bits: int) -> Binary:
     return from_man_exp(*map(int, x.mid().man_exp()), bits, "n")
 
 
-def power(base: Number, exponent: Number) -> Number:
+def power(base: Ball, exponent: Ball) -> Ball:
     """Return the principal value of a power."""
     if type(exponent) is fmpq and exponent.q == 1 and type(base) is fmpq:
         if base == 0 and exponent < 0:

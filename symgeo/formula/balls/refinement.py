@@ -13,9 +13,9 @@ from mpmath.libmp import dps_to_prec
 
 from symgeo._core import extra_digits, flint_precision
 from symgeo.errors import NotConverged
+from symgeo.formula.balls.ball_evaluator import BallEvaluator, NotReal, Value, difference
 from symgeo.formula.balls.identities import proved
-from symgeo.formula.balls.numbers import Number, is_finite, to_binary
-from symgeo.formula.balls.point import NotReal, Point, Value, difference
+from symgeo.formula.balls.numbers import Ball, is_finite, to_binary
 
 GUARD_DIGITS = 10
 MAX_EXTRA = 20_480
@@ -35,26 +35,31 @@ Values = Mapping[sympy.Symbol, Value]
 
 
 def _settle(
-    expr: sympy.Basic, values: Values, digits: int, read: Callable[[Point, int], Result | None]
+    expr: sympy.Basic,
+    values: Values,
+    digits: int,
+    read: Callable[[BallEvaluator, int], Result | None],
 ) -> Result | None:
-    """Call ``read(point, extra digits)`` at rising precisions, until it has a result.
+    """Call ``read(evaluator, extra digits)`` at rising precisions, until it has a result.
 
     Return None if the expression is proved to have no finite value.
     """
-    known: dict[sympy.Basic, Number] = {}
+    known: dict[sympy.Basic, Ball] = {}
     for extra in extra_digits(MAX_EXTRA):
         with flint_precision(dps_to_prec(digits + GUARD_DIGITS + extra)):
-            point = Point(values, known, digits + 2 + extra)
-            if (result := read(point, extra)) is not None:
+            evaluator = BallEvaluator(values, known, digits + 2 + extra)
+            if (result := read(evaluator, extra)) is not None:
                 return result
-            most = _most_extra(point)
+            most = _most_extra(evaluator)
             # One proof can open the way to the next, as when it decides a Piecewise.
-            while extra == min(most, PROOF_EXTRA) and (new := proved(point)).keys() - known.keys():
+            while (
+                extra == min(most, PROOF_EXTRA) and (new := proved(evaluator)).keys() - known.keys()
+            ):
                 known |= new
                 if expr in known and not is_finite(known[expr]):
                     return None
-                point = Point(values, known, point.digits)
-                if (result := read(point, extra)) is not None:
+                evaluator = BallEvaluator(values, known, evaluator.digits)
+                if (result := read(evaluator, extra)) is not None:
                     return result
         if extra >= most:
             break
@@ -64,22 +69,22 @@ def _settle(
     )
 
 
-def _most_extra(point: Point) -> int:
-    if point.estimated:
+def _most_extra(evaluator: BallEvaluator) -> int:
+    if evaluator.estimated:
         return MAX_EXTRA_ESTIMATED
-    return MAX_EXTRA_SPECIAL if point.special else MAX_EXTRA
+    return MAX_EXTRA_SPECIAL if evaluator.special else MAX_EXTRA
 
 
 def _parts(expr: sympy.Expr, values: Values, digits: int, floor: arb | None) -> list[arb] | None:
     """Return tight balls for the real and any imaginary part. Below ``floor`` a part is zero."""
     bits = dps_to_prec(digits)
 
-    def read(point: Point, extra: int) -> list[arb] | None:
-        value = acb(point(expr))
+    def read(evaluator: BallEvaluator, extra: int) -> list[arb] | None:
+        value = acb(evaluator(expr))
         if not value.is_finite():
             return None
         # A part that is still lost beside the other one, with twice the digits, is taken for zero.
-        patient = extra < min(digits, _most_extra(point), PROOF_EXTRA)
+        patient = extra < min(digits, _most_extra(evaluator), PROOF_EXTRA)
         parts = []
         for part in (value.real, value.imag):
             if part.rel_accuracy_bits() >= bits:
@@ -126,14 +131,14 @@ def to_vector(entries: Sequence[sympy.Expr], values: Values, digits: int) -> lis
     """
     bits = dps_to_prec(digits)
 
-    def read(point: Point, extra: int) -> list[mpmath.mpf] | None:
-        balls = [acb(point(entry)) for entry in entries]
+    def read(evaluator: BallEvaluator, extra: int) -> list[mpmath.mpf] | None:
+        balls = [acb(evaluator(entry)) for entry in entries]
         real = [x.real if x.is_finite() and x.imag.contains(0) else None for x in balls]
         finite = [x for x in real if x is not None]
         scale = max((x.abs_lower() for x in finite), default=arb(0))
         tight = all(x.rad() * 2**bits <= scale for x in finite)
         zeros = all(0 in x and x.rad() < UNDERFLOW for x in finite)
-        patient = extra < min(_most_extra(point), PROOF_EXTRA)
+        patient = extra < min(_most_extra(evaluator), PROOF_EXTRA)
         if (patient and len(finite) < len(real)) or not (tight or (not patient and zeros)):
             return None
         return [
@@ -149,8 +154,8 @@ def to_vector(entries: Sequence[sympy.Expr], values: Values, digits: int) -> lis
 def holds(condition: sympy.Basic, values: Values) -> bool:
     """Decide a condition at exact values. One that has no meaning there does not hold."""
 
-    def read(point: Point, extra: int) -> bool | None:
-        return point.decide(condition)
+    def read(evaluator: BallEvaluator, extra: int) -> bool | None:
+        return evaluator.decide(condition)
 
     subject = difference(condition) if condition.is_Relational else condition
     try:

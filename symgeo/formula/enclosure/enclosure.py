@@ -20,7 +20,7 @@ HELD_ENTRIES = 4_000_000
 ONE = Interval(1.0)
 
 
-class Jet(NamedTuple):
+class CellBounds(NamedTuple):
     """What is known of expressions over cells.
 
     Attributes
@@ -56,7 +56,7 @@ class _Step(NamedTuple):
 
 
 class _State(NamedTuple):
-    """An intermediate result: its `Jet` without the axis of entries, and its value mid-cell."""
+    """An intermediate result: `CellBounds` of one entry, and the value at the cell's centre."""
 
     value: Interval
     centre: Interval
@@ -127,7 +127,7 @@ class Enclosure:
             results.append(operation(*(results[i] for i in arguments)))
         return [results[i] for i in self._outputs]
 
-    def jet(self, low: Array, high: Array) -> Jet:
+    def jet(self, low: Array, high: Array) -> CellBounds:
         """Bound the entries and their slopes. The excess shrinks as the square of the cell's size.
 
         ``low`` and ``high`` have shape (variables, cells).
@@ -145,7 +145,7 @@ class Enclosure:
                     gradient[0, :, i, part] = state.gradient.low
                     gradient[1, :, i, part] = state.gradient.high
                     degree[:, i, part] = state.degree
-        return Jet(Interval(*value), Interval(*gradient), degree)
+        return CellBounds(Interval(*value), Interval(*gradient), degree)
 
     def _propagate(self, cell: Interval) -> list[_State]:
         middle = np.nan_to_num(cell.middle).clip(cell.low, cell.high)
@@ -260,7 +260,7 @@ def _degree(
     result: Interval,
     widths: Array,
 ) -> Array:
-    """Return the detail that a result has by way of one argument. See `Jet`."""
+    """Return the detail that a result has by way of one argument. See `CellBounds`."""
     change = np.nan_to_num(argument.gradient.largest * widths, nan=np.inf, posinf=np.inf)
     degree = argument.degree
     if call.is_Mul:  # A factor counts as linear if it changes by as much as its size.

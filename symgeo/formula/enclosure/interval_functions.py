@@ -11,12 +11,12 @@ import sympy
 from flint import acb, arb, fmpq
 
 from symgeo._core import EPSILON, Array, flint_precision
-from symgeo.formula.balls.ball_functions import RULES, Rule
+from symgeo.formula.balls.ball_functions import BALL_FUNCTIONS, BallFunction
 from symgeo.formula.enclosure.interval import Interval
 
 Operation = Callable[..., Interval]
 
-UNITS = 4
+ELEMENTARY_ULPS = 4
 """The rounding units within which numpy gives an elementary function."""
 ANYTHING = Interval(-np.inf, np.inf)
 ZERO = Interval(0.0)
@@ -47,12 +47,12 @@ class Softplus(sympy.Function):
         return f"mpmath.log1p(mpmath.exp({printer._print(self.args[0])}))"
 
 
-class Ripple(sympy.Function):
-    """``Ripple(n, r²)`` is ₀F₁(n + ½; −r²/4): cos r for n = 0, and sin(r)/r for n = 1."""
+class NormalisedBessel(sympy.Function):
+    """``NormalisedBessel(n, r²)`` is ₀F₁(n + ½; −r²/4): cos r for n = 0, and sin(r)/r for n = 1."""
 
     def fdiff(self, argindex: int = 2) -> sympy.Expr:
         n, square = self.args
-        return -Ripple(n + 1, square) / (4 * n + 2)
+        return -NormalisedBessel(n + 1, square) / (4 * n + 2)
 
     def _numpycode(
         self, printer: sympy.printing.printer.Printer, module: str = "scipy.special"
@@ -94,7 +94,7 @@ class Cut(sympy.Function):
 def _monotone(
     function: Callable[[Array], Array],
     rising: bool = True,
-    units: float = UNITS,
+    units: float = ELEMENTARY_ULPS,
     values: Interval = ANYTHING,
 ) -> Operation:
     """Enclose a monotone function, which gives NaN outside its domain, by its ends."""
@@ -117,7 +117,7 @@ def _passes(x: Interval, place: float, period: float) -> Array:
 def _wave(function: Callable[[Array], Array], crest: float) -> Operation:
     def operation(x: Interval) -> Interval:
         a, b = function(x.low), function(x.high)
-        ends = Interval.rounded(np.minimum(a, b), np.maximum(a, b), UNITS)
+        ends = Interval.rounded(np.minimum(a, b), np.maximum(a, b), ELEMENTARY_ULPS)
         spread = x.low < x.high
         low = np.where(spread & _passes(x, crest + np.pi, 2 * np.pi), -1, ends.low)
         high = np.where(spread & _passes(x, crest, 2 * np.pi), 1, ends.high)
@@ -137,7 +137,9 @@ def _on_cut(y: Interval, x: Interval) -> Array:
 
 def _atan2(y: Interval, x: Interval) -> Interval:
     corners = [np.arctan2(b + 0, a) for b in (y.low, y.high) for a in (x.low, x.high)]
-    angle = Interval.rounded(reduce(np.minimum, corners), reduce(np.maximum, corners), UNITS)
+    angle = Interval.rounded(
+        reduce(np.minimum, corners), reduce(np.maximum, corners), ELEMENTARY_ULPS
+    )
     half_turn = np.nextafter(np.pi, 4)
     crossed = _on_cut(y, x) & ((y.low < 0) | x.may_be(0)) & ~angle.undefined
     return angle.replaced(crossed, Interval(-half_turn, half_turn))
@@ -148,8 +150,8 @@ def _choice(switch: Interval, a: Interval, b: Interval) -> Interval:
     return either.replaced(switch.low > 0, a).replaced(switch.high < 0, b)
 
 
-def _ripple(order: Interval, square: Interval) -> Interval:
-    """Bound by the slope: Ripple(n + 1, r²) = (2n + 1)!!·jₙ(r)/rⁿ, and r·|jₙ| < 2 for small n."""
+def _normalised_bessel(order: Interval, square: Interval) -> Interval:
+    """Bound by the slope, which is a multiple of (2n + 1)!!·jₙ(r)/rⁿ. For small n, r·|jₙ| < 2."""
     n, low = order.low, np.maximum(square.low, 0)
     envelope = np.fmin(1, 2 * scipy.special.factorial2(2 * int(n) + 1) / low ** ((n + 1) / 2))
     value = scipy.special.hyp0f1(n + 0.5, -square.middle / 4)
@@ -202,14 +204,14 @@ OPERATIONS: dict[type, Operation] = {
     sympy.Heaviside: lambda x, *at_zero: _choice(x, Interval(1.0), ZERO),
     sympy.DiracDelta: lambda x, *order: ZERO.replaced(x.may_be(0), ANYTHING),
     Softplus: _monotone(lambda x: np.logaddexp(0, x), values=Interval(0, np.inf)),
-    Ripple: _ripple,
+    NormalisedBessel: _normalised_bessel,
     Choice: _choice,
     Comb: lambda x: ZERO.replaced(~(np.floor(x.high) < x.low), ANYTHING),
     Cut: lambda y, x: ZERO.replaced(_on_cut(y, x), ANYTHING),
 }
 
 
-def _on_balls(rule: Rule) -> Operation:
+def _on_balls(rule: BallFunction) -> Operation:
     """Enclose a special function by Arb, one interval at a time."""
 
     def ball(low: float, high: float) -> arb | fmpq:
@@ -266,7 +268,9 @@ REWRITES: dict[type, Callable[..., sympy.Expr]] = {
 }
 """Functions that are enclosed through others."""
 
-OPERATIONS |= {f: _on_balls(rule) for f, rule in RULES.items() if f not in OPERATIONS | REWRITES}
+OPERATIONS |= {
+    f: _on_balls(rule) for f, rule in BALL_FUNCTIONS.items() if f not in OPERATIONS | REWRITES
+}
 
 
 def _switch(condition: sympy.Basic) -> sympy.Expr:

@@ -14,8 +14,8 @@ from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula.export import c_steps
 from symgeo.formula.export.guard import is_complex
 from symgeo.formula.export.printer import C_LOGIC, COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
-from symgeo.formula.export.source import Source, bare, runtime
-from symgeo.formula.program import Entry, Program
+from symgeo.formula.export.source import Writer, bare, runtime
+from symgeo.formula.program import ArrayEntry, Program
 
 MAX_STACK_BYTES = 200_000
 
@@ -65,7 +65,7 @@ class _Matrix(NamedTuple):
         return f"{self.name}[{row} * {self.columns} + {column}]"
 
 
-class C(Source):
+class C(Writer):
     """The writer of C code. An array result goes to the last parameter, ``out``."""
 
     printer, real_only = _PRINTER, True
@@ -98,7 +98,7 @@ class C(Source):
         )
         quick = self.float64_steps(_PRINTER.spellings, unit)
         slow = self.guard.steps(c_steps.FUNCTIONS, unit, self.taken, float64=False)
-        table = c_steps.Table(slow, arguments)
+        table = c_steps.StepTable(slow, arguments)
         lines = [f"const double {name} = {_PRINTER(node)};" for name, node in quick.lines]
         lines.append(f"double {values}[] = {{{', '.join(map(_PRINTER, quick.results))}}};")
         if re.search(rf"\b{unit}\b", "".join(lines)):
@@ -223,7 +223,7 @@ class C(Source):
             self.lines.append(f"for (int i = 0; i < {x.rows}; i++) {name} += {x.at('i', 'i')};")
         return self.halved(" * ".join(names) if self.real else f"creal({' * '.join(names)})")
 
-    def entry(self, entry: Entry) -> str:
+    def entry(self, entry: ArrayEntry) -> str:
         offset = 0
         for length, position in zip(self.space.shape, entry.index, strict=True):
             offset = offset * length + position

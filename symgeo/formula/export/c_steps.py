@@ -16,7 +16,7 @@ MAX_HEXADECIMAL_DIGITS = 4095
 """The longest string that C99 promises to accept."""
 
 
-class Table:
+class StepTable:
     """The rows of a ``struct wide_step`` array, in which an operand is an earlier row's place."""
 
     def __init__(self, steps: Steps, arguments: list[str]) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from symgeo.formula.export.printer import C_LOGIC, COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
-from symgeo.formula.export.source import Source, bare, called, runtime
-from symgeo.formula.program import Entry, Program
+from symgeo.formula.export.source import Writer, bare, called, runtime
+from symgeo.formula.program import ArrayEntry, Program
 
 _KEYWORDS = """baremodule begin break catch const continue do else elseif end export false finally
 for function global if import in isa let local macro module quote return struct true try using
@@ -56,7 +56,7 @@ _BIG = Printer(
 )
 
 
-class Julia(Source):
+class Julia(Writer):
     """The writer of Julia code, which needs no package outside the standard library."""
 
     printer, real_only = _PLAIN, True
@@ -122,7 +122,7 @@ class Julia(Source):
     def real_trace(self, matrices: list[str]) -> str:
         return self.halved(f"real({' * '.join(f'tr({bare(matrix)})' for matrix in matrices)})")
 
-    def entry(self, entry: Entry) -> str:
+    def entry(self, entry: ArrayEntry) -> str:
         element = f"{entry.array}[{', '.join(str(i + 1) for i in entry.index)}]"
         return f"imag({element})" if entry.imaginary else f"real({element})"
 

@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 from sympy import Abs, Eq, Piecewise, S, exp, floor, gamma, log, pi, sqrt
 
-from symgeo.formula.export.tree import MAX_UNITS, NAN, Bound, Node, call, name, number
+from symgeo.formula.export.tree import MAX_UNITS, NAN, Node, StaticBound, call, name, number
 
 CONSTANT_DIGITS = 1300
 """The digits of a constant such as Euler's, which match the usual limit of the precision."""
@@ -130,7 +130,7 @@ class Lowering:
         if expr.is_Symbol:
             low, high = 0 if expr.is_nonnegative else -inf, 0 if expr.is_nonpositive else inf
             whole = self.largest_size if expr.is_integer else inf
-            return name(self.names[expr], Bound(0, low, high, 1, whole))
+            return name(self.names[expr], StaticBound(0, low, high, 1, whole))
         if expr.is_Rational or expr.is_Float:
             return number(_fraction(expr))
         if expr.is_Atom:

@@ -8,8 +8,8 @@ from symgeo.formula.display import decimal
 from symgeo.formula.export.guard import NUDGE_BITS
 from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer
-from symgeo.formula.export.source import Source, bare
-from symgeo.formula.program import Entry, Program
+from symgeo.formula.export.source import Writer, bare
+from symgeo.formula.program import ArrayEntry, Program
 
 _CAPITALISED = "Abs sign re im arg conjugate gamma erf erfc erfi zeta"
 _OF_ONE = {name: name.capitalize() for name in (*ELEMENTARY, *_CAPITALISED.split())} | {
@@ -58,7 +58,7 @@ class _Printer(Printer):
         return top if bottom == "1" else f"({top}/{bottom})"
 
 
-class Mathematica(Source):
+class Mathematica(Writer):
     """The writer of Wolfram Language code."""
 
     reserved = frozenset()
@@ -154,7 +154,7 @@ class Mathematica(Source):
         traces = "*".join(form.format(bare(matrix)) for matrix in matrices)
         return self.halved(traces if self.space.field == "real" else f"Re[{traces}]")
 
-    def entry(self, entry: Entry) -> str:
+    def entry(self, entry: ArrayEntry) -> str:
         element = f"{entry.array}[[{', '.join(str(i + 1) for i in entry.index)}]]"
         if self.space.field != "complex":
             return element

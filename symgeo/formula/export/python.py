@@ -5,8 +5,8 @@ from __future__ import annotations
 import keyword
 
 from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
-from symgeo.formula.export.source import Source, bare, runtime
-from symgeo.formula.program import Entry, Program
+from symgeo.formula.export.source import Writer, bare, runtime
+from symgeo.formula.program import ArrayEntry, Program
 
 _QUATERNIONS = """\
 def to_complex(q):
@@ -95,7 +95,7 @@ _MPMATH = Printer(
 )
 
 
-class Python(Source):
+class Python(Writer):
     """The writer of numpy code."""
 
     printer = _NUMPY
@@ -174,7 +174,7 @@ class Python(Source):
         traces = traces if self.space.field == "real" else f"numpy.real({traces})"
         return self.halved(traces + ("[..., None, None]" if self.program.result else ""))
 
-    def entry(self, entry: Entry) -> str:
+    def entry(self, entry: ArrayEntry) -> str:
         part = (".imag" if entry.imaginary else ".real") if self.space.field == "complex" else ""
         return f"{entry.array}[..., {', '.join(map(str, entry.index))}]{part}"
 

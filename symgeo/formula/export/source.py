@@ -22,10 +22,10 @@ from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.printer import POWER, Printer
 from symgeo.formula.export.steps import Steps
 from symgeo.formula.export.tree import NAN
-from symgeo.formula.program import Entry, Program, Walker, sizes_from_shape
+from symgeo.formula.program import ArrayEntry, Program, Walker, sizes_from_shape
 
 
-class Source(Walker):
+class Writer(Walker):
     """Writes a program as text. Each value of the walk is a piece of code.
 
     A quaternion matrix a + bj becomes the complex matrix [[a, b], [−b̄, ā]] on the way in.
@@ -232,7 +232,7 @@ class Source(Walker):
         """Return the code that turns a matrix into the result."""
 
     @abstractmethod
-    def entry(self, entry: Entry) -> str:
+    def entry(self, entry: ArrayEntry) -> str:
         """Return one real number of an argument."""
 
     @abstractmethod

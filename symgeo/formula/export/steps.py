@@ -12,8 +12,8 @@ from symgeo.formula.export.tree import (
     NAN,
     RELATIONS,
     ZERO,
-    Bound,
     Node,
+    StaticBound,
     call,
     name,
     number,
@@ -36,7 +36,7 @@ _ELEMENTARY = frozenset(
 _CONTRACTIONS = frozenset(["Abs", "Max", "Min", "re", "im", "conjugate", "sin", "cos"])
 """Functions that magnify no absolute error. For sin and cos, that needs a real argument."""
 
-Ball = tuple[Node, Node]
+ValueAndError = tuple[Node, Node]
 """A value, and a bound on its absolute error."""
 
 
@@ -51,8 +51,8 @@ class Steps:
         self, trees: Iterable[Node], unit: str, taken: Container[str], float64: bool
     ) -> None:
         self.lines: list[tuple[str, Node]] = []
-        self.unit, self.taken, self.float64 = name(unit, Bound(low=0)), taken, float64
-        self._balls: dict[Node, Ball] = {}
+        self.unit, self.taken, self.float64 = name(unit, StaticBound(low=0)), taken, float64
+        self._balls: dict[Node, ValueAndError] = {}
         self._numbers = count(1)
         self.results = [self._checked(*self._ball(tree)) for tree in trees]
 
@@ -68,20 +68,20 @@ class Steps:
             return node
         text = next(f"{stem}{i}" for i in self._numbers if f"{stem}{i}" not in self.taken)
         self.lines.append((text, node))
-        return name(text, Bound(low=0) if stem == "e" else Bound(real=False))
+        return name(text, StaticBound(low=0) if stem == "e" else StaticBound(real=False))
 
-    def _rounded(self, value: Node, units: float, inherited: Node = ZERO) -> Ball:
+    def _rounded(self, value: Node, units: float, inherited: Node = ZERO) -> ValueAndError:
         """Add an operation's own rounding and underflow to the error that it inherits."""
         own = number(units) * self.unit * abs(value)
         underflow = number(UNDERFLOW if self.float64 else 0)
         return value, self._bind(total([inherited, own, underflow]), "e")
 
-    def _ball(self, node: Node) -> Ball:
+    def _ball(self, node: Node) -> ValueAndError:
         if node not in self._balls:
             self._balls[node] = self._enclose(node)
         return self._balls[node]
 
-    def _enclose(self, node: Node) -> Ball:
+    def _enclose(self, node: Node) -> ValueAndError:
         if node.accurate:
             value = self._bind(node)
             return value, number(ceil(node.bound.units)) * self.unit * abs(value)
@@ -100,7 +100,7 @@ class Steps:
             return self._bind(call("where", holds, *values)), self._bind(error, "e")
         return self._function(node, list(map(self._ball, node.args)))
 
-    def _sum(self, terms: list[Ball]) -> Ball:
+    def _sum(self, terms: list[ValueAndError]) -> ValueAndError:
         while terms[TERMS_A_LINE:]:
             starts = range(0, len(terms), TERMS_A_LINE)
             terms = [self._sum(terms[i : i + TERMS_A_LINE]) for i in starts]
@@ -108,7 +108,7 @@ class Steps:
         own = number(len(terms) - 1) * self.unit * total(list(map(abs, values)))
         return self._bind(total(values)), self._bind(total([*errors, own]), "e")
 
-    def _product(self, factors: tuple[Node, ...]) -> Ball:
+    def _product(self, factors: tuple[Node, ...]) -> ValueAndError:
         groups: list[Node] = []
         for factor in sorted(factors, key=lambda factor: not factor.accurate):
             if groups and (joined := groups[-1] * factor).accurate:
@@ -121,7 +121,7 @@ class Steps:
             a, error = self._rounded(self._bind(a * b), 1, inherited)
         return a, error
 
-    def _power(self, base: Ball, exponent: int) -> Ball:
+    def _power(self, base: ValueAndError, exponent: int) -> ValueAndError:
         a, error = base
         if exponent < 0:
             inverse, least = self._bind(a**-1), call("larger", abs(a) - error, ZERO)
@@ -131,7 +131,7 @@ class Steps:
         inherited = number(size) * error * (abs(a) + error) ** (size - 1)
         return self._rounded(self._bind(a**size), size, inherited)
 
-    def _function(self, node: Node, args: list[Ball]) -> Ball:
+    def _function(self, node: Node, args: list[ValueAndError]) -> ValueAndError:
         """Move each argument by its error, to either side, and see how far the value moves."""
         op, (values, errors) = node.op, map(list, zip(*args, strict=True))
         if op == "round":
@@ -159,7 +159,7 @@ class Steps:
                 changes.append(call("larger", *(abs(self._bind(end) - value) for end in ends)))
         return total(changes)
 
-    def _signed_power(self, values: list[Node], errors: list[Node]) -> Ball:
+    def _signed_power(self, values: list[Node], errors: list[Node]) -> ValueAndError:
         """A negative base has real powers only at whole exponents, so only its size is moved."""
         (base, exponent), doubt = values, errors[1]
         whole = self._bind(call("round", exponent))

@@ -36,7 +36,7 @@ _WELL_CONDITIONED = frozenset(["Abs", "atan", "tanh", "asinh", "erf"])
 _EXPONENTIAL = frozenset(["exp", "sinh", "cosh", "erfc", "gamma"])
 
 
-class Bound(NamedTuple):
+class StaticBound(NamedTuple):
     """What holds of a float64 value at all ordinary real arguments."""
 
     units: float = 0
@@ -50,7 +50,7 @@ class Bound(NamedTuple):
     real: bool = True
 
 
-_UNKNOWN = Bound(math.inf, degree=math.inf, real=False)
+_UNKNOWN = StaticBound(math.inf, degree=math.inf, real=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +64,7 @@ class Node:
     args: tuple[Node, ...] = ()
     value: Fraction = Fraction(0)
     text: str = ""
-    given: Bound | None = None
+    given: StaticBound | None = None
 
     def __add__(self, other: Node) -> Node:
         return total([self, other])
@@ -85,7 +85,7 @@ class Node:
         return self if self.bound.low >= 0 and self.bound.real else call("Abs", self)
 
     @cached_property
-    def bound(self) -> Bound:
+    def bound(self) -> StaticBound:
         """What is known of the node's value and error before the code runs."""
         return self.given or _bound(self, [arg.bound for arg in self.args])
 
@@ -106,7 +106,7 @@ class Node:
 
 
 ZERO = Node("number")
-NAN = Node("nan", given=Bound())
+NAN = Node("nan", given=StaticBound())
 
 
 def number(value: float | Fraction) -> Node:
@@ -114,9 +114,9 @@ def number(value: float | Fraction) -> Node:
     return Node("number", value=Fraction(value)) if value else ZERO
 
 
-def name(text: str, given: Bound | None = None) -> Node:
+def name(text: str, given: StaticBound | None = None) -> Node:
     """Return a variable."""
-    return Node("name", text=text, given=given or Bound())
+    return Node("name", text=text, given=given or StaticBound())
 
 
 def call(op: str, *args: Node) -> Node:
@@ -138,11 +138,11 @@ def nearest_float(value: Fraction) -> float:
         return math.inf if value > 0 else -math.inf
 
 
-def _bound(node: Node, args: list[Bound]) -> Bound:
+def _bound(node: Node, args: list[StaticBound]) -> StaticBound:
     if node.op == "number":
         return _number(node.value)
     if node.op == "pi":
-        return Bound(1, math.pi, math.pi, 1 / ORDINARY_DECADES)
+        return StaticBound(1, math.pi, math.pi, 1 / ORDINARY_DECADES)
     if node.op in ("add", "mul"):
         found = _sum(args) if node.op == "add" else reduce(_product, args)
         return found._replace(units=min(found.units, 1)) if found.whole < EXACT_BELOW else found
@@ -153,18 +153,20 @@ def _bound(node: Node, args: list[Bound]) -> Bound:
     units, degree = max(x.units for x in args), max(x.degree for x in args)
     real = all(x.real for x in args)
     if node.op in RELATIONS | CONNECTIVES:
-        return Bound(math.inf if units else 0, degree=degree, real=real)
+        return StaticBound(math.inf if units else 0, degree=degree, real=real)
     if node.op in ("where", "Max", "Min"):
         choices = args[node.op == "where" :]
         low, high = min(x.low for x in choices), max(x.high for x in choices)
-        return Bound(units, low, high, degree, real=real)
+        return StaticBound(units, low, high, degree, real=real)
     if node.op in ("sqrt", "pow"):
         # The logarithm of the base magnifies the rounding of the exponent.
         size = 0.5 if node.op == "sqrt" else max(-args[1].low, args[1].high)
         units = (size * args[0].units if args[0].units else 0) + FUNCTION_UNITS
         units += sum(LARGEST_EXPONENT * x.units for x in args[1:])
         low = 0 if (positive := args[0].low >= 0) else -math.inf
-        return Bound(units, low, math.inf, size * args[0].degree or size, real=real and positive)
+        return StaticBound(
+            units, low, math.inf, size * args[0].degree or size, real=real and positive
+        )
     if node.op not in _RANGES and node.op not in _PARTIAL:
         return _UNKNOWN
     real &= node.op in _RANGES or node.op == "gamma" or (node.op == "log" and args[0].low >= 0)
@@ -174,17 +176,17 @@ def _bound(node: Node, args: list[Bound]) -> Bound:
         units = math.inf
     units += 0 if node.op in ("Abs", "floor", "sign") else FUNCTION_UNITS
     low, high = _RANGES.get(node.op, _ANY) if real else _ANY
-    return Bound(units, low, high, math.inf if node.op in _EXPONENTIAL else degree, real=real)
+    return StaticBound(units, low, high, math.inf if node.op in _EXPONENTIAL else degree, real=real)
 
 
-def _number(value: Fraction) -> Bound:
+def _number(value: Fraction) -> StaticBound:
     rounded = nearest_float(value)
     decades = abs(math.log10(abs(value.numerator) or 1) - math.log10(value.denominator))
     whole = abs(rounded) if value.denominator == 1 else math.inf
-    return Bound(int(rounded != value), rounded, rounded, decades / ORDINARY_DECADES, whole)
+    return StaticBound(int(rounded != value), rounded, rounded, decades / ORDINARY_DECADES, whole)
 
 
-def _sum(terms: list[Bound]) -> Bound:
+def _sum(terms: list[StaticBound]) -> StaticBound:
     """The errors of the terms grow by Σ|term|/|sum|, but two exact terms are rounded only once."""
     low, high = sum(x.low for x in terms), sum(x.high for x in terms)
     units = max(x.units for x in terms) + len(terms) - 1
@@ -200,18 +202,18 @@ def _sum(terms: list[Bound]) -> Bound:
         units *= 1 + 2 * against / max(low, -high) if low > 0 or high < 0 else math.inf
     degree, whole = max(x.degree for x in terms), sum(x.whole for x in terms)
     units = math.inf if math.isnan(units) else units
-    return Bound(units, low, high, degree, whole, all(x.real for x in terms))
+    return StaticBound(units, low, high, degree, whole, all(x.real for x in terms))
 
 
-def _product(a: Bound, b: Bound) -> Bound:
+def _product(a: StaticBound, b: StaticBound) -> StaticBound:
     ends = [x * y if x and y else 0.0 for x in (a.low, a.high) for y in (b.low, b.high)]
     by_power_of_two = a.low == a.high and not a.units and abs(math.frexp(a.low)[0]) == 0.5
     units = a.units + b.units + (not by_power_of_two)
     whole = max(a.whole, 1) * max(b.whole, 1)
-    return Bound(units, min(ends), max(ends), a.degree + b.degree, whole, a.real and b.real)
+    return StaticBound(units, min(ends), max(ends), a.degree + b.degree, whole, a.real and b.real)
 
 
-def _power(base: Bound, exponent: int) -> Bound:
+def _power(base: StaticBound, exponent: int) -> StaticBound:
     size = abs(exponent)
     whole = (
         base.whole**size if 0 < exponent <= MAX_DEGREE and base.whole < EXACT_BELOW else math.inf
@@ -220,4 +222,4 @@ def _power(base: Bound, exponent: int) -> Bound:
     low, high = _POSITIVE if base.real and (base.low >= 0 or size % 2 == 0) else _ANY
     if exponent > 0 and base.low >= -1 and base.high <= 1:
         low, high = max(low, -1), 1
-    return Bound(units, low, high, size * base.degree, whole, base.real)
+    return StaticBound(units, low, high, size * base.degree, whole, base.real)

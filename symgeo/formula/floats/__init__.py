@@ -3,8 +3,3 @@
 An enclosure over cells of no width would also give a bound, but at 5 to 15 times the cost of the
 value. Most of a running bound is known before any item is seen, so it costs little.
 """
-
-from symgeo.formula.floats.bounded import TOLERANCE, Bounded
-from symgeo.formula.floats.translate import Input
-
-__all__ = ["TOLERANCE", "Bounded", "Input"]

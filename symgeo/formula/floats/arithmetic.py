@@ -1,7 +1,7 @@
-"""`Arithmetic`: writes straight-line code that carries a bound on the error beside each value.
+"""`RunningError`: writes straight-line code that carries a bound on the error beside each value.
 
 This is running error analysis (Higham 2002, §3.3). Errors are counted in rounding units u. The
-true value of a `Term` lies within u·(units·abs(value) + error) of the computed one. ``units`` is
+true value of a `Tracked` lies within u·(units·abs(value) + error) of the computed one. ``units`` is
 known as the code is written, so products, powers and sums of one sign cost nothing more to bound.
 An error that is NaN or infinite means that nothing is known.
 """
@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy
 
-from symgeo.formula.floats.slopes import Rule
+from symgeo.formula.floats.slopes import ErrorModel
 
 LINEAR = 1e-4
 """An error counts to first order only while it is below this fraction of a function's reach."""
@@ -30,7 +30,7 @@ COMPLEX_UNITS = 8
 _NAME = re.compile(r"\bt\d+\b")
 
 
-class Term(NamedTuple):
+class Tracked(NamedTuple):
     """The names of a value and of its error in the code, and what is known of it beforehand."""
 
     value: str
@@ -40,7 +40,7 @@ class Term(NamedTuple):
     nonnegative: bool = False
 
 
-class Arithmetic:
+class RunningError:
     """Code for one floating-point type.
 
     Unless it is ``careful``, the code must run with floating-point errors raised, and its bounds
@@ -53,7 +53,7 @@ class Arithmetic:
         self.names: dict[str, Any] = {"np": np, "scipy": scipy}
         self.lines: dict[str, str] = {}
         self.tiny, self.nan = self.name(np.finfo(dtype).tiny), self.name(dtype("nan"))
-        self.unknown = Term(self.nan, error=self.nan)
+        self.unknown = Tracked(self.nan, error=self.nan)
 
     def name(self, constant: Any) -> str:
         """Return a name by which the code knows a constant."""
@@ -78,7 +78,7 @@ class Arithmetic:
         exec("\n ".join([f"def run({', '.join(arguments)}):", *reversed(body)]), self.names)
         return self.names.pop("run")
 
-    def size(self, x: Term) -> str:
+    def size(self, x: Tracked) -> str:
         """Return the absolute value."""
         return x.value if x.nonnegative else self.emit(f"abs({x.value})")
 
@@ -89,7 +89,7 @@ class Arithmetic:
             present.append(self.emit(f"{present.pop()} + {present.pop()}"))
         return self.emit(present[0]) if present else None
 
-    def whole_error(self, x: Term) -> str | None:
+    def whole_error(self, x: Tracked) -> str | None:
         """Return the absolute error of a term, with its relative part."""
         return self.total(f"{x.units} * {self.size(x)}" if x.units else None, x.error)
 
@@ -97,7 +97,7 @@ class Arithmetic:
         """Return an error where it is small beside a distance, and NaN or infinity elsewhere."""
         return self.emit(f"({error}) / (({reach}) * {LINEAR / self.unit} - ({error}) >= 0)")
 
-    def in_range(self, x: Term, always: bool = False) -> Term:
+    def in_range(self, x: Tracked, always: bool = False) -> Tracked:
         """Add what a result may have lost by overflow or underflow."""
         if x.units > MAX_UNITS:
             return self.unknown._replace(complex=x.complex)
@@ -107,17 +107,17 @@ class Arithmetic:
         lost = f"({size} < {self.tiny}) * ({UNDERFLOW_UNITS} * {self.tiny}) + 0 * {size}"
         return x._replace(error=self.total(x.error, lost))
 
-    def probed(self, x: Term) -> Term:
+    def probed(self, x: Tracked) -> Tracked:
         """Do as `in_range` for a library's function, which may not signal an underflow."""
         if not self.careful:
             self.emit(f"4 / {x.value}, 0 * {x.value}")
         return self.in_range(x)
 
-    def negative(self, x: Term) -> Term:
+    def negative(self, x: Tracked) -> Tracked:
         """Return −x."""
         return x._replace(value=self.emit(f"-{x.value}"), nonnegative=False)
 
-    def add(self, terms: Sequence[Term]) -> Term:
+    def add(self, terms: Sequence[Tracked]) -> Tracked:
         """Return a sum, taken in pairs so that each term meets few roundings."""
         values, depth = [x.value for x in terms], math.ceil(math.log2(len(terms)))
         while len(values) > 1:
@@ -126,18 +126,18 @@ class Arithmetic:
         errors, is_complex = [x.error for x in terms], any(x.complex for x in terms)
         if all(x.nonnegative for x in terms):
             units = max(x.units for x in terms) + depth
-            return self.in_range(Term(values[0], units, self.total(*errors), nonnegative=True))
+            return self.in_range(Tracked(values[0], units, self.total(*errors), nonnegative=True))
         # The last rounding is relative to the sum, and the others to no more than the terms.
         sizes = [self.size(x) for x in terms if x.units or depth > 1]
         if sizes:
             errors.append(f"{max(x.units for x in terms) + depth - 1} * {self.total(*sizes)}")
-        result = Term(values[0], 1, self.total(*errors), is_complex)
+        result = Tracked(values[0], 1, self.total(*errors), is_complex)
         if not self.careful:
             return result
         # A sum cannot underflow.
         return result._replace(error=self.total(result.error, f"0 * {self.size(result)}"))
 
-    def multiply(self, a: Term, b: Term, exact: bool = False) -> Term:
+    def multiply(self, a: Tracked, b: Tracked, exact: bool = False) -> Tracked:
         """Return a product, which is ``exact`` if a factor is a power of two."""
         error = self.total(
             a.error and f"{a.error} * {self.size(b)}",
@@ -147,14 +147,14 @@ class Arithmetic:
         own = 0 if exact else COMPLEX_UNITS if a.complex and b.complex else 1
         nonnegative = (a.nonnegative and b.nonnegative) or (a == b and not a.complex)
         value, units = self.emit(f"{a.value} * {b.value}"), a.units + b.units + own
-        return self.in_range(Term(value, units, error, a.complex or b.complex, nonnegative))
+        return self.in_range(Tracked(value, units, error, a.complex or b.complex, nonnegative))
 
-    def divide(self, a: Term, b: Term) -> Term:
+    def divide(self, a: Tracked, b: Tracked) -> Tracked:
         """Return a quotient."""
         is_complex = a.complex or b.complex
         units = a.units + b.units + (COMPLEX_UNITS if is_complex else 1)
         value = self.emit(f"{a.value} / {b.value}")
-        result = Term(value, units, None, is_complex, a.nonnegative and b.nonnegative)
+        result = Tracked(value, units, None, is_complex, a.nonnegative and b.nonnegative)
         above = self.total(
             a.error,
             b.error and f"{self.within(b.error, self.size(b))} * {self.size(result)}",
@@ -164,7 +164,7 @@ class Arithmetic:
         error = above and self.emit(f"{above} / {self.size(b)}")
         return self.in_range(result._replace(error=error))
 
-    def whole_power(self, x: Term, n: int) -> Term:
+    def whole_power(self, x: Tracked, n: int) -> Tracked:
         """Return a positive whole power, by squaring."""
         if n == 1:
             return x
@@ -172,12 +172,14 @@ class Arithmetic:
         square = self.multiply(half, half)
         return self.multiply(square, x) if n % 2 else square
 
-    def power(self, base: Term, exponent: Term, known: float | None) -> Term:
+    def power(self, base: Tracked, exponent: Tracked, known: float | None) -> Tracked:
         """Return a real power. ``known`` is the exponent's value, if it is a constant."""
         root = known == 0.5 and not exponent.units
         call = f"np.sqrt({base.value})" if root else f"np.power({base.value}, {exponent.value})"
         whole = known is None or known % 1 == 0
-        result = Term(self.emit(call), 1 if root else 8, nonnegative=base.nonnegative or not whole)
+        result = Tracked(
+            self.emit(call), 1 if root else 8, nonnegative=base.nonnegative or not whole
+        )
         if known is not None and not base.error:
             result, moved = result._replace(units=result.units + abs(known) * base.units), None
         else:
@@ -192,15 +194,17 @@ class Arithmetic:
         result = result._replace(error=error)
         return self.in_range(result) if root else self.probed(result)
 
-    def apply(self, rule: Rule, x: Term, is_complex: bool = False) -> Term:
+    def apply(self, rule: ErrorModel, x: Tracked, is_complex: bool = False) -> Tracked:
         """Return a function of one argument."""
 
-        def filled(source: str, result: Term | None = None) -> str:
+        def filled(source: str, result: Tracked | None = None) -> str:
             a = self.size(x) if "{a}" in source else ""
             v = self.size(result) if result and "{v}" in source else ""
             return source.format(x=x.value, a=a, v=v)
 
-        result = Term(self.emit(filled(rule.call)), rule.units, None, is_complex, rule.nonnegative)
+        result = Tracked(
+            self.emit(filled(rule.call)), rule.units, None, is_complex, rule.nonnegative
+        )
         if rule.slope is None:
             result = result._replace(units=rule.units + x.units, error=x.error)
         elif error := self.whole_error(x):
@@ -214,21 +218,21 @@ class Arithmetic:
             self.probed(result) if rule.steep else self.in_range(result) if rule.units else result
         )
 
-    def angle(self, y: Term, x: Term) -> Term:
+    def angle(self, y: Tracked, x: Tracked) -> Tracked:
         """Return atan2(y, x), which jumps across the negative x-axis and has no value at 0."""
         radius = self.emit(f"np.maximum({self.size(x)}, {self.size(y)})")
         error = self.total(self.whole_error(x), self.whole_error(y))
         reach = f"np.where({x.value} > 0, {radius}, {self.size(y)})"
         error = self.emit(f"{self.within(error, reach) if error else 0} / {radius}")
         # Adding 0 turns −0.0, which numpy puts below the cut, into 0.0.
-        return self.in_range(Term(self.emit(f"np.arctan2({y.value} + 0, {x.value})"), 8, error))
+        return self.in_range(Tracked(self.emit(f"np.arctan2({y.value} + 0, {x.value})"), 8, error))
 
-    def extreme(self, pick: str, a: Term, b: Term) -> Term:
+    def extreme(self, pick: str, a: Tracked, b: Tracked) -> Tracked:
         """Return the maximum or the minimum, which magnifies no error."""
         value, units = self.emit(f"np.{pick}({a.value}, {b.value})"), max(a.units, b.units)
-        return Term(value, units, self.total(a.error, b.error))
+        return Tracked(value, units, self.total(a.error, b.error))
 
-    def choose(self, truth: str, sure: str | None, a: Term, b: Term) -> Term:
+    def choose(self, truth: str, sure: str | None, a: Tracked, b: Tracked) -> Tracked:
         """Return a where a condition is true, and b elsewhere."""
         error = None
         if a.error or b.error or sure:
@@ -236,8 +240,8 @@ class Arithmetic:
             error = self.emit(f"{error} / {sure}") if sure else error
         value = self.emit(f"np.where({truth}, {a.value}, {b.value})")
         nonnegative = a.nonnegative and b.nonnegative
-        return Term(value, max(a.units, b.units), error, a.complex or b.complex, nonnegative)
+        return Tracked(value, max(a.units, b.units), error, a.complex or b.complex, nonnegative)
 
-    def sure_of_sign(self, x: Term) -> str | None:
+    def sure_of_sign(self, x: Tracked) -> str | None:
         """Return where a term is exactly zero or is known not to be. None means everywhere."""
         return x.error and self.emit(f"{self.size(x)} * {0.5 / self.unit} - {x.error} >= 0")

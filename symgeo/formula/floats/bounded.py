@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from symgeo._core import Array, chunks
-from symgeo.formula.floats.arithmetic import Arithmetic, Term
+from symgeo.formula.floats.arithmetic import RunningError, Tracked
 from symgeo.formula.floats.translate import Input, Translation
 
 TOLERANCE = 1e-13
@@ -87,18 +87,18 @@ class Bounded:
 
     def _function(self, dtype: type, careful: bool) -> tuple[Callable[..., list[Any]], bool]:
         if (dtype, careful) not in self._functions:
-            self._functions[dtype, careful] = self._written(Arithmetic(dtype, careful))
+            self._functions[dtype, careful] = self._written(RunningError(dtype, careful))
         return self._functions[dtype, careful]
 
     @np.errstate(all="ignore")
-    def _written(self, code: Arithmetic) -> tuple[Callable[..., list[Any]], bool]:
+    def _written(self, code: RunningError) -> tuple[Callable[..., list[Any]], bool]:
         translation = Translation(self.inputs, code)
         results: list[str] = []
         for group in self.groups:
             terms = [*map(translation, self.entries[group])]
             norm = code.total(*map(code.size, terms)) or "0"
             error = code.total(*map(code.whole_error, terms))
-            verdict = _verdict(code, Term(norm, error=error, nonnegative=True))
+            verdict = _verdict(code, Tracked(norm, error=error, nonnegative=True))
             results += [name for term in terms for name in (term.value, verdict)]
         for entry in () if self.groups else self.entries:
             if isinstance(entry, sympy.Expr):
@@ -119,7 +119,7 @@ def _ignoring(function: Callable[..., list[Any]], values: Sequence[Any]) -> list
     return function(*values)
 
 
-def _verdict(code: Arithmetic, x: Term) -> str:
+def _verdict(code: RunningError, x: Tracked) -> str:
     """Return the code for where a term is within the tolerance."""
     spare = MARGIN * TOLERANCE / code.unit - x.units
     if spare <= 0 or x.error is None:

@@ -11,11 +11,11 @@ import sympy
 from sympy.core.relational import Relational
 
 from symgeo.errors import SymgeoError
-from symgeo.formula.balls.point import difference
+from symgeo.formula.balls.ball_evaluator import difference
 from symgeo.formula.balls.refinement import to_digits
 from symgeo.formula.enclosure.interval_functions import REWRITES
 from symgeo.formula.floats import slopes
-from symgeo.formula.floats.arithmetic import Arithmetic, Term
+from symgeo.formula.floats.arithmetic import RunningError, Tracked
 
 MAX_SQUARED = 16
 """The largest power taken by squaring, which is faster than ``pow`` but rounds more often."""
@@ -44,24 +44,24 @@ class Input(NamedTuple):
 class Translation:
     """Writes expressions in some inputs. What it cannot bound is given an error that is NaN."""
 
-    def __init__(self, inputs: Sequence[Input], code: Arithmetic) -> None:
+    def __init__(self, inputs: Sequence[Input], code: RunningError) -> None:
         self.code, self.arguments = code, [f"x{i}" for i in range(len(inputs))]
         self.complete = True
         """Whether every function so far has a rule."""
-        self.terms: dict[sympy.Basic, Term] = {}
+        self.terms: dict[sympy.Basic, Tracked] = {}
         for name, (symbol, is_complex, rounded, nonnegative) in zip(
             self.arguments, inputs, strict=True
         ):
-            term = Term(name, 2 * rounded, None, is_complex, nonnegative)
+            term = Tracked(name, 2 * rounded, None, is_complex, nonnegative)
             self.terms[symbol] = code.in_range(term, always=True) if rounded else term
 
-    def __call__(self, expr: sympy.Basic) -> Term:
+    def __call__(self, expr: sympy.Basic) -> Tracked:
         """Return the term for an expression."""
         if expr not in self.terms:
             self.terms[expr] = self._translated(expr)
         return self.terms[expr]
 
-    def _translated(self, expr: sympy.Basic) -> Term:
+    def _translated(self, expr: sympy.Basic) -> Tracked:
         if expr.is_number:
             return self._constant(expr)
         if expr.is_Add:
@@ -74,10 +74,10 @@ class Translation:
             return self._piecewise(expr)
         return self._call(expr)
 
-    def _constant(self, expr: sympy.Expr) -> Term:
+    def _constant(self, expr: sympy.Expr) -> Tracked:
         code, info = self.code, np.finfo(self.code.dtype)
         if expr.is_Integer and abs(expr.p) <= 2**53:
-            return Term(code.name(code.dtype(expr.p)), nonnegative=expr.p >= 0)
+            return Tracked(code.name(code.dtype(expr.p)), nonnegative=expr.p >= 0)
         try:
             number = to_digits(expr, {}, info.precision + 4)
         except SymgeoError:
@@ -88,17 +88,17 @@ class Translation:
                 return code.unknown
             parts.append(np.ldexp(code.dtype((-1) ** sign * int(mantissa)), exponent))
         if len(parts) == 2:
-            return Term(code.name(parts[0] + 1j * parts[1]), int(expr != sympy.I), complex=True)
+            return Tracked(code.name(parts[0] + 1j * parts[1]), int(expr != sympy.I), complex=True)
         exact = (
             expr.is_Number and sympy.Rational(expr).as_numer_denom() == parts[0].as_integer_ratio()
         )
-        return Term(code.name(parts[0]), int(not exact), nonnegative=bool(parts[0] >= 0))
+        return Tracked(code.name(parts[0]), int(not exact), nonnegative=bool(parts[0] >= 0))
 
-    def _product(self, expr: sympy.Expr) -> Term:
+    def _product(self, expr: sympy.Expr) -> Tracked:
         """Divide once, at the end, so that whole numbers give a whole quotient exactly."""
         code, coefficient = self.code, sympy.S.One
-        above: list[Term] = []
-        below: list[Term] = []
+        above: list[Tracked] = []
+        below: list[Tracked] = []
         for factor in sympy.Mul.make_args(expr):
             if factor.is_Rational and max(abs(factor.p), factor.q) <= 2**53 and coefficient == 1:
                 coefficient = factor
@@ -117,7 +117,7 @@ class Translation:
                 result = code.multiply(self(coefficient), result, coefficient.p.bit_count() == 1)
         return code.divide(result, reduce(code.multiply, below)) if below else result
 
-    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Term:
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Tracked:
         code, x = self.code, self(base)
         if exponent.is_Integer and 0 < exponent.p <= MAX_SQUARED:
             return code.whole_power(x, exponent.p)
@@ -130,7 +130,7 @@ class Translation:
         known = float(code.names[p.value]) if exponent.is_number and not p.error else None
         return code.power(x, p, known)
 
-    def _call(self, expr: sympy.Basic) -> Term:
+    def _call(self, expr: sympy.Basic) -> Tracked:
         code, kind = self.code, type(expr)
         if not all(isinstance(x, sympy.Expr) for x in expr.args) or not expr.args:
             self.complete = False
@@ -143,7 +143,7 @@ class Translation:
         if real and kind is sympy.atan2:
             return code.angle(*arguments)
         if real and kind is sympy.im:
-            return Term(self(sympy.S.Zero).value, error=x.error and code.emit(f"0 * {x.error}"))
+            return Tracked(self(sympy.S.Zero).value, error=x.error and code.emit(f"0 * {x.error}"))
         takes_scipy = real and code.dtype is np.float64
         if takes_scipy and len(arguments) == 2 and (rule := slopes.of_order(kind, expr.args[0])):
             return code.apply(rule, arguments[1])
@@ -164,7 +164,7 @@ class Translation:
         self.complete = False
         return code.unknown
 
-    def _piecewise(self, expr: sympy.Piecewise) -> Term:
+    def _piecewise(self, expr: sympy.Piecewise) -> Tracked:
         result = self.code.unknown
         for piece, condition in reversed(expr.args):
             if condition is sympy.true:

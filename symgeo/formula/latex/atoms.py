@@ -116,7 +116,7 @@ def text(row: list[Atom]) -> str:
     return "".join(map(str, row))
 
 
-def parse(latex: str) -> list[Atom]:
+def read_atoms(latex: str) -> list[Atom]:
     """Return the atoms of a formula, as SymPy writes it."""
     return _row(iter(_TOKEN.findall(latex)))[0]
 

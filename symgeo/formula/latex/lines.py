@@ -8,7 +8,7 @@ from string import ascii_uppercase
 from typing import NamedTuple
 
 from symgeo.errors import LimitExceeded
-from symgeo.formula.latex.atoms import SPACES, Atom, parse, text, width
+from symgeo.formula.latex.atoms import SPACES, Atom, read_atoms, text, width
 
 LINE = 285
 """In points: the 345 of the article class, less room for a left side such as R(U, V)W =."""
@@ -48,7 +48,7 @@ def fitted(latex: str) -> str:
     if len(latex) > MAX_LINES * LINE:  # Hardly a line holds more characters than points.
         raise _too_long()
     latex = latex.replace(r"\mathbb", r"\mathbf")  # amsmath has no blackboard bold.
-    row = parse(latex)
+    row = read_atoms(latex)
     if width(row) <= LINE:
         return latex
     layout = _Layout(latex)
@@ -100,7 +100,9 @@ class _Layout:
                 yield from self._pieces(atom.parts[0], depth)
             elif atom.head == r"\frac{" and size > WIDEST_ATOM > 2 * width(atom.parts[1]):
                 top, bottom = map(text, atom.parts)
-                yield from self._pieces(parse(rf"\frac{{1}}{{{bottom}}} \left({top}\right)"), depth)
+                yield from self._pieces(
+                    read_atoms(rf"\frac{{1}}{{{bottom}}} \left({top}\right)"), depth
+                )
             elif atom.head.startswith(r"\left"):
                 atom = self._narrow_scripts(atom)
                 closing = Atom([atom.marks[1].replace(r"\right", r"\Bigr")], [], atom.scripts)
@@ -144,8 +146,8 @@ class _Layout:
     def _named(self, part: list[Atom]) -> list[Atom]:
         if (key := text(part).strip()) not in self.names:
             name = rf"\mathcal{{{self.letter}}}_{{{len(self.names) + 1}}}"
-            self.names[key] = parse(name)
-            self.pending.append([*parse(f"{name} = "), *part])
+            self.names[key] = read_atoms(name)
+            self.pending.append([*read_atoms(f"{name} = "), *part])
         return [Atom([" "]), *self.names[key]]
 
 

@@ -13,7 +13,7 @@ from mpmath.libmp import dps_to_prec
 
 from symgeo._core import Overdue, Stopwatch, deadline, flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
-from symgeo.formula import Formula, Point, exact, to_binary
+from symgeo.formula import BallEvaluator, Formula, exact, to_binary
 from symgeo.risk.measured.claims import Claim, ball, decades, in_variable
 
 GRACE = 2.0
@@ -125,7 +125,7 @@ def _enclosed(expr: sympy.Expr, values: dict[sympy.Symbol, sympy.Float], digits:
     extra = GUARD_DIGITS
     while extra < MAX_LOST:
         with flint_precision(dps_to_prec(digits + extra)):
-            value = acb(Point(values, {}, digits + extra)(expr))
+            value = acb(BallEvaluator(values, {}, digits + extra)(expr))
         if value.is_finite() and value.rel_accuracy_bits() >= dps_to_prec(digits):
             return value
         extra = 2 * extra + digits // 4

@@ -9,7 +9,7 @@ import numpy as np
 import sympy
 
 from symgeo.errors import SymgeoError
-from symgeo.formula import ArrayFormula, Condition, Entry, Formula, Program, TooLarge, display
+from symgeo.formula import ArrayEntry, ArrayFormula, Condition, Formula, Program, TooLarge, display
 from symgeo.manifolds.charts.box_chart import BoxChart
 from symgeo.manifolds.charts.symbolic.tensors import as_sympy
 from symgeo.manifolds.indices import contracted
@@ -83,7 +83,7 @@ class ChartField(TensorField):
 
     def _program(self) -> Program:
         chart = self._chart
-        entries: dict[sympy.Symbol, Entry] = {}
+        entries: dict[sympy.Symbol, ArrayEntry] = {}
         definitions: list[tuple[Any, Any]] = []
         for name in self._vectors:
             entries |= (symbols := entry_symbols(chart.space, name))

@@ -19,7 +19,7 @@ from sympy.core.function import Application, AppliedUndef
 from symgeo._core import EPSILON, Array
 from symgeo._solvers import DROP, KEEP, Cells, refine
 from symgeo.errors import NotConverged, SymgeoError
-from symgeo.formula import Enclosure, Interval, Ripple, to_digits
+from symgeo.formula import Enclosure, Interval, NormalisedBessel, to_digits
 from symgeo.manifolds.charts.box import Limits, cells_between, spread
 from symgeo.manifolds.charts.symbolic.stable_forms import without_removable
 
@@ -48,7 +48,7 @@ _ELEMENTARY, _SPECIAL = _Effort(256, (40_000, *[1600] * 24), 16), _Effort(16, (6
 
 _SMOOTH = (
     sympy.exp, sympy.sin, sympy.cos, sympy.sinh, sympy.cosh, sympy.tanh,
-    sympy.sech, sympy.atan, sympy.asinh, sympy.erf, sympy.erfc, Ripple,
+    sympy.sech, sympy.atan, sympy.asinh, sympy.erf, sympy.erfc, NormalisedBessel,
 )  # fmt: skip
 """Functions that are smooth on the whole real line."""
 

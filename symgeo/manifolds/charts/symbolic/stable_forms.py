@@ -8,7 +8,7 @@ import numpy as np
 import sympy
 
 from symgeo._core import Array
-from symgeo.formula import Enclosure, Ripple, Softplus
+from symgeo.formula import Enclosure, NormalisedBessel, Softplus
 from symgeo.manifolds.charts.box import Limits
 
 VAST = 1e50
@@ -60,7 +60,7 @@ def without_removable(entries: Sequence[sympy.Expr]) -> sympy.Tuple:
             call = wave.as_base_exp()[0]
             if call.func in (sympy.sin, sympy.cos, sympy.sinc):
                 r, real = call.args[0], {x: sympy.Dummy(real=True) for x in call.free_symbols}
-                form = Ripple(int(call.func is not sympy.cos), r**2)
+                form = NormalisedBessel(int(call.func is not sympy.cos), r**2)
                 other = expr.xreplace({call: r * form if call.func is sympy.sin else form})
                 if breaks(other) < breaks(expr) and (r**2).xreplace(real).is_nonnegative:
                     expr = other

@@ -12,7 +12,7 @@ import numpy as np
 import sympy
 
 from symgeo._core import Array
-from symgeo.formula import Entry, Number, RationalFunctions, real_and_imaginary
+from symgeo.formula import ArrayEntry, Number, RationalFunctions, real_and_imaginary
 from symgeo.manifolds.curvature import Generator, OrbitGeometry, act
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, close
 from symgeo.manifolds.orbits.symbolic.words import SCALAR, Alphabet, Words
@@ -132,13 +132,13 @@ class ComponentGeometry(OrbitGeometry):
                 terms.append(((i, j, word, tuple(v for v in variables if v not in powers)), c))
         return Words(self.alphabet, terms)
 
-    def components(self, name: str) -> tuple[dict[sympy.Symbol, Entry], list[tuple[Any, Any]]]:
+    def components(self, name: str) -> tuple[dict[sympy.Symbol, ArrayEntry], list[tuple[Any, Any]]]:
         """Return symbols for an argument's entries, and its components in those symbols."""
         entries = {}
         for index in np.ndindex(*self.space.shape):
             for part in ("re", "im") if self.space.field == "complex" else ("",):
                 label = f"{part} {name}[{', '.join(map(str, index))}]".strip()
-                entries[sympy.Symbol(label, real=True)] = Entry(name, index, part == "im")
+                entries[sympy.Symbol(label, real=True)] = ArrayEntry(name, index, part == "im")
         forms = [
             sympy.Add(*map(sympy.Mul, self._reals(vector / norm2), entries))
             for vector, _, norm2 in self.basis

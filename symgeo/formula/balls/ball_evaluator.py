@@ -1,4 +1,4 @@
-"""`Point`: one pass over an expression, at given values and FLINT's current precision."""
+"""`BallEvaluator`: one pass over an expression, at given values and FLINT's current precision."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula.balls import ball_functions, estimated_balls, integrals
 from symgeo.formula.balls.numbers import (
     UNKNOWN,
-    Number,
+    Ball,
     from_binary,
     from_mpmath,
     is_finite,
@@ -56,7 +56,7 @@ def difference(relation: Relational) -> sympy.Expr:
     return sympy.Add(relation.lhs, sympy.Mul(-1, relation.rhs, evaluate=False), evaluate=False)
 
 
-class Point:
+class BallEvaluator:
     """Evaluates expressions at one point, and keeps the value of every subexpression.
 
     ``known`` holds subexpressions whose exact value has been proved. ``digits`` is the accuracy
@@ -66,21 +66,21 @@ class Point:
     def __init__(
         self,
         values: Mapping[sympy.Symbol, Value],
-        known: Mapping[sympy.Basic, Number],
+        known: Mapping[sympy.Basic, Ball],
         digits: int,
     ) -> None:
         self.values, self.digits = values, digits
         self.found = dict(known)
         self.special = self.estimated = False
 
-    def __call__(self, expr: sympy.Basic) -> Number:
+    def __call__(self, expr: sympy.Basic) -> Ball:
         """Return a rational that equals an expression, or a ball that holds it."""
         value = self.found.get(expr)
         if value is None:
             value = self.found[expr] = simplest(self._compute(expr))
         return value
 
-    def _compute(self, expr: sympy.Basic) -> Number:
+    def _compute(self, expr: sympy.Basic) -> Ball:
         if expr.is_Rational:
             return fmpq(expr.p, expr.q)
         if expr.is_Symbol:
@@ -98,7 +98,7 @@ class Point:
                 if (chosen := self.decide(condition)) is not False:
                     return self(piece) if chosen else UNKNOWN
             return UNKNOWN
-        if expr.is_Pow or expr.is_Function or type(expr) in ball_functions.RULES:
+        if expr.is_Pow or expr.is_Function or type(expr) in ball_functions.BALL_FUNCTIONS:
             return self._call(expr)
         if isinstance(expr, sympy.Sum | sympy.Product) and expr.limits[-1][1:]:
             ends = [*map(self, expr.limits[-1][1:])]
@@ -119,11 +119,11 @@ class Point:
             expr, {s: self(s) for s in expr.free_symbols}, self.digits
         )
 
-    def _with(self, entries: list[sympy.Expr], symbol: sympy.Symbol, value: Number) -> list[Number]:
+    def _with(self, entries: list[sympy.Expr], symbol: sympy.Symbol, value: Ball) -> list[Ball]:
         """Return expressions in one more symbol."""
-        return [*map(Point(self.values, {symbol: simplest(value)}, self.digits), entries)]
+        return [*map(BallEvaluator(self.values, {symbol: simplest(value)}, self.digits), entries)]
 
-    def _given(self, symbol: sympy.Symbol) -> Number:
+    def _given(self, symbol: sympy.Symbol) -> Ball:
         if symbol not in self.values:
             raise SymgeoError(f"the formula needs a value for {symbol}")
         value = self.values[symbol]
@@ -137,9 +137,9 @@ class Point:
             return self(value)
         return acb(value) if isinstance(value, float | complex) else from_mpmath(value)
 
-    def _call(self, expr: sympy.Basic) -> Number:
+    def _call(self, expr: sympy.Basic) -> Ball:
         kind = type(expr)
-        rule = power if expr.is_Pow else ball_functions.RULES.get(kind)
+        rule = power if expr.is_Pow else ball_functions.BALL_FUNCTIONS.get(kind)
         arguments = [*map(self, expr.args if rule else sympy.flatten(expr.args))]
         if not all(map(is_finite, arguments)):
             return UNKNOWN
@@ -158,7 +158,7 @@ class Point:
         self.estimated = True
         return estimated_balls.of_function(expr, arguments, self.digits)
 
-    def _repeated(self, expr: sympy.Sum | sympy.Product, first: int, last: int) -> Number:
+    def _repeated(self, expr: sympy.Sum | sympy.Product, first: int, last: int) -> Ball:
         """Return a sum or product. As in SymPy, reversed ends give an inverse."""
         *inner, (index, _, _) = expr.limits
         term = expr.func(expr.function, *inner) if inner else expr.function
@@ -170,8 +170,8 @@ class Point:
         adding = isinstance(expr, sympy.Sum)
         total = fmpq(0 if adding else 1)
         for k in indices:
-            point = Point({**self.values, index: k}, {}, self.digits)
-            total = simplest(total + point(term) if adding else total * point(term))
+            evaluator = BallEvaluator({**self.values, index: k}, {}, self.digits)
+            total = simplest(total + evaluator(term) if adding else total * evaluator(term))
         self.special = True
         return total if first <= last else -total if adding else power(total, fmpq(-1))
 

@@ -44,8 +44,8 @@ from .charts.symbolic.tensors import Extrinsic as Extrinsic
 from .charts.symbolic.tensors import Intrinsic as Intrinsic
 from .charts.symbolic.tensors import as_sympy as as_sympy
 from .charts.symbolic.tensors import converted as converted
-from .curvature import Generator as Generator
 from .curvature import Geometry as Geometry
+from .curvature import LieGenerator as LieGenerator
 from .curvature import act as act
 from .exact_calculus import calculus as calculus
 from .families.adjoint import AdjointOrbit as AdjointOrbit

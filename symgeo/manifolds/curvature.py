@@ -12,11 +12,11 @@ from typing import Any
 
 Vector = Any
 Scalar = Any
-Generator = tuple[Any, Any]
+LieGenerator = tuple[Any, Any]
 """An element (a, b) of the Lie algebra. It moves z at the velocity az + zb; b may be None."""
 
 
-def act(generator: Generator, z: Vector) -> Vector:
+def act(generator: LieGenerator, z: Vector) -> Vector:
     """Return the velocity at which a generator moves z."""
     left, right = generator
     return left @ z if right is None else left @ z + z @ right
@@ -101,7 +101,7 @@ class OrbitGeometry(Geometry):
     point: Vector
 
     @abstractmethod
-    def lift(self, z: Vector) -> Generator:
+    def lift(self, z: Vector) -> LieGenerator:
         """Return the shortest generator that moves the point along the tangential part of z."""
 
     def tangent(self, z: Vector) -> Vector:

@@ -16,7 +16,7 @@ from functools import reduce
 from operator import add, mul
 from typing import Any
 
-from symgeo.manifolds import BlockGeometry, ComponentGeometry, Generator, Words, act
+from symgeo.manifolds import BlockGeometry, ComponentGeometry, LieGenerator, Words, act
 
 Series = list[Words]
 
@@ -32,7 +32,7 @@ class Integrand:
         """The most factors that a term of a determinant can have."""
         self.w = geometry.vector("w")
         self.velocity = [self.w]
-        self.lifts: list[Generator] = []
+        self.lifts: list[LieGenerator] = []
         self.bending: Series = []
         """The series of B(u, u)."""
         for k in range(order):
@@ -128,7 +128,7 @@ class Integrand:
         """Solve DY = Z, DZ = −R(Y, u)u from Y = 0 and Z = ``start``, where Dy = y′ + P(ξ·y)."""
         geometry = self.geometry
         field, rate = [self.zero], [start]
-        lifts: list[Generator | None] = []
+        lifts: list[LieGenerator | None] = []
         mixed: Series = []
         for k in range(order + 1):
             pushed = self._term(act, self.lifts, field, k)

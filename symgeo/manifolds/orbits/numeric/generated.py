@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from symgeo._core import Array, Context, adjoint, linalg, precision, reals, to_float64
-from symgeo.manifolds.curvature import Generator
+from symgeo.manifolds.curvature import LieGenerator
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
 from symgeo.manifolds.orbits.numeric.orbit_model import OrbitArrays, OrbitModel
 
@@ -31,7 +31,7 @@ class Spanned(OrbitArrays):
         """Return the tangential components, under the Frobenius product."""
         return linalg.dot(self.vectors, z[:, None])
 
-    def lift(self, z: Array) -> Generator:
+    def lift(self, z: Array) -> LieGenerator:
         left = combine(self.components(z), self.generators)
         return left, -left if self.mirrored else None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from symgeo._core import Array, adjoint, compose, linalg, precision, ratio, times, to_float64
-from symgeo.manifolds.curvature import Generator
+from symgeo.manifolds.curvature import LieGenerator
 from symgeo.manifolds.orbits.numeric.orbit_model import OrbitArrays
 from symgeo.manifolds.orbits.numeric.spectra import TIE_WIDTH, SingularModel, separated
 
@@ -60,7 +60,7 @@ class _Special(OrbitArrays):
     def __init__(self, model: SpecialModel, p: Array) -> None:
         self.space, self.point = model.space, p
 
-    def lift(self, z: Array) -> Generator:
+    def lift(self, z: Array) -> LieGenerator:
         turn = self.space.symmetrise(z) @ adjoint(self.point)
         turn = (turn - adjoint(turn)) / 2
         turn = turn - times(linalg.trace(turn) / turn.shape[1], linalg.identity(turn))

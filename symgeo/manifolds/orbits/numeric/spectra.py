@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from symgeo._core import Array, Space, adjoint, compose, linalg, precision, ratio
-from symgeo.manifolds.curvature import Generator
+from symgeo.manifolds.curvature import LieGenerator
 from symgeo.manifolds.model import Geodesics
 from symgeo.manifolds.orbits.numeric.closed_geodesics import Planes
 from symgeo.manifolds.orbits.numeric.orbit_model import OrbitArrays, OrbitModel
@@ -42,7 +42,7 @@ class Diagonalised(OrbitArrays):
         stretch, turn = (core + mirrored) * self.stretching, (core - mirrored) * self.turning
         return core, turn + stretch, (turn - stretch) * self.two_sided
 
-    def lift(self, z: Array) -> Generator:
+    def lift(self, z: Array) -> LieGenerator:
         z = self.space.symmetrise(z)
         core, left, right = self._split(z)
         left, inverse = self.u @ left @ self.uh, ratio(1, self.s)

@@ -12,7 +12,7 @@ import sympy
 
 from symgeo._core import Space
 from symgeo.formula import Number, RationalFunctions
-from symgeo.manifolds.curvature import Generator, OrbitGeometry, act
+from symgeo.manifolds.curvature import LieGenerator, OrbitGeometry, act
 from symgeo.manifolds.orbits.symbolic.words import ADJOINT, TRANSPOSE, Alphabet, Words, proportion
 
 Template = dict[tuple[int, int], list[tuple[int, int, int, Number]]]
@@ -92,7 +92,7 @@ class BlockGeometry(OrbitGeometry):
         z = Words(self.alphabet, letters)
         return (z + z.flip(self._mirror) * self.space.sign) / 2 if self.space.symmetry else z
 
-    def _moment(self, z: Words) -> Generator:
+    def _moment(self, z: Words) -> LieGenerator:
         """Apply the adjoint of the map from generators to velocities, up to a factor."""
         left = z @ self.point.flip(ADJOINT)
         left -= left.flip(ADJOINT)
@@ -101,7 +101,7 @@ class BlockGeometry(OrbitGeometry):
         right = self.point.flip(ADJOINT) @ z
         return left, (right - right.flip(ADJOINT) if self.two_sided else None)
 
-    def _solve(self, z: Words) -> Generator:
+    def _solve(self, z: Words) -> LieGenerator:
         """Lift one block by conjugate residuals, which end within three exact steps."""
         solution, residual, direction, previous = z * 0, z, z * 0, 1
         while size := residual.dot(act(self._moment(residual), self.point)):
@@ -130,7 +130,7 @@ class BlockGeometry(OrbitGeometry):
         overlap = self.point.flip(ADJOINT).trace_with(z)
         return z - self.point * ((overlap - overlap.real_part()) / self.numbers(self.space.rows))
 
-    def lift(self, z: Words) -> Generator:
+    def lift(self, z: Words) -> LieGenerator:
         z = self._uncentred(z)
         return self._apply(self._left, z), self._apply(self._right, z)
 

@@ -13,7 +13,7 @@ import sympy
 
 from symgeo._core import Array
 from symgeo.formula import ArrayEntry, Number, RationalFunctions, real_and_imaginary
-from symgeo.manifolds.curvature import Generator, OrbitGeometry, act
+from symgeo.manifolds.curvature import LieGenerator, OrbitGeometry, act
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, close
 from symgeo.manifolds.orbits.symbolic.words import SCALAR, Alphabet, Words
 
@@ -58,7 +58,7 @@ class ComponentGeometry(OrbitGeometry):
         terms = (((i, j, (), ()), convert(entry)) for (i, j), entry in np.ndenumerate(x) if entry)
         return Words(self.alphabet, terms)
 
-    def _pair(self, left: Words) -> Generator:
+    def _pair(self, left: Words) -> LieGenerator:
         return left, -left if self._mirrored else None
 
     def _combination(self, z: Words, matrices: Sequence[Words]) -> Words:
@@ -69,7 +69,7 @@ class ComponentGeometry(OrbitGeometry):
     def _sum(self, parts: Any) -> Words:
         return Words(self.alphabet, (term for part in parts for term in part.terms.items()))
 
-    def lift(self, z: Words) -> Generator:
+    def lift(self, z: Words) -> LieGenerator:
         return self._pair(self._combination(z, [generator for _, generator, _ in self.basis]))
 
     def tangent(self, z: Words) -> Words:

@@ -19,9 +19,11 @@ class Outcome(IntEnum):
     """The search did not settle the matter."""
     APART = 3
     """No answer exists, as between points in different components."""
+    BOUNDARY = 4
+    """The optimum lies on an edge of the domain that was searched."""
 
 
-ERRORS = {Outcome.TIED: NotUnique, Outcome.UNKNOWN: NotConverged, Outcome.APART: SymgeoError}
+ERRORS = {Outcome.TIED: NotUnique, Outcome.UNKNOWN: NotConverged}
 
 
 def require_found(
@@ -34,4 +36,4 @@ def require_found(
     found = outcome if outcome.dtype == bool else outcome == Outcome.FOUND
     if not found.all():
         first = Outcome(int(outcome.flat[found.argmin()]))
-        require(found, batch, reasons[first], ERRORS[first], argument)
+        require(found, batch, reasons[first], ERRORS.get(first, SymgeoError), argument)

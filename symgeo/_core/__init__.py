@@ -13,6 +13,7 @@ from symgeo._core.linalg import adjoint, compose, reals, times
 from symgeo._core.masks import require_unmasked
 from symgeo._core.naming import stored_in
 from symgeo._core.options import one_of, read_level, read_progress
+from symgeo._core.points import length
 from symgeo._core.precision import (
     EPSILON,
     MAX_EXPONENT,
@@ -62,6 +63,7 @@ __all__ = [
     "flint_precision",
     "fraction",
     "generator",
+    "length",
     "linalg",
     "one_of",
     "points",

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import sympy
 
 from symgeo.closed_forms.residues import MAX_DIM, Residues
 from symgeo.closed_forms.singularities import (
     Weights,
-    count,
-    counted,
-    scalar,
-    spectrum,
+    count_conditions,
+    exact_count,
+    exact_eigenvalues,
+    exact_real,
     weigh,
 )
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula, listed
+from symgeo.formula import Exact, Exacts, Formula, listed
 
 
 def _constant(weights: Weights, name: str) -> Formula:
     return Residues(name, 2 * sympy.pi ** sum(weights.values()), weights)
 
 
-def complex_bingham_constant(eigenvalues: Any, multiplicities: Any = None) -> Formula:
+def complex_bingham_constant(eigenvalues: Exacts, multiplicities: Exacts | None = None) -> Formula:
     """Return ∫ exp(Σλᵢ·abs(zᵢ)²) dz over the unit sphere in ℂᵖ, as a sum of residues.
 
     For distinct eigenvalues this is Kent's formula, (10.5) of Dryden and Mardia (2016). They may
@@ -39,16 +37,16 @@ def complex_bingham_constant(eigenvalues: Any, multiplicities: Any = None) -> Fo
     return _constant(weigh(eigenvalues, multiplicities, "complex"), "complex_bingham_constant")
 
 
-def _moment(weights: Weights, powers: list[tuple[sympy.Expr, Any]], name: str) -> Formula:
+def _moment(weights: Weights, powers: list[tuple[sympy.Expr, Exact]], name: str) -> Formula:
     """Each factor abs(zⱼ)² is a derivative in λⱼ, which raises the order of its pole."""
     raised, factor = dict(weights), sympy.S.One
     for value, power in powers:
-        raised[value] += (power := count(power, "each power", 0))
+        raised[value] += (power := exact_count(power, "each power", 0))
         factor *= sympy.factorial(power, evaluate=power.is_number and power <= MAX_DIM)
     return Residues(name, factor, raised, weights)
 
 
-def complex_bingham_moment(eigenvalues: Any, powers: Any) -> Formula:
+def complex_bingham_moment(eigenvalues: Exacts, powers: Exacts) -> Formula:
     """Return E[∏abs(zⱼ)^(2kⱼ)] in the eigenbasis, for whole ``powers`` kⱼ. It is exact.
 
     >>> complex_bingham_moment([0, 0, 0], [1, 1, 0]).expr
@@ -57,12 +55,12 @@ def complex_bingham_moment(eigenvalues: Any, powers: Any) -> Formula:
     eigenvalues, powers = listed(eigenvalues, "eigenvalues"), listed(powers, "powers")
     if len(powers) != len(eigenvalues):
         raise SymgeoError(f"there are {len(eigenvalues)} eigenvalues, but {len(powers)} powers")
-    values = spectrum(eigenvalues)
+    values = exact_eigenvalues(eigenvalues)
     pairs = list(zip(values, powers, strict=True))
     return _moment(weigh(values, None, "complex"), pairs, "complex_bingham_moment")
 
 
-def complex_bingham_moments(eigenvalues: Any) -> list[Formula]:
+def complex_bingham_moments(eigenvalues: Exacts) -> list[Formula]:
     """Return E[abs(zⱼ)²] for each eigenvalue, the derivatives in Result 10.4. They are exact.
 
     >>> a = sympy.Symbol("a")
@@ -74,7 +72,7 @@ def complex_bingham_moments(eigenvalues: Any) -> list[Formula]:
 
 
 def _tilted(dim: sympy.Expr, xi: sympy.Expr, power: sympy.Expr) -> sympy.Expr:
-    """Return ∫ tᵏ·exp(ξt) dz over 2πᵖ, with t = abs(z₁)², by the moments of the uniform law."""
+    """Return ∫ tᵏ·exp(ξt) dz over 2πᵖ, with t = abs(z₁)², by the moments of the uniform density."""
     j = sympy.Dummy("j", integer=True, nonnegative=True)
     term = sympy.gamma(power + j + 1) / sympy.gamma(dim + power + j) / sympy.factorial(j)
     # A series is hypergeometric by the zeros and poles of the ratio of its terms.
@@ -83,7 +81,7 @@ def _tilted(dim: sympy.Expr, xi: sympy.Expr, power: sympy.Expr) -> sympy.Expr:
     return term.subs(j, 0) * sympy.hyper(upper, lower, xi)
 
 
-def complex_watson_constant(dim: Any, concentration: Any) -> Formula:
+def complex_watson_constant(dim: Exact, concentration: Exact) -> Formula:
     """Return ∫ exp(ξ·abs(z₁)²) dz over the unit sphere in ℂᵖ, with p = ``dim``. It is exact.
 
     This is Result 10.6 of Dryden and Mardia (2016), whose κ is half of ξ = ``concentration``. For
@@ -95,17 +93,14 @@ def complex_watson_constant(dim: Any, concentration: Any) -> Formula:
     >>> sympy.factor(complex_watson_constant(3, xi).expr)
     2*pi**3*(-xi + exp(xi) - 1)/xi**2
     """
-    p, xi, name = (
-        count(dim, "dim", 2),
-        scalar(concentration, "concentration"),
-        "complex_watson_constant",
-    )
+    p, xi = exact_count(dim, "dim", 2), exact_real(concentration, "concentration")
     if p.is_number:
-        return _constant(weigh([xi, 0], [1, p - 1], "complex"), name)
-    return Formula(2 * sympy.pi**p * _tilted(p, xi, sympy.S.Zero), name, conditions=counted(p, 2))
+        return _constant(weigh([xi, 0], [1, p - 1], "complex"), "complex_watson_constant")
+    integral = 2 * sympy.pi**p * _tilted(p, xi, sympy.S.Zero)
+    return Formula(integral, "complex_watson_constant", conditions=count_conditions(p, 2))
 
 
-def complex_watson_moment(dim: Any, concentration: Any, power: int = 1) -> Formula:
+def complex_watson_moment(dim: Exact, concentration: Exact, power: Exact = 1) -> Formula:
     """Return E[abs(μ*z)^(2k)] for k = ``power``, in the terms of `complex_watson_constant`.
 
     For k = 1 it is the function that the estimate of Result 10.7 inverts.
@@ -114,15 +109,15 @@ def complex_watson_moment(dim: Any, concentration: Any, power: int = 1) -> Formu
     >>> round(complex_watson_moment(5, xi)(xi=1000), 12)
     0.996
     """
-    p, xi = count(dim, "dim", 2), scalar(concentration, "concentration")
+    p, xi = exact_count(dim, "dim", 2), exact_real(concentration, "concentration")
     if p.is_number:
-        values = spectrum([xi, 0])
+        values = exact_eigenvalues([xi, 0])
         weights = weigh(values, [1, p - 1], "complex")
         return _moment(weights, [(values[0], power)], "complex_watson_moment")
-    power = count(power, "power", 0)
+    power = exact_count(power, "power", 0)
     return Formula(
         sympy.gammasimp(_tilted(p, xi, power) / _tilted(p, xi, sympy.S.Zero)),
         "complex_watson_moment",
-        conditions=[*counted(p, 2), *counted(power, 0)],
+        conditions=[*count_conditions(p, 2), *count_conditions(power, 0)],
         symbols=p.free_symbols | xi.free_symbols,
     )

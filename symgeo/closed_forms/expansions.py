@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Literal
 
 import sympy
 
-from symgeo.closed_forms.singularities import contribution, count, counted, scalar, weigh
+from symgeo.closed_forms.singularities import (
+    contribution,
+    count_conditions,
+    exact_count,
+    exact_real,
+    weigh,
+)
 from symgeo.errors import SymgeoError, whole_number
-from symgeo.formula import Condition, Formula, listed
+from symgeo.formula import Condition, Exact, Exacts, Formula, listed
 
 MAX_ORDER, MAX_SYMBOLIC_ORDER = 1000, 100
 
 
 def bingham_expansion(
-    eigenvalues: Any,
-    concentration: Any,
+    eigenvalues: Exacts,
+    concentration: Exact,
     order: int = 2,
     *,
-    multiplicities: Any = None,
-    field: str = "real",
+    multiplicities: Exacts | None = None,
+    field: Literal["real", "complex"] = "real",
 ) -> Formula:
     """Return the Bingham constant of the eigenvalues κλᵢ, as κ = ``concentration`` grows.
 
@@ -32,17 +38,15 @@ def bingham_expansion(
     >>> bingham_expansion([-4, -1, 0], kappa, order=1).expr
     pi*(1 + 5/(16*kappa))/kappa
     """
-    weights, kappa = (
-        weigh(eigenvalues, multiplicities, field),
-        scalar(concentration, "concentration"),
-    )
+    weights = weigh(eigenvalues, multiplicities, field)
+    kappa = exact_real(concentration, "concentration")
     symbolic = not all(weight.is_number for weight in weights.values())
     limit = MAX_SYMBOLIC_ORDER if symbolic else MAX_ORDER
     order = whole_number(order, "order", limit, least=0)
     if kappa.is_positive is False:
-        raise SymgeoError(f"concentration must be positive, not {kappa}")
+        raise SymgeoError(f"concentration must be positive, not {kappa}", argument="concentration")
     top = [a for a in weights if not any((b - a).is_positive for b in weights)][-1]
-    factor, coefficients = contribution(weights, top, int(order) + 1)
+    factor, coefficients = contribution(weights, top, order + 1)
     if symbolic and len(weights) == 2:
         coefficients = [sympy.factor(coefficient) for coefficient in coefficients]
     total = sum(weights.values())
@@ -54,14 +58,14 @@ def bingham_expansion(
         if not gap.is_Rational
     ]
     for size in [] if multiplicities is None else listed(multiplicities, "multiplicities"):
-        conditions += counted(scalar(size, "multiplicities"), 1)
+        conditions += count_conditions(exact_real(size, "multiplicities"), 1)
     expr = sympy.Mul(front, kappa ** sympy.expand(weights[top] - total), series)
     symbols = sympy.Tuple(kappa, *weights, *weights.values()).free_symbols
     return Formula(expr, "bingham_expansion", conditions=conditions, symbols=symbols)
 
 
 def watson_expansion(
-    dim: Any, concentration: Any, order: int = 2, *, field: str = "real"
+    dim: Exact, concentration: Exact, order: int = 2, *, field: Literal["real", "complex"] = "real"
 ) -> Formula:
     """Return the Watson constant as the concentration grows, in the form of `bingham_expansion`.
 
@@ -74,7 +78,7 @@ def watson_expansion(
     >>> watson_expansion(3, -k).expr
     2*pi**(3/2)/sqrt(k)
     """
-    p, kappa = count(dim, "dim", 2), scalar(concentration, "concentration")
+    p, kappa = exact_count(dim, "dim", 2), exact_real(concentration, "concentration")
     sign = -1 if kappa.is_negative else 1
     formula = bingham_expansion(
         [sign, 0], sign * kappa, order, multiplicities=[1, p - 1], field=field

@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._core import stored_in
 from symgeo.closed_forms.singularities import Weights, contribution
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula import Formula, Program, Values, display, holds, to_float
 
 MAX_DIM = 2000
@@ -43,7 +43,7 @@ class Residues(Formula):
         if not all(weight.is_Integer for weight in above.values()):
             raise SymgeoError("multiplicities and powers must be numbers, as they count the terms")
         if sum(above.values()) > MAX_DIM or len(above) > MAX_DISTINCT:
-            raise SymgeoError(
+            raise LimitExceeded(
                 f"the limits are {MAX_DISTINCT} distinct eigenvalues, and {MAX_DIM} for the "
                 "dimension plus the powers"
             )

@@ -4,24 +4,16 @@ from __future__ import annotations
 
 import math
 from functools import cache
-from typing import Any
+from typing import Literal
 
 import numpy as np
 import sympy
 
-from symgeo._core import UNITS
-from symgeo.errors import SymgeoError, brief, whole_number
+from symgeo._core import UNITS, Numbers, Real, one_of, precision
+from symgeo.closed_forms.singularities import FIELDS
+from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula
-from symgeo.special.interface import (
-    MAX_LINEAR,
-    arrange,
-    columns,
-    contour,
-    floats,
-    real,
-    saddle,
-    spectrum_of,
-)
+from symgeo.special.interface import saddlepoint_terms
 
 RHO = {j: sympy.Symbol(f"rho{j}", real=True) for j in (3, 4)}
 
@@ -46,8 +38,12 @@ def saddlepoint_correction() -> Formula:
 
 
 def log_saddlepoint(
-    eigenvalues: Any, linear: Any = None, *, order: int = 3, field: str = "real"
-) -> Any:
+    eigenvalues: Numbers,
+    linear: Numbers | None = None,
+    *,
+    order: int = 3,
+    field: Literal["real", "complex"] = "real",
+) -> Real:
     """Return an approximation to the log constant of the Bingham or Fisher–Bingham distribution.
 
     Order 1 replaces the contour integral by a Gaussian one at its saddle point. Order 2 multiplies
@@ -59,26 +55,11 @@ def log_saddlepoint(
     [4.6824, 4.6593, 4.6596]
     """
     order = whole_number(order, "order", 3)
-    fields = ("real", "complex") if linear is None else ("real",)
-    if not isinstance(field, str) or field not in fields:
-        reason = f'field must be "real", or "complex" with no linear term, not {brief(field)}'
-        raise SymgeoError(reason, argument="field")
-    given = {"eigenvalues": real(eigenvalues, "eigenvalues", None)}
-    if linear is not None:
-        given["linear"] = real(linear, "linear", None, MAX_LINEAR)
-    (values, *b), batch = columns(True, **given)
-    spectrum = spectrum_of(values, UNITS[field], *b)  # type: ignore[index]
-    s = saddle(spectrum, tolerance=1e-6)[0]
-    d = s + spectrum.gaps
-
-    def cumulant(j: int) -> Any:
-        pull = j * b[0] ** 2 / (4 * d) if b else 0
-        return math.factorial(j - 1) * ((spectrum.multiplicity / 2 + pull) * (1 / d) ** j).sum(0)
-
-    variance = cumulant(2)
-    result = sum(contour.leading(spectrum, s, floats.FLOATS), np.log(2 / (np.pi * variance)) / 2)
+    units = UNITS[one_of(field, "field", FIELDS)]
+    if field == "complex" and linear is not None:
+        raise SymgeoError('field can be "complex" only with no linear term', argument="field")
+    result, rho3, rho4 = np.moveaxis(saddlepoint_terms(units, eigenvalues, linear), -1, 0)
     if order > 1:
-        standardised = {rho.name: cumulant(j) / variance ** (j / 2) for j, rho in RHO.items()}
-        correction = saddlepoint_correction()(**standardised)
-        result += np.log1p(correction) if order == 2 else correction
-    return arrange(result, batch)
+        correction = saddlepoint_correction()(rho3=rho3, rho4=rho4)
+        result = result + (np.log1p(correction) if order == 2 else correction)
+    return precision.as_result(np.asarray(result))

@@ -8,23 +8,25 @@ whole a₀ the sum ends, and is a residue. For the largest λ₀ it is the asymp
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import sympy
 
-from symgeo._core import UNITS
-from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
-from symgeo.formula import Condition, exact, listed, size_of, unified, whole
+from symgeo._core import UNITS, Field, one_of
+from symgeo.errors import LimitExceeded, SymgeoError, whole_number
+from symgeo.formula import Condition, Exact, Exacts, exact, listed, size_of, unified, whole
 
 MAX_BITS = 4096
-MAX_TERMS = 20_000
-MAX_PRODUCTS = 2_000_000
+"""The longest number in an argument."""
+MAX_TERMS, MAX_PRODUCTS = 20_000, 2_000_000
+"""The most terms in a formula, and the most products of them that may go into deriving it."""
+
+FIELDS: tuple[Field, ...] = "real", "complex"
 
 Weights = dict[sympy.Expr, sympy.Expr]
 """Half the real multiplicity of each distinct eigenvalue."""
 
 
-def scalar(value: Any, name: str) -> sympy.Expr:
+def exact_real(value: Exact, name: str) -> sympy.Expr:
     """Return an exact number or expression that may be real."""
     result = exact(value, name)
     if size_of(result).bits > MAX_BITS:
@@ -32,39 +34,41 @@ def scalar(value: Any, name: str) -> sympy.Expr:
             f"{name} holds a number past the limit of {MAX_BITS} bits", argument=name
         )
     if result.is_extended_real is False:
-        raise SymgeoError(f"{name} must be real, not {result}")
+        raise SymgeoError(f"{name} must be real, not {result}", argument=name)
     return result
 
 
-def count(value: Any, name: str, least: int) -> sympy.Expr:
+def exact_count(value: Exact, name: str, least: int) -> sympy.Expr:
     """Return a whole number that is large enough, or an expression that may be one."""
-    result = scalar(value, name)
+    result = exact_real(value, name)
     if result.is_number:
         return sympy.Integer(whole_number(result, name, math.inf, least))
     if result.is_integer is False or (result - least).is_negative:
-        raise SymgeoError(f"{name} must be a whole number, at least {least}, not {result}")
+        reason = f"{name} must be a whole number, at least {least}, not {result}"
+        raise SymgeoError(reason, argument=name)
     return result
 
 
-def counted(value: sympy.Expr, least: int) -> list[Condition]:
-    """Return the conditions that `count` could not decide."""
+def count_conditions(value: sympy.Expr, least: int) -> list[Condition]:
+    """Return the conditions that `exact_count` could not decide."""
     if value.is_Integer:
         return []
     message = f"{value} must be a whole number, at least {least}"
     return [whole(value, message), Condition(sympy.Ge(value, least, evaluate=False), message)]
 
 
-def spectrum(eigenvalues: Any) -> list[sympy.Expr]:
+def exact_eigenvalues(eigenvalues: Exacts) -> list[sympy.Expr]:
     """Return exact eigenvalues, with equal ones written alike."""
-    values = [sympy.expand(scalar(x, "eigenvalues")) for x in listed(eigenvalues, "eigenvalues")]
+    values = [
+        sympy.expand(exact_real(x, "eigenvalues")) for x in listed(eigenvalues, "eigenvalues")
+    ]
     return unified(values, "eigenvalues")
 
 
-def weigh(eigenvalues: Any, multiplicities: Any, field: str) -> Weights:
+def weigh(eigenvalues: Exacts, multiplicities: Exacts | None, field: str) -> Weights:
     """Merge equal eigenvalues, and give each its weight."""
-    if not isinstance(field, str) or field not in ("real", "complex"):
-        raise SymgeoError(f'field must be "real" or "complex", not {brief(field)}')
-    values = spectrum(eigenvalues)
+    units = UNITS[one_of(field, "field", FIELDS)]
+    values = exact_eigenvalues(eigenvalues)
     sizes = (
         [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")
     )
@@ -72,12 +76,14 @@ def weigh(eigenvalues: Any, multiplicities: Any, field: str) -> Weights:
         raise SymgeoError(f"there are {len(values)} eigenvalues, but {len(sizes)} multiplicities")
     weights: Weights = {}
     for value, size in zip(values, sizes, strict=True):
-        weight = count(size, "multiplicities", 1) * UNITS[field] / 2  # type: ignore[index]
+        weight = exact_count(size, "multiplicities", 1) * units / 2
         weights[value] = weights.get(value, 0) + weight
     return weights
 
 
-def contribution(weights: Weights, at: sympy.Expr, terms: int) -> tuple[Any, list[Any]]:
+def contribution(
+    weights: Weights, at: sympy.Expr, terms: int
+) -> tuple[sympy.Expr, list[sympy.Expr]]:
     """Return ∏gᵢ^(−aᵢ)/Γ(a₀), and eₖ·Γ(a₀)/Γ(a₀ − k) for k below ``terms``."""
     own = weights[at]
     gaps = [(at - value, weight) for value, weight in weights.items() if value != at]
@@ -87,7 +93,7 @@ def contribution(weights: Weights, at: sympy.Expr, terms: int) -> tuple[Any, lis
         math.comb(terms + len(ring.gens) - 1, len(ring.gens)) > MAX_TERMS
         or (len(gaps) - 1) * terms**2 > MAX_PRODUCTS
     ):
-        raise SymgeoError(f"the formula would be past the limit of {MAX_TERMS} terms")
+        raise LimitExceeded(f"the formula would be past the limit of {MAX_TERMS} terms")
     series = [ring.one]
     for inverse, a in zip(elements[: len(gaps)], elements[len(gaps) :], strict=True):
         binomial = [ring.one]

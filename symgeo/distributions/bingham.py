@@ -3,22 +3,24 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import EPSILON, UNITS, Array, Context, stored_in
-from symgeo.distributions import constants, inputs, likelihood, samplers
+from symgeo._core import EPSILON, UNITS, Array, Context, Numbers, Real, stored_in
+from symgeo.distributions import inputs, likelihood, samplers
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
-from symgeo.distributions.likelihood import Spread
+from symgeo.distributions.likelihood import Variances
 from symgeo.errors import NotUnique
+from symgeo.special import interface as special
 
 TIE = 64 * EPSILON
 """Eigenvalues nearer than this, against the largest in size, are taken as equal."""
 
 
-def bingham_parameters(eigenvalues: Array, axes: Array, top: Any = 0, A: Any = None) -> Parameters:
+def bingham_parameters(
+    eigenvalues: Array, axes: Array, top: Real = 0, A: Real = None
+) -> Parameters:
     """Return the attributes for eigenvalues that ascend to 0, with ``top`` added to each in A."""
     return {
         "A": likelihood.compose(axes, eigenvalues + top) if A is None else A,
@@ -29,6 +31,8 @@ def bingham_parameters(eigenvalues: Array, axes: Array, top: Any = 0, A: Any = N
 
 
 class BinghamFamily(Distribution):
+    """What the real and complex Bingham distributions share."""
+
     _arguments = ("A",)
 
     A: Array
@@ -39,11 +43,11 @@ class BinghamFamily(Distribution):
     """The eigenvectors, as columns in the same order."""
     _top: float
 
-    def __init__(self, A: Any) -> None:
+    def __init__(self, A: Numbers) -> None:
         super().__init__(A)
 
     @classmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         A = inputs.hermitian(given[0], "A", cls.field, ctx)
         values, axes = likelihood.eigh(A)
         return bingham_parameters(values - values[-1], axes, values[-1], A)
@@ -64,7 +68,6 @@ class BinghamFamily(Distribution):
         return likelihood.compose(self._frame, self._moments)
 
     def entropy(self) -> float:
-        """Return the mean of minus the log density."""
         return float(self._reduced - floats(self.eigenvalues) @ self._moments)
 
     @cached_property
@@ -74,30 +77,29 @@ class BinghamFamily(Distribution):
     @cached_property
     def _reduced(self) -> float:
         """The log constant of the eigenvalues that ascend to 0."""
-        return constants.log_constant(UNITS[self.field], floats(self.eigenvalues))
+        return special.log_constant(UNITS[self.field], floats(self.eigenvalues))
 
     @cached_property
     def _moments(self) -> Array:
-        return constants.moments(UNITS[self.field], floats(self.eigenvalues))
+        return special.moments(UNITS[self.field], floats(self.eigenvalues))
 
     @cached_property
     def _sampler(self) -> samplers.Sampler:
-        spectrum = constants.spectrum(UNITS[self.field], floats(self.eigenvalues)[:, None])
-        return samplers.AngularGaussian(spectrum)
+        return samplers.AngularGaussian(UNITS[self.field], floats(self.eigenvalues))
 
-    def _log_constant(self, ctx: Context) -> Any:
+    def _log_constant(self, ctx: Context) -> Real:
         if (values := inputs.diagonal(self._given[0], self.field, ctx)) is None:
             get = self._parameters(ctx)
             values = get("eigenvalues") + get("_top")
-        return constants.log_constant(UNITS[self.field], values)
+        return special.log_constant(UNITS[self.field], values)
 
     def _logpdf(self, points: Array) -> Array:
         squares = inputs.squares(points @ self._frame.conj())
         return squares @ floats(self.eigenvalues) - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
-        lengths = np.sqrt(self._sampler(count, rng))
-        return (lengths * samplers.units(lengths.shape, UNITS[self.field], rng)).T @ self._frame.T
+        moduli = np.sqrt(self._sampler(count, rng))
+        return (moduli * samplers.phases(moduli.shape, UNITS[self.field], rng)).T @ self._frame.T
 
     @classmethod
     def _estimate(cls, points: Array, w: Array) -> Parameters:
@@ -107,9 +109,10 @@ class BinghamFamily(Distribution):
         units, target, zero = UNITS[cls.field], target / target.sum(), 0 * target[:1]
 
         def score(free: Array) -> tuple[Array, Array]:
-            moments, hessian = constants.derivatives(units, np.concatenate([free, zero]))
+            moments, hessian = special.derivatives(units, np.concatenate([free, zero]))
             return (target - moments / moments.sum())[:-1], hessian[:-1, :-1]
 
+        # At high concentration the minor coordinates are normal, which gives this start.
         free = (1 / target[-1] - 1 / target[:-1]) * (units / 2)
         if len(free):
             free = likelihood.newton(score, free)
@@ -120,19 +123,19 @@ class BinghamFamily(Distribution):
 
     def _covariance(self) -> Array:
         """Return the model's covariance of the fitted eigenvalues, times the sample's size."""
-        hessian = constants.derivatives(UNITS[self.field], floats(self.eigenvalues))[1]
+        hessian = special.derivatives(UNITS[self.field], floats(self.eigenvalues))[1]
         return likelihood.covariance(hessian, np.eye(self.dim)[:, :-1])
 
     def _sandwich_covariance(self) -> Array:
-        """Return the same from the data's second and fourth moments along the axes."""
+        """Return the eigenvalues' sandwich covariance, from the data's moments along the axes."""
         (second, fourth), response = self._spread, self._covariance()
         return response @ (fourth - np.outer(second, second)) @ response
 
-    def _variances(self) -> Spread:
+    def _variances(self) -> Variances:
         axes = likelihood.axis_variances(floats(self.eigenvalues), self._moments, UNITS[self.field])
         return {"eigenvalues": self._covariance().diagonal(), "axes": axes, "mode": axes[-1]}
 
-    def _sandwich(self) -> Spread:
+    def _sandwich(self) -> Variances:
         axes = likelihood.eigenvector_variances(*self._spread)
         values = self._sandwich_covariance().diagonal()
         return {"eigenvalues": values, "axes": axes, "mode": axes[-1]}
@@ -144,10 +147,10 @@ class Bingham(BinghamFamily):
 
     ``A`` is a symmetric matrix. Points have shape (..., p).
 
-    >>> law = Bingham(np.diag([-20, -5, 0]))
-    >>> law.mode, round(law.logpdf([0, 0, 1]), 10)
+    >>> model = Bingham(np.diag([-20, -5, 0]))
+    >>> model.mode, round(model.logpdf([0, 0, 1]), 10)
     (array([0., 0., 1.]), 0.3811324151)
-    >>> fitted = Bingham.fit(law.rvs(10_000, rng=1))
+    >>> fitted = Bingham.fit(model.rvs(10_000, rng=1))
     >>> bool(abs(fitted.eigenvalues[0] + 20) < 4 * fitted.standard_errors["eigenvalues"][0])
     True
     """

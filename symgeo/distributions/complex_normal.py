@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from symgeo._core import Array, Context, Shape, linalg, precision, stored_in
+from symgeo._core import Array, Context, Numbers, Real, Shape, length, linalg, precision, stored_in
 from symgeo.distributions import inputs, likelihood
 from symgeo.distributions.bingham import Bingham, BinghamFamily, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
-from symgeo.distributions.likelihood import Spread
-from symgeo.errors import SymgeoError, require
+from symgeo.distributions.likelihood import Variances
+from symgeo.errors import LimitExceeded, SymgeoError
 
 SINGULAR = 1e-14
 """The least eigenvalue that a correlation matrix may have."""
@@ -29,8 +29,8 @@ class ComplexBingham(BinghamFamily):
     This is Definition 10.1 of Dryden and Mardia (2016). ``A`` is a Hermitian matrix. Points have
     shape (..., p).
 
-    >>> law = ComplexBingham([[-2, -2j], [2j, -2]])
-    >>> law.eigenvalues.round(12), law.mode.round(4) + 0
+    >>> model = ComplexBingham([[-2, -2j], [2j, -2]])
+    >>> model.eigenvalues.round(12), model.mode.round(4) + 0
     (array([-4.,  0.]), array([0.7071+0.j    , 0.    +0.7071j]))
     """
 
@@ -39,11 +39,11 @@ class ComplexBingham(BinghamFamily):
     def to_bingham(self) -> Bingham:
         """Return the distribution of (Re z₁, Im z₁, …, Re zₚ, Im zₚ), as in §10.2.3."""
 
-        def spread(matrix: Array) -> Array:
+        def realified(matrix: Array) -> Array:
             return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
 
-        values, axes = floats(self.eigenvalues).repeat(2), spread(self._frame)
-        A = spread(floats(self.A))
+        values, axes = floats(self.eigenvalues).repeat(2), realified(self._frame)
+        A = realified(floats(self.A))
         return Bingham._from(bingham_parameters(values, axes, float(self._top), A))
 
     def to_complex_normal(self, variance: float = 1) -> ComplexNormal:
@@ -52,7 +52,7 @@ class ComplexBingham(BinghamFamily):
         Its inverse covariance is cI − A, with c chosen to give this ``variance`` along the mode.
         """
         if not (variance := inputs.parameter(variance, "variance", 0, "real").item()) > 0:
-            raise SymgeoError(f"variance must be positive, not {variance}")
+            raise SymgeoError(f"variance must be positive, not {variance}", argument="variance")
         variances = 1 / (1 / variance - floats(self.eigenvalues))
         return ComplexNormal(np.zeros(self.dim), likelihood.compose(self._frame, variances))
 
@@ -64,8 +64,8 @@ class ComplexNormal(Distribution):
     This is (10.4) of Dryden and Mardia (2016). ``covariance`` is Σ, the mean of (z − μ)(z − μ)*,
     which is Hermitian and positive definite. Points have shape (..., p).
 
-    >>> law = ComplexNormal([0, 0], [[2, 1j], [-1j, 1]])
-    >>> round(law.pdf([0, 0]) * np.pi**2, 12)
+    >>> model = ComplexNormal([0, 0], [[2, 1j], [-1j, 1]])
+    >>> round(model.pdf([0, 0]) * np.pi**2, 12)
     1.0
     """
 
@@ -74,20 +74,20 @@ class ComplexNormal(Distribution):
 
     mean: Array
     covariance: Array
+    _central = False
+    """Whether a fit held the mean at 0."""
 
-    def __init__(self, mean: Any, covariance: Any) -> None:
+    def __init__(self, mean: Numbers, covariance: Numbers) -> None:
         super().__init__(mean, covariance)
 
     @classmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         mean = inputs.parameter(given[0], "mean", 1, "complex", ctx)
         covariance = inputs.hermitian(given[1], "covariance", "complex", ctx)
         if len(covariance) != len(mean):
-            raise SymgeoError(
-                f"mean has {len(mean)} entries, but covariance has shape {covariance.shape}"
-            )
+            raise SymgeoError(f"mean has {len(mean)} entries, but covariance is {covariance.shape}")
         if not _least_correlation(covariance) > SINGULAR:
-            raise SymgeoError("covariance is not positive definite, or is too near singular")
+            raise SymgeoError("covariance is not safely positive definite", argument="covariance")
         return {"mean": mean, "covariance": covariance}
 
     @property
@@ -99,11 +99,10 @@ class ComplexNormal(Distribution):
     def second_moment(self) -> Array:
         """The mean of zz*."""
         if abs(mean := floats(self.mean)).max() > WIDEST:
-            raise SymgeoError("mean is so large that the second moment is beyond float64")
+            raise LimitExceeded("mean is so large that the second moment is beyond float64")
         return floats(self.covariance) + np.outer(mean, mean.conj())
 
     def entropy(self) -> float:
-        """Return the mean of minus the log density."""
         return self.log_constant() + self.dim
 
     def to_complex_bingham(self) -> ComplexBingham:
@@ -130,10 +129,10 @@ class ComplexNormal(Distribution):
         return np.linalg.inv(self._root / scale[:, None]) / scale
 
     @classmethod
-    def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
+    def _points(cls, x: Numbers, dim: int, ctx: Context) -> tuple[Array, Shape]:
         return inputs.vectors(x, "x", dim, "complex", ctx)
 
-    def _log_constant(self, ctx: Context) -> Any:
+    def _log_constant(self, ctx: Context) -> Real:
         if ctx is None:
             return self.dim * math.log(math.pi) + 2 * np.log(self._root.diagonal().real).sum()
         correlation, deviations = _correlation(self._parameters(ctx)("covariance"))
@@ -142,8 +141,7 @@ class ComplexNormal(Distribution):
 
     def _logpdf(self, points: Array) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            distance = inputs.length((points - floats(self.mean)) @ self._whitener.T) ** 2
-        require(np.isfinite(distance), (), "x is so far out that its log density overflows")
+            distance = length((points - floats(self.mean)) @ self._whitener.T) ** 2
         return -distance - self.log_constant()
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
@@ -152,7 +150,12 @@ class ComplexNormal(Distribution):
 
     @classmethod
     def fit(
-        cls, x: Any, weights: Any = None, dps: int | None = None, *, central: bool = False
+        cls,
+        x: Numbers,
+        weights: Numbers | None = None,
+        dps: int | None = None,
+        *,
+        central: bool = False,
     ) -> Self:
         """Return the distribution of greatest likelihood, as `Distribution.fit` does.
 
@@ -162,13 +165,11 @@ class ComplexNormal(Distribution):
         fitted._central = central
         return fitted
 
-    _central = False
-
     @classmethod
     def _estimate(cls, points: Array, w: Array, central: bool = False) -> Parameters:
         mean, size = 0 * points[0] if central else w @ points, abs(points).max(axis=0)
         if not all(entry == 0 or 1 / WIDEST < entry < WIDEST for entry in size):
-            raise SymgeoError("x is so large or so small that its covariance is beyond float64")
+            raise LimitExceeded("the covariance of x is beyond float64", argument="x")
         scaled = precision.ratio(points - mean, size)
         values = likelihood.scatter(scaled, w)[0]
         likelihood.require_rank(values, len(w), len(values), centred=not central)
@@ -180,15 +181,15 @@ class ComplexNormal(Distribution):
         spread = (squares.T * floats(w)) @ squares - abs(correlation) ** 2
         return {"mean": mean, "covariance": covariance, "_spread": spread}
 
-    def _variances(self) -> Spread:
-        """Return them for coordinates of unit variance, since fourth powers could overflow."""
+    def _variances(self) -> Variances:
+        """Return the variances for coordinates scaled to variance 1, lest fourth powers overflow."""
         ones = np.ones((self.dim, self.dim))
         return {"mean": ones[0] * (not self._central), "covariance": ones}
 
-    def _sandwich(self) -> Spread:
+    def _sandwich(self) -> Variances:
         return self._variances() | {"covariance": self._spread}
 
-    def _errors(self, variances: Spread) -> dict[str, Any]:
+    def _errors(self, variances: Variances) -> dict[str, Real]:
         errors, units = super()._errors(variances), _correlation(floats(self.covariance))[1]
         return {
             "mean": errors["mean"] * units,

@@ -16,17 +16,21 @@ from symgeo._core import (
     Array,
     Context,
     Field,
+    Numbers,
+    Real,
     Seed,
     Shape,
     Size,
     precision,
+    read_weights,
     sampling,
+    shares,
     stored_in,
 )
 from symgeo.distributions import inputs
-from symgeo.distributions.likelihood import Spread
-from symgeo.errors import SymgeoError, require, within_memory
-from symgeo.special.interface import convergence
+from symgeo.distributions.likelihood import Variances, no_estimate
+from symgeo.errors import LimitExceeded, SymgeoError, require, within_memory
+from symgeo.special.interface import settle, working_context
 
 Parameters = dict[str, Any]
 """The attributes of a distribution by name, in float64 or in a private mpmath context."""
@@ -58,18 +62,17 @@ class Distribution(ABC):
     _spread: Any = None
     """What `_sandwich` needs of those points. A fit that was pickled by release 0.2 has none."""
 
-    def __init__(self, *given: Any) -> None:
+    def __init__(self, *given: Numbers) -> None:
         self._assign(self._derive(given, None))
         self._given = copy.deepcopy(given)
 
     def _assign(self, parameters: Parameters) -> None:
         for name, value in parameters.items():
-            published = (
-                value if isinstance(value, tuple | dict) else precision.as_result(np.asarray(value))
-            )
-            if isinstance(published, np.ndarray):
-                published.flags.writeable = False
-            setattr(self, name, published)
+            if not isinstance(value, tuple | dict):
+                value = precision.as_result(np.asarray(value))
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            setattr(self, name, value)
         self.dim = len(parameters[self._arguments[0]])
 
     @classmethod
@@ -88,15 +91,19 @@ class Distribution(ABC):
         return f"{type(self).__name__}({', '.join(' '.join(text.split()) for text in shown)})"
 
     @within_memory
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Numbers) -> Real:
         """Return the log density at points, which may have been rounded to three decimals."""
         points, batch = self._points(x, self.dim, None)
-        return precision.as_result(self._logpdf(points).reshape(batch))
+        values = self._logpdf(points)
+        reason = "x is so far out that its log density overflows"
+        require(np.isfinite(values), batch, reason, argument="x")
+        return precision.as_result(values.reshape(batch))
 
-    def pdf(self, x: Any) -> Any:
+    def pdf(self, x: Numbers) -> Real:
         """Return the density at points."""
         logarithm = np.asarray(self.logpdf(x))
-        require(logarithm < LOG_LARGEST, logarithm.shape, "the density overflows; use logpdf")
+        reason = "the density overflows; use logpdf"
+        require(logarithm < LOG_LARGEST, logarithm.shape, reason, argument="x")
         return precision.as_result(np.exp(logarithm))
 
     @within_memory
@@ -106,22 +113,21 @@ class Distribution(ABC):
         count, batch, rng = sampling(size, rng, math.prod(shape) * UNITS[self.field])
         return self._draw(count, rng).reshape(batch + shape)
 
-    def log_constant(self, dps: int | None = None) -> Any:
+    def log_constant(self, dps: int | None = None) -> Real:
         """Return the log of the integral of the unnormalised density.
 
         With ``dps`` it has that many digits, and the constructor's arguments are read exactly.
         """
         if dps is None:
             return float(self._log_constant(None))
-        precision.context(dps, convergence.MAX_DIGITS)
         given = [inputs.floats(getattr(self, name)) for name in self._arguments]
         # The eigenvalues have absolute errors in proportion to the largest entry.
         lost = int(math.log10(1 + max(abs(x).max() for x in given)))
 
         def attempt(working: int) -> list[Array]:
-            return [np.array([self._log_constant(convergence.context(working + lost))])]
+            return [np.array([self._log_constant(working_context(working + lost))])]
 
-        return precision.as_result(convergence.settle(attempt, dps)[0])[0]
+        return precision.as_result(settle(attempt, dps)[0])[0]
 
     def _parameters(self, ctx: Context) -> Callable[[str], Array]:
         """Return the attributes by name: as they are, or derived afresh in mpmath."""
@@ -131,7 +137,7 @@ class Distribution(ABC):
 
     @classmethod
     @within_memory
-    def fit(cls, x: Any, weights: Any = None, dps: int | None = None) -> Self:
+    def fit(cls, x: Numbers, weights: Numbers | None = None, dps: int | None = None) -> Self:
         """Return the distribution of greatest likelihood for the points ``x``, one to a row.
 
         A weight counts as that many copies of its point. With ``dps`` the data are read exactly,
@@ -142,40 +148,48 @@ class Distribution(ABC):
 
     @classmethod
     def _fit(
-        cls, estimate: Callable[[Array, Array], Parameters], x: Any, weights: Any, dps: int | None
+        cls,
+        estimate: Callable[[Array, Array], Parameters],
+        x: Numbers,
+        weights: Numbers | None,
+        dps: int | None,
     ) -> Self:
         precision.context(dps)
         shape = inputs.shape_of(x, "x")
         if len(shape) != 1 + cls._axes_of_point or 0 in shape[1:]:
             wanted = "(n, p)" if cls._axes_of_point == 1 else "(n, 3, 3)"
-            raise SymgeoError(f"x must have shape {wanted}, not {shape}")
-        if not shape[0]:
-            raise SymgeoError("no maximum-likelihood estimate exists: x has no points")
-        if dps and shape[-1] > (limit := inputs.MAX_PRECISE_ROWS):
-            raise SymgeoError(f"with dps, x has the limit of {limit} columns")
+            raise SymgeoError(f"x must have shape {wanted}, not {shape}", argument="x")
+        if not (count := shape[0]):
+            no_estimate("x has no points")
+        if dps and shape[-1] > (limit := inputs.MAX_PRECISE):
+            raise LimitExceeded(f"with dps, x has the limit of {limit} columns", argument="x")
+        copies = np.ones(count) if weights is None else read_weights(weights, "weights")
+        if copies.shape != (count,):
+            reason = f"weights must have shape ({count},), one for each point, not {copies.shape}"
+            raise SymgeoError(reason, argument="weights")
         parameters: Parameters = {}
 
         def attempt(working: int | None) -> list[Array]:
-            ctx = working and convergence.context(working + FIT_GUARD)
-            points, w = (
-                cls._points(x, shape[-1], ctx)[0],
-                inputs.read_shares(weights, shape[0], ctx),
-            )
+            ctx = working and working_context(working + FIT_GUARD)
+            points = cls._points(x, shape[-1], ctx)[0]
+            if weights is None:
+                w = np.full(count, precision.read(1, "weights", ctx) / count)
+            else:
+                w = shares(read_weights(weights, "weights", ctx))
             parameters.update(estimate(points, w) if w.all() else estimate(points[w > 0], w[w > 0]))
             return [parameters[name] for name in cls._arguments]
 
         if dps is None:
             attempt(None)
         else:
-            convergence.settle(attempt, dps, normwise=True)
+            settle(attempt, dps, normwise=True)
         fitted = cls._from(parameters)
-        fitted._count = shape[0] if weights is None else int((inputs.floats(weights) > 0).sum())
-        fitted.sample_size = shape[0] if weights is None else float(inputs.floats(weights).sum())
-        fitted._dps = dps
+        fitted._count, fitted._dps = int(np.count_nonzero(copies)), dps
+        fitted.sample_size = count if weights is None else float(copies.sum())
         return fitted
 
     @cached_property
-    def standard_errors(self) -> dict[str, Any] | None:
+    def standard_errors(self) -> dict[str, Real] | None:
         """After `fit`, the large-sample standard errors by attribute, even if the model is wrong.
 
         They are sandwich estimates, from the spread of the data's scores, and agree with the
@@ -190,16 +204,14 @@ class Distribution(ABC):
         return self._errors({name: sandwich[name] + lost * model[name] for name in model})
 
     @property
-    def model_standard_errors(self) -> dict[str, Any] | None:
+    def model_standard_errors(self) -> dict[str, Real] | None:
         """After `fit`, the standard errors from Fisher's information, if the model holds."""
         return None if self.sample_size is None else self._errors(self._variances())
 
-    def _errors(self, variances: Spread) -> dict[str, Any]:
+    def _errors(self, variances: Variances) -> dict[str, Real]:
         assert self.sample_size is not None
         return {
-            name: precision.as_result(
-                np.asarray(np.sqrt(abs(variance)) / math.sqrt(self.sample_size))
-            )
+            name: precision.as_result(np.asarray(np.sqrt(abs(variance)) / self.sample_size**0.5))
             for name, variance in variances.items()
         }
 
@@ -210,7 +222,7 @@ class Distribution(ABC):
         return None if self.sample_size is None else -self.sample_size * self.entropy()
 
     @classmethod
-    def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
+    def _points(cls, x: Numbers, dim: int, ctx: Context) -> tuple[Array, Shape]:
         """Return checked points as rows, and the shape of their batch."""
         return inputs.unit_vectors(x, "x", dim, cls.field, ctx)
 
@@ -220,7 +232,7 @@ class Distribution(ABC):
 
     @classmethod
     @abstractmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         """Check the constructor's arguments, and return the attributes."""
 
     @classmethod
@@ -228,19 +240,19 @@ class Distribution(ABC):
     def _estimate(cls, points: Array, w: Array) -> Parameters:
         """Return the attributes of greatest likelihood, for positive weights that add up to 1.
 
-        They include `_spread`.
+        They include `_spread`, the statistics of the data that `_sandwich` needs.
         """
 
     @abstractmethod
-    def _variances(self) -> Spread:
+    def _variances(self) -> Variances:
         """Return the estimates' variances if the model holds, times the sample's size."""
 
     @abstractmethod
-    def _sandwich(self) -> Spread:
-        """Return the same from the spread of the data's scores, which assumes no model."""
+    def _sandwich(self) -> Variances:
+        """Return the estimates' variances from the data's scores, times the sample's size."""
 
     @abstractmethod
-    def _log_constant(self, ctx: Context) -> Any:
+    def _log_constant(self, ctx: Context) -> Real:
         """Return the log constant in a working precision."""
 
     @abstractmethod

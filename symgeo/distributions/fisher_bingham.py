@@ -4,25 +4,21 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Context, precision, stored_in
-from symgeo.distributions import (
-    constants,
-    fisher_bingham_fit,
-    inputs,
-    kent_errors,
-    likelihood,
-    samplers,
-)
+from symgeo._core import Array, Context, Numbers, Real, length, precision, stored_in
+from symgeo._solvers import newton_root
+from symgeo.distributions import fisher_bingham_fit, inputs, kent_errors, likelihood, samplers
 from symgeo.distributions.bingham import TIE
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
-from symgeo.distributions.likelihood import Spread
-from symgeo.errors import NotUnique, SymgeoError
-from symgeo.special.interface import MAX_LINEAR, convergence, saddle, spectrum_of
+from symgeo.distributions.likelihood import Variances
+from symgeo.errors import LimitExceeded, NotUnique, SymgeoError
+from symgeo.special import interface as special
+
+MAX_CANCELLING = 30
+"""Terms of the exponent up to this size may cancel in float64, within the stated accuracy."""
 
 
 @stored_in("symgeo.distributions")
@@ -57,29 +53,29 @@ class FisherBingham(Distribution):
     """Half the range of the eigenvalues, which is Kent's β."""
     _linear: Array
     """b along the axes."""
-    _model_spread: Spread | None = None
+    _model_spread: Variances | None = None
     """The model's variances after a fit of the whole family, and None after a fit of Kent's."""
 
-    def __init__(self, A: Any, b: Any) -> None:
+    def __init__(self, A: Numbers, b: Numbers) -> None:
         super().__init__(A, b)
 
     @classmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         A = inputs.hermitian(given[0], "A", "real", ctx)
         b = inputs.parameter(given[1], "b", 1, "real", ctx)
         if len(b) != len(A) or len(b) < 2:
             raise SymgeoError(
                 f"A and b must have shapes (p, p) and (p,) with p ≥ 2, not {A.shape} and {b.shape}"
             )
-        if math.hypot(*floats(b)) > MAX_LINEAR:
-            raise SymgeoError(f"b is longer than the limit of {MAX_LINEAR:g}")
+        if math.hypot(*floats(b)) > (limit := special.MAX_LINEAR):
+            raise LimitExceeded(f"b is longer than the limit of {limit:g}", argument="b")
         values, axes = likelihood.eigh(A)
         return fisher_bingham_parameters(values, axes, b @ axes) | {"A": A, "b": b}
 
     @property
     def mode(self) -> Array:
         """The point of greatest density. It raises if there are several, as where 2β > κ."""
-        ctx = self._dps and convergence.context(self._dps)
+        ctx = self._dps and special.working_context(self._dps)
         values, b, axes = (
             precision.read(x, "A", ctx) for x in (self.eigenvalues, self._linear, self.axes)
         )
@@ -90,15 +86,18 @@ class FisherBingham(Distribution):
         leak = TIE * min(1, abs(b).max() / gaps[gaps > TIE].min(initial=1))
         free = (gaps <= TIE) & (abs(b) <= leak)
         gaps, b, axes = gaps[~free], b[~free], axes[:, ~free]
-        s = max((abs(b) - gaps).max(initial=0), 0)
-        for _ in range(likelihood.MAX_STEPS):
-            y = b / (s + gaps)
-            if (length := inputs.length(y)) < 1 - 4 * TIE:
-                break
-            if length - 1 <= 4 * convergence.unit(y):
-                return precision.as_result(axes @ y / length)
-            s = s + (length - 1) * length**2 / (y * y / (s + gaps)).sum()
-        raise NotUnique("the mode is not unique: b is too short to decide between several")
+        start = np.array([max((abs(b) - gaps).max(initial=0), 0)])
+        if length(b / (start + gaps)) < 1 - 4 * TIE:
+            raise NotUnique("the mode is not unique: b is too short to decide between several")
+
+        def propose(s: Array) -> tuple[Array, Array]:
+            """Newton's method on 1/‖y‖ = 1, the secular equation, rises to its root."""
+            size = length(y := b / (s + gaps))
+            step = max(size - 1, 0) * size**2 / (y * y / (s + gaps)).sum()
+            return step, np.asarray(size - 1 <= 4 * special.rounding_unit(y))
+
+        y = b / (newton_root(propose, start, "the mode") + gaps)
+        return precision.as_result(axes @ y / length(y))
 
     @property
     def mean(self) -> Array:
@@ -113,34 +112,36 @@ class FisherBingham(Distribution):
         return axes @ (hessian[self.dim :, self.dim :] + np.outer(mean, mean)) @ axes.T
 
     def entropy(self) -> float:
-        """Return the mean of minus the log density."""
         rates, centre = self._precise_normal()
-        moments = constants.moments(1, -rates, 2 * rates * centre)
+        moments = special.moments(1, -rates, 2 * rates * centre)
         distance = moments[: self.dim] - 2 * centre * moments[self.dim :] + centre**2
         return float(rates @ distance) + self._reduced
 
+    @property
+    def _exponent(self) -> tuple[Array, Array]:
+        return floats(self.eigenvalues), floats(self._linear)
+
     @cached_property
     def _derivatives(self) -> tuple[Array, Array]:
-        return constants.derivatives(1, floats(self.eigenvalues), floats(self._linear))
+        return special.derivatives(1, *self._exponent)
 
     @cached_property
     def _normal(self) -> tuple[Array, Array]:
         """The d and μ for which the density is exp(−Σd(y − μ)²) times a moderate constant."""
-        exponent = spectrum_of(floats(self.eigenvalues)[:, None], 1, floats(self._linear)[:, None])
-        rates = (saddle(exponent, tolerance=1e-4)[0] + exponent.gaps)[:, 0]
+        rates = special.normal_rates(1, *self._exponent, tolerance=1e-4)
         return rates, floats(self._linear) / (2 * rates)
 
     def _precise_normal(self) -> tuple[Array, Array]:
         """Return d and μ, in mpmath if terms as large as Σdμ² would cancel."""
         rates, centre = self._normal
-        ctx = None if rates @ centre**2 < 30 else convergence.context(20)
+        ctx = None if rates @ centre**2 < MAX_CANCELLING else special.working_context(20)
         return precision.read(rates, "A", ctx), precision.read(centre, "b", ctx)
 
     @cached_property
     def _reduced(self) -> float:
         """The log of the integral of exp(−Σd(y − μ)²)."""
         rates, centre = self._precise_normal()
-        value = constants.log_constant(1, -rates, 2 * rates * centre)
+        value = special.log_constant(1, -rates, 2 * rates * centre)
         return float(value - rates @ centre**2)
 
     @cached_property
@@ -148,12 +149,12 @@ class FisherBingham(Distribution):
         rates, centre = self._normal
         return samplers.Completion(centre, 1 / np.sqrt(2 * rates))
 
-    def _log_constant(self, ctx: Context) -> Any:
+    def _log_constant(self, ctx: Context) -> Real:
         if (values := inputs.diagonal(self._given[0], "real", ctx)) is not None:
             b = inputs.parameter(self._given[1], "b", 1, "real", ctx)
-            return constants.log_constant(1, values, b)
+            return special.log_constant(1, values, b)
         get = self._parameters(ctx)
-        return constants.log_constant(1, get("eigenvalues"), get("_linear"))
+        return special.log_constant(1, get("eigenvalues"), get("_linear"))
 
     def _logpdf(self, points: Array) -> Array:
         rates, centre = self._normal
@@ -168,12 +169,10 @@ class FisherBingham(Distribution):
         parameters = fisher_bingham_parameters(values, axes, linear)
         return parameters | {"_model_spread": model, "_spread": sandwich}
 
-    def _variances(self) -> Spread:
-        return self._model_spread or kent_errors.model(
-            floats(self.eigenvalues), floats(self._linear)
-        )
+    def _variances(self) -> Variances:
+        return self._model_spread or kent_errors.model(*self._exponent)
 
-    def _sandwich(self) -> Spread:
+    def _sandwich(self) -> Variances:
         return self._spread
 
 
@@ -185,7 +184,7 @@ def fisher_bingham_parameters(values: Array, axes: Array, linear: Array) -> Para
         "b": axes @ linear,
         "eigenvalues": values,
         "axes": turned,
-        "concentration": np.asarray(size[0] * inputs.length(precision.ratio(linear, size))),
+        "concentration": np.asarray(size[0] * length(precision.ratio(linear, size))),
         "ovalness": np.asarray((values[-1] - values[0]) / 2),
         "_linear": np.where((turned * axes).sum(axis=0) > 0, linear, -linear),
     }

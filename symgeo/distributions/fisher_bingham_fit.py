@@ -13,21 +13,22 @@ from __future__ import annotations
 
 import math
 from contextlib import suppress
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._core import Array, Context, chunks, precision, to_float64
-from symgeo.distributions import constants, likelihood, quadratic
-from symgeo.distributions.likelihood import Spread
+from symgeo._core import Array, Context, Real, precision, to_float64
+from symgeo.distributions import likelihood
+from symgeo.distributions.likelihood import Variances
 from symgeo.errors import LimitExceeded, NotConverged, SymgeoError
-from symgeo.special.interface import MAX_LINEAR, convergence
+from symgeo.special import interface as special
 
 MAX_DIM = 30
 MAX_PRECISE_DIM = 10
 THIN = 1e-9
 """Data with a smaller variance in some direction need more digits than float64 has."""
-ROUGH = 1e-14
+THINNEST_START = 1e-14
 """Down to this variance, float64 still gives those a start that saves most of their steps."""
 THINNEST = 1e-19
 """The least variance that the data may have. b is of the order of its reciprocal."""
@@ -44,7 +45,7 @@ class Exponent(NamedTuple):
     values: Array
     axes: Array
     linear: Array
-    constant: Any
+    constant: Real
 
 
 class Likelihood:
@@ -72,56 +73,60 @@ class Likelihood:
         return half + half.mT
 
     def exponent(self, coefficients: Array) -> Exponent:
-        """Return the same quadratic form along its own axes."""
+        """Return the quadratic form with these coefficients, along its own axes."""
         form = self.form(coefficients)
         values, axes = likelihood.eigh(self.matrix.T @ form @ self.matrix)
-        pull = self.shift @ form
-        return Exponent(values, axes, 2 * pull @ self.matrix @ axes, pull @ self.shift)
+        row = self.shift @ form
+        return Exponent(values, axes, 2 * row @ self.matrix @ axes, row @ self.shift)
 
-    def value(self, coefficients: Array) -> tuple[Any, Exponent]:
+    def value(self, coefficients: Array) -> tuple[Real, Exponent]:
         """Return the mean log likelihood, and the exponent."""
         at = self.exponent(coefficients)
-        log_constant = constants.log_constant(1, at.values, at.linear)
-        return coefficients @ self.target - at.constant - log_constant, at
+        log_c = special.log_constant(1, at.values, at.linear)
+        return coefficients @ self.target - at.constant - log_c, at
 
     def score(self, at: Exponent) -> tuple[Array, Array]:
         """Return the gradient in the free coefficients, and the inverse of their information."""
-        means, covariance = quadratic.products(
+        means, covariance = special.product_moments(
             at.values, at.linear, self.matrix @ at.axes, self.shift
         )
         if not np.isfinite(covariance).all():
-            raise NotConverged(likelihood.LOST)
+            raise NotConverged(likelihood.NOT_FOUND)
         information = covariance[np.ix_(self.free, self.free)]
         return (self.target - means)[self.free], likelihood.inverse(information)
 
-    def maximum(self, coefficients: Array, tolerance: Any) -> tuple[Array, Exponent, Array]:
+    def maximum(self, coefficients: Array, tolerance: Real) -> tuple[Array, Exponent, Array]:
         """Return the coefficients, the exponent and the inverse information at the maximum.
 
         The test is that the moments match. A small gain would not do: a far mode of negligible mass
         can hold much of a fourth moment.
         """
         (value, at), last = self.value(coefficients), np.inf
-        patience = MAX_STEPS // len(at.values) if coefficients.dtype == object else MAX_STEPS
+        limit = MAX_STEPS // len(at.values) if coefficients.dtype == object else MAX_STEPS
         for count in range(MAX_STEPS):
             gradient, inverse = self.score(at)
-            if (miss := abs(gradient).max()) < tolerance and (
-                miss < tolerance / 1e4 or miss > last / 4
-            ):
+            # Within the tolerance, go on while a step still gains much.
+            miss = abs(gradient).max()
+            if miss < tolerance / 1e4 or last / 4 < miss < tolerance:
                 return coefficients, at, inverse
-            if count > patience and miss > FAR:
+            if count > limit and miss > FAR:
                 break
             step, last = 0 * coefficients, miss
             step[self.free] = inverse @ gradient
-            slack = 20 * convergence.unit(step) * (10 + abs(at.values).max() + abs(at.linear).max())
+            slack = (
+                20
+                * special.rounding_unit(step)
+                * (10 + abs(at.values).max() + abs(at.linear).max())
+            )
             # Each coefficient is of order 1, so a longer step comes from a flat direction.
             step /= max(1, abs(step).max() / (10 + abs(coefficients).max()))
             while (trial := self.value(coefficients + step))[0] < value - slack:
                 step /= 4
             coefficients, (value, at) = coefficients + step, trial
-        raise NotConverged(f"{likelihood.LOST}. For one tight cluster, use Kent.fit")
+        raise NotConverged(f"{likelihood.NOT_FOUND}. For one tight cluster, use Kent.fit")
 
 
-def estimate(points: Array, w: Array) -> tuple[Array, Array, Array, Spread, Spread]:
+def estimate(points: Array, w: Array) -> tuple[Array, Array, Array, Variances, Variances]:
     """Return the eigenvalues, the axes and b along them, then model and sandwich variances."""
     mean, p, ctx = w @ points, points.shape[1], precision.context_of(points)
     if not 2 <= p <= MAX_DIM:
@@ -132,22 +137,23 @@ def estimate(points: Array, w: Array) -> tuple[Array, Array, Array, Spread, Spre
     deviations = precision.sqrt(variances)
     problem, at, inverse = _solve(mean @ axes, deviations, ctx)
     white = to_float64((points - mean) @ (axes / deviations))
-    meat = _covariance(np.column_stack([white, np.ones(len(w))]), to_float64(w), problem)
-    spreads = (
-        _variances(problem, at, to_float64(axes), c) for c in (inverse, inverse @ meat @ inverse)
-    )
+    v = np.column_stack([white, np.ones(len(w))])
+    i, j, means = (x[problem.free] for x in (*problem.pairs, problem.target))
+    meat = likelihood.mean_outer(lambda k: v[k, i] * v[k, j] - means, to_float64(w), len(i))
     values, turns, linear = (
         precision.read(x, "x", ctx) for x in (at.values - at.values.mean(), at.axes, at.linear)
     )
-    if abs(linear).max() > MAX_LINEAR:
+    if abs(linear).max() > special.MAX_LINEAR:
         raise _too_thin(variances[0])
-    return values, axes @ turns, linear, next(spreads), next(spreads)
+    variances_from = partial(_variances, problem, at, to_float64(axes))
+    model, sandwich = variances_from(inverse), variances_from(inverse @ meat @ inverse)
+    return values, axes @ turns, linear, model, sandwich
 
 
-def _too_thin(variance: Any) -> LimitExceeded:
+def _too_thin(variance: Real) -> LimitExceeded:
     return LimitExceeded(
         f"x lies within {float(variance) ** 0.5:.1g} of a plane, so b would be past the limit of "
-        f"{MAX_LINEAR:g}. For one tight cluster, Kent.fit goes further",
+        f"{special.MAX_LINEAR:g}. For one tight cluster, Kent.fit goes further",
         argument="x",
     )
 
@@ -158,7 +164,7 @@ def _solve(mean: Array, deviations: Array, ctx: Context) -> tuple[Likelihood, Ex
         raise _too_thin(least)
     problem = Likelihood(mean, deviations, None)
     start = problem.normal()
-    if least > ROUGH:
+    if least > THINNEST_START:
         with suppress(NotConverged):
             start, at, inverse = problem.maximum(start, max(MISMATCH, 1e-15 / least))
             if ctx is None and least > THIN:
@@ -171,23 +177,13 @@ def _solve(mean: Array, deviations: Array, ctx: Context) -> tuple[Likelihood, Ex
         )
     # The exponent's terms are as large as 1/least, and cancel.
     wanted = ctx.dps - precision.GUARD_DIGITS if ctx else 12
-    working = convergence.context(wanted + math.ceil(-math.log10(least)))
+    working = special.working_context(wanted + math.ceil(-math.log10(least)))
     problem = Likelihood(mean, deviations, working)
     tolerance = working.mpf(10) ** -wanted
     return problem, *problem.maximum(precision.read(start, "x", working), tolerance)[1:]
 
 
-def _covariance(v: Array, w: Array, problem: Likelihood) -> Array:
-    """Return the data's covariance of the free products."""
-    i, j, means = (x[problem.free] for x in (*problem.pairs, problem.target))
-    total = np.zeros((len(i), len(i)))
-    for part in chunks(len(v), len(i), 1_000_000):
-        rows = (v[part, i] * v[part, j] - means) * np.sqrt(w[part, None])
-        total += rows.T @ rows
-    return total
-
-
-def _variances(problem: Likelihood, at: Exponent, frame: Array, covariance: Array) -> Spread:
+def _variances(problem: Likelihood, at: Exponent, frame: Array, covariance: Array) -> Variances:
     """Carry a covariance of the free coefficients to the attributes, by the delta method."""
     values, axes, linear = map(to_float64, at[:3])
     matrix, p = to_float64(problem.matrix) @ axes, len(values)

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from symgeo._core import ROUNDING, Array, Context, stored_in
+from symgeo._core import ROUNDING, Array, Context, Numbers, stored_in
 from symgeo.distributions import inputs, kent_errors, kent_fit
 from symgeo.distributions.distribution import Parameters
 from symgeo.distributions.fisher_bingham import FisherBingham, fisher_bingham_parameters
@@ -35,17 +35,16 @@ class Kent(FisherBingham):
 
     Examples
     --------
-    >>> law = Kent(np.diag([0, 20, -20]), [100, 0, 0])
-    >>> fitted = Kent.fit(law.rvs(10_000, rng=1))
+    >>> model = Kent(np.diag([0, 20, -20]), [100, 0, 0])
+    >>> fitted = Kent.fit(model.rvs(10_000, rng=1))
     >>> round(fitted.concentration, -1), round(fitted.ovalness, -1), fitted.mode.round(2) + 0
     (100.0, 20.0, array([1., 0., 0.]))
     """
 
-    def __init__(self, A: Any, b: Any) -> None:
-        super().__init__(A, b)
-
     @classmethod
-    def from_axes(cls, direction: Any, major: Any, concentration: Any, ovalness: Any) -> Self:
+    def from_axes(
+        cls, direction: Numbers, major: Numbers, concentration: float, ovalness: float
+    ) -> Self:
         """Return the distribution in ℝ³ with the exponent κy₁ + β(y₂² − y₃²).
 
         y₁ is along the unit vector ``direction``, and y₂ along ``major``, which is orthogonal to
@@ -59,17 +58,15 @@ class Kent(FisherBingham):
             for x, name in ((direction, "direction"), (major, "major"))
         )
         if abs(cosine := np.vdot(pole, across)) > 4 * ROUNDING:
-            raise SymgeoError(
-                f"major must be orthogonal to direction, but their cosine is {cosine:.3g}",
-                argument="major",
-            )
+            reason = f"major must be orthogonal to direction, but their cosine is {cosine:.3g}"
+            raise SymgeoError(reason, argument="major")
         kappa, beta = _size(concentration, "concentration"), _size(ovalness, "ovalness")
         minor = np.cross(pole, across) / np.sqrt(1 - cosine**2)
         across = np.cross(minor, pole)
         return cls(beta * (across.T @ across - minor.T @ minor), kappa * pole[0])
 
     @classmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         parameters = super()._derive(given, ctx)
         values, linear = floats(parameters["eigenvalues"]), floats(parameters["_linear"])
         if len(values) < 3:
@@ -96,7 +93,7 @@ class Kent(FisherBingham):
         return parameters | {"_spread": kent_errors.sandwich(values, linear, y, floats(w))}
 
 
-def _size(value: Any, name: str) -> float:
+def _size(value: float, name: str) -> float:
     if (size := inputs.parameter(value, name, 0, "real").item()) < 0:
         raise SymgeoError(f"{name} must not be negative, but is {size:g}", argument=name)
     return float(size)

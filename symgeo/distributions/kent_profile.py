@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._core import EPSILON, Array, linalg, to_float64
-from symgeo.distributions import inputs, likelihood
-from symgeo.special.interface import MAX_LINEAR, convergence
+from symgeo._core import EPSILON, Array, length, linalg, to_float64
+from symgeo.distributions import likelihood
+from symgeo.special.interface import MAX_LINEAR, rounding_unit
 
 NARROWEST = 1e-15
 """The least variance that the data may have in all but one direction."""
 
-Expansion = Callable[[Array, Array], tuple[Array, Array, Array]]
+Jets = Callable[[Array, Array], tuple[Array, Array, Array]]
 """From rows of eigenvalues and of b to the log constants, their gradients and their Hessians."""
 
 
@@ -29,7 +29,7 @@ def directions(p: int, pole: int = 0) -> Array:
     return np.column_stack([eye[:, p + pole], across[:, 1:] - across[:, :1]])
 
 
-def slack(free: Array) -> Array:
+def rounding(free: Array) -> Array:
     """Return how much of the mean log likelihood may be rounding, at each row of parameters."""
     return 100 * EPSILON * (10 + to_float64(abs(free).max(axis=-1)))
 
@@ -63,9 +63,7 @@ class Profiles(NamedTuple):
         return np.split(self.free @ directions(self.axes.shape[-1]).T, 2, axis=-1)
 
 
-def profiles(
-    sample: Sample, poles: Array, expand: Expansion, near: Array | None = None
-) -> Profiles:
+def profiles(sample: Sample, poles: Array, jets: Jets, near: Array | None = None) -> Profiles:
     """Fit all but the poles. A row of ``near`` that is not 0 is known to be close to its answer."""
     axes, p = _frames(sample, poles), poles.shape[1]
     mean, root = sample.mean @ axes, sample.root @ axes
@@ -78,7 +76,7 @@ def profiles(
     if near is not None:
         start = np.where((near != 0).any(axis=1, keepdims=True), near, start)
     along = (root[..., 0] ** 2).sum(axis=1)
-    free, value, moments, hessian = _maximise(np.hstack([squares, mean]), along, start, expand)
+    free, value, moments, hessian = _maximise(np.hstack([squares, mean]), along, start, jets)
 
     span, k = directions(p), np.arange(p - 1)
     kappa, eigenvalues = free[:, :1], free @ span[1:p].T
@@ -98,7 +96,7 @@ def profiles(
 
 def _frames(sample: Sample, poles: Array) -> Array:
     """Return axes that start with ±pole, on the mean's side, and diagonalise the scatter."""
-    poles = poles * (np.where(poles @ sample.mean < 0, -1, 1) / inputs.length(poles))[:, None]
+    poles = poles * (np.where(poles @ sample.mean < 0, -1, 1) / length(poles))[:, None]
     # A Householder reflection gives a basis across each pole.
     mirrors = poles.copy()
     mirrors[:, 0] += np.where(poles[:, 0] > 0, 1, -1)
@@ -109,34 +107,35 @@ def _frames(sample: Sample, poles: Array) -> Array:
 
 
 def _maximise(
-    statistics: Array, along: Array, start: Array, expand: Expansion
+    statistics: Array, along: Array, start: Array, jets: Jets
 ) -> tuple[Array, Array, Array, Array]:
     """Run Newton's method on each row, shortening any step that loses.
 
     The statistics are the data's mean squares and means, and ``along`` is their variance along the
     pole. Return the parameters, the value, and the moments and their covariance.
     """
-    count, p, unit = len(start), statistics.shape[1] // 2, convergence.unit(start)
+    count, p, unit = len(start), statistics.shape[1] // 2, rounding_unit(start)
     span, free, step = directions(p), 0 * start, start.copy()
     value, active = np.full(count, -np.inf), np.arange(count)
     moments, hessian = np.ones((count, 2 * p)), np.tile(np.eye(2 * p), (count, 1, 1))
     for _ in range(likelihood.MAX_STEPS):
         trial = np.clip(free[active] + step[active], -MAX_LINEAR, MAX_LINEAR)
         natural = trial @ span.T
-        log_constant, gradients, hessians = expand(natural[:, :p], natural[:, p:])
+        log_constant, gradients, hessians = jets(natural[:, :p], natural[:, p:])
         reached = to_float64((statistics[active] * natural).sum(axis=1) - log_constant)
-        kept = (reached >= value[active] - slack(trial)) & np.isfinite(to_float64(hessians)).all(
-            (1, 2)
-        )
+        finite = np.isfinite(to_float64(hessians)).all(axis=(1, 2))
+        kept = finite & (reached >= value[active] - rounding(trial))
         step[active[~kept]] /= 4
         rows, gradients, hessians = active[kept], gradients[kept], hessians[kept]
         free[rows], value[rows] = trial[kept], reached[kept]
         moments[rows], hessian[rows] = gradients, hessians
-        score = _misses(statistics[rows], along[rows], gradients, hessians[:, p, p]) @ span
+        score = _residuals(statistics[rows], along[rows], gradients, hessians[:, p, p]) @ span
         step[rows] = (likelihood.inverse(span.T @ hessian[rows] @ span) @ score[..., None])[..., 0]
         gain = abs((step[rows] * score).sum(axis=1))
         # The error after a step is about its gain, plus what a float64 solve leaves.
-        floor = min(unit, 100 * (unit / EPSILON) ** 2) + (slack(free[rows]) * (unit / EPSILON)) ** 2
+        floor = (
+            min(unit, 100 * (unit / EPSILON) ** 2) + (rounding(free[rows]) * (unit / EPSILON)) ** 2
+        )
         free[done := rows[gain < floor]] += step[rows[gain < floor]]
         if not len(active := np.setdiff1d(active, done, assume_unique=True)):
             break
@@ -144,11 +143,11 @@ def _maximise(
     return free, value, moments, hessian
 
 
-def _misses(statistics: Array, along: Array, moments: Array, variance: Array) -> Array:
+def _residuals(statistics: Array, along: Array, moments: Array, variance: Array) -> Array:
     """Return the data's statistics less the model's, whose variance along the pole is given.
 
-    The misses in the pole's variance and squared mean, and in the other squares, add up to 0. The
-    largest of these quantities is the least accurate, so its miss comes from the rest.
+    The residuals in the pole's variance and squared mean, and in the other squares, add up to 0.
+    The largest of these quantities is the least accurate, so its residual comes from the rest.
     """
     p, rows = statistics.shape[1] // 2, np.arange(len(statistics))
     miss, total = statistics - moments, statistics[:, p] + moments[:, p]

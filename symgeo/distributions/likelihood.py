@@ -3,29 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
-from symgeo._core import Array, linalg, precision, to_float64
+from symgeo._core import Array, Real, chunks, linalg, precision, to_float64
 from symgeo.errors import NotConverged, SymgeoError
-from symgeo.special.interface import convergence
+from symgeo.special.interface import rounding_unit
 
-Spread = dict[str, Any]
+Variances = dict[str, Real]
 """Variances by attribute, for a sample of size 1."""
 
-FLAT = 1e-26
+NEGLIGIBLE = 1e-26
 """A mean square below this is taken for the rounding of a zero."""
-FLATTEST = 1e-15
+LEAST_EIGENVALUE = 1e-15
 """An eigenvalue of a correlation matrix below this is lost to rounding."""
 MAX_STEPS = 100
 TIED = "the maximum-likelihood estimate is not unique"
-LOST = "the maximum of the likelihood was not found: x is too near a sample that has none"
+NOT_FOUND = "the maximum of the likelihood was not found: x is too near a sample that has none"
 
 
 def no_estimate(reason: str) -> NoReturn:
     """Raise, saying why the likelihood has no maximum."""
-    raise SymgeoError(f"no maximum-likelihood estimate exists: {reason}")
+    raise SymgeoError(f"no maximum-likelihood estimate exists: {reason}", argument="x")
 
 
 def eigh(matrix: Array) -> tuple[Array, Array]:
@@ -59,7 +59,7 @@ def require_rank(
     values: Array, count: int, needed: int, centred: bool = False, advice: str = ""
 ) -> None:
     """Raise unless ``count`` points, whose scatter has these eigenvalues, span enough."""
-    rank, least = int((values > FLAT).sum()), needed + centred
+    rank, least = int((values > NEGLIGIBLE).sum()), needed + centred
     if count < least:
         no_estimate(f"x has too few points: {count} that have weight, of {least} needed{advice}")
     if rank < needed and rank == (not centred):
@@ -74,12 +74,12 @@ def solve(information: Array, right: Array) -> Array:
         return right / information[0, 0]
     diagonal = to_float64(information).diagonal()[:, None]
     if not (diagonal > 0).all():
-        raise NotConverged(LOST)
+        raise NotConverged(NOT_FOUND)
     scale = diagonal**-0.5
     try:
         inverted = np.linalg.inv(scale * to_float64(information) * scale.T)
     except np.linalg.LinAlgError:
-        raise NotConverged(LOST) from None
+        raise NotConverged(NOT_FOUND) from None
     return (scale * inverted * scale.T) @ right
 
 
@@ -87,9 +87,9 @@ def inverse(information: Array) -> Array:
     """Return positive definite inverses of matrices that rounding may have made singular."""
     diagonal = abs(information.diagonal(axis1=-2, axis2=-1))
     scale = np.where(diagonal > 0, diagonal, 1)[..., None] ** -0.5
-    bends, turns = np.linalg.eigh(scale * information * scale.mT)
-    turns = scale * turns
-    return linalg.compose(turns, 1 / np.maximum(abs(bends), FLATTEST), turns.mT)
+    values, vectors = np.linalg.eigh(scale * information * scale.mT)
+    vectors = scale * vectors
+    return linalg.compose(vectors, 1 / np.maximum(abs(values), LEAST_EIGENVALUE), vectors.mT)
 
 
 def covariance(information: Array, directions: Array) -> Array:
@@ -97,9 +97,18 @@ def covariance(information: Array, directions: Array) -> Array:
     return directions @ solve(directions.T @ information @ directions, directions.T)
 
 
+def mean_outer(rows: Callable[[slice], Array], w: Array, width: int) -> Array:
+    """Return Σw·ssᵀ over the points' scores s, which ``rows`` gives for a part at a time."""
+    parts = (rows(part) * np.sqrt(w[part, None]) for part in chunks(len(w), width, 1_000_000))
+    return sum((scores.T @ scores for scores in parts), np.zeros((width, width)))
+
+
 def newton(score: Callable[[Array], tuple[Array, Array]], start: Array) -> Array:
-    """Maximise a concave log likelihood from a good start, by its gradient and information."""
-    x, unit = start, convergence.unit(start)
+    """Maximise a concave log likelihood from a good start, by its gradient and information.
+
+    The steps are never shortened, so no value of the likelihood is needed.
+    """
+    x, unit = start, rounding_unit(start)
     for _ in range(MAX_STEPS):
         gradient, information = score(x)
         step = solve(information, gradient)
@@ -108,19 +117,21 @@ def newton(score: Callable[[Array], tuple[Array, Array]], start: Array) -> Array
         # The error after a step is about its gain, plus what a float64 solve leaves.
         if abs(gain) < unit and abs(gain) / unit * precision.EPSILON**2 < 100 * unit:
             return x
-    raise NotConverged(LOST)
+    raise NotConverged(NOT_FOUND)
 
 
-def axis_variances(values: Array, squares: Array, multiplicity: int, pull: Any = 0) -> Array:
+def axis_variances(values: Array, squares: Array, multiplicity: int, tilt: Real = 0) -> Array:
     """Return the mean square angle by which each axis is misplaced, for a sample of size 1.
 
     Turning axis i towards axis j has the information 2(λᵢ − λⱼ)(mᵢ − mⱼ), plus bᵢ·E[xᵢ] =
-    ``pull`` for either axis that has a linear term.
+    ``tilt`` for either axis that has a linear term.
     """
     information = 2 * np.subtract.outer(values, values) * np.subtract.outer(squares, squares)
-    information += np.add.outer(pull, pull)
+    information += np.add.outer(tilt, tilt)
     np.fill_diagonal(information, np.inf)
-    variances = precision.ratio(multiplicity, np.where(information > FLAT, information, 0), np.inf)
+    variances = precision.ratio(
+        multiplicity, np.where(information > NEGLIGIBLE, information, 0), np.inf
+    )
     return variances.sum(axis=0)
 
 
@@ -132,7 +143,7 @@ def eigenvector_variances(values: Array, entries: Array, scale: float = 0) -> Ar
     the size ``scale``, leaves the axes free.
     """
     gaps = np.subtract.outer(values, values)
-    tied = abs(gaps) <= FLAT**0.5 * (scale + np.add.outer(abs(values), abs(values)))
+    tied = abs(gaps) <= NEGLIGIBLE**0.5 * (scale + np.add.outer(abs(values), abs(values)))
     angles = precision.ratio(entries, np.where(tied, 0, gaps**2), np.inf)
     np.fill_diagonal(angles, 0)
     return angles.sum(axis=0)

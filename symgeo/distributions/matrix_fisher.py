@@ -4,21 +4,33 @@ from __future__ import annotations
 
 import math
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Context, Shape, Space, linalg, stored_in, to_float64
+from symgeo._core import (
+    Array,
+    Context,
+    Numbers,
+    Real,
+    Shape,
+    Space,
+    length,
+    linalg,
+    points,
+    stored_in,
+    to_float64,
+)
 from symgeo.distributions import inputs
 from symgeo.distributions.bingham import Bingham, bingham_parameters
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
-from symgeo.distributions.likelihood import Spread
+from symgeo.distributions.likelihood import Variances
 from symgeo.errors import NotUnique, SymgeoError
 from symgeo.special import matrix_fisher_so3_moments
-from symgeo.special.interface import SIGNS, VALUE, compute_like, convergence, spectrum
+from symgeo.special.interface import SIGNS, log_so3_constant, quaternion_spectrum, rounding_unit
 
 LOG_AREA = math.log(2 * math.pi**2)
+"""Of the sphere of unit quaternions."""
 ASCENDING = SIGNS[::-1]
 """The Bingham eigenvalues, in ascending order, from the signed singular values."""
 
@@ -42,21 +54,21 @@ def rotations(q: Array) -> Array:
     return (products.T @ FORMS.astype(q.dtype)).reshape(-1, 3, 3)
 
 
-def quaternions(r: Array, batch: Shape) -> Array:
+def quaternions(r: Array, batch: Shape, name: str = "x") -> Array:
     """Return the quaternions of the nearest rotations, or raise if they are not near."""
     bounded = np.clip(r, -2, 2).reshape(-1, 9)
     # At a rotation this is 4qqᵀ, and nearby q is its top eigenvector.
     outer = (bounded @ FORMS.T.astype(r.dtype)).reshape(-1, 4, 4) + np.eye(4, dtype=int)
     q = outer[np.arange(len(r)), to_float64(outer.diagonal(axis1=1, axis2=2)).argmax(axis=1)]
-    q = q / inputs.length(q)[:, None]
-    defect = to_float64(inputs.length(rotations(q).reshape(-1, 9) - bounded))
-    inputs.require_near(defect / 2, batch, 9, "x is not a rotation")
+    q = q / length(q)[:, None]
+    defect = to_float64(length(rotations(q).reshape(-1, 9) - bounded))
+    points.require_near(defect, 2 * points.tolerance(9), batch, name, "a rotation")
     # Each step of the power method multiplies the error by less than half the defect.
-    roundings = (worst := float(defect.max(initial=0))) / convergence.unit(r)
+    roundings = (worst := float(defect.max(initial=0))) / rounding_unit(r)
     while roundings > 16:
         roundings *= worst / 2
         q = (outer @ q[..., None])[..., 0]
-        q = q / inputs.length(q)[:, None]
+        q = q / length(q)[:, None]
     return q
 
 
@@ -66,8 +78,8 @@ class MatrixFisher(Distribution):
 
     ``F`` is any real 3×3 matrix. Points have shape (..., 3, 3).
 
-    >>> law = MatrixFisher(np.diag([30, 20, -10]))
-    >>> law.singular_values, law.mode.diagonal(), law.rvs(5, rng=0).shape
+    >>> model = MatrixFisher(np.diag([30, 20, -10]))
+    >>> model.singular_values, model.mode.diagonal(), model.rvs(5, rng=0).shape
     (array([ 30.,  20., -10.]), array([1., 1., 1.]), (5, 3, 3))
     """
 
@@ -81,22 +93,20 @@ class MatrixFisher(Distribution):
     _corners: Array
     """The four critical points of the density, from the least likely to the mode."""
 
-    def __init__(self, F: Any) -> None:
+    def __init__(self, F: Numbers) -> None:
         super().__init__(F)
 
     @classmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         F = inputs.parameter(given[0], "F", 2, "real", ctx)
         if len(F) != 3:
-            raise SymgeoError(f"F must have shape (3, 3), not {F.shape}")
-        u, s, vh = (factor[0] for factor in linalg.svd(F[None]))
-        signs = np.array([1, 1, round(np.linalg.det(to_float64(u @ vh)))])
-        corners = linalg.compose(u, signs * ASCENDING, vh)
-        return {"F": F, "singular_values": signs * s, "_corners": corners}
+            raise SymgeoError(f"F must have shape (3, 3), not {F.shape}", argument="F")
+        u, s, vh = (factor[0] for factor in linalg.signed_svd(F[None]))
+        return {"F": F, "singular_values": s, "_corners": linalg.compose(u, ASCENDING, vh)}
 
     @cached_property
     def _bingham(self) -> Bingham:
-        exponent = spectrum(floats(self.singular_values)[:, None])
+        exponent = quaternion_spectrum(floats(self.singular_values)[:, None])
         axes = quaternions(floats(self._corners), (4,)).T
         fitted = Bingham._from(
             bingham_parameters(0 - exponent.gaps[::-1, 0], axes, exponent.top[0])
@@ -125,26 +135,25 @@ class MatrixFisher(Distribution):
         return np.tensordot(ASCENDING @ gradient / 4, floats(self._corners), 1)
 
     def entropy(self) -> float:
-        """Return the mean of minus the log density, which is at most 0."""
         return self._bingham.entropy() - LOG_AREA
 
     @classmethod
-    def _points(cls, x: Any, dim: int, ctx: Context) -> tuple[Array, Shape]:
+    def _points(cls, x: Numbers, dim: int, ctx: Context) -> tuple[Array, Shape]:
         r, batch = Space(3, 3).read(x, "x", ctx)
         return quaternions(r, batch), batch
 
-    def _log_constant(self, ctx: Context) -> Any:
-        return compute_like(VALUE, [self._parameters(ctx)("singular_values")[:, None]])[0]
+    def _log_constant(self, ctx: Context) -> Real:
+        return log_so3_constant(self._parameters(ctx)("singular_values"))
 
-    def _logpdf(self, points: Array) -> Array:
-        return self._bingham._logpdf(points) + LOG_AREA
+    def _logpdf(self, q: Array) -> Array:
+        return self._bingham._logpdf(q) + LOG_AREA
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         return rotations(self._bingham._draw(count, rng))
 
     @classmethod
-    def _estimate(cls, points: Array, w: Array) -> Parameters:
-        fitted = Bingham._estimate(points, w)
+    def _estimate(cls, q: Array, w: Array) -> Parameters:
+        fitted = Bingham._estimate(q, w)
         values, corners = fitted["eigenvalues"], rotations(fitted["axes"].T)
         F = np.tensordot(values / 4, corners, 1)
         return {
@@ -154,14 +163,14 @@ class MatrixFisher(Distribution):
             "_spread": fitted["_spread"],
         }
 
-    def _variances(self) -> Spread:
+    def _variances(self) -> Variances:
         return _of_rotations(self._bingham._covariance(), self._bingham._variances())
 
-    def _sandwich(self) -> Spread:
+    def _sandwich(self) -> Variances:
         return _of_rotations(self._bingham._sandwich_covariance(), self._bingham._sandwich())
 
 
-def _of_rotations(covariance: Array, variances: Spread) -> Spread:
-    """Convert those of the quaternion's eigenvalues and mode. A rotation turns twice as far."""
+def _of_rotations(covariance: Array, variances: Variances) -> Variances:
+    """Convert the variances for a quaternion's distribution. A rotation turns twice as far."""
     values = (ASCENDING.T @ covariance @ ASCENDING).diagonal() / 16
     return {"singular_values": values, "mode": 4 * variances["mode"]}

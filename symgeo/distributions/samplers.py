@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from symgeo._core import Array, stored_in
-from symgeo.special.interface import Spectrum, saddle
+from symgeo.special.interface import normal_rates
 
 BLOCK = 65_536
 """How many numbers are proposed at once, to stay in the cache."""
@@ -20,6 +20,7 @@ def _collect(accepted: Sampler, width: int, count: int, rng: np.random.Generator
     """Gather ``count`` columns from a function that returns those it accepts of so many tries."""
     result, done, tried = np.empty((width, count)), 0, 0
     while done < count:
+        # Go by the rate of acceptance so far, with a tenth to spare.
         wanted = math.ceil((count - done + 4) * 1.1 * (tried + 2) / (done + 1))
         tries = min(wanted, max(16, BLOCK // width))
         found = accepted(tries, rng)[:, : count - done]
@@ -36,9 +37,10 @@ class AngularGaussian:
     dimensions at least 0.85/√n of the proposals are accepted.
     """
 
-    def __init__(self, spectrum: Spectrum) -> None:
-        self.multiplicity, self.half_dim = spectrum.multiplicity, spectrum.dim / 2
-        self.rates = saddle(spectrum)[0] + spectrum.gaps
+    def __init__(self, sizes: int | tuple[int, int], eigenvalues: Array) -> None:
+        self.multiplicity = sizes if isinstance(sizes, int) else np.array(sizes)[:, None]
+        self.rates = normal_rates(sizes, eigenvalues)[:, None]
+        self.half_dim = np.broadcast_to(self.multiplicity, self.rates.shape).sum() / 2
 
     def __call__(self, count: int, rng: np.random.Generator) -> Array:
         """Return draws as columns."""
@@ -60,7 +62,7 @@ class AngularGaussian:
         return parts.take(keep, axis=1) / total[keep]
 
 
-def units(shape: tuple[int, ...], multiplicity: int, rng: np.random.Generator) -> Array:
+def phases(shape: tuple[int, ...], multiplicity: int, rng: np.random.Generator) -> Array:
     """Return uniform signs, or for the multiplicity 2 uniform phases."""
     uniform = rng.random(shape)
     return np.copysign(1, uniform - 0.5) if multiplicity == 1 else np.exp(2j * np.pi * uniform)

@@ -3,72 +3,77 @@
 from __future__ import annotations
 
 from functools import cached_property, partial
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 import numpy as np
 
-from symgeo._core import UNITS, Array, Context, stored_in
-from symgeo.distributions import constants, inputs, likelihood, samplers
+from symgeo._core import UNITS, Array, Context, Numbers, Real, length, one_of, stored_in
+from symgeo.distributions import inputs, likelihood, samplers
 from symgeo.distributions.bingham import Bingham, bingham_parameters
 from symgeo.distributions.complex_normal import ComplexBingham
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
-from symgeo.distributions.likelihood import Spread
-from symgeo.errors import NotUnique, SymgeoError, brief
-from symgeo.special.interface import convergence, first_guess
+from symgeo.distributions.likelihood import Variances
+from symgeo.errors import NotUnique, SymgeoError
+from symgeo.special import interface as special
 
 Kind = Literal["bipolar", "girdle"] | None
 GUESS_LOSS = 0.05
-"""`first_guess` was measured to lose up to 0.027·p of mean log likelihood. This is safely more."""
+"""Sra and Karp's estimate loses less than this times p of mean log likelihood.
+
+derivations/constants_contours.py measures the loss.
+"""
 
 
-def _eigenvalues(kappa: Any) -> Array:
-    """Return those along and across the axis, less the larger."""
+def _eigenvalues(kappa: Real) -> Array:
+    """Return the exponent's eigenvalues along and across the axis, less the larger."""
     return np.array([0 * kappa, -kappa] if kappa > 0 else [kappa, 0 * kappa])
 
 
 class _Case:
     """The fit whose axis is the scatter's eigenvector at one end: 0 for a girdle, or −1."""
 
-    def __init__(self, sizes: tuple[int, int], values: list[Any], end: int) -> None:
+    def __init__(self, sizes: tuple[int, int], values: list[Real], end: int) -> None:
         self.sizes, self.end = sizes, end
         self.shares = values[end], sum(values[:-1] if end else values[1:])
-        self.kappa = first_guess(sizes[0] / 2, sizes[1] / 2, *self.shares)
+        self.kappa = special.sra_karp_estimate(sizes[0] / 2, sizes[1] / 2, *self.shares)
 
     def refine(self) -> None:
         """Make the mean squares along and across the axis those of the data (Result 10.7)."""
 
         def score(kappa: Array) -> tuple[Array, Array]:
-            (along, across), hessian = constants.derivatives(self.sizes, _eigenvalues(kappa[0]))
+            (along, across), hessian = special.derivatives(self.sizes, _eigenvalues(kappa[0]))
             return np.array([self.shares[0] * across - self.shares[1] * along]), hessian[:1, :1]
 
         self.kappa = likelihood.newton(score, np.array([self.kappa]))[0]
 
-    def fitness(self) -> Any:
+    def value(self) -> Real:
         """Return the mean log likelihood."""
         values = _eigenvalues(self.kappa)
-        return values @ self.shares - constants.log_constant(self.sizes, values)
+        return values @ self.shares - special.log_constant(self.sizes, values)
 
 
-def _likelier(girdle: _Case, bipolar: _Case, dim: int, unit: Any) -> _Case:
+def _likelier(girdle: _Case, bipolar: _Case, dim: int, unit: Real) -> _Case:
     """Return the likelier case, refined. The first guesses often settle which that is."""
-    if abs(lead := bipolar.fitness() - girdle.fitness()) > GUESS_LOSS * dim:
+    if abs(lead := bipolar.value() - girdle.value()) > GUESS_LOSS * dim:
         (bipolar if lead > 0 else girdle).refine()
     else:
         bipolar.refine()
         girdle.refine()
         # Near uniformity rounding hides the lead, which then has the sign of the sum of the κ.
         weak = bipolar.kappa - girdle.kappa < unit ** (1 / 4)
-        lead = bipolar.kappa + girdle.kappa if weak else bipolar.fitness() - girdle.fitness()
+        lead = bipolar.kappa + girdle.kappa if weak else bipolar.value() - girdle.value()
     if abs(lead) <= unit:
-        raise NotUnique(f"{likelihood.TIED}: the bipolar and girdle cases tie, so give kind")
+        raise NotUnique(
+            f"{likelihood.TIED}: the bipolar and girdle tie, so give kind", argument="x"
+        )
     return bipolar if lead > 0 else girdle
 
 
-def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Any) -> Parameters:
+def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Real) -> Parameters:
     """Return the attributes of a fit whose axis is the scatter's eigenvector at one end.
 
-    The spread is the variance of the squared cosine to the axis, and the mean square angle of the
+    `_spread` has the variance of the squared cosine to the axis, and the mean square angle of the
     axis, as in `likelihood.eigenvector_variances`.
     """
     y = axes.T.conj() @ points.T
@@ -88,6 +93,8 @@ def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Any) -> Param
 
 
 class _Watson(Distribution):
+    """What the real and complex Watson distributions share."""
+
     _arguments = ("axis", "concentration")
 
     axis: Array
@@ -95,14 +102,14 @@ class _Watson(Distribution):
     concentration: float
     """The factor in the exponent: positive for a bipolar distribution, negative for a girdle."""
 
-    def __init__(self, axis: Any, concentration: Any) -> None:
+    def __init__(self, axis: Numbers, concentration: Numbers) -> None:
         super().__init__(axis, concentration)
 
     @classmethod
-    def _derive(cls, given: tuple[Any, ...], ctx: Context) -> Parameters:
+    def _derive(cls, given: tuple[Numbers, ...], ctx: Context) -> Parameters:
         axis = inputs.parameter(given[0], "axis", 1, cls.field, ctx)
         if len(axis) < 2:
-            raise SymgeoError("axis must have at least 2 entries")
+            raise SymgeoError("axis must have at least 2 entries", argument="axis")
         axis = inputs.unit_vectors(axis, "axis", len(axis), cls.field, ctx)[0]
         kappa = inputs.parameter(given[1], "concentration", 0, "real", ctx)
         return {"axis": inputs.canonical(axis.T)[:, 0], "concentration": kappa}
@@ -129,7 +136,6 @@ class _Watson(Distribution):
         return along * projector + across / (self.dim - 1) * (np.eye(self.dim) - projector)
 
     def entropy(self) -> float:
-        """Return the mean of minus the log density."""
         return float(self._reduced - self._values @ self._shares)
 
     @cached_property
@@ -143,24 +149,23 @@ class _Watson(Distribution):
     @cached_property
     def _reduced(self) -> float:
         """The log constant less max(κ, 0)."""
-        return constants.log_constant(self._sizes(self.dim), self._values)
+        return special.log_constant(self._sizes(self.dim), self._values)
 
     @cached_property
     def _shares(self) -> Array:
-        return constants.moments(self._sizes(self.dim), self._values)
+        return special.moments(self._sizes(self.dim), self._values)
 
     @cached_property
     def _sampler(self) -> samplers.Sampler:
-        spectrum = constants.spectrum(self._sizes(self.dim), self._values[:, None])
-        return samplers.AngularGaussian(spectrum)
+        return samplers.AngularGaussian(self._sizes(self.dim), self._values)
 
-    def _log_constant(self, ctx: Context) -> Any:
+    def _log_constant(self, ctx: Context) -> Real:
         kappa = self._parameters(ctx)("concentration")
-        return constants.log_constant(self._sizes(self.dim), np.array([kappa[()], 0 * kappa]))
+        return special.log_constant(self._sizes(self.dim), np.array([kappa[()], 0 * kappa]))
 
     def _logpdf(self, points: Array) -> Array:
         along = points @ self._axis.conj()
-        across = inputs.length(points - along[:, None] * self._axis)
+        across = length(points - along[:, None] * self._axis)
         return self._values @ [inputs.squares(along), across**2] - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
@@ -170,7 +175,7 @@ class _Watson(Distribution):
         x = rng.standard_normal((count, self.dim * units)).view(axis.dtype)
         pole = abs(axis).argmax()
         phase, x[:, pole] = x[:, pole] / abs(x[:, pole]), 0
-        x *= (across / inputs.length(x))[:, None]
+        x *= (across / length(x))[:, None]
         x[:, pole] = along * phase
         mirror = axis.copy()
         mirror[pole] += axis[pole] / abs(axis[pole])
@@ -178,15 +183,21 @@ class _Watson(Distribution):
         return x
 
     @classmethod
-    def fit(cls, x: Any, weights: Any = None, dps: int | None = None, *, kind: Kind = None) -> Self:
+    def fit(
+        cls,
+        x: Numbers,
+        weights: Numbers | None = None,
+        dps: int | None = None,
+        *,
+        kind: Kind = None,
+    ) -> Self:
         """Return the distribution of greatest likelihood, as `Distribution.fit` does.
 
         The axis is the scatter's first eigenvector in the bipolar case, and its last for a girdle.
         The likelier case is taken, unless ``kind`` is "bipolar" or "girdle". A bipolar fit needs
         only two points.
         """
-        if not isinstance(kind, str | None) or kind not in (None, "bipolar", "girdle"):
-            raise SymgeoError(f'kind must be "bipolar", "girdle" or None, not {brief(kind)}')
+        kind = None if kind is None else one_of(kind, "kind", ("bipolar", "girdle"))
         return cls._fit(partial(cls._estimate, kind=kind), x, weights, dps)
 
     @classmethod
@@ -194,12 +205,12 @@ class _Watson(Distribution):
         values, axes = likelihood.scatter(points, w)
         dim, values = len(values), values / values.sum()
         if dim < 2:
-            raise SymgeoError("x must have shape (n, p) with p ≥ 2")
+            raise SymgeoError("x must have shape (n, p) with p ≥ 2", argument="x")
         likelihood.require_rank(values, len(w), 2)
         if kind != "bipolar":
             advice = '. A girdle would be infinitely narrow, but kind="bipolar" can be fitted'
             likelihood.require_rank(values, len(w), dim, advice=advice)
-        if values[-1] - values[0] <= (unit := 64 * convergence.unit(values)) * values[-1]:
+        if values[-1] - values[0] <= (unit := 64 * special.rounding_unit(values)) * values[-1]:
             return _fitted(points, w, axes, -1, 0 * values[0])
         listed = values.tolist()
         ending = partial(_Case, cls._sizes(dim), listed)
@@ -211,20 +222,20 @@ class _Watson(Distribution):
             case = _likelier(ending(0), ending(-1), dim, unit)
         gap = listed[-1] - listed[-2] if case.end else listed[1] - listed[0]
         if gap <= unit * (listed[case.end] * listed[-1]) ** 0.5:
-            raise NotUnique(f"{likelihood.TIED}: several axes tie")
+            raise NotUnique(f"{likelihood.TIED}: several axes tie", argument="x")
         return _fitted(points, w, axes, case.end, case.kappa)
 
     @cached_property
     def _information(self) -> float:
         """Fisher's information for the concentration: the variance of the squared cosine."""
-        return constants.derivatives(self._sizes(self.dim), self._values)[1][0, 0]
+        return special.derivatives(self._sizes(self.dim), self._values)[1][0, 0]
 
-    def _variances(self) -> Spread:
+    def _variances(self) -> Variances:
         shares, across = self._shares / [1, self.dim - 1], self._sizes(self.dim)[1]
         turns = likelihood.axis_variances(self._values, shares, across)
         return {"axis": turns[0], "concentration": 1 / self._information}
 
-    def _sandwich(self) -> Spread:
+    def _sandwich(self) -> Variances:
         variance, angle = self._spread
         return {"axis": angle, "concentration": variance / self._information**2}
 

@@ -3,47 +3,43 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
+from symgeo._core import Numbers, Real
 from symgeo.errors import SymgeoError
-from symgeo.special import fixed
-from symgeo.special.dispatch import Quantity, columns, evaluate, real
+from symgeo.special import unchecked
+from symgeo.special.dispatch import Quantity, arrange, columns, evaluate, read_real
 from symgeo.special.spectrum import spectrum_of
 
 MAX_LINEAR = 1e18
-MAX_CANCELLATION = 50
+"""The largest entry of a linear term b."""
 
 
-def _bingham(multiplicity: int, order: int, eigenvalues: Any, dps: int | None) -> Any:
-    x = real(eigenvalues, "eigenvalues", dps)
-    if (
-        x.ndim == 1
-        and len(x)
-        and not (order or dps)
-        and (rule := fixed.rule_for(multiplicity * len(x)))
-    ):
-        top = max(x.tolist())
-        value = top + float(fixed.one(rule, top - x, multiplicity / 2).value)
-        if abs(top) < MAX_CANCELLATION * max(1, abs(value)):
-            return value
-    quantity = Quantity(partial(spectrum_of, multiplicity=multiplicity), order)
-    return evaluate(quantity, *columns(True, eigenvalues=x), dps)
+def _bingham(multiplicity: int, order: int, eigenvalues: Numbers, dps: int | None) -> Real:
+    x = read_real(eigenvalues, "eigenvalues", dps)
+    if x.ndim == 1 and len(x) and not (order or dps):
+        return float(unchecked.log_constant(multiplicity, x))
+    quantity = Quantity(partial(spectrum_of, multiplicity), order)
+    return evaluate(quantity, *columns(vectors=True, eigenvalues=x), dps)
 
 
-def _fisher_bingham(order: int, eigenvalues: Any, linear: Any, dps: int | None) -> Any:
-    arguments, batch = columns(
-        True,
-        eigenvalues=real(eigenvalues, "eigenvalues", dps),
-        linear=real(linear, "linear", dps, MAX_LINEAR),
-    )
-    if len(arguments[0]) < 2:
-        raise SymgeoError("eigenvalues must have shape (..., p) with p ≥ 2")
-    return evaluate(
-        Quantity(lambda values, b: spectrum_of(values, 1, b), order), arguments, batch, dps
-    )
+def _fisher_bingham(order: int, eigenvalues: Numbers, linear: Numbers, dps: int | None) -> Real:
+    x, b = read_real(eigenvalues, "eigenvalues", dps), read_real(linear, "linear", dps, MAX_LINEAR)
+    arguments, batch = columns(vectors=True, eigenvalues=x, linear=b)
+    if x.shape[-1] < 2:
+        raise SymgeoError("eigenvalues must have shape (..., p) with p ≥ 2", argument="eigenvalues")
+    return evaluate(Quantity(partial(spectrum_of, 1), order), arguments, batch, dps)
 
 
-def log_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:
+def saddlepoint_terms(multiplicity: int, eigenvalues: Numbers, linear: Numbers | None) -> Real:
+    """Return `unchecked.saddlepoint` for a caller's batch, along a last axis of length 3."""
+    given = {"eigenvalues": read_real(eigenvalues, "eigenvalues", None)}
+    if linear is not None:
+        given["linear"] = read_real(linear, "linear", None, MAX_LINEAR)
+    arguments, batch = columns(vectors=True, **given)
+    return arrange(unchecked.saddlepoint(spectrum_of(multiplicity, *arguments)), batch)
+
+
+def log_bingham(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
     """Return log ∫ exp(Σλᵢxᵢ²) dx over the unit sphere in ℝᵖ (Bingham 1974).
 
     ``eigenvalues`` has shape (..., p), in any order and with any ties. The result has shape
@@ -58,7 +54,7 @@ def log_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:
     return _bingham(1, 0, eigenvalues, dps)
 
 
-def bingham_moments(eigenvalues: Any, *, dps: int | None = None) -> Any:
+def bingham_moments(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
     """Return the gradient of `log_bingham`, which is E[xᵢ²], of shape (..., p).
 
     Each entry is within 1e-12 (estimated, relative), or has ``dps`` digits.
@@ -69,7 +65,7 @@ def bingham_moments(eigenvalues: Any, *, dps: int | None = None) -> Any:
     return _bingham(1, 1, eigenvalues, dps)
 
 
-def bingham_hessian(eigenvalues: Any, *, dps: int | None = None) -> Any:
+def bingham_hessian(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
     """Return the Hessian of `log_bingham`, which is Cov(xᵢ², xⱼ²), of shape (..., p, p).
 
     Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits. An entry that is
@@ -82,7 +78,7 @@ def bingham_hessian(eigenvalues: Any, *, dps: int | None = None) -> Any:
     return _bingham(1, 2, eigenvalues, dps)
 
 
-def log_complex_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:
+def log_complex_bingham(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
     """Return log ∫ exp(Σλᵢ·abs(zᵢ)²) dz over the unit sphere in ℂᵖ.
 
     The integral is 2πᵖ Σⱼ exp(λⱼ)/∏(λⱼ − λᵢ), equation (10.5) of Dryden and Mardia (2016), or
@@ -94,7 +90,7 @@ def log_complex_bingham(eigenvalues: Any, *, dps: int | None = None) -> Any:
     return _bingham(2, 0, eigenvalues, dps)
 
 
-def complex_bingham_moments(eigenvalues: Any, *, dps: int | None = None) -> Any:
+def complex_bingham_moments(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
     """Return the gradient of `log_complex_bingham`, E[abs(zᵢ)²], as `bingham_moments` does.
 
     >>> complex_bingham_moments([0, -1000])
@@ -103,7 +99,7 @@ def complex_bingham_moments(eigenvalues: Any, *, dps: int | None = None) -> Any:
     return _bingham(2, 1, eigenvalues, dps)
 
 
-def complex_bingham_hessian(eigenvalues: Any, *, dps: int | None = None) -> Any:
+def complex_bingham_hessian(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
     """Return the Hessian of `log_complex_bingham`, as `bingham_hessian` does.
 
     >>> 12 * complex_bingham_hessian([0, 0])
@@ -113,7 +109,7 @@ def complex_bingham_hessian(eigenvalues: Any, *, dps: int | None = None) -> Any:
     return _bingham(2, 2, eigenvalues, dps)
 
 
-def log_fisher_bingham(eigenvalues: Any, linear: Any, *, dps: int | None = None) -> Any:
+def log_fisher_bingham(eigenvalues: Numbers, linear: Numbers, *, dps: int | None = None) -> Real:
     """Return log ∫ exp(Σλᵢxᵢ² + bᵢxᵢ) dx over the unit sphere in ℝᵖ (Kume and Wood 2005).
 
     ``eigenvalues`` and ``linear``, which is b in the basis of eigenvectors, have shapes (..., p)
@@ -126,7 +122,9 @@ def log_fisher_bingham(eigenvalues: Any, linear: Any, *, dps: int | None = None)
     return _fisher_bingham(0, eigenvalues, linear, dps)
 
 
-def fisher_bingham_moments(eigenvalues: Any, linear: Any, *, dps: int | None = None) -> Any:
+def fisher_bingham_moments(
+    eigenvalues: Numbers, linear: Numbers, *, dps: int | None = None
+) -> Real:
     """Return the gradient of `log_fisher_bingham`, of shape (..., 2p): all E[xᵢ²], then all E[xᵢ].
 
     Each entry is within 1e-12 (estimated, relative), or has ``dps`` digits.
@@ -137,7 +135,9 @@ def fisher_bingham_moments(eigenvalues: Any, linear: Any, *, dps: int | None = N
     return _fisher_bingham(1, eigenvalues, linear, dps)
 
 
-def fisher_bingham_hessian(eigenvalues: Any, linear: Any, *, dps: int | None = None) -> Any:
+def fisher_bingham_hessian(
+    eigenvalues: Numbers, linear: Numbers, *, dps: int | None = None
+) -> Real:
     """Return the Hessian of `log_fisher_bingham`, of shape (..., 2p, 2p).
 
     It is the covariance of (x₁², …, xₚ², x₁, …, xₚ). Accuracy is that of `bingham_hessian`.

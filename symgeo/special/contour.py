@@ -63,9 +63,9 @@ def exponent(spectrum: Spectrum, contour: Contour) -> tuple[Array, Array]:
     w = np.multiply.outer(contour.scale / d, contour.nodes)
     if spectrum.linear is None:
         return z, w
-    pull = spectrum.linear**2 / (4 * d)
-    bend = (pull[..., None] * (w * w / (1 + w))).sum(axis=0)
-    return z * (1 - (pull / d).sum(axis=0))[:, None] + bend, w
+    beta_over_d = spectrum.linear**2 / (4 * d)
+    curved = (beta_over_d[..., None] * (w * w / (1 + w))).sum(axis=0)
+    return z * (1 - (beta_over_d / d).sum(axis=0))[:, None] + curved, w
 
 
 def sums(spectrum: Spectrum, contour: Contour, order: int, using: Arithmetic) -> list[Array]:
@@ -118,8 +118,8 @@ def derivatives(spectrum: Spectrum, crossing: Array, totals: list[Array]) -> Int
     # The squares add up to 1. Imposing that keeps a moment that is near 1 from passing it.
     gradient /= gradient.sum(axis=0)
     if b is not None:
-        spread = 1 / (2 * d) + mean[p:]
-        gradient = np.concatenate([gradient, b * spread])
+        mean_over_b = 1 / (2 * d) + mean[p:]
+        gradient = np.concatenate([gradient, b * mean_over_b])
     if len(totals) == 2:
         return Integral(gradient=gradient)
     hessian, i = totals[2] / totals[0] - mean * mean[:, None], np.arange(p)
@@ -133,5 +133,5 @@ def derivatives(spectrum: Spectrum, crossing: Array, totals: list[Array]) -> Int
         hessian[p + i, i] = hessian[i, p + i]
         hessian[p:] *= b[:, None]
         hessian[:, p:] *= b
-        hessian[p + i, p + i] += spread
+        hessian[p + i, p + i] += mean_over_b
     return Integral(gradient=gradient, hessian=(hessian + hessian.transpose(1, 0, 2)) / 2)

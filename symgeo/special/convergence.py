@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from symgeo._core import Array, Context, extra_digits, precision
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, NotConverged, whole_number
 
 MAX_DIGITS = 5000
 MAX_EXTRA = 1280
@@ -21,12 +21,12 @@ FLOAT_RANGE = 620
 """The digits between the largest and the smallest float."""
 
 
-def context(digits: int) -> Context:
+def working_context(digits: int) -> Context:
     """Return a private mpmath context for intermediate results of so many digits."""
     return precision.context(digits, MAX_DIGITS + 2 * MAX_EXTRA)
 
 
-def unit(x: Array) -> Any:
+def rounding_unit(x: Array) -> Any:
     """Return the rounding unit of an array, in its own precision so that it cannot underflow."""
     return +precision.context_of(x).eps if x.dtype == object else precision.EPSILON
 
@@ -35,22 +35,19 @@ def exact(value: Any, name: str, dps: int) -> Array:
     """Return real numbers as fractions. Only irrational ones are rounded, far past ``dps``."""
 
     def convert(entry: Any) -> Fraction:
-        if isinstance(entry, np.generic) and not isinstance(entry, np.floating):
-            entry = entry.item()
         if isinstance(entry, str | Decimal):
             return precision.fraction(str(entry))
         if isinstance(entry, numbers.Rational):
             return Fraction(int(entry.numerator), int(entry.denominator))
         if isinstance(entry, float | np.floating):
             return Fraction(*entry.as_integer_ratio())
-        if hasattr(entry, "_mpf_") and callable(entry):
-            # A constant such as mpmath.pi has only the global precision until it is called.
-            entry = entry(dps=dps + FLOAT_RANGE)
-        elif not hasattr(entry, "_mpf_"):
-            entry = precision.read(entry, name, context(dps + FLOAT_RANGE)).item().real
+        # A constant such as mpmath.pi has only the global precision until it is called.
+        if callable(entry) or not hasattr(entry, "_mpf_"):
+            entry = precision.read(entry, name, working_context(dps + FLOAT_RANGE)).item().real
         sign, mantissa, exponent, _ = entry._mpf_
         if exponent < -4 * (precision.MAX_EXPONENT + MAX_DIGITS):
-            raise SymgeoError(f"{name} has an exponent past the limit of {precision.MAX_EXPONENT}")
+            reason = f"{name} has an exponent past the limit of {precision.MAX_EXPONENT}"
+            raise LimitExceeded(reason, argument=name)
         return (-1) ** sign * int(mantissa) * Fraction(2) ** exponent
 
     return np.asarray(np.frompyfunc(convert, 1, 1)(np.asarray(value, dtype=object)), dtype=object)
@@ -62,22 +59,23 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
     A result is a list of mpmath arrays. Each entry is compared relative to itself or, if
     ``normwise``, to the largest of its array or to 1e-20, so that zeros settle.
     """
-    tolerance = context(dps).mpf(10) ** -(dps + 2)
+    dps = whole_number(dps, "dps", MAX_DIGITS)
+    tolerance = working_context(dps).mpf(10) ** -(dps + 2)
 
     def agree(old: Array, new: Array) -> bool:
         size = np.max(abs(new)) + 1e-20 if normwise else abs(new)
         return bool(np.all(abs(new - old) <= tolerance * size))
 
-    for previous, current in pairwise(compute(int(dps) + 3 + x) for x in extra_digits(MAX_EXTRA)):
+    for previous, current in pairwise(compute(dps + 3 + x) for x in extra_digits(MAX_EXTRA)):
         if all(map(agree, previous, current)):
             return current
-    raise SymgeoError(f"the result did not settle to {dps} digits, even with {MAX_EXTRA} more")
+    raise NotConverged(f"the result did not settle to {dps} digits, even with {MAX_EXTRA} more")
 
 
 def exponential(logarithm: Callable[[int], Any], dps: int) -> tuple[Any, Any]:
     """Return ``logarithm(dps)`` and its exponential, which needs that many decimal places."""
     needed = dps + len(str(int(abs(logarithm(1)))))
     if needed > MAX_DIGITS:
-        raise SymgeoError(f"the constant needs {needed} digits, and the limit is {MAX_DIGITS}")
+        raise LimitExceeded(f"the constant needs {needed} digits, and the limit is {MAX_DIGITS}")
     value = logarithm(needed)
-    return value, context(needed).exp(value)
+    return value, working_context(needed).exp(value)

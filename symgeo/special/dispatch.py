@@ -1,21 +1,22 @@
-"""From a caller's arguments to a result: in float64 where that is sound, and else in balls."""
+"""From a caller's arguments to a result: in float64 where that is accurate, and else in balls."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._core import EPSILON, Array, Shape, broadcast_batches, precision
-from symgeo.errors import SymgeoError, require, within_memory
-from symgeo.special import contour, convergence, floats, series
+from symgeo._core import EPSILON, Array, Numbers, Real, Shape, broadcast_batches, chunks, precision
+from symgeo.errors import LimitExceeded, SymgeoError, require, within_memory
+from symgeo.special import balls, contour, convergence, floats, series
 from symgeo.special.contour import Integral
 from symgeo.special.spectrum import Spectrum
 
 LARGEST = 1e300
 FLOAT_DIGITS = 17
+"""The digits to which an item is done again, if float64 may have spoilt it."""
 MAX_WORK = 1e9
 """The limit of eigenvalues × dps², and of 20 × dps × the entries of a Hessian."""
 CHUNK = 32_768
@@ -37,14 +38,16 @@ class Quantity(NamedTuple):
         return integral[self.order] if self.finish is None else self.finish(integral, *arguments)
 
 
-def real(value: Any, name: str, dps: int | None, limit: float = LARGEST) -> Array:
+def read_real(value: Numbers, name: str, dps: int | None, limit: float = LARGEST) -> Array:
     """Return a checked argument: in float64 or, with ``dps``, as exact fractions."""
     x = precision.read(value, name)
     if x.dtype != float:
-        require(x.imag == 0, x.shape, f"{name} must be real")
+        require(x.imag == 0, x.shape, f"{name} must be real", argument=name)
     if not np.maximum.reduce(abs(x), axis=None, initial=0) <= limit:
-        require(np.isfinite(x), x.shape, f"{name} holds NaN or infinity, or is beyond float64")
-        require(abs(x) <= limit, x.shape, f"{name} is past the limit of {limit:g}")
+        reason = f"{name} holds NaN or infinity, or is beyond float64"
+        require(np.isfinite(x), x.shape, reason, argument=name)
+        reason = f"{name} is past the limit of {limit:g}"
+        require(abs(x) <= limit, x.shape, reason, LimitExceeded, name)
     if dps is None:
         return x
     precision.context(dps, convergence.MAX_DIGITS)
@@ -52,32 +55,29 @@ def real(value: Any, name: str, dps: int | None, limit: float = LARGEST) -> Arra
 
 
 @within_memory
-def columns(vectors: bool, **arguments: Array) -> tuple[list[Array], Shape]:
+def columns(*, vectors: bool = False, **arguments: Array) -> tuple[list[Array], Shape]:
     """Broadcast scalars or vectors, and return them with one last axis for the batch's items."""
-    arrays = list(arguments.values())
-    if vectors:
-        for name, x in arguments.items():
-            if not x.ndim or not x.shape[-1]:
-                raise SymgeoError(f"{name} must have shape (..., p) with p ≥ 1, not {x.shape}")
-    if any(x.shape != arrays[0].shape for x in arrays):
-        if vectors and len({x.shape[-1] for x in arrays}) > 1:
-            shapes = ", ".join(f"{name} {x.shape}" for name, x in arguments.items())
-            raise SymgeoError(f"the shapes do not match: {shapes}")
-        batches = {name: x.shape[: x.ndim - vectors] for name, x in arguments.items()}
-        broadcast_batches(batches, arrays[0].shape[-1] if vectors else 1)
-        arrays = list(np.broadcast_arrays(*arrays))
-    if vectors:
-        return [x.reshape(-1, x.shape[-1]).T for x in arrays], arrays[0].shape[:-1]
-    return [x.reshape(-1) for x in arrays], arrays[0].shape
+    for name, x in arguments.items():
+        if vectors and not (x.ndim and x.shape[-1]):
+            reason = f"{name} must have shape (..., p) with p ≥ 1, not {x.shape}"
+            raise SymgeoError(reason, argument=name)
+    item, *others = {x.shape[x.ndim - vectors :] for x in arguments.values()}
+    if others:
+        shapes = ", ".join(f"{name} {x.shape}" for name, x in arguments.items())
+        raise SymgeoError(f"the shapes do not match: {shapes}")
+    batches = {name: x.shape[: x.ndim - vectors] for name, x in arguments.items()}
+    batch = broadcast_batches(batches, math.prod(item))
+    arrays = (np.broadcast_to(x, batch + item) for x in arguments.values())
+    return [x.reshape(-1, *item).T for x in arrays], batch
 
 
 @within_memory
-def evaluate(quantity: Quantity, arguments: list[Array], batch: Shape, dps: int | None) -> Any:
+def evaluate(quantity: Quantity, arguments: list[Array], batch: Shape, dps: int | None) -> Real:
     """Return a quantity as callers get it, with the batch axes first."""
     return arrange(compute(quantity, arguments, dps), batch)
 
 
-def arrange(result: Array, batch: Shape) -> Any:
+def arrange(result: Array, batch: Shape) -> Real:
     """Move the items from the last axis to leading axes of the shape ``batch``."""
     items_first = result.transpose(-1, *range(result.ndim - 1))
     return precision.as_result(items_first.reshape(batch + result.shape[:-1]))
@@ -90,10 +90,9 @@ def compute(quantity: Quantity, arguments: list[Array], dps: int | None) -> Arra
         # One item that suits every family shows the shape of the result.
         ones = [np.full((*x.shape[:-1], 1), 2.0 + i) for i, x in enumerate(arguments)]
         return compute(quantity, ones, None)[..., :0].astype(arguments[0].dtype)
-    size = 1 if dps else max(1, CHUNK * count // arguments[0].size)
     parts = []
-    for start in range(0, count, size):
-        part = [np.ascontiguousarray(x[..., start : start + size]) for x in arguments]
+    for items in chunks(count, arguments[0].size // count, 1 if dps else CHUNK):
+        part = [np.ascontiguousarray(x[..., items]) for x in arguments]
         parts.append(_settled(quantity, part, dps) if dps else _in_floats(quantity, part))
     return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
@@ -118,7 +117,7 @@ def _by_contour(quantity: Quantity, arguments: list[Array], spectrum: Spectrum) 
             tail = np.log(rule.scale * totals[0])
             integral = Integral(_add_leading(quantity, arguments, spectrum, rule.crossing, tail))
         result = quantity.result(integral, arguments)
-    for i in floats.unsound(spectrum, rule, integral).nonzero()[0]:
+    for i in floats.inaccurate(spectrum, rule, integral).nonzero()[0]:
         item = [x[..., i : i + 1] for x in arguments]
         result[..., i : i + 1] = _settled(quantity, item, FLOAT_DIGITS)
     return result
@@ -132,8 +131,6 @@ def _add_leading(
     value, size = sum(terms, tail), sum(map(abs, terms))
     cancelled = EPSILON * size > floats.TOLERANCE * np.maximum(1, abs(value))
     if cancelled.any():
-        from symgeo.special import balls
-
         exact = quantity.spectrum(*(balls.rational(x[..., cancelled]) for x in arguments))
         value[cancelled] = balls.leading(exact, crossing[cancelled]) + tail[cancelled]
     return value
@@ -152,17 +149,16 @@ def _settled(quantity: Quantity, item: list[Array], dps: int) -> Array:
 
 
 def _in_balls(quantity: Quantity, item: list[Array], working: int) -> Array:
-    from symgeo.special import balls
-
     item = [balls.rational(x) for x in item]
     spectrum = quantity.spectrum(*item)
     p = sum(len(x) for x in (spectrum.gaps, spectrum.linear) if x is not None)
     if p * working * max(working, 20 * p * (quantity.order == 2)) > MAX_WORK:
         most = int(min(math.sqrt(MAX_WORK / p), MAX_WORK / (20 * p**quantity.order)))
-        raise SymgeoError(f"dps is too large: {p} parameters have a limit of about {most} digits")
+        reason = f"dps is too large: {p} parameters have a limit of about {most} digits"
+        raise LimitExceeded(reason, argument="dps")
     with balls.working(spectrum, working) as needed:
         result = quantity.result(balls.integrate(spectrum, quantity.order, needed), item)
-        return balls.to_mpmath(result, convergence.context(working))
+        return balls.to_mpmath(result, convergence.working_context(working))
 
 
 def compute_like(quantity: Quantity, arguments: list[Array]) -> Array:

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._core import Array
+from symgeo._core import Array, chunks
 from symgeo.special import contour
 from symgeo.special.contour import Integral
 
 BLOCK = 8192
+"""How many numbers are worked on at once, to stay in the cache."""
 MAX_DEGREE = 11
 """The most factors that `totals` can multiply out before their polynomial cancels."""
 
 
-class Rule(NamedTuple):
+class FixedRule(NamedTuple):
     """A contour for the real dimensions up to ``dim``, where each derivative counts as two more."""
 
     dim: int
@@ -28,23 +29,24 @@ class Rule(NamedTuple):
     """The real and the imaginary parts of zʲ, of shape (2, nodes, MAX_DEGREE + 1)."""
 
 
-def _rule(dim: int, count: int, crossing: float, scale: float, step: float, slant: float) -> Rule:
-    nodes, steps = contour.hyperbola((np.arange(count) + 0.5) * step, step, slant)
+def _rule(dim: int, n: int, crossing: float, scale: float, step: float, slant: float) -> FixedRule:
+    """Return the midpoint rule of n nodes on a `contour.hyperbola`."""
+    nodes, steps = contour.hyperbola((np.arange(n) + 0.5) * step, step, slant)
     z = scale * nodes
     powers = np.vander(z, MAX_DEGREE + 1, increasing=True)
     weights = scale / np.pi * steps * np.exp(z)
-    return Rule(dim, crossing, z, weights, np.array([powers.real, powers.imag]))
+    return FixedRule(dim, crossing, z, weights, np.array([powers.real, powers.imag]))
 
 
-# Each was tuned for the least truncation and rounding on a grid of spectra. Errors reach 3e-14.
 RULES = (
     _rule(4, 18, 3.3042, 9.4743, 0.1173, 1.2709),
     _rule(12, 24, 3.5481, 9.2632, 0.0876, 1.2523),
     _rule(20, 32, 3.4518, 7.2764, 0.0780, 1.0005),
 )
+"""Each was tuned for the least error on a grid of spectra: see derivations/constants_contours."""
 
 
-def rule_for(dim: float, order: int = 0) -> Rule | None:
+def rule_for(dim: float, order: int = 0) -> FixedRule | None:
     """Return the shortest rule that serves, if any does."""
     for rule in RULES:
         if dim + 2 * order <= rule.dim:
@@ -52,7 +54,7 @@ def rule_for(dim: float, order: int = 0) -> Rule | None:
     return None
 
 
-def one(rule: Rule, gaps: Array, a: float, order: int = 0) -> Integral:
+def single(rule: FixedRule, gaps: Array, a: float, order: int = 0) -> Integral:
     """Return log c − λmax and its derivatives, for one set of gaps with the weight a each.
 
     This takes few calls to numpy. An entry of the Hessian is accurate against its diagonal only.
@@ -78,22 +80,23 @@ def one(rule: Rule, gaps: Array, a: float, order: int = 0) -> Integral:
     return Integral(value, gradient, hessian)
 
 
-def totals(rule: Rule, gaps: Array, multiplicity: int) -> Array:
-    """Return the sum over the contour for each column of gaps, with no logarithm or exponential."""
+def totals(rule: FixedRule, gaps: Array, multiplicity: int) -> Array:
+    """Return the sum over the contour for each column of gaps, with no logarithm or exponential.
+
+    ∏(1 + z/dᵢ) is multiplied out, so that one matrix product evaluates it at every node.
+    """
     inverses, result = 1 / (rule.crossing + gaps), np.empty(gaps.shape[1])
     coefficients = np.zeros((len(gaps) + 1, len(result)))
     coefficients[0] = 1
     for j, inverse in enumerate(inverses):
         coefficients[1 : j + 2] += inverse * coefficients[: j + 1]
-    powers, size = rule.powers[..., : len(coefficients)], BLOCK // len(rule.nodes)
-    for start in range(0, len(result), size):
-        x, y = powers @ coefficients[:, start : start + size]
+    for part in chunks(len(result), len(rule.nodes), BLOCK):
+        x, y = rule.powers[..., : len(coefficients)] @ coefficients[:, part]
         divisor = x * x + y * y
         if multiplicity == 1:
             divisor = np.sqrt(divisor)
             x, y = _continued_root(x, y, divisor)
-        real, imaginary = rule.weights.real @ (x / divisor), rule.weights.imag @ (y / divisor)
-        result[start : start + size] = real + imaginary
+        result[part] = rule.weights.real @ (x / divisor) + rule.weights.imag @ (y / divisor)
     return result
 
 

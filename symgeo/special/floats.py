@@ -6,15 +6,18 @@ import math
 
 import numpy as np
 
-from symgeo._core import EPSILON, Array
+from symgeo._core import EPSILON, Array, chunks
 from symgeo.special import contour, fixed
 from symgeo.special.contour import Arithmetic, Contour, Integral
 from symgeo.special.spectrum import Spectrum, saddle
 
-# These were tuned on samples of every family. They give no proved bound.
-PUSH, WIDTH, SLANT = 3.2, 5.6, 0.68
+# These were tuned on samples of every family, and derivations/constants_contours.py checks them.
+# They give no proved bound.
+EXTRA_WEIGHT, WIDTH, SLANT = 3.2, 5.6, 0.68
+"""What `saddle` adds to the top weight, the hyperbola's scale in saddle widths, and its slant."""
 TOLERANCE = 5e-14
-FAINT = 0.5
+"""The rounding that a log constant may hold, relative to max(1, abs(value)): half its accuracy."""
+LEAST_MULTIPLICITY = 0.5
 """On a lower multiplicity the integral is far smaller than the integrand."""
 BLOCK = 16_384
 """How many complex numbers are worked on at once, to stay in the cache."""
@@ -42,6 +45,7 @@ def log_product(w: Array, multiplicity: int | Array) -> tuple[Array, Array]:
     # if it lies below the axis, so a change of parity shows that one more was carried.
     factors, half_turns = 1 + w, None
     for _ in range(MAX_FOLDS):
+        # On few numbers, the further calls to numpy would cost more than the logarithms.
         if len(factors) == 1 or factors.size < 512:
             break
         if half_turns is None:
@@ -81,30 +85,29 @@ def integrate(spectrum: Spectrum, order: int) -> tuple[Contour, list[Array]]:
         ones = np.ones(len(spectrum.top))
         total = fixed.totals(short, spectrum.gaps, spectrum.multiplicity)
         return Contour(short.crossing * ones, ones, short.nodes, short.weights), [total]
-    crossing, curvature = saddle(spectrum, PUSH)
+    crossing, curvature = saddle(spectrum, EXTRA_WEIGHT)
     rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(_FINE if order == 2 else _COARSE))
-    count = max(1, BLOCK // (len(spectrum.gaps) * len(rule.nodes)))
-    if len(spectrum.top) <= count:
+    if spectrum.gaps.size * len(rule.nodes) <= BLOCK:
         return rule, contour.sums(spectrum, rule, order, FLOATS)
     blocks = []
-    for start in range(0, len(spectrum.top), count):
-        items = slice(start, start + count)
+    for items in chunks(len(spectrum.top), len(spectrum.gaps) * len(rule.nodes), BLOCK):
         part = Contour(rule.crossing[items], rule.scale[items], rule.nodes, rule.weights)
         blocks.append(contour.sums(spectrum.take(items), part, order, FLOATS))
     return rule, [np.concatenate(parts, axis=-1) for parts in zip(*blocks, strict=True)]
 
 
-def unsound(spectrum: Spectrum, rule: Contour, integral: Integral) -> Array:
+def inaccurate(spectrum: Spectrum, rule: Contour, integral: Integral) -> Array:
     """Say of each item whether rounding along the contour may exceed the stated accuracy."""
     if integral.value is not None:
         # The terms of the exponent are as large as z, and cancel.
-        doubt = EPSILON * rule.scale > 4 * TOLERANCE * np.maximum(1, abs(integral.value))
+        spoilt = EPSILON * rule.scale > 4 * TOLERANCE * np.maximum(1, abs(integral.value))
     else:
         # One rounding in the slope shifts the mean of z by its variance, against the crossing.
-        doubt = EPSILON * rule.scale**2 > 80 * TOLERANCE * rule.crossing
+        spoilt = EPSILON * rule.scale**2 > 80 * TOLERANCE * rule.crossing
     if not isinstance(spectrum.multiplicity, int):
-        doubt |= spectrum.multiplicity.min(axis=0) < FAINT
+        spoilt |= spectrum.multiplicity.min(axis=0) < LEAST_MULTIPLICITY
     if integral.hessian is not None and spectrum.linear is not None:
+        # The variance of xᵢ is a difference of terms of the size 1/dᵢ.
         variance = integral.hessian.diagonal().T[len(spectrum.gaps) :]
-        doubt |= (variance * (rule.crossing + spectrum.gaps) < 1e-3).any(axis=0)
-    return doubt
+        spoilt |= (variance * (rule.crossing + spectrum.gaps) < 1e-3).any(axis=0)
+    return spoilt

@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from symgeo._core import Array, Shape, precision
-from symgeo.errors import SymgeoError, require, within_memory
+from symgeo._core import Array, Numbers, Real, Shape, precision
+from symgeo.errors import LimitExceeded, require, within_memory
 from symgeo.special import convergence
 from symgeo.special.contour import Integral
-from symgeo.special.dispatch import Quantity, arrange, columns, compute_like, evaluate, real
+from symgeo.special.dispatch import Quantity, arrange, columns, compute_like, evaluate, read_real
 from symgeo.special.spectrum import Spectrum, spectrum_of
 
 MIN_PARAMETER, MAX_PARAMETER = 1e-100, 1e12
-MAX_STEPS = 200
 SERIES_TERMS = 54
+"""Where `_value` sums Kummer's series each term is at most half the last, so these reach 2⁻⁵⁴."""
 
 
-def two_groups(first: Array, second: Array, x: Array) -> Spectrum:
+def two_groups(first: int | Array, second: Array, x: Array) -> Spectrum:
     """Return the spectrum with the eigenvalues x and 0, of the given real multiplicities."""
-    return spectrum_of(np.array([x, 0 * x]), np.array([first, second]))
+    return spectrum_of((first, second), np.array([x, 0 * x]))
 
 
 def in_first(integral: Integral, *_: Array) -> Array:
@@ -45,20 +43,19 @@ def _value(integral: Integral, a: Array, b: Array, x: Array) -> Array:
     return value
 
 
-def _arguments(a: Any, b: Any, dps: int | None, **last: Any) -> tuple[list[Array], Shape]:
-    arguments, batch = columns(
-        False,
-        a=real(a, "a", dps, MAX_PARAMETER),
-        b=real(b, "b", dps, MAX_PARAMETER),
-        **{name: real(value, name, dps) for name, value in last.items()},
-    )
+def _arguments(
+    a: Numbers, b: Numbers, last: Numbers, name: str, dps: int | None
+) -> tuple[list[Array], Shape]:
+    a, b = read_real(a, "a", dps, MAX_PARAMETER), read_real(b, "b", dps, MAX_PARAMETER)
+    arguments, batch = columns(a=a, b=b, **{name: read_real(last, name, dps)})
     least = np.minimum(arguments[0], arguments[1] - arguments[0])
     require(least > 0, batch, "0 < a < b must hold")
-    require(least >= MIN_PARAMETER, batch, f"a or b − a is below the limit of {MIN_PARAMETER:g}")
+    reason = f"a or b − a is below the limit of {MIN_PARAMETER:g}"
+    require(least >= MIN_PARAMETER, batch, reason, LimitExceeded)
     return arguments, batch
 
 
-def log_hyp1f1(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
+def log_hyp1f1(a: Numbers, b: Numbers, x: Numbers, *, dps: int | None = None) -> Real:
     """Return log ₁F₁(a; b; x), for 0 < a < b ≤ 1e12 and any real x. It does not overflow.
 
     The arguments broadcast. The result is within 1e-13·max(1, abs(value)), estimated, and keeps
@@ -67,10 +64,10 @@ def log_hyp1f1(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
     >>> log_hyp1f1(1, 2, [1e-20, 1000])
     array([5.00000000e-21, 9.93092245e+02])
     """
-    return evaluate(Quantity(_spectrum, 0, _value), *_arguments(a, b, dps, x=x), dps)
+    return evaluate(Quantity(_spectrum, 0, _value), *_arguments(a, b, x, "x", dps), dps)
 
 
-def hyp1f1_ratio(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
+def hyp1f1_ratio(a: Numbers, b: Numbers, x: Numbers, *, dps: int | None = None) -> Real:
     """Return ₁F₁′/₁F₁, the derivative of `log_hyp1f1` in x. It rises from 0 through a/b to 1.
 
     The result is within 1e-12 (estimated, relative), or has ``dps`` digits.
@@ -78,11 +75,11 @@ def hyp1f1_ratio(a: Any, b: Any, x: Any, *, dps: int | None = None) -> Any:
     >>> hyp1f1_ratio(1, 2, [-1000, 0, 1000])
     array([0.001, 0.5  , 0.999])
     """
-    return evaluate(Quantity(_spectrum, 1, in_first), *_arguments(a, b, dps, x=x), dps)
+    return evaluate(Quantity(_spectrum, 1, in_first), *_arguments(a, b, x, "x", dps), dps)
 
 
 @within_memory
-def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) -> Any:
+def hyp1f1_ratio_inverse(a: Numbers, b: Numbers, ratio: Numbers, *, dps: int | None = None) -> Real:
     """Return the x at which `hyp1f1_ratio` has a value between 0 and 1.
 
     The result is exact for a ratio r that is off by 2e-12·min(r, 1 − r) at most (estimated), or
@@ -91,21 +88,23 @@ def hyp1f1_ratio_inverse(a: Any, b: Any, ratio: Any, *, dps: int | None = None) 
     >>> hyp1f1_ratio_inverse(1, 2, [0.001, 0.5, 0.999])
     array([-1000.,     0.,  1000.])
     """
-    (a, b, r), batch = _arguments(a, b, dps, ratio=ratio)
-    require((r > 0) & (r < 1), batch, "ratio must lie strictly between 0 and 1")
+    (a, b, r), batch = _arguments(a, b, ratio, "ratio", dps)
+    require((r > 0) & (r < 1), batch, "ratio must lie strictly between 0 and 1", argument="ratio")
     within = (r * 1e290 > a + a / (b - a)) & ((1 - r) * 1e290 > (b - a) + (b - a) / a)
-    require(within, batch, "ratio is so near 0 or 1 that x may be past the limit of 1e290")
+    reason = "ratio is so near 0 or 1 that x may be past the limit of 1e290"
+    require(within, batch, reason, LimitExceeded, "ratio")
     parts = [a, b - a, r, 1 - r, r * (b - a) - (1 - r) * a]
     if dps is None or not len(r):
         return arrange(_invert(*parts) if len(r) else r, batch)
 
     def attempt(working: int) -> list[Array]:
-        return [_invert(*(precision.read(x, "ratio", convergence.context(working)) for x in parts))]
+        ctx = convergence.working_context(working)
+        return [_invert(*(precision.read(x, "ratio", ctx) for x in parts))]
 
     return arrange(convergence.settle(attempt, dps)[0], batch)
 
 
-def first_guess(a: Any, c: Any, share: Any, rest: Any) -> Any:
+def sra_karp_estimate(a: Real, c: Real, share: Real, rest: Real) -> Real:
     """Return about the x that tilts Beta(a, c) to the mean ``share``, with ``rest`` = 1 − share.
 
     This is the middle one of the bounds of Sra and Karp (2013).
@@ -118,22 +117,19 @@ _SHARES = Quantity(two_groups, 2, lambda at, *_: np.array([*at.gradient, at.hess
 
 
 def _invert(a: Array, c: Array, share: Array, rest: Array, excess: Array) -> Array:
-    """Refine `first_guess` in either precision. ``excess`` is share·c − rest·a."""
-    slope = excess / (share * rest)
-    low, high = slope * (1 + rest / c), slope * (1 + share / a)
-    x = np.minimum(np.maximum(first_guess(a, c, share, rest), low), high)
-    unit = convergence.unit(x)
-    for _ in range(MAX_STEPS):
+    """Refine `sra_karp_estimate` in either precision. ``excess`` is share·c − rest·a."""
+    from symgeo._solvers import newton_root  # It brings scipy, which the constants do not need.
+
+    def propose(x: Array) -> tuple[Array, Array]:
         mean, complement, variance = compute_like(_SHARES, [2 * a, 2 * c, x])
-        miss = mean * rest - complement * share
-        low, high = np.where(miss < 0, x, low), np.where(miss > 0, x, high)
-        # Past 1e140 the variance underflows, and halving the bracket takes over.
+        miss = complement * share - mean * rest
+        # Past 1e140 the variance underflows, and an infinite step asks for bisection.
         usable = (variance > 1e-280) | (x.dtype == object)
-        newton = x - miss / np.where(usable, variance, 1)
-        near = abs(miss) <= unit**0.5 / 10 * share * rest
-        done = (usable & near) | (high - low <= 4 * unit * abs(x))
-        if done.all():
-            return np.minimum(np.maximum(newton, low), high)
-        middle = np.where(slope < 0, -1, 1) * precision.sqrt(abs(low)) * precision.sqrt(abs(high))
-        x = np.where(done, x, np.where(usable & (low < newton) & (newton < high), newton, middle))
-    raise SymgeoError("the search for the concentration did not converge")
+        step = np.where(usable, miss, np.where(miss > 0, np.inf, -np.inf))
+        near = abs(miss) <= convergence.rounding_unit(x) ** 0.5 / 10 * share * rest
+        return step / np.where(usable, variance, 1), usable & near
+
+    slope = excess / (share * rest)
+    bounds = slope * (1 + rest / c), slope * (1 + share / a)
+    start = np.clip(sra_karp_estimate(a, c, share, rest), *bounds)
+    return newton_root(propose, start, "the concentration", bounds)

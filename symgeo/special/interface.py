@@ -1,38 +1,37 @@
 """What `symgeo.special` offers to the other packages, beside its public names."""
 
-from symgeo.special import balls, contour, convergence, fixed, floats, series
-from symgeo.special.bingham_constants import MAX_LINEAR
-from symgeo.special.contour import Arithmetic, Contour, Integral
-from symgeo.special.convergence import exponential
-from symgeo.special.dispatch import Quantity, arrange, columns, compute_like, real
-from symgeo.special.hypergeometric import first_guess
-from symgeo.special.matrix_fisher_constant import SIGNS, VALUE, spectrum
+from symgeo.special.bingham_constants import MAX_LINEAR, saddlepoint_terms
+from symgeo.special.convergence import exponential, rounding_unit, settle, working_context
+from symgeo.special.fourth_moments import product_moments
+from symgeo.special.hypergeometric import sra_karp_estimate
+from symgeo.special.matrix_fisher_constant import SIGNS, log_so3_constant, quaternion_spectrum
 from symgeo.special.series import log_area
-from symgeo.special.spectrum import Spectrum, saddle, spectrum_of
+from symgeo.special.unchecked import (
+    derivatives,
+    fisher_bingham_jets,
+    log_constant,
+    moments,
+    normal_rates,
+    quick_fisher_bingham_jets,
+)
 
 __all__ = [
     "MAX_LINEAR",
     "SIGNS",
-    "VALUE",
-    "Arithmetic",
-    "Contour",
-    "Integral",
-    "Quantity",
-    "Spectrum",
-    "arrange",
-    "balls",
-    "columns",
-    "compute_like",
-    "contour",
-    "convergence",
+    "derivatives",
     "exponential",
-    "first_guess",
-    "fixed",
-    "floats",
+    "fisher_bingham_jets",
     "log_area",
-    "real",
-    "saddle",
-    "series",
-    "spectrum",
-    "spectrum_of",
+    "log_constant",
+    "log_so3_constant",
+    "moments",
+    "normal_rates",
+    "product_moments",
+    "quaternion_spectrum",
+    "quick_fisher_bingham_jets",
+    "rounding_unit",
+    "saddlepoint_terms",
+    "settle",
+    "sra_karp_estimate",
+    "working_context",
 ]

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array
+from symgeo._core import Array, Numbers, Real
 from symgeo.errors import SymgeoError
 from symgeo.special.contour import Integral
-from symgeo.special.dispatch import Quantity, columns, evaluate, real
+from symgeo.special.dispatch import Quantity, columns, compute_like, evaluate, read_real
 from symgeo.special.spectrum import Spectrum
 
 SIGNS = np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
@@ -22,7 +21,7 @@ def _differences(s: Array) -> Array:
     return ((SIGNS[:, None] - SIGNS).astype(s.dtype)[..., None] * s).sum(axis=2)
 
 
-def spectrum(s: Array) -> Spectrum:
+def quaternion_spectrum(s: Array) -> Spectrum:
     """Return the Bingham exponent of the quaternion, for Haar probability."""
     gaps = _differences(s).max(axis=0)
     return Spectrum(gaps.sum(axis=0) / 4, gaps, 1, mass=0 * s[0])
@@ -41,7 +40,12 @@ def _value(integral: Integral, s: Array) -> Array:
     return np.where((s == 0).all(axis=0), 0, integral.value)
 
 
-VALUE = Quantity(spectrum, 0, _value)
+_VALUE = Quantity(quaternion_spectrum, 0, _value)
+
+
+def log_so3_constant(s: Array) -> Real:
+    """Return `log_matrix_fisher_so3` for one unchecked triple, in its own precision."""
+    return compute_like(_VALUE, [s[:, None]])[0]
 
 
 def _gradient(integral: Integral, s: Array) -> Array:
@@ -64,14 +68,15 @@ def _hessian(integral: Integral, s: Array) -> Array:
     return _vanish((hessian + hessian.mT).transpose(1, 2, 0) / 2, s)
 
 
-def _evaluate(quantity: Quantity, singular_values: Any, dps: int | None) -> Any:
-    s = real(singular_values, "singular_values", dps)
+def _evaluate(quantity: Quantity, singular_values: Numbers, dps: int | None) -> Real:
+    s = read_real(singular_values, "singular_values", dps)
     if s.shape[-1:] != (3,):
-        raise SymgeoError(f"singular_values must have shape (..., 3), not {s.shape}")
-    return evaluate(quantity, *columns(True, singular_values=s), dps)
+        reason = f"singular_values must have shape (..., 3), not {s.shape}"
+        raise SymgeoError(reason, argument="singular_values")
+    return evaluate(quantity, *columns(vectors=True, singular_values=s), dps)
 
 
-def log_matrix_fisher_so3(singular_values: Any, *, dps: int | None = None) -> Any:
+def log_matrix_fisher_so3(singular_values: Numbers, *, dps: int | None = None) -> Real:
     """Return log E[exp(Σsᵢ·Rᵢᵢ)] for R uniform on SO(3) (Khatri and Mardia 1977).
 
     ``singular_values`` has shape (..., 3), in any order. They are signed: F = U·diag(s)·Vᵀ with
@@ -81,10 +86,10 @@ def log_matrix_fisher_so3(singular_values: Any, *, dps: int | None = None) -> An
     >>> round(log_matrix_fisher_so3([25, 5, -1]), 11)
     23.45272204778
     """
-    return _evaluate(VALUE, singular_values, dps)
+    return _evaluate(_VALUE, singular_values, dps)
 
 
-def matrix_fisher_so3_moments(singular_values: Any, *, dps: int | None = None) -> Any:
+def matrix_fisher_so3_moments(singular_values: Numbers, *, dps: int | None = None) -> Real:
     """Return the gradient of `log_matrix_fisher_so3`, which is E[Rᵢᵢ], of shape (..., 3).
 
     The entries are within 1e-12 of the largest (estimated, relative), or have ``dps`` digits.
@@ -92,10 +97,10 @@ def matrix_fisher_so3_moments(singular_values: Any, *, dps: int | None = None) -
     >>> matrix_fisher_so3_moments([100, 0, 0])
     array([0.99, 0.  , 0.  ])
     """
-    return _evaluate(Quantity(spectrum, 2, _gradient), singular_values, dps)
+    return _evaluate(Quantity(quaternion_spectrum, 2, _gradient), singular_values, dps)
 
 
-def matrix_fisher_so3_hessian(singular_values: Any, *, dps: int | None = None) -> Any:
+def matrix_fisher_so3_hessian(singular_values: Numbers, *, dps: int | None = None) -> Real:
     """Return the Hessian of `log_matrix_fisher_so3`, which is Cov(Rᵢᵢ, Rⱼⱼ), of shape (..., 3, 3).
 
     Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits.
@@ -105,4 +110,4 @@ def matrix_fisher_so3_hessian(singular_values: Any, *, dps: int | None = None) -
            [0., 1., 0.],
            [0., 0., 1.]])
     """
-    return _evaluate(Quantity(spectrum, 2, _hessian), singular_values, dps)
+    return _evaluate(Quantity(quaternion_spectrum, 2, _hessian), singular_values, dps)

@@ -14,20 +14,21 @@ import numpy as np
 
 from symgeo._core import EPSILON, Array
 from symgeo.special.contour import Integral
-from symgeo.special.floats import FAINT, TOLERANCE
+from symgeo.special.floats import LEAST_MULTIPLICITY, TOLERANCE
 from symgeo.special.spectrum import Spectrum
 
-REACH = 256.0
+MAX_GAP = 256.0
 """The longest gap for the power series. It is a power of 2, so dividing by it is exact."""
 GROUP = 16
+"""The terms that one matrix product sums."""
 FAR_TERMS = 3 * GROUP
 
 
-class Table(NamedTuple):
+class Coefficients(NamedTuple):
     """Coefficients whose rows give the mean of exp(−g(1 − t)) times 1, t, 1 − t and (1 − t)²."""
 
     near: Array
-    """Of the powers of g/REACH, without the factor exp(−g)."""
+    """Of the powers of g/MAX_GAP, without the factor exp(−g)."""
     far: Array
     """Of the powers of ``far_from``/g, without the factor g^(−c)·Γ(a + c)/Γ(a)."""
     near_to: float
@@ -39,7 +40,7 @@ def _products(first: Array, ratios: Array) -> Array:
 
 
 @lru_cache(maxsize=256)
-def table(a: float, c: float) -> Table:
+def table(a: float, c: float) -> Coefficients:
     """Return the coefficients, with the ranges of gaps in which they give float64's accuracy."""
     b, k = a + c, np.arange(FAR_TERMS - 1)
     i, j = np.array([[0, 1, 0, 0], [0, 0, 1, 2]])[..., None]
@@ -49,18 +50,19 @@ def table(a: float, c: float) -> Table:
         terms = _products(rising / gaps**j, (c + j + k) * (1 - a - i + k) / (k + 1) / gaps)
         sums, sizes = terms.sum(axis=-1), abs(terms)
         converged = (sizes[..., -3:].sum(-1) < sums * EPSILON / 8) & (sizes.sum(-1) < 8 * sums)
-    # The lower eigenvalue adds a term that the expansion leaves out.
+    # The lower eigenvalue adds a term that the expansion leaves out. e⁻³⁹ is below rounding.
     missed = math.lgamma(a) - math.lgamma(c) + (c + 2 - a) * np.log(gaps) - gaps
     first = np.flatnonzero(~converged.all(axis=-1) | (missed.ravel() > -39)).max(initial=-1) + 1
     far_from = float(gaps[first, 0, 0])
     far = np.array([np.roll(row, shift) for row, shift in zip(terms[first], j.flat, strict=True)])
     far[np.arange(FAR_TERMS) < j] = 0
 
-    near_to = min(far_from, REACH)
+    near_to = min(far_from, MAX_GAP)
+    # The terms fall off at least as a Poisson distribution does: go nine deviations past its mean.
     k = np.arange(GROUP * math.ceil((near_to + 9 * near_to**0.5 + 9) / GROUP) - 1)
     means = rising * [[1], [a / b], [1 / b], [1 / (b * (b + 1))]]
-    near = _products(means, (a + i + k) / (b + i + j + k) * REACH / (k + 1))
-    return Table(near, far, near_to, far_from)
+    near = _products(means, (a + i + k) / (b + i + j + k) * MAX_GAP / (k + 1))
+    return Coefficients(near, far, near_to, far_from)
 
 
 def _polynomials(coefficients: Array, y: Array) -> Array:
@@ -82,11 +84,11 @@ def log_area(dim: float) -> list[float]:
     return [math.log(2), dim / 2 * math.log(math.pi), -math.lgamma(dim / 2)] if dim else []
 
 
-def one(a: float, c: float, gap: float) -> tuple[float, float, float, float] | None:
+def single(a: float, c: float, gap: float) -> tuple[float, float, float, float] | None:
     """Return log c − λmax, E[t], E[1 − t] and Var t for one gap, if a series reaches it."""
     found = table(a, c)
     if gap <= found.near_to:
-        coefficients, y = found.near, gap / REACH
+        coefficients, y = found.near, gap / MAX_GAP
         factor = sum(log_area(2 * (a + c))) - gap
     elif gap >= found.far_from:
         coefficients, y = found.far, found.far_from / gap
@@ -101,7 +103,8 @@ def one(a: float, c: float, gap: float) -> tuple[float, float, float, float] | N
 def integrate(spectrum: Spectrum, order: int) -> tuple[Integral, Array] | None:
     """Return the value or the gradient, and which items they are right for, if the batch suits."""
     sizes = spectrum.multiplicity
-    if order == 2 or isinstance(sizes, int) or (sizes != sizes[:, :1]).any() or sizes.min() < FAINT:
+    alike = order < 2 and not isinstance(sizes, int) and (sizes == sizes[:, :1]).all()
+    if not alike or sizes.min() < LEAST_MULTIPLICITY:
         return None
     gaps, weights = spectrum.gaps, (sizes[:, 0] / 2).tolist()
     area = log_area(2 * sum(weights) if spectrum.mass is None else spectrum.mass[0])
@@ -117,7 +120,7 @@ def integrate(spectrum: Spectrum, order: int) -> tuple[Integral, Array] | None:
             items = (side & (gap >= found.far_from if far else gap <= found.near_to)).nonzero()[0]
             if not len(g := gap[items]):
                 continue
-            coefficients, y = (found.far, found.far_from / g) if far else (found.near, g / REACH)
+            coefficients, y = (found.far, found.far_from / g) if far else (found.near, g / MAX_GAP)
             means = _polynomials(coefficients[rows], y)
             if order:
                 result[top, items], result[1 - top, items] = means / means.sum(axis=0)

@@ -16,9 +16,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symgeo._core import Array
-from symgeo.errors import SymgeoError
+from symgeo.errors import NotConverged
 
-MAX_PASSES = 200
+MAX_STEPS = 200
+
+Multiplicity = int | tuple[int | Array, int | Array]
+"""The real multiplicity of every eigenvalue, 1 or 2, or one for each of just two eigenvalues."""
 
 
 class Spectrum(NamedTuple):
@@ -52,34 +55,41 @@ class Spectrum(NamedTuple):
         return self.multiplicity.sum(axis=0)
 
 
-def spectrum_of(eigenvalues: Array, multiplicity: Any = 1, linear: Array | None = None) -> Spectrum:
+def spectrum_of(
+    multiplicity: Multiplicity, eigenvalues: Array, linear: Array | None = None
+) -> Spectrum:
     """Return the spectrum of eigenvalues in any order, of shape (eigenvalues, items)."""
     top = eigenvalues.max(axis=0)
-    return Spectrum(top, top - eigenvalues, multiplicity, linear)
+    if isinstance(multiplicity, int):
+        return Spectrum(top, top - eigenvalues, multiplicity, linear)
+    return Spectrum(top, top - eigenvalues, np.array([0 * top + size for size in multiplicity]))
 
 
-def saddle(spectrum: Spectrum, push: float = 0, tolerance: float = 1e-2) -> tuple[Array, Array]:
+def saddle(
+    spectrum: Spectrum, extra_weight: float = 0, tolerance: float = 1e-2
+) -> tuple[Array, Array]:
     """Return s − λmax at the saddle point, and the curvature of the log integrand there.
 
-    ``push`` is a fictitious weight on the top eigenvalue, which moves the point away from that
-    singularity. Newton's method on the reciprocal of the slope rises to the root from the start
-    that is used, and stops within ``tolerance`` times the width of the saddle.
+    ``extra_weight`` is added to that of the top eigenvalue, which moves the point away from that
+    singularity. The saddle is where Σaᵢ/(s − λᵢ) + βᵢ/(s − λᵢ)² = 1. Newton's method on the
+    reciprocal of that sum rises to it, and stops within ``tolerance`` times the saddle's width.
+    It has its own loop, since importing the shared solvers would slow every start-up.
     """
     gaps, a = spectrum.gaps, spectrum.multiplicity / 2
     beta = None if spectrum.linear is None else spectrum.linear**2 / 4
+    # The root for any one eigenvalue alone is to the left of the root for them all.
     alone = a if beta is None else a / 2 + np.sqrt(a * a / 4 + beta)
-    s = np.maximum((alone - gaps).max(axis=0), push + 0.5 if push else 0)
-    for _ in range(MAX_PASSES):
-        inverse = 1 / (s + gaps)
-        slopes = bends = a * inverse
+    s = np.maximum((alone - gaps).max(axis=0), extra_weight + 0.5 if extra_weight else 0)
+    for _ in range(MAX_STEPS):
+        inverse, extra = 1 / (s + gaps), extra_weight / s
+        first = second = a * inverse
         if beta is not None:
-            pull = beta * inverse * inverse
-            slopes, bends = slopes + pull, slopes + 2 * pull
-        extra = push / s
-        slope = np.add.reduce(slopes) + extra
-        curvature = np.add.reduce(bends * inverse) + extra / s
-        step = slope * (slope - 1) / curvature
+            squared_mean = beta * inverse * inverse
+            first, second = first + squared_mean, first + 2 * squared_mean
+        total = np.add.reduce(first) + extra
+        curvature = np.add.reduce(second * inverse) + extra / s
+        step = total * (total - 1) / curvature
         s = s + step
         if (step * step * curvature).max(initial=0) < tolerance**2:
             return s, curvature
-    raise SymgeoError("the saddle point of the integrand was not found")
+    raise NotConverged("the saddle point of the integrand was not found")

@@ -3,50 +3,47 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array
+from symgeo._core import Array, Numbers, Real
 from symgeo.errors import require
 from symgeo.special.contour import Integral
-from symgeo.special.dispatch import Quantity, columns, evaluate, real
+from symgeo.special.dispatch import Quantity, columns, evaluate, read_real
 from symgeo.special.hypergeometric import MAX_PARAMETER, in_first, two_groups
 from symgeo.special.spectrum import Spectrum, spectrum_of
 
 
-def _axial(quantity: Quantity, dim: Any, concentration: Any, dps: int | None) -> Any:
-    dim = real(dim, "dim", dps, MAX_PARAMETER)
+def _axial(quantity: Quantity, dim: Numbers, concentration: Numbers, dps: int | None) -> Real:
+    dim = read_real(dim, "dim", dps, MAX_PARAMETER)
     whole = np.asarray((dim >= 2) & (dim % 1 == 0))
-    require(whole, dim.shape, "dim must be a whole number, at least 2")
-    arguments = columns(False, dim=dim, concentration=real(concentration, "concentration", dps))
+    require(whole, dim.shape, "dim must be a whole number, at least 2", argument="dim")
+    arguments = columns(dim=dim, concentration=read_real(concentration, "concentration", dps))
     return evaluate(quantity, *arguments, dps)
 
 
 def _watson_spectrum(units: int, dim: Array, concentration: Array) -> Spectrum:
-    return two_groups(0 * dim + units, units * (dim - 1), concentration)
+    return two_groups(units, units * (dim - 1), concentration)
 
 
-def _watson(units: int, order: int, dim: Any, concentration: Any, dps: int | None) -> Any:
+def _watson(units: int, order: int, dim: Numbers, concentration: Numbers, dps: int | None) -> Real:
     quantity = Quantity(partial(_watson_spectrum, units), order, in_first)
     return _axial(quantity, dim, concentration, dps)
 
 
 def _fisher_spectrum(dim: Array, kappa: Array) -> Spectrum:
     """The cosine is distributed as u² − v² for a unit vector (u, v) in two copies of ℝᵖ⁻¹."""
-    spectrum = spectrum_of(np.array([kappa, -kappa]), np.array([dim - 1, dim - 1]))
-    return spectrum._replace(mass=dim)
+    return spectrum_of((dim - 1, dim - 1), np.array([kappa, -kappa]))._replace(mass=dim)
 
 
 def _mean_cosine(integral: Integral, dim: Array, kappa: Array) -> Array:
     # E[u² − v²] = 4κ·E[u²v²]/(p − 1), which does not cancel at small κ.
     u, v = integral.gradient
-    return np.where(
-        abs(kappa) > dim, u - v, (integral.hessian[0, 1] + u * v) * 4 * kappa / (dim - 1)
-    )
+    product = integral.hessian[0, 1] + u * v
+    return np.where(abs(kappa) > dim, u - v, product * 4 * kappa / (dim - 1))
 
 
-def log_watson(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def log_watson(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return log ∫ exp(κ·x₁²) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
 
     The integral is the sphere's area times ₁F₁(½; p/2; κ) (Watson 1965). κ has either sign, and
@@ -59,7 +56,7 @@ def log_watson(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
     return _watson(1, 0, dim, concentration, dps)
 
 
-def watson_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def watson_moments(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return E[x₁²], the derivative of `log_watson` in κ, within 1e-12 (estimated, relative).
 
     >>> round(watson_moments(4, 0), 12)
@@ -68,7 +65,7 @@ def watson_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> A
     return _watson(1, 1, dim, concentration, dps)
 
 
-def watson_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def watson_hessian(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return Var(x₁²), the second derivative of `log_watson`, within 1e-11 (estimated, relative).
 
     >>> round(watson_hessian(2, 0), 12)
@@ -77,7 +74,7 @@ def watson_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> A
     return _watson(1, 2, dim, concentration, dps)
 
 
-def log_complex_watson(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def log_complex_watson(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return log ∫ exp(ξ·abs(z₁)²) dz over the unit sphere in ℂᵖ, with p = ``dim`` ≥ 2.
 
     The integral is 2πᵖ·₁F₁(1; p; ξ)/(p − 1)!, Result 10.6 of Dryden and Mardia (2016), whose κ
@@ -89,7 +86,7 @@ def log_complex_watson(dim: Any, concentration: Any, *, dps: int | None = None) 
     return _watson(2, 0, dim, concentration, dps)
 
 
-def complex_watson_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def complex_watson_moments(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return E[abs(z₁)²], the derivative of `log_complex_watson`, as `watson_moments` does.
 
     >>> round(complex_watson_moments(5, 1000), 12)
@@ -98,7 +95,7 @@ def complex_watson_moments(dim: Any, concentration: Any, *, dps: int | None = No
     return _watson(2, 1, dim, concentration, dps)
 
 
-def complex_watson_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def complex_watson_hessian(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return the second derivative of `log_complex_watson`, as `watson_hessian` does.
 
     >>> round(complex_watson_hessian(5, 100), 12)
@@ -107,7 +104,7 @@ def complex_watson_hessian(dim: Any, concentration: Any, *, dps: int | None = No
     return _watson(2, 2, dim, concentration, dps)
 
 
-def log_von_mises_fisher(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def log_von_mises_fisher(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
     """Return log ∫ exp(κ·x₁) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
 
     The integral is (2π)^(p/2)·κ^(1 − p/2)·I(p/2 − 1, κ), with the modified Bessel function I
@@ -119,7 +116,9 @@ def log_von_mises_fisher(dim: Any, concentration: Any, *, dps: int | None = None
     return _axial(Quantity(_fisher_spectrum, 0), dim, concentration, dps)
 
 
-def von_mises_fisher_moments(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def von_mises_fisher_moments(
+    dim: Numbers, concentration: Numbers, *, dps: int | None = None
+) -> Real:
     """Return E[x₁], the derivative of `log_von_mises_fisher`, as `watson_moments` does.
 
     >>> round(von_mises_fisher_moments(3, 100), 12)
@@ -128,7 +127,9 @@ def von_mises_fisher_moments(dim: Any, concentration: Any, *, dps: int | None = 
     return _axial(Quantity(_fisher_spectrum, 2, _mean_cosine), dim, concentration, dps)
 
 
-def von_mises_fisher_hessian(dim: Any, concentration: Any, *, dps: int | None = None) -> Any:
+def von_mises_fisher_hessian(
+    dim: Numbers, concentration: Numbers, *, dps: int | None = None
+) -> Real:
     """Return Var(x₁), the second derivative of `log_von_mises_fisher`, as `watson_hessian` does.
 
     >>> round(von_mises_fisher_hessian(3, 100), 12)

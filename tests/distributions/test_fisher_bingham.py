@@ -7,7 +7,8 @@ from numpy.testing import assert_allclose
 from scipy.integrate import lebedev_rule
 
 from symgeo import LimitExceeded, SymgeoError
-from symgeo.distributions import FisherBingham, Kent, constants, kent_profile, quadratic
+from symgeo.distributions import FisherBingham, Kent, kent_profile
+from symgeo.special.interface import product_moments, quick_fisher_bingham_jets
 from tests.distributions.test_distributions import fisher_bingham, frame, turned
 
 
@@ -28,7 +29,7 @@ def test_fourth_moments_against_a_rule_on_the_sphere():
     y, w = lebedev_rule(65)
     w = w * np.exp(values @ y**2 + linear @ y)
     v, (i, j) = matrix @ y + shift[:, None], np.triu_indices(4)
-    means, covariance = quadratic.products(values, linear, matrix, shift)
+    means, covariance = product_moments(values, linear, matrix, shift)
     assert_allclose(means, np.average(v[i] * v[j], 1, w), 1e-11)
     assert_allclose(covariance, np.cov(v[i] * v[j], aweights=w, bias=True), 1e-9)
 
@@ -108,7 +109,7 @@ def test_no_pole_of_a_fine_grid_beats_kent_s_fit(seed):
     rng = np.random.default_rng(seed)
     x = unit(rng.normal(size=(3, 3)).repeat([9, 5, 2], axis=0) + rng.normal(0, 0.1, (16, 3)))
     sample = kent_profile.Sample(x.mean(axis=0), (x - x.mean(axis=0)) / 4)
-    grid = kent_profile.profiles(sample, lebedev_rule(47)[0].T, constants.quick_expansion)
+    grid = kent_profile.profiles(sample, lebedev_rule(47)[0].T, quick_fisher_bingham_jets)
     fitted = Kent.fit(x)
     assert 0 <= fitted.logpdf(x).mean() - grid.value.max() < 0.05
     assert type(Kent(fitted.A, fitted.b)) is type(fitted) is Kent

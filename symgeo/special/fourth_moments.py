@@ -14,19 +14,14 @@ import flint
 import numpy as np
 
 from symgeo._core import Array, precision
-from symgeo.special.interface import (
-    Arithmetic,
-    Contour,
-    Spectrum,
-    balls,
-    contour,
-    convergence,
-    floats,
-    spectrum_of,
-)
+from symgeo.special import balls, contour, convergence, floats
+from symgeo.special.contour import Arithmetic, Contour
+from symgeo.special.spectrum import Spectrum, spectrum_of
 
 
-def products(values: Array, linear: Array, matrix: Array, shift: Array) -> tuple[Array, Array]:
+def product_moments(
+    values: Array, linear: Array, matrix: Array, shift: Array
+) -> tuple[Array, Array]:
     """Return the means and the covariance of the products vᵢvⱼ, i ≤ j, of v = matrix·y + shift.
 
     y has the exponent Σλᵢyᵢ² + bᵢyᵢ. The means are in the precision of the arguments, and the
@@ -34,16 +29,16 @@ def products(values: Array, linear: Array, matrix: Array, shift: Array) -> tuple
     """
     ctx = precision.context_of(values)
     if ctx is None:
-        spectrum = spectrum_of(values[:, None], 1, linear[:, None])
+        spectrum = spectrum_of(1, values[:, None], linear[:, None])
         return _products(spectrum, floats.integrate(spectrum, 2)[0], matrix, shift, floats.FLOATS)
     values, linear, matrix, shift = (
         balls.rational(convergence.exact(x, "a parameter", ctx.dps))
         for x in (values, linear, matrix, shift)
     )
-    exact = spectrum_of(values[:, None], 1, linear[:, None])
+    exact = spectrum_of(1, values[:, None], linear[:, None])
     with balls.working(exact, ctx.dps) as needed:
         spectrum, matrix, shift = exact.map(balls.ball), balls.ball(matrix), balls.ball(shift)
-        (rule,) = balls.contours(spectrum, needed, size=sys.maxsize)
+        (rule,) = balls.contours(spectrum, needed, budget=sys.maxsize)
         means, covariance = _products(spectrum, rule, matrix, shift, balls.BALLS)
         return balls.to_mpmath(means, ctx), covariance
 

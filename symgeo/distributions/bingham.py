@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+import symgeo.special.interface as special
 from symgeo._core import EPSILON, UNITS, Array, Context, Numbers, Real, stored_in
 from symgeo.distributions import inputs, likelihood, samplers
 from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Variances
 from symgeo.errors import NotUnique
-from symgeo.special import interface as special
 
 TIE = 64 * EPSILON
 """Eigenvalues nearer than this, against the largest in size, are taken as equal."""

@@ -169,7 +169,9 @@ class ComplexNormal(Distribution):
     def _estimate(cls, points: Array, w: Array, central: bool = False) -> Parameters:
         mean, size = 0 * points[0] if central else w @ points, abs(points).max(axis=0)
         if not all(entry == 0 or 1 / WIDEST < entry < WIDEST for entry in size):
-            raise LimitExceeded("the covariance of x is beyond float64", argument="x")
+            raise LimitExceeded(
+                "x is so large or so small that its covariance is beyond float64", argument="x"
+            )
         scaled = precision.ratio(points - mean, size)
         values = likelihood.scatter(scaled, w)[0]
         likelihood.require_rank(values, len(w), len(values), centred=not central)
@@ -182,7 +184,7 @@ class ComplexNormal(Distribution):
         return {"mean": mean, "covariance": covariance, "_spread": spread}
 
     def _variances(self) -> Variances:
-        """Return the variances for coordinates scaled to variance 1, lest fourth powers overflow."""
+        """Return the variances for standardised coordinates, lest fourth powers overflow."""
         ones = np.ones((self.dim, self.dim))
         return {"mean": ones[0] * (not self._central), "covariance": ones}
 

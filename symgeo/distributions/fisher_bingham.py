@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+import symgeo.special.interface as special
 from symgeo._core import Array, Context, Numbers, Real, length, precision, stored_in
 from symgeo._solvers import newton_root
 from symgeo.distributions import fisher_bingham_fit, inputs, kent_errors, likelihood, samplers
@@ -15,7 +16,6 @@ from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Variances
 from symgeo.errors import LimitExceeded, NotUnique, SymgeoError
-from symgeo.special import interface as special
 
 MAX_CANCELLING = 30
 """Terms of the exponent up to this size may cancel in float64, within the stated accuracy."""

@@ -18,11 +18,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+import symgeo.special.interface as special
 from symgeo._core import Array, Context, Real, precision, to_float64
 from symgeo.distributions import likelihood
 from symgeo.distributions.likelihood import Variances
 from symgeo.errors import LimitExceeded, NotConverged, SymgeoError
-from symgeo.special import interface as special
 
 MAX_DIM = 30
 MAX_PRECISE_DIM = 10

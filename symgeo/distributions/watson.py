@@ -7,6 +7,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+import symgeo.special.interface as special
 from symgeo._core import UNITS, Array, Context, Numbers, Real, length, one_of, stored_in
 from symgeo.distributions import inputs, likelihood, samplers
 from symgeo.distributions.bingham import Bingham, bingham_parameters
@@ -15,7 +16,6 @@ from symgeo.distributions.distribution import Distribution, Parameters
 from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Variances
 from symgeo.errors import NotUnique, SymgeoError
-from symgeo.special import interface as special
 
 Kind = Literal["bipolar", "girdle"] | None
 GUESS_LOSS = 0.05

@@ -1,6 +1,6 @@
 """Numerical methods that several packages share."""
 
-from symgeo._solvers import lattice, newton, periodic, quadrature
+from symgeo._solvers import lattice, monte_carlo, newton, periodic, quadrature
 from symgeo._solvers.branch_and_bound import DROP, KEEP, Cells, refine
 from symgeo._solvers.descent import Slope, gradient_descent
 from symgeo._solvers.global_search import (
@@ -44,6 +44,7 @@ __all__ = [
     "lattice",
     "least",
     "level",
+    "monte_carlo",
     "multistart",
     "newton",
     "newton_root",

@@ -288,3 +288,22 @@ def test_the_prior_alone_and_no_problems():
     for over in (SO3, sg.O(3), sg.Euclidean(3, 3)):
         fit = bayes_regress(np.empty((0, 4, 3)), Y, over, 1)
         assert (fit.matrix.shape, fit.region().radius.shape) == ((0, 3, 3), (0,))
+
+
+@pytest.mark.parametrize(
+    ("over", "prior"), [(SO3, PRIOR), (SO3, tilted), (sg.Euclidean(3, 3), None)], ids=range(3)
+)
+def test_a_pair_of_weight_two_counts_twice(over, prior):
+    kappas, weights = np.array([2, 3, 1, 4]), np.array([[2, 1, 0, 3], [1, 1, 1, 1]])
+    both = bayes_regress(X, Y, over, kappas, prior, weights=weights)
+    for i, copies in enumerate(weights):
+        x, y, kappa = (np.repeat(v, copies, axis=0) for v in (X, Y, kappas))
+        fit = bayes_regress(x, y, over, kappa, prior)
+        assert_allclose(both.matrix[i], fit.matrix, atol=1e-10)
+        assert_allclose(both.standard_errors[i], fit.standard_errors, rtol=1e-8)
+
+
+@pytest.mark.parametrize("weights", [2, [1, 2], [1, 1, 1, -1], [0, 0, 0, 0], [1, 1, 1, np.nan]])
+def test_bad_weights(weights):
+    with pytest.raises(sg.SymgeoError, match="weights must"):
+        bayes_regress(X, Y, SO3, 2, weights=weights)

@@ -6,20 +6,20 @@ is a unit quaternion, the sum is over its imaginary part, and λᵢ = 2(sⱼ + s
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from symgeo._core import Array, stored_in
+from symgeo._core import Array, linalg, stored_in
 from symgeo._solvers import gauss_legendre
 from symgeo.distributions.interface import rotations
-from symgeo.regression.bayes.posterior import Nodes, Part, Posterior
+from symgeo.regression.bayes.peaks import LogDensity
+from symgeo.regression.bayes.posterior import Posterior
 from symgeo.special import matrix_fisher_so3_moments
 
 
-class Rule(NamedTuple):
+class RuleOrders(NamedTuple):
     """How finely to integrate."""
 
     orders: tuple[int, int]
@@ -27,56 +27,43 @@ class Rule(NamedTuple):
     depths: tuple[float, float]
     """Where the logarithm of the density has fallen by this much, each of them leaves it out."""
     tolerance: float
-    """The disagreement of the two, in standard deviations, that shows a prior to be too rough."""
+    """The disagreement of the two, in standard deviations, that shows a prior to be too uneven."""
     cell_orders: tuple[int, int]
     """The nodes on each axis of a cell, for the two rules that adaptive cubature leaves."""
 
 
-FINE = Rule((44, 37), (36, 32), 1e-7, (12, 9))
-MEDIUM = Rule((28, 24), (21, 18), 1e-5, (8, 6))
-COARSE = Rule((19, 16), (13, 11), 1e-3, (6, 5))
-
-
-def signed_svd(matrices: Array) -> tuple[Array, Array, Array]:
-    """Return U, s and Vᵀ with U and V rotations. The last of s carries the sign."""
-    u, s, vh = np.linalg.svd(matrices)
-    for vectors in (u, vh.mT):
-        signs = np.sign(np.linalg.det(vectors))
-        vectors[..., -1] *= signs[..., None]
-        s[..., -1] *= signs
-    return u, s, vh
+FINE = RuleOrders((44, 37), (36, 32), 1e-7, (12, 9))
+MEDIUM = RuleOrders((28, 24), (21, 18), 1e-5, (8, 6))
+COARSE = RuleOrders((19, 16), (13, 11), 1e-3, (6, 5))
+"""The last two are for a loss that is slow, as it takes one pair of maps at a time."""
 
 
 def means(matrices: Array) -> Array:
     """Return the mean rotation for each F, from the gradient of the normalising constant."""
-    u, s, vh = signed_svd(matrices)
+    u, s, vh = linalg.signed_svd(matrices)
     return (u * matrix_fisher_so3_moments(s)[..., None, :]) @ vh
 
 
 @stored_in("symgeo.storage")
 class FisherPosterior(Posterior):
-    """The density proportional to exp tr(Fᵀγ)."""
+    """The density proportional to exp tr(Fᵀγ). Its ``stiffness`` is the λᵢ."""
 
     def __init__(self, matrix: Array) -> None:
-        self.u, s, self.vh = signed_svd(matrix)
+        self.u, s, self.vh = linalg.signed_svd(matrix)
         self.centre, self.stiffness = self.u @ self.vh, 2 * (s[[1, 0, 0]] + s[[2, 2, 1]])
 
-    def _reaches(self, depth: float) -> Array:
+    def _half_widths(self, depth: float) -> Array:
         """Return the half-widths of the box of angles. Masses are in units of their product."""
         return np.arcsin(np.sqrt(depth / np.maximum(self.stiffness, depth)))
 
     def _rule(self, order: int, depth: float, half: bool = False) -> tuple[Array, Array]:
         """Return quaternions and their masses, in spherical angles from the stiffest axis on."""
         nodes, weights = (x[half * (order // 2) :] for x in gauss_legendre(order))
-        c, b, a = np.ix_(*np.outer(self._reaches(depth), nodes))
+        c, b, a = np.ix_(*np.outer(self._half_widths(depth), nodes))
         ring = np.cos(a) * np.cos(b)
-        q = np.stack(
-            np.broadcast_arrays(
-                ring * np.cos(c), ring * np.sin(c), np.cos(a) * np.sin(b), np.sin(a)
-            )
-        )
+        parts = ring * np.cos(c), ring * np.sin(c), np.cos(a) * np.sin(b), np.sin(a)
+        q = np.reshape(np.broadcast_arrays(*parts), (4, -1))
         masses = np.einsum("i,j,k->ijk", weights, weights, weights) * ring * np.cos(a)
-        q = q.reshape(4, -1)
         return q, masses.ravel() * np.exp(-self.stiffness @ q[1:] ** 2)
 
     @cached_property
@@ -102,7 +89,7 @@ class FisherPosterior(Posterior):
         rays = np.stack([z[:, None] + 0 * turns, plane * np.cos(turns), plane * np.sin(turns)], -1)
         squares = rays.reshape(-1, 3) ** 2 * variances
         speeds, stiffness = np.sqrt(squares.sum(axis=1)), (squares @ self.stiffness)[:, None]
-        stretch = np.prod(np.sqrt(variances) / self._reaches(FINE.depths[0]))
+        stretch = np.prod(np.sqrt(variances) / self._half_widths(FINE.depths[0]))
         shares = rings.repeat(16) * np.pi / 32 * stretch / whole
 
         def excess(radius: float) -> float:
@@ -112,17 +99,12 @@ class FisherPosterior(Posterior):
 
         return brentq(excess, 0, 10, xtol=1e-13) if excess(10) > 0 else 10.0
 
-    def part(self, factor: Callable[[Array], Array], rule: Rule) -> Part:
-        """Return the rules for this density, taken as 1 at its mode, times exp(factor)."""
-        found = []
-        for order, depth in zip(rule.orders, rule.depths, strict=True):
-            q, masses = self._rule(order, depth)
-            kept = masses > np.exp(-depth) * masses.max()
-            points = (rotations(q.T[kept]).reshape(-1, 9) @ np.kron(self.u.T, self.vh)).reshape(
-                -1, 3, 3
-            )
-            # Haar's probability is the area of the half sphere of quaternions, over π².
-            scale = np.log(self._reaches(depth)).sum() - 2 * np.log(np.pi)
-            with np.errstate(all="ignore"):
-                found.append(Nodes.weighed(points, np.log(masses[kept]) + factor(points) + scale))
-        return Part([nodes for nodes, _ in found], np.array([mass for _, mass in found]))
+    def nodes(self, factor: LogDensity, order: int, depth: float) -> tuple[Array, Array]:
+        """Return a rule's maps and log masses for exp(factor) times the density, 1 at its mode."""
+        q, masses = self._rule(order, depth)
+        kept = masses > np.exp(-depth) * masses.max()
+        rows = rotations(q.T[kept]).reshape(-1, 9) @ np.kron(self.u.T, self.vh)
+        points = rows.reshape(-1, 3, 3)
+        # Haar's probability is the area of the half sphere of quaternions, over π².
+        scale = np.log(self._half_widths(depth)).sum() - 2 * np.log(np.pi)
+        return points, np.log(masses[kept]) + factor(points) + scale

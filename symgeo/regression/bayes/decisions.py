@@ -6,24 +6,24 @@ The risk under (107) or (118) is a mean loss over pairs (θ, γθ), with θ from
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Rowwise
+from symgeo._core import Array, Numbers, Rowwise
 from symgeo._solvers import Outcome, gauss_legendre
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import SO
-from symgeo.regression.bayes.least_risk import least_risk, undetermined
-from symgeo.regression.bayes.posterior import Cloud, Nodes
+from symgeo.regression.bayes.least_risk import Risk, least_risk, undetermined
+from symgeo.regression.bayes.posterior import DiscretePosterior, Nodes
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.families.parametric import Parametric
 from symgeo.regression.least_squares.regress import pair_function
 from symgeo.regression.least_squares.solve import Solution, fastest, objective_of, solve
-from symgeo.regression.losses import Angles, Differenced, Objective, squared_angle
+from symgeo.regression.losses import Angles, Differenced, squared_angle
 from symgeo.regression.pairs import (
     Pairs,
     flat,
@@ -33,70 +33,67 @@ from symgeo.regression.pairs import (
     with_length,
 )
 
+Loss = str | Rowwise
+"""A loss once it is read: "chordal", "geodesic", or a caller's function."""
+
 POOL = 4096
+"""The sets of uniform design points that are drawn, for the maps of the posterior to share."""
 MAX_PAIRS = 2_000_000
 """Beyond this, each map of the posterior meets only a few of the design points."""
 SAMPLE = 256
 """The pairs on which descents of the risk begin."""
 
 
-@dataclass(frozen=True)
-class Design:
-    """The measure dθ of (106): some weighted points, or else uniform on the source."""
-
-    family: Family
-    nodes: Nodes | None = None
-
-    def at(self, pairs: Pairs) -> Design:
-        """Return the measure for one problem. A Euclidean source has none, so its x stand in."""
-        level = isinstance(self.family, Parametric) and self.family.over.source.backend.whole_space
-        return (
-            replace(self, nodes=Nodes(pairs.x[0], pairs.w[0])) if level and not self.nodes else self
-        )
-
-    def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Return a few design points for each of that many maps."""
-        if self.nodes:
-            marks = (np.arange(4) + rng.random((count, 1))) / 4
-            return self.nodes.points[self.nodes.weights.cumsum()[:-1].searchsorted(marks, "right")]
-        if isinstance(self.family, Parametric):
-            pool = self.family.uniform(4 * POOL, rng).reshape(POOL, 4, -1)
-        else:  # Over an orthonormal frame, the mean of a quadratic is exact.
-            pool = np.linalg.qr(rng.standard_normal((POOL, *[self.family.source.entries] * 2)))[0]
-        return pool[rng.integers(POOL, size=count)]
+def _draw_design(
+    family: Family, design: Nodes | None, count: int, rng: np.random.Generator
+) -> Array:
+    """Return a few design points for each of that many maps."""
+    if design:
+        marks = (np.arange(4) + rng.random((count, 1))) / 4
+        return design.points[design.weights.cumsum()[:-1].searchsorted(marks, "right")]
+    if isinstance(family, Parametric):
+        pool = family.uniform(4 * POOL, rng).reshape(POOL, 4, -1)
+    else:  # Over an orthonormal frame, the mean of a quadratic is exact.
+        pool = np.linalg.qr(rng.standard_normal((POOL, *[family.source.entries] * 2)))[0]
+    return pool[rng.integers(POOL, size=count)]
 
 
-def read_design(family: Family, points: Any, weights: Any, loss: Any) -> Design:
-    """Return a caller's design measure."""
+def read_design(
+    family: Family, points: Numbers | None, weights: Numbers | None, loss: Loss
+) -> Nodes | None:
+    """Return the design measure dθ of (106), or None if it is to be uniform on the source."""
     if points is None and weights is not None:
-        raise SymgeoError("design_weights needs design, the points that they belong to")
+        reason = "design_weights needs design, the points that they belong to"
+        raise SymgeoError(reason, argument="design_weights")
     if points is not None and isinstance(loss, MapLoss):
-        raise SymgeoError("design has no part in a loss that is a function of two maps")
+        reason = "design has no part in a loss that is a function of two maps"
+        raise SymgeoError(reason, argument="design")
     if loss == "geodesic" and isinstance(family, Matrices):
         family.require_spheres("the geodesic loss")
     if points is None:
-        return Design(family)
+        return None
     x = read_vectors(points, "design", family.source)
     if x.ndim != 2 or not len(x):
-        raise SymgeoError(f"design must list one or more points, not have shape {np.shape(points)}")
+        reason = f"design must list one or more points, not have shape {np.shape(points)}"
+        raise SymgeoError(reason, argument="design")
     require_finite(x, "design", (len(x),))
     given = read_shares(np.ones(len(x)) if weights is None else weights, "design_weights", len(x))
     if given.ndim != 1:
-        raise SymgeoError(f"design_weights must have shape ({len(x)},), not {given.shape}")
+        reason = f"design_weights must have shape ({len(x)},), not {given.shape}"
+        raise SymgeoError(reason, argument="design_weights")
     if loss == "geodesic" and isinstance(family, Matrices):
         x = with_length(x, 1, "design", (), "the geodesic loss")
-    x = family.designs(x[None], (), "design")[0]
-    return Design(family, Nodes(x, given))
+    return Nodes(family.designs(x[None], (), "design")[0], given)
 
 
-def from_means(family: Family, means: Array, design: Design) -> Solution:
+def from_means(family: Family, means: Array, design: Nodes | None) -> Solution:
     """Return the estimates under the loss (107), which solve (113) for each posterior mean."""
     if not isinstance(family, Orbits):
         return Solution(means, *np.ones((2, len(means)), dtype=bool))
     theta = np.eye(means.shape[2])
-    if design.nodes:
-        x = design.nodes.points[None]
-        theta = Pairs(x, x[..., :0], design.nodes.weights[None]).condensed().x[0]
+    if design:
+        x = design.points[None]
+        theta = Pairs(x, x[..., :0], design.weights[None]).condensed().x[0]
         theta = theta / (abs(theta).max() or 1)
     pairs = Pairs(np.broadcast_to(theta, (len(means), *theta.shape)), theta @ means.mT)
     return solve(family, pairs, pairs.moments(), "chordal")
@@ -137,6 +134,7 @@ class _MeanSquaredAngle(Angles):
 
 
 def _listed(nodes: Nodes) -> Pairs:
+    """Return pairs that have the maps as their responses, and no design points."""
     rows = nodes.points.reshape(1, len(nodes.points), -1)
     return Pairs(rows[..., :0], rows, nodes.weights[None])
 
@@ -156,7 +154,7 @@ def _joined(parts: Sequence[Pairs], shares: Array) -> Pairs:
     return Pairs(*(np.concatenate(column, axis=1) for column in columns))
 
 
-def read_loss(family: Family, loss: Any, pairs: Pairs) -> Any:
+def read_loss(family: Family, loss: str | Callable[..., Any], pairs: Pairs) -> Loss:
     """Return a caller's loss: between maps, unless it gives no one number for two matrices."""
     if not callable(loss):
         return loss
@@ -168,63 +166,66 @@ def read_loss(family: Family, loss: Any, pairs: Pairs) -> Any:
     return pair_function(family, loss, "loss", pairs)
 
 
-def is_slow(loss: Any) -> bool:
+def is_slow(loss: Loss) -> bool:
     """Say whether a loss has to be called on one pair of maps at a time."""
     return isinstance(loss, Rowwise) and not loss.whole
 
 
-def _own_risk(cloud: Cloud, function: Rowwise) -> tuple[Objective, list[Pairs]]:
-    """Return the risk under a caller's loss, and the pairs of the rules that check it."""
-    family, centre = cloud.family, cloud.centre[None]
-    whole, *others = map(_listed, [cloud.nodes, *cloud.others])
-    if isinstance(family, Orbits):
-        units = family.units(whole, centre)
-    else:
-        ways = family.coordinates(centre, cloud.nodes.points)
-        units = 10 * np.sqrt(cloud.nodes.weights @ ways**2)[None]
-    return _BetweenMaps(family, whole, units, function), others
-
-
 def _risk(
-    cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
-) -> tuple[Objective, list[Pairs], Cloud]:
-    """Return the risk, the pairs of the rules that check it, and the cloud that weighs those."""
-    family, listed = cloud.family, design.nodes
+    posterior: DiscretePosterior, loss: Loss, design: Nodes | None, rng: np.random.Generator
+) -> Risk:
+    """Write the posterior risk as a mean loss over pairs."""
+    family, centre = posterior.family, posterior.centre[None]
+    rules = [posterior.nodes, *posterior.others]
     if isinstance(loss, MapLoss):
-        return *_own_risk(cloud, loss), cloud
-    if loss == "geodesic" and not listed and family.over == SO(3):
-        whole, *others = map(_listed, [cloud.nodes, *cloud.others])
-        return _MeanSquaredAngle(family, whole, np.ones((1, 3))), others, cloud
-    if loss == "geodesic" and not listed and family.over == SO(2):
-        listed = Nodes(np.eye(2)[:1], np.ones(1))  # All design points turn alike.
-    if listed and len(listed.points) * len(cloud.nodes.points) <= MAX_PAIRS:
-        rules = [cloud.nodes, *cloud.others]
-        whole, *others = (_paired(family, n, listed.points[None], listed.weights) for n in rules)
-    else:
-        rules = [cloud.nodes] * 8 if cloud.shares is None else [*cloud.others]
-        shares = np.full(8, 1 / 8) if cloud.shares is None else cloud.shares
-        others = [_paired(family, n, design.draw(len(n.points), rng), 1) for n in rules]
-        whole, cloud = _joined(others, shares), replace(cloud, shares=shares)
+        whole, *others = map(_listed, rules)
+        if isinstance(family, Orbits):
+            units = family.units(whole, centre)
+        else:  # A long step is ten standard deviations.
+            ways = family.coordinates(centre, posterior.nodes.points)
+            units = 10 * np.sqrt(posterior.nodes.weights @ ways**2)[None]
+        return Risk(_BetweenMaps(family, whole, units, loss), others, posterior)
+    if loss == "geodesic" and not design and family.over == SO(3):
+        whole, *others = map(_listed, rules)
+        return Risk(_MeanSquaredAngle(family, whole, np.ones((1, 3))), others, posterior)
+    if loss == "geodesic" and not design and family.over == SO(2):
+        design = Nodes(np.eye(2)[:1], np.ones(1))  # All design points turn alike.
+    if design and len(design.points) * len(posterior.nodes.points) <= MAX_PAIRS:
+        whole, *others = (_paired(family, n, design.points[None], design.weights) for n in rules)
+    else:  # Each replicate draws its own design points. A Gauss rule is replicated eight times.
+        rules = [posterior.nodes] * 8 if posterior.shares is None else rules[1:]
+        shares = np.full(8, 1 / 8) if posterior.shares is None else posterior.shares
+        drawn = (_draw_design(family, design, len(n.points), rng) for n in rules)
+        others = [_paired(family, n, theta, 1) for n, theta in zip(rules, drawn, strict=True)]
+        whole, posterior = _joined(others, shares), replace(posterior, shares=shares)
     kind = family.geodesic_loss() if loss == "geodesic" else loss
-    risk = objective_of(family, whole, kind, cloud.centre[None])
-    return fastest(risk), others, cloud
+    return Risk(fastest(objective_of(family, whole, kind, centre)), others, posterior)
 
 
 def decide(
-    cloud: Cloud, loss: Any, design: Design, rng: np.random.Generator
+    posterior: DiscretePosterior,
+    loss: Loss,
+    design: Nodes | None,
+    pairs: Pairs,
+    rng: np.random.Generator,
 ) -> tuple[Array, float]:
-    """Return the Bayes estimate, and the error that integration has left in it."""
-    family = cloud.family
+    """Return the Bayes estimate, and the error that integration has left in it.
+
+    A Euclidean source has no uniform measure, so there the problem's own x are the default design.
+    """
+    family = posterior.family
+    if not design and isinstance(family, Parametric) and family.over.source.backend.whole_space:
+        design = Nodes(pairs.x[0], pairs.w[0])
     if loss == "chordal" and isinstance(family, Matrices):
-        means = np.array([part.mean for part in [cloud.nodes, *cloud.others]])
+        means = np.array([part.mean for part in [posterior.nodes, *posterior.others]])
         points, outcome, _ = from_means(family, means, design)
         if outcome[0] != Outcome.FOUND:
             raise undetermined()
-        best, error = points[0], cloud.error(points[0], points[1:])
+        best, error = points[0], posterior.error(points[0], points[1:])
     else:
-        sample = 32 if is_slow(loss) else SAMPLE
-        risk, checks, cloud = _risk(cloud, loss, design, rng)
-        best, error = least_risk(risk, checks, cloud, sample, rng)
+        risk = _risk(posterior, loss, design, rng)
+        best, error = least_risk(risk, SAMPLE // 8 if is_slow(loss) else SAMPLE, rng)
+        posterior = risk.posterior
     if isinstance(family, Orbits) and error > 0.1 * family.size:
         raise undetermined()
-    return best, cloud.stated(error)
+    return best, posterior.stated(error)

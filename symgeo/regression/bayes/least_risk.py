@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from symgeo._core import Array
 from symgeo._solvers import Minima, Outcome, Round, multistart, tied
 from symgeo.errors import NotConverged, NotUnique
 from symgeo.regression.bayes.peaks import around, directions, rows_of
-from symgeo.regression.bayes.posterior import Cloud
+from symgeo.regression.bayes.posterior import DiscretePosterior
 from symgeo.regression.losses import Angles, Objective
 from symgeo.regression.pairs import Pairs
 
@@ -26,35 +25,35 @@ PROBES, NEARBY = 4, 0.1
 ONE = np.zeros(1, dtype=int)
 
 
+class Risk(NamedTuple):
+    """A posterior risk as a mean loss over pairs, with the pairs of the posterior's other rules."""
+
+    objective: Objective
+    checks: list[Pairs]
+    posterior: DiscretePosterior
+
+
 class _Descents:
     """Descents of a risk. They begin on a sample of its pairs, and new ends go on with all."""
 
-    def __init__(
-        self,
-        risk: Objective,
-        checks: list[Pairs],
-        cloud: Cloud,
-        sample: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self.risk, self.cloud = risk, cloud
-        self.checks = [replace(risk, pairs=pairs) for pairs in checks]
-        self.rough = replace(risk, pairs=risk.pairs.thinned(sample, rng))
-        self.ends = [self._finished(cloud.centre[None])]
-        self.seen = [self.rough.descend(ONE, self.ends[0].points).points]
+    def __init__(self, risk: Risk, sample: int, rng: np.random.Generator) -> None:
+        self.risk, self.posterior = risk.objective, risk.posterior
+        self.checks = [replace(self.risk, pairs=pairs) for pairs in risk.checks]
+        self.thinned = replace(self.risk, pairs=self.risk.pairs.thinned(sample, rng))
+        self.ends = [self._finished(self.posterior.centre[None])]
+        self.seen = [self.thinned.descend(ONE, self.ends[0].points).points]
         """For each of those ends, the one on the sample that leads to it."""
 
     def _finished(self, start: Array) -> Minima:
         end = self.risk.descend(ONE, start)
         value = self.risk.value(ONE, end.points)
-        error = 1e-13 * abs(value) + self.error(lambda risk: risk.value(ONE, end.points), value)
-        return Minima.of(
-            0, end.points, value, error, end.converged, 1, np.where(end.isolated, 0, np.inf)
-        )
+        error = 1e-13 * abs(value) + self.posterior.error(value, self.checked(end.points))
+        uncertainty = np.where(end.isolated, 0, np.inf)
+        return Minima.of(0, end.points, value, error, end.converged, 1, uncertainty)
 
-    def error(self, function: Callable[[Objective], Array], value: Array) -> float:
-        """Return the error of integration in some function of the risk."""
-        return self.cloud.error(value, np.array([*map(function, self.checks)]))
+    def checked(self, point: Array) -> Array:
+        """Return the risk of one map by each of the other rules."""
+        return np.array([check.value(ONE, point) for check in self.checks])
 
     def drift(self, point: Array, rng: np.random.Generator) -> float:
         """Return the most that the other Gauss rule's gradient, near a minimum, would move it.
@@ -64,7 +63,7 @@ class _Descents:
         """
         family, (check,) = self.risk.family, self.checks
         basis = family.basis(point)
-        steps = NEARBY * self.cloud.nodes.spread * directions(PROBES, family.dim, rng)
+        steps = NEARBY * self.posterior.nodes.spread * directions(PROBES, family.dim, rng)
         items, near = ONE.repeat(PROBES), around(family, point, steps[None])
         ours, theirs = (risk.jet(items, near, family.basis(near)) for risk in (self.risk, check))
         inverse = np.linalg.pinv(ours.hessian.mean(axis=0))
@@ -79,17 +78,17 @@ class _Descents:
     def _contends(self, point: Array) -> bool:
         """Say whether the sample leaves it open that a map is as good as the best so far."""
         best = min(self.ends, key=lambda end: end.value[0]).points
-        excess = np.subtract(*(self.rough.losses(self.rough.pairs, p) for p in (point, best)))
+        excess = np.subtract(*(self.thinned.losses(self.thinned.pairs, p) for p in (point, best)))
         return not excess.mean() > 6 * excess.std() / excess.size**0.5
 
     def __call__(self, turn: Round) -> Minima:
         """Descend from maps of the posterior, where a narrow loss has minima, and from others."""
-        nodes, count = self.cloud.nodes, turn.size // 2
+        nodes, count = self.posterior.nodes, turn.size // 2
         drawn = nodes.points[turn.rng.choice(len(nodes.points), count, p=nodes.weights)]
         wide = self.risk.family.scatter(drawn, self.risk.units.repeat(count, axis=0), turn.rng)
-        rough = self.rough.descend(ONE.repeat(2 * count), np.concatenate([drawn, wide]))
+        ends = self.thinned.descend(ONE.repeat(2 * count), np.concatenate([drawn, wide]))
         found, limit = [], len(self.seen) + RIVALS
-        for point in rough.points[rough.last[0].argsort(), None]:
+        for point in ends.points[ends.last[0].argsort(), None]:
             gaps = self.apart(np.concatenate(self.seen), point)
             if gaps.min() <= SAME:
                 found.append(self.ends[gaps.argmin()])
@@ -101,39 +100,34 @@ class _Descents:
 
 
 @np.errstate(all="ignore")
-def least_risk(
-    risk: Objective, checks: list[Pairs], cloud: Cloud, sample: int, rng: np.random.Generator
-) -> tuple[Array, float]:
+def least_risk(risk: Risk, sample: int, rng: np.random.Generator) -> tuple[Array, float]:
     """Return the least minimum of a risk and its error, unless another ties with it.
 
-    ``checks`` are the pairs of the cloud's other rules. Descents begin on ``sample`` pairs.
+    Descents begin on ``sample`` pairs.
     """
-    minima = _Descents(risk, checks, cloud, sample, rng)
+    minima, posterior = _Descents(risk, sample, rng), risk.posterior
     best = multistart(minima, None, ROUNDS, known=minima.ends[0])
     if best.outcome[0] != Outcome.FOUND:
         raise NotConverged("the least posterior risk could not be established by a bounded search")
-    point, lowest = best.points, best.lowest
-    others = [check.descend(ONE, point).points for check in minima.checks]
-    error = minima.cloud.error(point[0], np.concatenate(others))
+    point = best.points
+    others = np.concatenate([check.descend(ONE, point).points for check in minima.checks])
+    error = posterior.error(point[0], others)
     # Only the maps that are past a quarter turn, a distance of 2, come near the corner of an angle.
-    broad = np.linalg.norm(rows_of(cloud.nodes.points - point), axis=1).max() > 2
-    if cloud.shares is None and isinstance(risk, Angles) and broad:
+    broad = np.linalg.norm(rows_of(posterior.nodes.points - point), axis=1).max() > 2
+    if posterior.shares is None and isinstance(risk.objective, Angles) and broad:
         error = max(error, minima.drift(point, rng))
-    blur = minima.apart(np.concatenate(others), point).max()
-    if (lowest.uncertainty == np.inf).all():
+    if (best.lowest.uncertainty == np.inf).all():
         raise undetermined()
+    least_gap = max(SAME, 2 * minima.apart(others, point).max())
     for end in minima.ends:
-        if (gap := minima.apart(end.points, point)[0]) > max(SAME, 2 * blur):
-            difference = partial(_difference, point, end.points)
+        gap = minima.apart(end.points, point)[0]
+        if gap > least_gap:
+            # The rules err alike at both maps, so the error of the difference is what counts.
             excess = end.value - best.value
-            noise = minima.error(difference, excess)
+            noise = posterior.error(excess, minima.checked(end.points) - minima.checked(point))
             if tied(excess, 0, noise + 1e-11 * abs(best.value), gap).any():
                 raise undetermined()
     return point[0], error
-
-
-def _difference(first: Array, second: Array, risk: Objective) -> Array:
-    return risk.value(ONE, second) - risk.value(ONE, first)
 
 
 def undetermined() -> NotUnique:

@@ -1,4 +1,4 @@
-"""`Likelihood`: that of one problem, and where in the family to look for its posterior."""
+"""`PairLikelihood`: that of one problem, and where in the family to look for its posterior."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ import numpy as np
 
 from symgeo._core import Array
 from symgeo._solvers import Outcome
-from symgeo.regression.bayes.peaks import Density
-from symgeo.regression.bayes.sequential_monte_carlo import Broad
+from symgeo.regression.bayes.peaks import LogDensity
+from symgeo.regression.bayes.sequential_monte_carlo import Reference
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.families.parametric import Parametric
@@ -21,7 +21,7 @@ from symgeo.regression.pairs import Pairs
 
 
 @dataclass(frozen=True)
-class Likelihood:
+class PairLikelihood:
     """The function exp(total·the mean log-likelihood of the pairs)."""
 
     family: Family
@@ -29,17 +29,17 @@ class Likelihood:
     total: float
     function: Callable[[Array, Array], Array] | None
     """The logarithm of a response's density given the image. None is −½|y − γx|²."""
-    alone: bool
+    flat_prior: bool
     """Whether the prior is flat, so that the data alone must determine the map."""
 
     @cached_property
-    def density(self) -> Density:
+    def density(self) -> LogDensity:
         """The logarithm of the likelihood."""
         family, pairs, total, function = self.family, self.pairs, self.total, self.function
         units = np.ones((1, family.dim))
         if function:
-            surprise = Differenced(family, pairs, units, lambda y, z: -function(y, z))
-            return lambda points: -total * surprise.value(np.zeros(len(points), int), points)
+            negative = Differenced(family, pairs, units, lambda y, z: -function(y, z))
+            return lambda points: -total * negative.value(np.zeros(len(points), int), points)
         if isinstance(family, Matrices):
             few = pairs.condensed()
             return partial(_quadratic, total, few.x[0].T, few.y[0].T)
@@ -69,11 +69,14 @@ class Likelihood:
 
     @cached_property
     def _location(self) -> tuple[Array, Array]:
-        """A map, and steps from it in each coordinate, within which to expect the posterior."""
+        """A map, and steps from it in each coordinate, within which to expect the posterior.
+
+        A step is a third of a finite range, or else three standard errors where those are known.
+        """
         family, centre, (lo, hi) = self.family, self.family.centres(1), self._ranges
         scales = family.units(self.pairs, centre)[0]
         if not self.bounded:
-            if self.alone:
+            if self.flat_prior:
                 self.fit.checked(())
             if found := self.fit.outcome[0] == Outcome.FOUND:
                 centre = self.fit.points
@@ -83,11 +86,11 @@ class Likelihood:
         return centre, np.where(np.isinf(hi - lo), scales, (hi - lo) / 3)
 
     @cached_property
-    def broad(self) -> Broad:
-        """The uniform distribution or, in unbounded coordinates, a wide Student's t."""
+    def reference(self) -> Reference:
+        """The uniform distribution or, in unbounded coordinates, a wide Student's t₃."""
         family = self.family
         if isinstance(family, Orbits):
-            return Broad(family.random, lambda points: np.zeros(len(points)))
+            return Reference(family.random, lambda points: np.zeros(len(points)))
         (lo, hi), (centre, scales) = self._ranges, self._location
         free = np.isinf(hi - lo)
         if isinstance(family, Parametric):
@@ -95,24 +98,22 @@ class Likelihood:
 
         def draw(count: int, rng: np.random.Generator) -> Array:
             wide = scales * rng.standard_t(3, (count, family.dim))
-            steps = np.where(
-                free, wide, np.where(free, 0, lo) + 3 * scales * rng.random(wide.shape)
-            )
-            return centre + family.tangents(family.basis(centre), steps)
+            uniform = np.where(free, 0, lo) + 3 * scales * rng.random(wide.shape)
+            return centre + family.tangents(family.basis(centre), np.where(free, wide, uniform))
 
         def density(points: Array) -> Array:
             steps = family.coordinates(centre, points)
             logs = -2 * np.log1p((steps / scales)[:, free] ** 2 / 3).sum(axis=1)
             return np.where(((steps >= lo) & (steps <= hi)).all(axis=1), logs, -np.inf)
 
-        return Broad(draw, density)
+        return Reference(draw, density)
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
         """Return maps from all over the family, each with a long step in each coordinate.
 
         In coordinates without bounds, half are near the fit and half on the scale of the data.
         """
-        family, points = self.family, self.broad.draw(count, rng)
+        family, points = self.family, self.reference.draw(count, rng)
         scales = np.tile(self._location[1], (count, 1))
         if not self.bounded:
             centres = family.centres(len(points[::2]))

@@ -7,6 +7,7 @@ the far tail of a narrow peak shows even on a slope. Each such rise is followed 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,27 +16,14 @@ import numpy as np
 from symgeo._core import EPSILON, Array, chunks
 from symgeo.distributions.interface import rotations
 from symgeo.manifolds import SO
-from symgeo.regression.bayes.peaks import (
-    DEEPEST,
-    TALL,
-    Density,
-    Guide,
-    Peak,
-    around,
-    bisect,
-    climb,
-    directions,
-    explained,
-    guide_to,
-    profiles,
-    rows_of,
-    strictly_inside,
-)
+from symgeo.regression.bayes import peaks
+from symgeo.regression.bayes.peaks import DEEPEST, Laplace, LogDensity, Peak, directions, rows_of
 from symgeo.regression.bayes.sequential_monte_carlo import mover
+from symgeo.regression.bayes.term import PriorTerm
 from symgeo.regression.families.family import Family
 
-SO3 = SO(3)
 ORDER = 8
+"""That of the differences."""
 LENGTH = 32
 """The points of a random line."""
 CONTRAST = 100
@@ -45,31 +33,14 @@ ALIKE = 0.1
 FOLLOWED = 24
 """The rises that are followed in each round."""
 MAX_PEAKS = 24
+"""The most peaks that are split off and integrated apart."""
 
 Draw = Callable[[int, np.random.Generator], tuple[Array, Array]]
 """Gives maps from all over the family, each with a long step in each coordinate."""
 
 
-class Survey(NamedTuple):
-    """What a search found of the logarithm of a density."""
-
-    peaks: list[Peak]
-    """The narrow peaks and dips."""
-    guides: list[Guide]
-    """One for each tall peak."""
-    floor: float
-    """The level from which the tall peaks rise."""
-    highest: float
-    smooth: bool
-    """Whether it saw no jump."""
-    crowded: float
-    """If the tall peaks are too many for guides, as on a ridge, the share of the family in them."""
-    resolution: float
-    """The distance from a map to the nearest one that was tried, at its largest."""
-
-
 class _Rises(NamedTuple):
-    """Places where a line is rough: the point, its neighbours, and how rough it is."""
+    """Places where a line is not smooth: the point, its neighbours, and the difference there."""
 
     points: Array
     before: Array
@@ -78,6 +49,12 @@ class _Rises(NamedTuple):
     """The spacing of the line, as a step in each coordinate."""
     scales: Array
     size: Array
+
+    def take(self, chosen: Array) -> _Rises:
+        return _Rises(*(part[chosen] for part in self))
+
+    def join(self, *others: _Rises) -> _Rises:
+        return _Rises(*map(np.concatenate, zip(self, *others, strict=True)))
 
 
 @lru_cache(maxsize=1)
@@ -96,7 +73,7 @@ def _lattice(side: int) -> Array:
 
 def _lines(family: Family, draw: Draw, count: int) -> Iterator[tuple[Array, Array, Array]]:
     """Yield lines of about ``count`` maps in all, with the spacing and the long steps of each."""
-    if family.over == SO3:
+    if family.over == SO(3):
         lattice = _lattice(side := round((count / 8) ** (1 / 3)))
         for part in chunks(len(lattice), 9 * side, 200_000):
             ones = np.ones((len(lattice[part]), 3))
@@ -117,7 +94,7 @@ def _lines(family: Family, draw: Draw, count: int) -> Iterator[tuple[Array, Arra
 
 
 def _rises(lines: Array, values: Array, steps: Array, scales: Array) -> _Rises:
-    """Return the roughest place of each line that is much rougher there than elsewhere."""
+    """Return the place of each line's largest difference, if that is far above its others."""
     if not (finite := np.isfinite(values)).all():
         values = np.where(values == -np.inf, values[finite].min(initial=0) - DEEPEST, values)
     differences = values @ np.diff(np.eye(values.shape[1]), ORDER)
@@ -126,9 +103,9 @@ def _rises(lines: Array, values: Array, steps: Array, scales: Array) -> _Rises:
     differences[broken] = np.nan_to_num(np.diff(values[broken], ORDER))
     sizes = np.sort(abs(differences))
     noise = 2**ORDER * EPSILON * (1 + np.fmax.reduce(abs(values), axis=1))
-    (rough,) = np.nonzero(sizes[:, -1] > CONTRAST * (sizes[:, sizes.shape[1] // 4] + noise))
-    worst = abs(differences[rough]).argmax(axis=1)
-    padded = np.pad(differences[rough], [(0, 0), (1, 1)])
+    (uneven,) = np.nonzero(sizes[:, -1] > CONTRAST * (sizes[:, sizes.shape[1] // 4] + noise))
+    worst = abs(differences[uneven]).argmax(axis=1)
+    padded = np.pad(differences[uneven], [(0, 0), (1, 1)])
     left, size, right = np.take_along_axis(padded, worst[:, None] + np.arange(3), axis=1).T
     # One high value enters with binomial coefficients of alternating sign, and their ratio tells
     # its place. Where the function is smooth, neighbouring differences are alike.
@@ -138,13 +115,13 @@ def _rises(lines: Array, values: Array, steps: Array, scales: Array) -> _Rises:
     place = worst + np.where(forward, place, ORDER - place).round().astype(int)
     near = np.clip(place[:, None] + [0, -1, 1], 0, values.shape[1] - 1)
     kept = ratio < ALIKE
-    rough = rough[kept]
-    at, before, after = lines[rough, near[kept].T]
-    return _Rises(at, before, after, steps[rough], scales[rough], abs(size[kept]))
+    uneven = uneven[kept]
+    at, before, after = lines[uneven, near[kept].T]
+    return _Rises(at, before, after, steps[uneven], scales[uneven], abs(size[kept]))
 
 
-def _confirmed(family: Family, density: Density, rises: _Rises) -> _Rises:
-    """Return the rises that are still rough at a quarter of the spacing, the roughest first.
+def _confirmed(family: Family, density: LogDensity, rises: _Rises) -> _Rises:
+    """Return the rises that still show at a quarter of the spacing, the largest first.
 
     The differences of a smooth function then fall by 4⁸.
     """
@@ -155,44 +132,46 @@ def _confirmed(family: Family, density: Density, rises: _Rises) -> _Rises:
     values = density(family.retract(origins, moves.reshape(origins.shape))).reshape(ORDER + 1, -1)
     smooth = abs(np.diff(values, ORDER, axis=0)[0]) < CONTRAST * 4.0**-ORDER * rises.size
     order = np.argsort(-rises.size)
-    return _Rises(*(part[order[~smooth[order]]] for part in rises))
+    return rises.take(order[~smooth[order]])
 
 
-def _zoom(family: Family, density: Density, points: Array, steps: Array) -> Array:
+def _zoom(family: Family, density: LogDensity, points: Array, steps: Array) -> Array:
     """Move each point to the highest of many others about it, in ever smaller balls."""
     rng, count, items = np.random.default_rng(0), 192, np.arange(len(points))
     for radius in (1, 0.4, 0.1):
         ball = directions(count, family.dim, rng) * rng.random((count, 1)) ** (1 / family.dim)
         ball[0] = 0
-        trials = around(family, points, radius * ball * steps[:, None])
+        trials = peaks.around(family, points, radius * ball * steps[:, None])
         values = np.nan_to_num(density(trials), nan=-np.inf).reshape(len(points), count)
         points = trials[items * count + values.argmax(axis=1)]
     return points
 
 
-def _followed(family: Family, density: Density, rises: _Rises) -> list[Peak]:
+def _followed(family: Family, density: LogDensity, rises: _Rises) -> list[Peak]:
     """Return the peaks, and then the dips, to which some rises lead."""
-    peaks = []
+    found = []
     for sign in (1, -1):
 
         def signed(points: Array, sign: int = sign) -> Array:
             return np.minimum(sign * density(points), 1e6) if sign < 0 else density(points)
 
         near = _zoom(family, signed, rises.points, rises.steps)
-        found = profiles(family, signed, climb(family, signed, near, rises.steps), rises.scales)
-        peaks += [p._replace(top=sign * p.top, height=sign * p.height) for p in found if p.narrow]
-    return peaks
+        ends = peaks.profiles(
+            family, signed, peaks.maximise(family, signed, near, rises.steps), rises.scales
+        )
+        found += [p._replace(top=sign * p.top, height=sign * p.height) for p in ends if p.narrow]
+    return found
 
 
-def _jumps(family: Family, density: Density, rises: _Rises) -> bool:
+def _jumps(family: Family, density: LogDensity, rises: _Rises) -> bool:
     """Say whether the density jumps at any of some rises. To underflow is not to jump."""
-    ends = np.array([*map(density, bisect(family, density, rises.before, rises.after))])
+    ends = np.array([*map(density, peaks.close_in(family, density, rises.before, rises.after))])
     return bool(((np.ptp(ends, axis=0) > 1e-5) & (ends.max(axis=0) > -700)).any())
 
 
 def _distances(family: Family, probes: Array, lines: Array) -> Array:
     """Return the distance, in coordinates, from each of some maps to the nearest on the lines."""
-    if family.over == SO3:  # The lattice's covering radius is √5/4 of its side, and it is skewed.
+    if family.over == SO(3):  # The lattice's covering radius is √5/4 of its side, and it is skewed.
         return np.full(len(probes), 1.1 * 5**0.5 / 4 * np.pi / lines.shape[1])
     rows = lines.reshape(-1, probes[0].size) - probes[0].ravel()
     probes = rows_of(probes - probes[0])
@@ -200,60 +179,72 @@ def _distances(family: Family, probes: Array, lines: Array) -> Array:
     return abs(squares) ** 0.5 / np.linalg.norm(family.basis(family.centres(1))[0, 0])
 
 
-@np.errstate(all="ignore")
-def survey(
-    family: Family, density: Density, draw: Draw, count: int, hints: tuple[Array, Array] | None
-) -> Survey:
-    """Search about ``count`` maps. ``hints`` are more places to look, with their long steps."""
-    density, found, levels = strictly_inside(family, density, np.nan), [], []
+def _repeats(family: Family, peak: Peak, earlier: list[Peak]) -> bool:
+    """Say whether a peak is within the width of an earlier one."""
+    others = np.array([other.point for other in earlier])
+    ways = family.coordinates(peak.point[None], others) / [other.widths for other in earlier]
+    return bool((np.linalg.norm(ways, axis=1) < 1).any())
+
+
+def _scan(
+    family: Family, density: LogDensity, draw: Draw, count: int
+) -> tuple[_Rises, Array, float]:
+    """Return the rises on lines of about ``count`` maps, the values seen, and the resolution."""
     probes, distances = draw(32, np.random.default_rng(1))[0], np.full(32, np.inf)
+    rises, seen = [], []
     for lines, steps, scales in _lines(family, draw, count):
-        values = density(lines.reshape(-1, *lines.shape[2:])).reshape(lines.shape[:2])
-        found.append(_rises(lines, values, steps, scales))
+        seen.append(density(lines.reshape(-1, *lines.shape[2:])))
+        rises.append(_rises(lines, seen[-1].reshape(lines.shape[:2]), steps, scales))
         distances = np.minimum(distances, _distances(family, probes, lines))
-        levels.append(values.ravel())
-    seen = np.concatenate(levels)
-    highest, ordinary = np.nanmax(seen), np.nanmedian(seen[::61])
-    rises = _Rises(*map(np.concatenate, zip(*found, strict=True)))
-    rises = _confirmed(family, density, rises)
-    peaks: list[Peak] = []
-    guides: list[Guide] = []
-    floor, jumps = np.inf, False
+    return _confirmed(family, density, _Rises.join(*rises)), np.concatenate(seen), distances.max()
+
+
+@np.errstate(all="ignore")
+def search(
+    family: Family, term: PriorTerm, draw: Draw, count: int, hints: tuple[Array, Array] | None
+) -> tuple[list[PriorTerm], float]:
+    """Search a term at about ``count`` maps, and at any ``hints``: maps with their long steps.
+
+    Returns
+    -------
+    parts : list of PriorTerm
+        The term split at its tall peaks, the remainder first. If it has more than `MAX_PEAKS`, as
+        on a ridge, it stays whole and is marked as ``crowded``.
+    resolution : float
+        The distance from a map to the nearest one that was tried, at its largest.
+    """
+    density = peaks.strictly_inside(family, term.density, np.nan)
+    rises, seen, resolution = _scan(family, density, draw, count)
+    ordinary, floor, jumps = np.nanmedian(seen[::61]), np.inf, False
+    found: list[Peak] = []
+    fits: list[Laplace] = []
     while len(rises.size) or hints:
         # Spread over all sizes, so that one strong feature does not hide a faint one.
         chosen = np.unique(np.linspace(0, len(rises.size) - 1, FOLLOWED).astype(int))
         chosen = chosen[: len(rises.size)]
-        batch, known = _Rises(*(part[chosen] for part in rises)), len(guides)
+        batch, known = rises.take(chosen), len(fits)
         jumps = jumps or (len(chosen) > 0 and _jumps(family, density, batch))
         if hints:
             points, scales = hints
             more = _Rises(points, points, points, scales / 100, scales, scales[:, 0])
-            batch, hints = _Rises(*map(np.concatenate, zip(batch, more, strict=True))), None
+            batch, hints = batch.join(more), None
         for peak in _followed(family, density, batch):
-            point = peak.point[None]
-            if explained(guides, point, peak.top - 1)[0] or _repeats(family, peak, peaks):
+            covered = peaks.explained(fits, peak.point[None], peak.top - 1)[0]
+            if covered or (found and _repeats(family, peak, found)):
                 continue
-            peaks.append(peak)
-            if peak.height > TALL:
-                guides.append(guide_to(family, density, peak))
+            found.append(peak)
+            if peak.height > peaks.TALL:
+                fits.append(peaks.approximate(family, density, peak))
                 floor = min(floor, peak.top - peak.height, max(ordinary, peak.top - DEEPEST))
-        if len(guides) > MAX_PEAKS:
-            top = max(peak.top for peak in peaks)
-            share = (1 + (seen > top - 1).sum()) / count
-            return Survey(peaks, [], floor, top, False, share, float(distances.max()))
-        if len(guides) == known:
+        if len(fits) > MAX_PEAKS or len(fits) == known:
             break
-        left = ~explained(guides, rises.points, floor - 40)
+        left = ~peaks.explained(fits, rises.points, floor - 40)
         left[chosen] = False
-        rises = _Rises(*(part[left] for part in rises))
-    highest = max([highest, *(peak.top for peak in peaks)])
-    return Survey(peaks, guides, floor, highest, not jumps, 0, float(distances.max()))
-
-
-def _repeats(family: Family, peak: Peak, peaks: list[Peak]) -> bool:
-    """Say whether a peak is within the width of an earlier one."""
-    if not peaks:
-        return False
-    others = np.array([other.point for other in peaks])
-    ways = family.coordinates(peak.point[None], others) / [other.widths for other in peaks]
-    return bool((np.linalg.norm(ways, axis=1) < 1).any())
+        rises = rises.take(left)
+    top = max((peak.top for peak in found), default=-np.inf)
+    term = replace(term, plain=not found, peaks=found, expr=None)
+    if len(fits) > MAX_PEAKS:
+        share = (1 + (seen > top - 1).sum()) / count
+        return [replace(term, highest=top, smooth=False, crowded=share)], float(resolution)
+    term = replace(term, highest=max(np.nanmax(seen), top), smooth=not jumps)
+    return term.split(fits, floor), float(resolution)

@@ -1,32 +1,32 @@
-"""Local maxima of the logarithm of a density: how to climb to them, and what they look like."""
+"""Local maxima of the logarithm of a density: how to find them, and what they look like."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from symgeo._core import Array
+from symgeo._core import Array, linalg
 from symgeo.regression.families.family import Family
-from symgeo.regression.families.matrices import Orbits
+from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.families.parametric import Parametric
 from symgeo.regression.losses import Differenced
 from symgeo.regression.pairs import Pairs
 
-Density = Callable[[Array], Array]
+LogDensity = Callable[[Array], Array]
 """The logarithm of a density at points, up to a constant."""
 
 LADDER = 2.0 ** -np.arange(30)
 """The distances at which a peak's profile is taken, in long steps of the family."""
 NARROW = 0.2
 """The width of a narrow peak in long steps, up to dimension 3. In more, its volume is the same."""
-MAX_CLIMB = 40
-"""Steps of Newton's method. A climb that needs more is running off, or along a ridge."""
+MAX_STEPS = 40
+"""Steps of Newton's method. An ascent that needs more is running off, or along a ridge."""
 TALL = 2
 """A peak is integrated apart from the rest if its logarithm stands this high."""
 DEEPEST = 50
@@ -51,7 +51,7 @@ def rows_of(points: Array) -> Array:
     return points.reshape(len(points), math.prod(points.shape[1:]))
 
 
-def strictly_inside(family: Family, density: Density, outside: float) -> Density:
+def strictly_inside(family: Family, density: LogDensity, outside: float) -> LogDensity:
     """Return the density, with another value on the ends of ranges, where it may have a pole."""
     if not isinstance(family, Parametric):
         return density
@@ -87,15 +87,34 @@ class _Depth(Differenced):
         return np.where(np.isfinite(values), values, np.inf)
 
 
-def climb(family: Family, function: Density, starts: Array, units: Array) -> Array:
+def maximise(family: Family, function: LogDensity, starts: Array, units: Array) -> Array:
     """Return the local maxima that Newton's method reaches. Each start has a row of long steps."""
     none, function = np.zeros((len(starts), 0, 0)), strictly_inside(family, function, -np.inf)
     depth = _Depth(family, Pairs(none, none), units, function)  # type: ignore[arg-type]
-    return depth.descend(np.arange(len(starts)), starts, MAX_CLIMB).points
+    return depth.descend(np.arange(len(starts)), starts, MAX_STEPS).points
 
 
-def bisect(family: Family, function: Density, first: Array, second: Array) -> tuple[Array, Array]:
-    """Bring pairs of points together, keeping the half over which a function changes more."""
+def promising(
+    family: Family, function: LogDensity, points: Array, scale: Array, candidates: int
+) -> Array:
+    """Return the indices of the highest points, first those farthest from any higher one.
+
+    Those are likely to lie under different maxima (nearest-better clustering).
+    """
+    values = np.nan_to_num(strictly_inside(family, function, np.nan)(points), nan=-np.inf)
+    best = np.argsort(-values)[:candidates]
+    places = rows_of(points[best]) / (1 if isinstance(family, Matrices) else scale)
+    gaps = cdist(places, places).min(1, where=np.tri(len(best), k=-1, dtype=bool), initial=np.inf)
+    return best[np.argsort(-gaps)]
+
+
+def close_in(
+    family: Family, function: LogDensity, first: Array, second: Array
+) -> tuple[Array, Array]:
+    """Bring pairs of maps together by bisection, keeping the half with the greater change.
+
+    Where the function jumps between a pair, the two end on either side of the jump.
+    """
     ends, items = np.stack([first, second]), np.arange(len(first))
     values = np.nan_to_num([function(first), function(second)], neginf=-1e300)
     for _ in range(48):
@@ -107,7 +126,7 @@ def bisect(family: Family, function: Density, first: Array, second: Array) -> tu
 
 
 @np.errstate(invalid="ignore")
-def profiles(family: Family, density: Density, points: Array, scales: Array) -> list[Peak]:
+def profiles(family: Family, density: LogDensity, points: Array, scales: Array) -> list[Peak]:
     """Return those of the points that stand out from their surroundings, the highest first.
 
     A direction counts as falling if both ways along it fall, so a slope or a cliff is no peak.
@@ -131,13 +150,13 @@ def profiles(family: Family, density: Density, points: Array, scales: Array) -> 
     return peaks
 
 
-class Guide(NamedTuple):
-    """A simple density that is like a peak, and leads to it from anywhere.
+class Laplace(NamedTuple):
+    """The Laplace approximation of a peak, which has no other maximum and so leads to it.
 
-    It is linear in the entries on an orbit, with the matrix ``slope``, and quadratic elsewhere.
+    Its logarithm is ⟨slope, γ⟩ plus a constant on an orbit, and elsewhere it is quadratic.
     """
 
-    density: Density
+    density: LogDensity
     slope: Array | None
 
     @property
@@ -145,20 +164,23 @@ class Guide(NamedTuple):
         """Whether, on SO(3), it is much longer about one axis than it is wide."""
         if self.slope is None or self.slope.shape != (3, 3):
             return False
-        first, second, third = np.linalg.svd(self.slope, compute_uv=False)
-        return bool(second + third * np.sign(np.linalg.det(self.slope)) < first / 30)
+        first, second, third = linalg.signed_svd(self.slope)[1]
+        return bool(second + third < first / 30)
 
 
 @np.errstate(all="ignore")
-def guide_to(family: Family, density: Density, peak: Peak) -> Guide:
-    """Fit a guide to the density near a peak. Where that gives no peak there, take a round one."""
+def approximate(family: Family, density: LogDensity, peak: Peak) -> Laplace:
+    """Fit a `Laplace` by least squares, to the density at random points within a peak's widths.
+
+    Where the fit has no peak there, an isotropic one of that width takes its place.
+    """
     centre, dim = peak.point[None], family.dim
     count = 8 * (centre.size + dim**2)
     rng = np.random.default_rng(0)
     steps = directions(count, dim, rng) * rng.uniform(0.3, 1, (count, 1)) * peak.widths
     points = around(family, centre, steps[None])
     rises = strictly_inside(family, density, np.nan)(points) - peak.top
-    if peak.height > TALL:  # The guide is to match what the peak adds to its surroundings.
+    if peak.height > TALL:  # The fit is to match what the peak adds to its surroundings.
         rises = np.log(np.exp(rises) - np.exp(-peak.height))
         peak = peak._replace(top=peak.top + (own := np.log1p(-np.exp(-peak.height))))
         rises -= own
@@ -167,10 +189,10 @@ def guide_to(family: Family, density: Density, peak: Peak) -> Guide:
         # Directions in which the points differ only by rounding are left out.
         noise = 1e-13 * family.size / peak.widths.max()
         slope = np.linalg.lstsq(rows_of(points - centre), rises, noise)[0].reshape(centre.shape)
-        summit = family.nearest(slope)[0]
-        if not (np.sum(slope * (summit - centre)) < 1 and rises.min(initial=0) < -0.01):
+        mode = family.nearest(slope)[0]
+        if not (np.sum(slope * (mode - centre)) < 1 and rises.min(initial=0) < -0.01):
             slope = centre / np.sum((points[:1] - centre) ** 2 if len(points) else 1)
-        return Guide(partial(_linear, centre, peak.top, slope.ravel()), slope[0])
+        return Laplace(lambda p: peak.top + rows_of(p - centre) @ slope.ravel(), slope[0])
     steps = family.coordinates(centre, points) / peak.widths
     i, j = np.array([*combinations_with_replacement(range(dim), 2)]).T
     form = np.zeros((dim, dim))
@@ -179,14 +201,10 @@ def guide_to(family: Family, density: Density, peak: Peak) -> Guide:
     values, axes = np.linalg.eigh((form + form.T) / 2)
     values = np.maximum(values, 1e-12 * values[-1]) if values[-1] > 0.01 else np.ones(dim)
     root = axes * np.sqrt(values) / peak.widths[:, None]
-    return Guide(lambda p: peak.top - ((family.coordinates(centre, p) @ root) ** 2).sum(1), None)
+    return Laplace(lambda p: peak.top - ((family.coordinates(centre, p) @ root) ** 2).sum(1), None)
 
 
-def _linear(centre: Array, top: float, slope: Array, points: Array) -> Array:
-    return top + rows_of(points - centre) @ slope
-
-
-def explained(guides: Sequence[Guide], points: Array, level: Array | float) -> Array:
-    """Say at which points some guide is as high as a level."""
-    reached = [guide.density(points) >= level for guide in guides]
+def explained(fits: Sequence[Laplace], points: Array, level: Array | float) -> Array:
+    """Say at which points some approximation is as high as a level."""
+    reached = [fit.density(points) >= level for fit in fits]
     return np.any([np.zeros(len(points), dtype=bool), *reached], axis=0)

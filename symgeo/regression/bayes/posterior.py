@@ -1,29 +1,29 @@
-"""A posterior on a family of maps, and `Cloud`, its form as weighted points."""
+"""Posteriors on a family of maps: as weighted points, and as what a fit keeps of them."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.special import chdtri, logsumexp
 
 from symgeo._core import Array, stored_in
+from symgeo._solvers import monte_carlo
 from symgeo.errors import NotConverged
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Orbits
 
 LEVELS = 0.5 + np.tanh(np.linspace(-10, 10, 1001)) / 2
+"""The probabilities at which radii are tabulated: equal steps of the logit, from 2e-9 on."""
 NEGLIGIBLE = 1e-30
 """The share of a part that is left out. Its effect on the covariance, too, is lost in rounding."""
 ROUNDING = 2e-14
 """The relative error of a sum over the nodes."""
 AGREEMENT = 0.5
 """Samples whose means are further apart than this many spreads have found different modes."""
-STANDARD_ERRORS = 4
-"""The error that is stated after sampling. Student's t for 16 samples passes it once in 860."""
 
 
 class Posterior(ABC):
@@ -48,8 +48,6 @@ class NormalPosterior(Posterior):
     covariance: Array
 
     def radius(self, level: float) -> float:
-        from scipy.special import chdtri
-
         return chdtri(len(self.covariance), 1 - level) ** 0.5
 
 
@@ -85,18 +83,6 @@ class Nodes:
         return float(self.weights @ np.vecdot(gaps, gaps)) ** 0.5
 
     @staticmethod
-    def weighed(points: Array, logs: Array, depth: float = np.inf) -> tuple[Nodes, float]:
-        """Return nodes from the logarithms of their masses, and the logarithm of the whole mass.
-
-        Those that are ``depth`` below the heaviest are left out.
-        """
-        top = logs.max()
-        if not (kept := logs > top - depth).all():
-            points, logs = points[kept], logs[kept]
-        masses = np.exp(logs - top)
-        return Nodes(points, masses / masses.sum()), top + np.log(masses.sum())
-
-    @staticmethod
     def pooled(parts: Sequence[Nodes], shares: Array) -> Nodes:
         """Return the mixture whose weights are in proportion to the shares."""
         if len(parts) == 1:
@@ -106,7 +92,7 @@ class Nodes:
 
 
 @dataclass(frozen=True)
-class Part:
+class TermIntegral:
     """The posterior's share from one term of the prior, by several rules of integration.
 
     If ``random`` those are independent samples. If not, they are a rule and a cruder one.
@@ -120,6 +106,22 @@ class Part:
     """An error, relative to the spread, that the two rules may share."""
     rounding: float = 0.0
     """The rounding error of the masses."""
+
+    @staticmethod
+    def of_rules(rules: Iterable[tuple[Array, Array]], depth: float = np.inf) -> TermIntegral:
+        """Return it from each Gauss rule's maps and the logarithms of their masses.
+
+        Maps that are ``depth`` below the heaviest are left out.
+        """
+        nodes, totals = [], []
+        for points, logs in rules:
+            top = logs.max()
+            if not (kept := logs > top - depth).all():
+                points, logs = points[kept], logs[kept]
+            masses = np.exp(logs - top)
+            nodes.append(Nodes(points, masses / masses.sum()))
+            totals.append(top + np.log(masses.sum()))
+        return TermIntegral(nodes, np.array(totals))
 
     @property
     def mass(self) -> float:
@@ -136,8 +138,8 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Cloud:
-    """A rule of integration, and cruder ones that measure its error.
+class DiscretePosterior:
+    """A posterior as weighted maps, with cruder versions that measure the error of that.
 
     If there are ``shares``, the others are independent samples, of which it is that mixture. If
     not, there is one, of a lower order.
@@ -151,7 +153,7 @@ class Cloud:
     """An error that the others do not show, such as rounding."""
 
     @staticmethod
-    def of(family: Family, parts: Sequence[Part]) -> Cloud:
+    def of(family: Family, parts: Sequence[TermIntegral]) -> DiscretePosterior:
         """Return the sum of the parts."""
         top = max(part.mass for part in parts)
         parts = [part for part in parts if part.masses.max() > top + np.log(NEGLIGIBLE)]
@@ -171,15 +173,16 @@ class Cloud:
         if any(unseen):
             floor += np.average(unseen, weights=masses.sum(axis=1)) * rules[0].spread
         if not random:
-            return Cloud(family, rules[0], rules[1:], None, floor)
+            return DiscretePosterior(family, rules[0], rules[1:], None, floor)
         # Samples of one mode count alike. Otherwise each counts by the mass that it has found.
         alike = len(parts) == 1 and parts[0].gap < AGREEMENT
         shares = np.full(count, 1 / count) if alike else masses.sum(axis=0) / masses.sum()
         if shares.max() > 0.6:
-            raise NotConverged(
+            reason = (
                 "independent samples disagree on where the posterior's mass lies; raise samples"
             )
-        return Cloud(family, Nodes.pooled(rules, shares), rules, shares, floor)
+            raise NotConverged(reason, argument="samples")
+        return DiscretePosterior(family, Nodes.pooled(rules, shares), rules, shares, floor)
 
     def error(self, result: Array, others: Array) -> float:
         """Return the error of a result, given what the other rules make of it.
@@ -188,12 +191,13 @@ class Cloud:
         """
         gaps = (others - result).reshape(len(others), -1)
         if (shares := self.shares) is not None:
-            gaps = gaps * (shares / (1 - shares) * (1 - 1 / len(shares)) ** 0.5)[:, None]
+            # To leave out a sample would move the result by its gap times share/(1 − share).
+            gaps = monte_carlo.standard_error((gaps.T * (len(gaps) - 1) * shares / (1 - shares)).T)
         return float(np.hypot.reduce(abs(gaps).ravel()))
 
     def stated(self, error: float) -> float:
         """Return the distance within which a result is said to be right, given its `error`."""
-        return error * (1 if self.shares is None else STANDARD_ERRORS) + self.floor
+        return error * (1 if self.shares is None else monte_carlo.STANDARD_ERRORS) + self.floor
 
     @property
     def mean_error(self) -> float:
@@ -208,11 +212,9 @@ class Cloud:
         return self.family.nearest(mean[None])[0][0] if isinstance(self.family, Orbits) else mean
 
     def summary(self) -> TabulatedPosterior:
-        """Return what is kept of the posterior once the points are let go."""
-        weights, ways = (
-            self.nodes.weights,
-            self.family.coordinates(self.centre[None], self.nodes.points),
-        )
+        """Return the covariance and the quantiles of the Mahalanobis distance."""
+        weights = self.nodes.weights
+        ways = self.family.coordinates(self.centre[None], self.nodes.points)
         covariance = (ways.T * weights) @ ways
         scaled = ways / np.sqrt(covariance.diagonal())
         white = np.linalg.solve((scaled.T * weights) @ scaled, scaled.T)

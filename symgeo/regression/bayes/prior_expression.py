@@ -18,8 +18,15 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Compiled, Enclosure
 from symgeo.manifolds import ExponentialSum, total_degree
 from symgeo.regression.bayes.peak_search import Draw
-from symgeo.regression.bayes.peaks import Density, bisect, climb, rows_of, strictly_inside
-from symgeo.regression.bayes.term import Term
+from symgeo.regression.bayes.peaks import (
+    LogDensity,
+    close_in,
+    maximise,
+    promising,
+    rows_of,
+    strictly_inside,
+)
+from symgeo.regression.bayes.term import PriorTerm
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.families.parametric import Parametric
@@ -28,9 +35,7 @@ from symgeo.regression.pairs import read_vectors, variables_of
 PLAIN = 24
 """The degree of a polynomial with as much detail as a factor may have, to count as plain."""
 STARTS = 6
-
-Product = tuple[sympy.Expr, sympy.Expr]
-"""A factor and an exponent, which stand for factor·exp(exponent)."""
+"""The ascents to a maximum of each function."""
 
 
 def _switches(expr: sympy.Expr) -> Iterator[sympy.Expr]:
@@ -48,7 +53,7 @@ def _switches(expr: sympy.Expr) -> Iterator[sympy.Expr]:
             yield inner.base if inner.is_Pow else inner
 
 
-class Expression:
+class SymbolicPrior:
     """A prior in the variables of a family. ``draw`` gives maps from all over that."""
 
     def __init__(
@@ -64,13 +69,12 @@ class Expression:
         entries = read_vectors(family.write(points, (len(points),)), "a map", family.space)
         return variables_of(family.over, entries).T
 
-    def _function(self, expr: sympy.Expr) -> Density:
+    def _function(self, expr: sympy.Expr) -> LogDensity:
         compiled = Compiled(self.symbols, [expr])
         return lambda points: compiled(self._variables(points))[0][0]
 
-    def _density(self, products: Sequence[Product]) -> Density:
-        weight = ExponentialSum(self.symbols, *zip(*products, strict=True))
-        return lambda points: weight.log(self._variables(points))[0][0]
+    def _density(self, terms: ExponentialSum) -> LogDensity:
+        return lambda points: terms.log(self._variables(points))[0][0]
 
     @cached_property
     def _box(self) -> tuple[Array, Array]:
@@ -106,16 +110,15 @@ class Expression:
             return False
         return bool(Enclosure(self.symbols, [expr]).jet(*self._box).degree.sum() <= PLAIN)
 
-    def _summits(self, function: Density) -> tuple[Array, Array]:
+    def _maxima(self, function: LogDensity) -> tuple[Array, Array]:
         """Return local maxima of a function, from the best of many maps, and their long steps."""
         points, scales = self.draw(2048, np.random.default_rng(0))
-        values = np.nan_to_num(strictly_inside(self.family, function, np.nan)(points), nan=-np.inf)
-        best = np.argsort(-values)[np.geomspace(1, 256, STARTS).astype(int) - 1]
-        return climb(self.family, function, points[best], scales[best]), scales[best]
+        best = promising(self.family, function, points, scales[1], 256)[:STARTS]
+        return maximise(self.family, function, points[best], scales[best]), scales[best]
 
-    def _crossings(self, function: Density) -> tuple[Array, Array, Array]:
+    def _crossings(self, function: LogDensity) -> tuple[Array, Array, Array]:
         """Return a function's extremes, their long steps, and pairs of maps about its zeros."""
-        highs, lows = self._summits(function), self._summits(lambda p: -function(p))
+        highs, lows = self._maxima(function), self._maxima(lambda p: -function(p))
         others = self.draw(4 * STARTS, np.random.default_rng(1))
         points, scales = map(np.concatenate, zip(highs, lows, others, strict=True))
         above = function(points) > 0
@@ -125,7 +128,7 @@ class Expression:
         )
         pairs = points[first], points[second]
         if len(first):
-            pairs = bisect(self.family, lambda p: 1.0 * (function(p) > 0), *pairs)
+            pairs = close_in(self.family, lambda p: 1.0 * (function(p) > 0), *pairs)
         # Maps in different components of the family do not come together.
         met = abs(rows_of(pairs[0] - pairs[1])).sum(axis=1) < 1e-9 * scales.max()
         return points[: 2 * STARTS], scales[: 2 * STARTS], np.stack(pairs)[:, met]
@@ -146,7 +149,8 @@ class Expression:
         points, scales = map(np.concatenate, zip(*found, strict=True))
         return points, scales
 
-    def _require_continuous(self, density: Density) -> None:
+    def _require_continuous(self, density: LogDensity) -> None:
+        """Raise if the prior differs on the two sides of a zero of one of its `_switches`."""
         for switch in dict.fromkeys(x for x in _switches(self.expr) if x.free_symbols):
             if self._is_positive(switch) or self._is_positive(-switch):
                 continue
@@ -160,36 +164,35 @@ class Expression:
                     f"prior jumps where {switch} = 0; it must be continuous", argument="prior"
                 )
 
-    def _is_density(self, products: Sequence[Product]) -> bool:
-        """Say whether a sum of products is nowhere negative, by an enclosure or else a search."""
-        if all(self._is_positive(factor) for factor, _ in products):
+    def _is_density(self, terms: ExponentialSum) -> bool:
+        """Say whether a sum is nowhere negative, by an enclosure or else a search."""
+        expr = terms.expr if len(terms.factors) != 1 else terms.factors[0]
+        if all(map(self._is_positive, terms.factors)) or self._is_positive(expr):
             return True
-        expr = _written(products) if len(products) > 1 else products[0][0]
-        if self._is_positive(expr):
-            return True
-        function = self._function(-expr)
-        points = (self._summits(function) if self._is_plain(expr) else self.hints(expr))[0]
-        points = np.concatenate([points, self.draw(64, np.random.default_rng(0))[0]])
-        weight = ExponentialSum(self.symbols, *zip(*products, strict=True))
+        lows = self._maxima(self._function(-expr)) if self._is_plain(expr) else self.hints(expr)
+        points = np.concatenate([lows[0], self.draw(64, np.random.default_rng(0))[0]])
         scaled = strictly_inside(
-            self.family, lambda p: weight.scaled(self._variables(p))[1][0][0], 0
+            self.family, lambda p: terms.scaled(self._variables(p))[1][0][0], 0
         )
         # A zero may be passed by rounding.
         return bool(((values := scaled(points)) >= -1e-12 * np.median(abs(values[-64:]))).all())
 
-    def _term(self, products: Sequence[Product]) -> Term:
-        density, (factor, exponent) = self._density(products), products[0]
-        if len(products) == 1 and exponent.is_polynomial(*self.symbols) and self._is_plain(factor):
+    def _term(self, terms: ExponentialSum) -> PriorTerm:
+        """Return a sum with what its form shows. The most is known of p·exp(polynomial)."""
+        density, ((exponent, factor), *others) = self._density(terms), terms.parts.items()
+        if not others and exponent.is_polynomial(*self.symbols) and self._is_plain(factor):
             if not exponent.free_symbols:
-                return Term(density)
+                return PriorTerm(density)
             if (slope := self._slope(function := self._function(exponent))) is not None:
-                return Term(density, slope, self._density([(factor, sympy.S.Zero)]))
+                alone = ExponentialSum(self.symbols, {sympy.S.Zero: factor})
+                return PriorTerm(density, slope, self._density(alone))
             if total_degree(exponent) <= PLAIN:
-                return Term(density, plain=self._is_plain(sympy.exp(exponent)), exponent=function)
-        expr = _written(products)
-        return Term(density) if self._is_plain(expr) else Term(density, plain=False, expr=expr)
+                plain = self._is_plain(sympy.exp(exponent))
+                return PriorTerm(density, plain=plain, exponent=function)
+        plain = self._is_plain(terms.expr)
+        return PriorTerm(density, plain=plain, expr=None if plain else terms.expr)
 
-    def _slope(self, exponent: Density) -> Array | None:
+    def _slope(self, exponent: LogDensity) -> Array | None:
         """Return F if a polynomial is ⟨F, γ⟩ plus a constant on an orbit, as −|γ − F|²/2 is."""
         if not isinstance(self.family, Orbits):
             return None
@@ -200,23 +203,22 @@ class Expression:
         return slope.reshape(points.shape[1:]) if linear else None
 
     @np.errstate(all="ignore")
-    def terms(self) -> list[Term]:
-        """Return the terms of the prior, or raise if it jumps or is negative."""
-        weight = ExponentialSum.of(self.symbols, self.expr)
-        products = list(zip(weight.factors, weight.exponents, strict=True))
-        self._require_continuous(self._density(products))
-        apart = [p for p in products if p[1].free_symbols and self._is_positive(p[0])]
-        rest = [p for p in products if p not in apart]
-        if len(products) > 1 and all(self._is_plain(f * sympy.exp(e)) for f, e in products):
-            apart, rest = [], products
+    def terms(self) -> list[PriorTerm]:
+        """Return the terms of the prior, or raise if it jumps or is negative.
+
+        Each positive p·exp(q) is a term by itself, unless all are plain or the rest is no density.
+        """
+        whole = ExponentialSum.of(self.symbols, self.expr)
+        self._require_continuous(self._density(whole))
+        parts = whole.parts.items()
+        apart = {q: p for q, p in parts if q.free_symbols and self._is_positive(p)}
+        if len(parts) > 1 and all(self._is_plain(p * sympy.exp(q)) for q, p in parts):
+            apart = {}
+        rest = ExponentialSum(self.symbols, {q: p for q, p in parts if q not in apart})
         if not self._is_density(rest):
-            if not apart or not self._is_density(products):
-                raise SymgeoError(
-                    "prior must be a density, but is negative or NaN somewhere", argument="prior"
-                )
-            apart, rest = [], products
-        return [self._term(part) for part in [rest, *([p] for p in apart)] if part]
-
-
-def _written(products: Sequence[Product]) -> sympy.Expr:
-    return sympy.Add(*(factor * sympy.exp(exponent) for factor, exponent in products))
+            if not apart or not self._is_density(whole):
+                reason = "prior must be a density, but is negative or NaN somewhere"
+                raise SymgeoError(reason, argument="prior")
+            apart, rest = {}, whole
+        sums = [rest, *(ExponentialSum(self.symbols, {q: p}) for q, p in apart.items())]
+        return [self._term(own) for own in sums if own.parts]

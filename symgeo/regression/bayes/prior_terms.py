@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from symgeo._core import Array, Rowwise
+from symgeo._core import Array, Numbers, Rowwise
 from symgeo.distributions import MatrixFisher
 from symgeo.errors import LimitExceeded, SymgeoError, brief
 from symgeo.manifolds import SO
-from symgeo.regression.bayes.peak_search import Draw, survey
-from symgeo.regression.bayes.peaks import Density, around, directions, rows_of, strictly_inside
-from symgeo.regression.bayes.prior_expression import Expression
-from symgeo.regression.bayes.term import Term
+from symgeo.regression.bayes.peak_search import Draw, search
+from symgeo.regression.bayes.peaks import LogDensity, around, directions, rows_of, strictly_inside
+from symgeo.regression.bayes.prior_expression import SymbolicPrior
+from symgeo.regression.bayes.term import PriorTerm
 from symgeo.regression.families.family import Family
 from symgeo.risk import LinearPrior, Prior, density_expression
 
@@ -28,18 +29,29 @@ DENSER = 16
 MAX_SEARCHED = 2**23
 
 
+class HasLogpdf(Protocol):
+    """A distribution of maps."""
+
+    def logpdf(self, x: Array, /) -> Numbers:
+        """Return the logarithm of the density."""
+
+
+PriorLike = Prior | HasLogpdf | Callable[[Array], Numbers]
+
+
 class PriorTerms:
     """The terms of a prior. One that shows no structure is searched, at maps from ``draw``."""
 
-    def __init__(self, family: Family, prior: Any, draw: Draw, samples: int) -> None:
+    def __init__(self, family: Family, prior: PriorLike | None, draw: Draw, samples: int) -> None:
         self.family, self.draw, self.count = family, draw, min(SEARCHED * samples, MAX_SEARCHED)
         self.conjugate = prior is None or isinstance(prior, MatrixFisher)
-        self.opaque = not (self.conjugate or isinstance(prior, Prior))
+        self.symbolic = prior is not None and (self.conjugate or isinstance(prior, Prior))
+        """Whether it is given by a formula."""
         self.resolution: float | None = None
         """That of the search, if there has been one."""
-        self._searched: dict[Density, list[Term]] = {}
+        self._searched: dict[LogDensity, list[PriorTerm]] = {}
         if prior is None:
-            self.terms = [Term(_flat)]
+            self.terms = [PriorTerm(_flat)]
         elif isinstance(prior, MatrixFisher):
             self.terms = [_matrix_fisher(family, prior)]
         elif isinstance(prior, Prior):
@@ -52,13 +64,13 @@ class PriorTerms:
         else:
             self.terms = self._of_function(*_function(family, prior))
 
-    def _of_function(self, function: Rowwise, logarithm: Density) -> list[Term]:
+    def _of_function(self, function: Rowwise, logarithm: LogDensity) -> list[PriorTerm]:
         """Search a function. If it hides a peak, search more densely, and at last raise.
 
         Far from a narrow peak its exponential underflows, which tells that there is one to find.
         """
         family, probes = self.family, self.draw(16, np.random.default_rng(0))[0]
-        term = Term(partial(_checked, family, logarithm))
+        term = PriorTerm(partial(_checked, family, logarithm))
         terms = self.searched(term)
         if terms[0].peaks or not function.underflows(rows_of(probes)):
             return terms
@@ -73,25 +85,22 @@ class PriorTerms:
             )
         return terms
 
-    def searched(self, term: Term) -> list[Term]:
+    def searched(self, term: PriorTerm) -> list[PriorTerm]:
         """Search a term densely, and return its parts about its tall peaks and the remainder."""
         if (key := term.density) not in self._searched:
             hints = None if term.expr is None else self._expression.hints(term.expr)
-            found = survey(self.family, term.density, self.draw, self.count, hints)
-            term = replace(term, plain=not found.peaks, peaks=found.peaks, expr=None)
-            term = replace(term, highest=found.highest, smooth=found.smooth, crowded=found.crowded)
-            self._searched[key] = term.split(found.guides, found.floor)
-            self.resolution = found.resolution
+            found = search(self.family, term, self.draw, self.count, hints)
+            self._searched[key], self.resolution = found
         return self._searched[key]
 
 
-def _matrix_fisher(family: Family, prior: MatrixFisher) -> Term:
+def _matrix_fisher(family: Family, prior: MatrixFisher) -> PriorTerm:
     if family.over != SO(3):
         raise SymgeoError(
             f"prior is a MatrixFisher, which is on SO(3), not on {family.over!r}", argument="prior"
         )
     slope = prior.F.astype(float)
-    return Term(lambda points: rows_of(points) @ slope.ravel(), slope, factor=_flat)
+    return PriorTerm(lambda points: rows_of(points) @ slope.ravel(), slope, factor=_flat)
 
 
 def _flat(points: Array) -> Array:
@@ -99,10 +108,10 @@ def _flat(points: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def _checked(family: Family, density: Density, points: Array) -> Array:
+def _checked(family: Family, density: LogDensity, points: Array) -> Array:
     """Return the logarithms, or raise where there is none.
 
-    A search that climbs to a zero, or to the end of an arccosine's range, can pass it by rounding.
+    A search that goes to a zero, or to the end of an arccosine's range, can pass it by rounding.
     So a map at which the prior fails counts only if it also fails just beside it.
     """
     if (bad := ~((logs := density(points)) < np.inf)).any():
@@ -118,7 +127,7 @@ def _checked(family: Family, density: Density, points: Array) -> Array:
     return logs
 
 
-def _function(family: Family, prior: Any) -> tuple[Rowwise, Density]:
+def _function(family: Family, prior: Any) -> tuple[Rowwise, LogDensity]:
     if not (logarithmic := hasattr(prior, "logpdf")) and not callable(prior):
         raise SymgeoError(
             f"prior must be a Prior, a distribution with logpdf or a density, not {brief(prior)}",
@@ -133,7 +142,7 @@ def _function(family: Family, prior: Any) -> tuple[Rowwise, Density]:
     return function, logarithm
 
 
-def _expression(family: Family, prior: Prior, draw: Draw) -> Expression:
+def _expression(family: Family, prior: Prior, draw: Draw) -> SymbolicPrior:
     """Return a prior in SymPy as an expression in the variables of the family, or raise."""
     over = family.over
     if isinstance(prior, LinearPrior) and (family.symbols or not over.compact):
@@ -150,4 +159,4 @@ def _expression(family: Family, prior: Prior, draw: Draw) -> Expression:
             f"prior holds {min(map(str, strangers))}, which is no variable of {over!r}",
             argument="prior",
         )
-    return Expression(family, symbols, expr, draw)
+    return SymbolicPrior(family, symbols, expr, draw)

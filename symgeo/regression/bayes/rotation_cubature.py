@@ -8,23 +8,24 @@ each. A peak between nodes shows in the logarithm of the density, or in an enclo
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import sympy
 from scipy.special import logsumexp
 
-from symgeo._core import EPSILON, Array, chunks
+from symgeo._core import EPSILON, Array, chunks, linalg
 from symgeo._solvers import KEEP, Cells, quadrature, refine
 from symgeo.formula import Enclosure
-from symgeo.regression.bayes.conjugate import signed_svd
-from symgeo.regression.bayes.peaks import Density, rows_of
-from symgeo.regression.bayes.posterior import Nodes, Part
-from symgeo.regression.bayes.term import Term
+from symgeo.regression.bayes.peaks import LogDensity, rows_of
+from symgeo.regression.bayes.posterior import TermIntegral
+from symgeo.regression.bayes.term import PriorTerm
+from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Rotations
 
-Entry: TypeAlias = Array | sympy.Expr
+T = TypeVar("T", Array, sympy.Expr)
 
 ORDERS = 12, 9
 """The nodes on each axis of a cell, in the rule and in the one that checks it."""
@@ -34,10 +35,10 @@ GOAL, ENOUGH = 1e-8, 1e-4
 STEEP = 3
 """A cell is not resolved if the logarithm may rise by this much between its nodes."""
 DETAIL = 120
-"""The `Jet.degree` that a cell may have. A normal peak in it is then a tenth of it wide or more."""
+"""The `CellBounds.degree` that a cell may have. A normal peak then spans a tenth of it or more."""
 
 
-class Angles(NamedTuple):
+class EulerAngles(NamedTuple):
     """Coordinates on SO(2), or on SO(3), between the frames U and Vᵀ."""
 
     u: Array
@@ -73,9 +74,7 @@ class Angles(NamedTuple):
         return Enclosure(angles, [turned.xreplace(own)])
 
 
-def _entries(
-    cos: Callable[[Any], Entry], sin: Callable[[Any], Entry], angles: Sequence[Entry]
-) -> list[Entry]:
+def _entries(cos: Callable[[T], T], sin: Callable[[T], T], angles: Sequence[T]) -> list[T]:
     """Return the entries of Rz(yaw)·Ry(pitch)·Rx(roll) by rows, or those of a plane rotation."""
     c, s = cos(angles[0]), sin(angles[0])
     if len(angles) == 1:
@@ -88,18 +87,18 @@ def _entries(
     ]
 
 
-def along_ridge(slope: Array, twist: float) -> Angles:
+def along_ridge(slope: Array, twist: float) -> EulerAngles:
     """Return angles about the mode of exp⟨F, γ⟩, in which roll is about its softest axis.
 
     ``twist`` turns both frames about that axis, which moves only the singular points.
     """
-    u, _, vh = signed_svd(slope)
+    u, _, vh = linalg.signed_svd(slope)
     turn, cos, sin = np.eye(len(u)), np.cos(twist), np.sin(twist)
     turn[-2:, -2:] = [[cos, -sin], [sin, cos]]
-    return Angles(u @ turn, turn.T @ vh if len(u) == 3 else vh)
+    return EulerAngles(u @ turn, turn.T @ vh if len(u) == 3 else vh)
 
 
-def along_axis(family: Rotations, exponent: Density) -> Angles | None:
+def along_axis(family: Rotations, exponent: LogDensity) -> EulerAngles | None:
     """Return angles that suit a function of γb alone, or of γᵀb, as a Bingham exponent is.
 
     Then one angle plays no part, and the poles of the others are where a fitted quadratic is least.
@@ -111,24 +110,21 @@ def along_axis(family: Rotations, exponent: Density) -> Angles | None:
             return exponent(r.mT if transposed else r)
 
         moves = [1e-5 * points @ turn for turn in family.generators]
-        _, sizes, axes = signed_svd(
-            np.linalg.qr(
-                np.transpose([function(points + m) - function(points - m) for m in moves])
-            )[1]
-        )
-        if abs(sizes[2]) < 1e-7 * sizes[0]:
+        rates = np.transpose([function(points + m) - function(points - m) for m in moves])
+        _, sizes, axes = np.linalg.svd(rates, full_matrices=False)
+        if sizes[2] < 1e-7 * sizes[0]:
             n = points @ axes[2]
             monomials = np.column_stack([rows_of(n[:, :, None] * n[:, None]), n])
             form = np.linalg.lstsq(monomials, function(points))[0][:9].reshape(3, 3)
             frame = np.linalg.eigh(form)[1][:, ::-1]
-            frame = frame * np.linalg.det(frame)
+            frame = frame * np.linalg.det(frame @ axes)
             if transposed:
-                return Angles(axes.T, frame[:, [2, 0, 1]].T)
-            return Angles(frame, axes[[2, 0, 1]])
+                return EulerAngles(axes.T, frame[:, [2, 0, 1]].T)
+            return EulerAngles(frame, axes[[2, 0, 1]])
     return None
 
 
-def _graded(angles: Angles, term: Term) -> Cells:
+def _graded(angles: EulerAngles, term: PriorTerm) -> Cells:
     """Return cells that shrink towards each peak, down to a few times its width.
 
     If the peaks are ridges, the cells shrink towards the whole circle of roll through each.
@@ -147,7 +143,7 @@ def _graded(angles: Angles, term: Term) -> Cells:
     return Cells.join(refine(angles.box(), decide, MAX_CELLS))
 
 
-def _rule(angles: Angles, cells: Cells, order: int) -> tuple[Array, Array]:
+def _rule(angles: EulerAngles, cells: Cells, order: int) -> tuple[Array, Array]:
     """Return the rotations at the cells' nodes, and the logarithms of their Haar probabilities."""
     (nodes, weights), dim = quadrature.gauss_legendre(order), len(cells.low)
     shapes = [(-1, *np.roll([order] + [1] * (dim - 1), axis)) for axis in range(dim)]
@@ -155,9 +151,8 @@ def _rule(angles: Angles, cells: Cells, order: int) -> tuple[Array, Array]:
     masses = np.log(cells.width[..., None] / 2 * weights / (2 * np.pi))
     if dim == 3:
         masses[1] += np.log(np.pi * np.cos(places[1]))
-    return angles.rotations([*map(np.reshape, places, shapes)]), reduce(
-        np.add, map(np.reshape, masses, shapes)
-    )
+    points = angles.rotations([*map(np.reshape, places, shapes)])
+    return points, reduce(np.add, map(np.reshape, masses, shapes))
 
 
 def _excess(logs: Array) -> Array:
@@ -166,26 +161,30 @@ def _excess(logs: Array) -> Array:
     return np.array([rows_of(np.where(x < np.inf, x, 0)).max(axis=1) / 2 for x in steps])
 
 
-class _Integrand(NamedTuple):
-    angles: Angles
-    prior: Density
-    likelihood: Density
-    enclosure: Enclosure | None
+class RotationCubature:
+    """The integral of a term times the likelihood, in some angles."""
 
-    def weighed(self, cells: Cells, order: int) -> tuple[Array, Array]:
+    def __init__(
+        self, family: Family, angles: EulerAngles, term: PriorTerm, likelihood: LogDensity
+    ) -> None:
+        self.angles, self.term, self.likelihood = angles, term, likelihood
+        symbols = family.over.backend.symbols
+        self.enclosure = None if term.expr is None else angles.enclosure(term.expr, symbols)
+
+    def _nodes(self, cells: Cells, order: int) -> tuple[Array, Array]:
         """Return the nodes of a rule, and the logarithms of their masses."""
         points, masses = _rule(self.angles, cells, order)
-        return points, masses.ravel() + self.prior(points) + self.likelihood(points)
+        return points, masses.ravel() + self.term.density(points) + self.likelihood(points)
 
-    def examine(self, cells: Cells) -> Array:
+    def _examine(self, cells: Cells) -> Array:
         """Return rows of the logarithms of the cells' masses and errors, and the axes to halve."""
         points, haar = _rule(self.angles, cells, ORDERS[0])
         likelihood = self.likelihood(points).reshape(haar.shape)
-        logs = likelihood + self.prior(points).reshape(haar.shape)
+        logs = likelihood + self.term.density(points).reshape(haar.shape)
         top = np.nan_to_num(rows_of(logs + haar).max(axis=1))
         masses = np.exp((logs + haar).T - top).T
         mass = rows_of(masses).sum(axis=1)
-        check = self.weighed(cells, ORDERS[1])[1].reshape(cells.size, -1)
+        check = self._nodes(cells, ORDERS[1])[1].reshape(cells.size, -1)
         # Gauss's rule has twice the degree of interpolation, so about the square of its error.
         last = quadrature.legendre_tail(ORDERS[0])
         series = [np.moveaxis(masses, axis, -1) @ last for axis in range(1, masses.ndim)]
@@ -209,43 +208,35 @@ class _Integrand(NamedTuple):
             axes = np.where(vague, (degree + cells.width).argmax(axis=0), axes)
         return np.stack([top + np.log(mass), error, axes])
 
+    def _examined(self, cells: Cells) -> Array:
+        parts = chunks(cells.size, ORDERS[0] ** len(cells.low), 100_000)
+        return np.concatenate([self._examine(cells.take(part)) for part in parts], axis=1)
 
-@np.errstate(all="ignore")
-def integrate(
-    family: Rotations, angles: Angles, term: Term, likelihood: Density, orders: Sequence[int]
-) -> Part | None:
-    """Return rules of two orders for a term times the likelihood, or None if cells run out."""
-    enclosure = (
-        None if term.expr is None else angles.enclosure(term.expr, family.over.backend.symbols)
-    )
-    integrand = _Integrand(angles, term.density, likelihood, enclosure)
-
-    def examined(cells: Cells) -> Array:
-        parts = chunks(cells.size, ORDERS[0] ** family.dim, 100_000)
-        return np.concatenate([integrand.examine(cells.take(part)) for part in parts], axis=1)
-
-    cells = _graded(angles, term)
-    found, spent = examined(cells), cells.size
-    # Enclosures of nested functions can be loose. A search of the term then does better.
-    budget = MAX_CELLS // 6 if enclosure else MAX_CELLS
-    while True:
-        mass, errors = logsumexp(found[0]), found[1]
-        if mass == logsumexp(errors) == -np.inf:
-            return Part([], np.full(2, -np.inf))
-        error = np.exp(logsumexp(errors) - mass)
-        if error < GOAL or spent > budget:
-            break
-        # The worst come first: until the peak is reached, all cells look large beside the sum.
-        worst = np.argsort(-errors)[: 8 + cells.size // 4]
-        worst = worst[errors[worst] > mass + np.log(GOAL / cells.size)]
-        rest = np.setdiff1d(range(cells.size), worst)
-        halves = cells.take(worst).halved(found[2, worst].astype(int))
-        cells, spent = Cells.join([cells.take(rest), halves]), spent + halves.size
-        found = np.concatenate([found[:, rest], examined(halves)], axis=1)
-    if not error < (100 * GOAL if enclosure else ENOUGH):
-        return None
-    cells = cells.take(found[0] > mass + np.log(GOAL / 1e4 / cells.size))
-    rules = [Nodes.weighed(*integrand.weighed(cells, order), depth=30) for order in orders]
-    # A peak of width σ comes from an exponent of size 1/σ², whose rounding both rules share.
-    error += 100 * EPSILON / cells.width.min() ** 2
-    return Part([nodes for nodes, _ in rules], np.array([mass for _, mass in rules]), error=error)
+    @np.errstate(all="ignore")
+    def integral(self, orders: Sequence[int]) -> TermIntegral | None:
+        """Refine the cells, and return rules of two orders on them. None if the cells run out."""
+        cells = _graded(self.angles, self.term)
+        found, spent = self._examined(cells), cells.size
+        # Enclosures of nested functions can be loose. A search of the term then does better.
+        budget, enough = (MAX_CELLS // 6, 100 * GOAL) if self.enclosure else (MAX_CELLS, ENOUGH)
+        while True:
+            mass, errors = logsumexp(found[0]), found[1]
+            if mass == logsumexp(errors) == -np.inf:
+                return TermIntegral([], np.full(2, -np.inf))
+            error = np.exp(logsumexp(errors) - mass)
+            if error < GOAL or spent > budget:
+                break
+            # The worst come first: until the peak is reached, all cells look large beside the sum.
+            worst = np.argsort(-errors)[: 8 + cells.size // 4]
+            worst = worst[errors[worst] > mass + np.log(GOAL / cells.size)]
+            rest = np.setdiff1d(range(cells.size), worst)
+            halves = cells.take(worst).halved(found[2, worst].astype(int))
+            cells, spent = Cells.join([cells.take(rest), halves]), spent + halves.size
+            found = np.concatenate([found[:, rest], self._examined(halves)], axis=1)
+        if not error < enough:
+            return None
+        cells = cells.take(found[0] > mass + np.log(GOAL / 1e4 / cells.size))
+        # A peak of width σ comes from an exponent of size 1/σ², whose rounding both rules share.
+        error += 100 * EPSILON / cells.width.min() ** 2
+        rules = (self._nodes(cells, order) for order in orders)
+        return replace(TermIntegral.of_rules(rules, depth=30), error=error)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, reduce
 
 import numpy as np
@@ -22,27 +22,27 @@ Parts = dict[sympy.Expr, sympy.Expr]
 class ExponentialSum:
     """The function Σ factors[j]·exp(exponents[j]) of some variables."""
 
-    def __init__(
-        self,
-        variables: Sequence[sympy.Symbol],
-        factors: Sequence[sympy.Expr],
-        exponents: Sequence[sympy.Expr],
-    ) -> None:
-        self.variables = tuple(variables)
-        self.factors, self.exponents = tuple(factors), tuple(exponents)
+    def __init__(self, variables: Sequence[sympy.Symbol], parts: Parts) -> None:
+        self.variables, self.parts = tuple(variables), parts
+        self.exponents, self.factors = tuple(parts), tuple(parts.values())
 
     @classmethod
     def of(cls, variables: Sequence[sympy.Symbol], expr: sympy.Expr) -> ExponentialSum:
         """Split an expression into its parts."""
-        parts = _parts(expr)
-        return cls(variables, list(parts.values()), list(parts))
+        return cls(variables, _parts(expr))
+
+    @property
+    def expr(self) -> sympy.Expr:
+        """The sum as one expression."""
+        return sympy.Add(*(factor * sympy.exp(exponent) for exponent, factor in self.parts.items()))
 
     def rewritten(
         self, variables: Sequence[sympy.Symbol], rewrite: Callable[[sympy.Expr], sympy.Expr]
     ) -> ExponentialSum:
-        """Return the same weight in other variables."""
+        """Return the same function in other variables. The exponents are rewritten first."""
         exponents = [*map(rewrite, self.exponents)]
-        return ExponentialSum(variables, [*map(rewrite, self.factors)], exponents)
+        pairs = zip(exponents, map(rewrite, self.factors), strict=True)
+        return ExponentialSum(variables, _gathered(pairs))
 
     @cached_property
     def _compiled(self) -> Compiled:
@@ -137,7 +137,7 @@ def _parts(expr: sympy.Expr) -> Parts:
     )
 
 
-def _gathered(pairs: list[tuple[sympy.Expr, sympy.Expr]]) -> Parts:
+def _gathered(pairs: Iterable[tuple[sympy.Expr, sympy.Expr]]) -> Parts:
     factors: dict[sympy.Expr, list[sympy.Expr]] = {}
     for exponent, factor in pairs:
         factors.setdefault(exponent, []).append(factor)

@@ -15,4 +15,5 @@ from .simulate import simulate_risk as simulate_risk
 from .unevaluated import PriorMean as PriorMean
 from .unevaluated import Risk as Risk
 from .verdict import Verdict as Verdict
+from .verdict import verdict_rows as verdict_rows
 from .verify import verify_risk as verify_risk

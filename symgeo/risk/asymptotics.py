@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
-
 import mpmath
 import sympy
 from flint import acb, arb
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core import flint_precision
+from symgeo._core import Real, flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
-from symgeo.formula import to_binary
+from symgeo.formula import Exact, Formula, to_binary
 from symgeo.risk.measured import windows
 from symgeo.risk.measured.claims import HUGE, Claim, Term, decades
-from symgeo.risk.measured.quotient import Quotient, Unavailable
+from symgeo.risk.measured.quotient import Function, Quotient, Unavailable
 from symgeo.risk.measured.samples import FAR, Samples
 from symgeo.risk.measured.windows import Table
 from symgeo.risk.verdict import Verdict
 
-PATIENCE = 4
+MAX_DEEPENING = 4
 """How many times deeper than planned the windows may move while they disagree."""
 
 
 def verify_expansion(
-    function: Callable[[Any], Any] | sympy.Expr, claim: Any, variable: sympy.Symbol, at: Any
+    function: Function, claim: Formula | Exact, variable: sympy.Symbol, at: float | sympy.Expr
 ) -> Verdict:
     """Measure the asymptotic coefficients of a function, and compare a claim with them.
 
@@ -43,6 +40,7 @@ def verify_expansion(
         A sum of rational powers of ``variable`` and whole powers of its logarithm, times any one
         common factor. A float in it is taken to be rounded, by up to 1e-14.
     variable : sympy.Symbol
+        The variable of the claim, and of the function if that is an expression.
     at : 0 or infinity
         The limit. 0 is approached from above.
 
@@ -56,9 +54,12 @@ def verify_expansion(
     ------
     NotConverged
         If the windows do not agree, or the function cannot be followed far enough to decide.
+    LimitExceeded
+        If the claim spans more than 72 coefficients.
 
     Examples
     --------
+    >>> import mpmath
     >>> x = sympy.Symbol("x")
     >>> claim = sympy.exp(x) / sympy.sqrt(2 * sympy.pi * x) * (1 + 1 / (8 * x) + 1 / (16 * x**2))
     >>> verdict = verify_expansion(lambda z: mpmath.besseli(0, z), claim, x, sympy.oo)
@@ -84,12 +85,9 @@ def verify_expansion(
         raise _inconclusive(samples, "too few values were found")
 
 
-def _first_not_right(table: Table) -> Term | None:
-    return next((term for term, found in table.items() if not found.right), None)
-
-
 def _is_decided(table: Table) -> bool:
-    return (term := _first_not_right(table)) is None or table[term].wrong
+    """Say whether the coefficients are all right, or right as far as one that is wrong."""
+    return next((found.wrong for found in table.values() if not found.right), True)
 
 
 def _first_wrong(table: Table) -> Term | None:
@@ -107,10 +105,13 @@ def _fitted(samples: Samples) -> Table:
 
 def _decided(samples: Samples) -> Table:
     """Return coefficients that are all right, or right as far as one that is wrong."""
-    if max(samples.rough) < samples.scale:
+    if max(samples.coarse) < samples.scale:
         raise _inconclusive(samples, "the function cannot be followed past its own constants")
     claim, table = samples.claim, _fitted(samples)
-    while not _is_decided(table) and samples.goal <= samples.precise[-1] < PATIENCE * samples.goal:
+    while (
+        not _is_decided(table)
+        and samples.goal <= samples.precise[-1] < MAX_DEEPENING * samples.goal
+    ):
         reached = samples.precise[-1]
         samples.advance_to(2 * reached)
         if len(samples.precise) < 3:
@@ -118,7 +119,7 @@ def _decided(samples: Samples) -> Table:
         table = _fitted(samples)
         if samples.precise[-1] <= reached:
             break
-    far_enough = samples.precise[-1] >= max(FAR, min(samples.goal, max(samples.rough)))
+    far_enough = samples.precise[-1] >= max(FAR, min(samples.goal, max(samples.coarse)))
     one_power = claim.first.power == claim.last.power
     unsettled = None
     if not _is_decided(table) and far_enough:
@@ -139,7 +140,7 @@ def _require_refutable(samples: Samples, table: Table, wrong: Term) -> None:
     """Raise if the function, and not the claim, may be to blame for a wrong coefficient."""
     if samples.is_stepped():
         raise _inconclusive(samples, "the function is not accurate to the working precision")
-    if wrong.rank <= samples.claim.first.rank and max(samples.rough) < FAR:
+    if wrong.rank <= samples.claim.first.rank and max(samples.coarse) < FAR:
         measured = mpmath.nstr(_number(table[wrong].value), 10)
         raise _inconclusive(
             samples,
@@ -173,17 +174,17 @@ def _verdict(samples: Samples, table: Table) -> Verdict:
     for term, found in table.items():
         if found.wrong or term in claim.terms:
             # Only a coefficient that has settled can be said to disagree.
-            doubt = found.error if found.wrong else found.error.max(2 * found.distance)
+            spread = found.error if found.wrong else found.error.max(2 * found.distance)
             key = claim.key(term)
             claimed[key], measured[key] = _number(found.claimed), _number(found.value)
             infinite = found.wrong and mpmath.isinf(measured[key])
-            error[key] = _number(arb(0) if infinite else doubt + found.slack)
-    farthest = _number(samples.point(max(samples.rough)))
+            error[key] = _number(arb(0) if infinite else spread + found.slack)
+    farthest = _number(samples.point(max(samples.coarse)))
     power = None if order is None else claim.key(Term(order, 0))
     return Verdict(claimed, measured, error, power, farthest)
 
 
-def _number(value: acb | arb) -> Any:
+def _number(value: acb | arb) -> Real:
     """Return the centre of a ball in mpmath, whatever its precision is."""
     if not value.is_finite() or decades(value) == HUGE:
         return -mpmath.inf if value.real < 0 else mpmath.inf

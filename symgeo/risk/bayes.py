@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import sympy
 
 from symgeo._core import Array
@@ -11,6 +9,7 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Expansion, Ratio, TooLarge
 from symgeo.manifolds import (
     Geometry,
+    Map,
     NoClosedForm,
     calculus,
     collect_irrationals,
@@ -18,65 +17,72 @@ from symgeo.manifolds import (
     exact_mean,
     indices,
 )
-from symgeo.manifolds.interface import Calculus
-from symgeo.risk.priors import LinearPrior
+from symgeo.manifolds.interface import Calculus, Submanifold
+from symgeo.risk.priors import LinearPrior, Prior
 from symgeo.risk.problem import Problem, flat_second_order, second_order
-from symgeo.risk.projection import (
-    check_order,
-    in_lowest_terms,
-    projection_risk,
-    projection_terms,
-)
-from symgeo.risk.unevaluated import PriorMean, Risk
+from symgeo.risk.projection import in_lowest_terms, projection_risk, read_order
+from symgeo.risk.unevaluated import MeanSubject, PriorMean, Risk
 
 WORK = 6e7
 """The products of terms that the search for a closed form may spend: a few seconds."""
 MAX_SHOWN_TERMS = 200
+"""An integrand with more terms is too long to read, and is not converted to SymPy."""
 
 
-def bayes_risk(what: Any, prior: Any = None, order: int = 4) -> Expansion:
+def bayes_risk(what: Submanifold | Map, prior: Prior | None = None, order: int = 4) -> Expansion:
     """Return the Bayes risk under squared geodesic distance, as an expansion in the noise level.
 
-    ``what`` is a closed manifold, for its identity map, or a `Map`. This is Theorem 1.1(2) of
-    Butler and Levit; for the identity, it is dim·ε² + E[‖B‖² − ⅔·scal − ‖∇log λ‖²]·ε⁴. A mean
-    without a closed form stays unevaluated, and ``error(power)`` says how well it evaluates.
+    A point θ is observed as θ + εξ, with ξ standard normal in the ambient space. By Theorem 1.1(2)
+    of Butler and Levit (2009), the least mean loss in estimating θ is
+    dim·ε² + E[‖B‖² − ⅔·scal − ‖∇log λ‖²]·ε⁴ + O(ε⁶), where E is the mean under the prior. The same
+    theorem gives it for γ(θ). At ε⁶ it is less than `projection_risk` by a quarter of the squared
+    normal derivative of the tension field H.
 
-    An orbit with the flat prior also has order 6, where the risk is less than `projection_risk` by
-    a quarter of the squared normal derivative of H.
+    Parameters
+    ----------
+    what : Manifold or Map
+        What is estimated: a point of a closed manifold, or its image under a map γ.
+    prior : Prior, optional
+        The density λ of the true point. By default it is uniform.
+    order : int, default 4
+        The highest power of ε: 2 or 4, and also 6 on an orbit with the flat prior.
 
-    >>> import symgeo as sg
+    Returns
+    -------
+    Expansion
+        Closed forms are exact, and may hold symbols. Except on an orbit with the flat prior it is
+        a `Risk`: a mean without a closed form stays in it as a `PriorMean`, whose error is
+        estimated.
+
+    Raises
+    ------
+    SymgeoError
+        If the manifold is not closed, the prior is not positive, the prior or the map is not
+        smooth, or the risk is not known to that order.
+    LimitExceeded
+        If order 6 is past the orbit's limit for `projection_risk`.
+
+    Examples
+    --------
     >>> bayes_risk(sg.Sphere(sympy.Symbol("n")))
     (n - 1)·ε² - (n - 1)·(2·n - 7)/3·ε⁴ + o(ε⁴)
     """
-    order = check_order(order)
-    return risk_of(Problem(what, prior), order)
-
-
-def risk_of(problem: Problem, order: int) -> Expansion:
-    """Return the Bayes risk of a checked problem."""
-    if not problem.homogeneous:
-        if order > 4:
-            raise SymgeoError(
-                f"order must be at most 4, not {order}, except on an orbit with the flat prior"
-            )
-        return Risk(problem, _general_terms(problem, order), "bayes_risk")
-    if order > 6:
-        raise SymgeoError(f"order must be at most 6, not {order}; projection_risk goes further")
+    order, problem = read_order(order), Problem(what, prior)
+    problem.require_known(order)
     M = problem.source
-    action = M.group_action
-    assert action is not None
+    if not (action := problem.symmetry):
+        powers = range(2 if problem.map else 4, order + 1, 2)
+        return Risk(problem, {2: sympy.S(M.dim)} | {p: _coefficient(problem, p) for p in powers})
+    if order > 6:
+        reason = f"order must be at most 6, not {order}; projection_risk goes further"
+        raise SymgeoError(reason, argument="order")
     terms = {2: action.derive(Geometry.dim)}
     if order >= 4:
         terms[4] = action.derive(flat_second_order)
     if order == 6:
         gain = action.derive(lambda g: g.trace(lambda e: g.norm2(g.tension_derivative(e))) / 4)
-        terms[6] = in_lowest_terms(action, projection_terms(M, action, 6)[6] - gain)
+        terms[6] = in_lowest_terms(action, projection_risk(M, 6).coefficient(6) - gain)
     return Expansion(terms, order, "bayes_risk", conditions=M.conditions, symbols=M.free_symbols)
-
-
-def _general_terms(problem: Problem, order: int) -> dict[int, sympy.Expr]:
-    powers = range(2 if problem.map else 4, order + 1, 2)
-    return {2: sympy.S(problem.source.dim)} | {p: _coefficient(problem, p) for p in powers}
 
 
 def _coefficient(problem: Problem, power: int) -> sympy.Expr:
@@ -84,17 +90,15 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
     M, integrand = problem.source, None
     try:
         density = problem.prior._on(M) if problem.prior else sympy.S.One
+        pieces = sympy.Tuple(density, *problem._image)
         # Whether the pieces of a Piecewise meet may depend on the values of its symbols.
-        pieces = sympy.Tuple(
-            density, *(problem.map.backend.real_coordinates if problem.map else ())
-        )
-        if (
-            density.has(sympy.Float)
-            or _too_long(pieces)
-            or (problem.free_symbols and pieces.has(sympy.Piecewise))
-        ):
+        may_jump = problem.free_symbols and pieces.has(sympy.Piecewise)
+        if density.has(sympy.Float) or _too_long(pieces) or may_jump:
             raise NoClosedForm
-        here, value = (_of_map if problem.map else _of_identity)(problem, density, power)
+        if problem.map:
+            here, value = _of_map(problem.map, density, power)
+        else:
+            here, value = _of_identity(M, density)
         if len(value.top) + len(value.bottom) <= MAX_SHOWN_TERMS:
             integrand = here.field.to_sympy(value)
             if not integrand.has(*M.backend.symbols):
@@ -103,7 +107,8 @@ def _coefficient(problem: Problem, power: int) -> sympy.Expr:
         mass = 1 if isinstance(problem.prior, LinearPrior) else exact_mean(M, here, weight)
         return collect_irrationals(exact_mean(M, here, value * weight) / mass)
     except (NoClosedForm, TooLarge):
-        return PriorMean.of(problem, power, integrand)
+        subject = MeanSubject(problem, power, integrand)
+        return PriorMean(subject, *subject.parameters)
 
 
 def _too_long(expressions: sympy.Tuple) -> bool:
@@ -119,29 +124,27 @@ def _score(here: Calculus, density: sympy.Expr) -> Array:
     return here.partials(weight)[:, 0] / weight[0]
 
 
-def _of_map(problem: Problem, density: sympy.Expr, power: int) -> tuple[Calculus, Ratio]:
+def _of_map(gamma: Map, density: sympy.Expr, power: int) -> tuple[Calculus, Ratio]:
     """Return a calculus on the source, and in it the coefficient at a point."""
-    assert problem.map is not None
-    if power > 2 and any(new != old for old, new in problem.map.backend.primed.items()):
+    if power > 2 and any(new != old for old, new in gamma.backend.primed.items()):
         raise NoClosedForm
-    here, jets = problem.map.backend.exact_jets([density], WORK, power // 2)
+    here, jets = gamma.backend.exact_jets([density], WORK, power // 2)
     if power == 2:
         return here, jets.energy_density
-    score = _score(here, density) if problem.prior else None
+    score = None if density == 1 else _score(here, density)
     return here, here.field.lift(sum(second_order(jets, score)))
 
 
-def _of_identity(problem: Problem, density: sympy.Expr, power: int) -> tuple[Calculus, Ratio]:
+def _of_identity(M: Submanifold, density: sympy.Expr) -> tuple[Calculus, Ratio]:
     """Return a calculus on the manifold, and in it the identity map's coefficient of ε⁴."""
-    M = problem.source
     flat = [M.group_action.derive(flat_second_order)] if M.group_action else []
     here = calculus(M, [density, *flat], work=WORK)
     value, score = here.field(flat[0]) if flat else flat_second_order(here), _score(here, density)
     return here, value - indices.dot(indices.raised(here.cometric, score), score)
 
 
-def best_known_risk(what: Any, order: int, prior: Any = None) -> Expansion:
+def best_known_risk(what: Submanifold | Map, order: int, prior: Prior | None = None) -> Expansion:
     """Return the Bayes risk as far as it is known, and beyond that the projection's."""
-    if order > 6 and Problem(what, prior).homogeneous:
-        return projection_risk(what, order)
+    if order > 6 and (problem := Problem(what, prior)).symmetry:
+        return projection_risk(problem.source, order)
     return bayes_risk(what, prior, order)

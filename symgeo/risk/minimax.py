@@ -7,13 +7,12 @@ largest value is the top eigenvalue, and the least favourable prior is the eigen
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 import sympy
 
-from symgeo._core import Array, ratio, stored_in
-from symgeo.errors import Progress, SymgeoError, brief
+from symgeo._core import Array, Numbers, ratio, read_progress, stored_in
+from symgeo.errors import LimitExceeded, Progress, SymgeoError, brief
 from symgeo.formula import Expansion, frozen
 from symgeo.manifolds import (
     Eigenfunction,
@@ -26,23 +25,27 @@ from symgeo.manifolds import (
     on_surface,
 )
 from symgeo.manifolds.interface import Frame, Submanifold, as_embedded
-from symgeo.risk.bayes import risk_of
-from symgeo.risk.priors import Prior
+from symgeo.risk.bayes import bayes_risk
+from symgeo.risk.priors import Prior, remembered
 from symgeo.risk.problem import Problem, flat_second_order
 
 
 @stored_in("symgeo")
 class MinimaxRisk(Expansion):
-    """The minimax risk through ε⁴, with the least favourable ``prior``.
+    """The minimax risk through ε⁴, as `minimax_risk` returns it. It is an `Expansion`.
 
-    ``error`` estimates the absolute error of the coefficient of ε⁴. It is zero for an exact result.
+    Attributes
+    ----------
+    prior : Prior
+        The least favourable prior, whose Bayes risk this is.
+    error : float
+        The estimated absolute error of the coefficient of ε⁴. It is zero for an exact result, and
+        NaN for one that version 0.2.0 pickled.
     """
 
     error = math.nan
 
-    def __init__(
-        self, M: Submanifold, fourth: sympy.Expr, prior: Prior, error: float = 0.0
-    ) -> None:
+    def __init__(self, M: Submanifold, fourth: sympy.Expr, prior: Prior, error: float) -> None:
         terms, symbols = {2: M.dim, 4: fourth}, M.free_symbols
         super().__init__(terms, 4, "minimax_risk", conditions=M.conditions, symbols=symbols)
         self.prior, self.error = prior, error
@@ -65,17 +68,18 @@ def minimax_risk(M: Submanifold, *, progress: Progress | None = None) -> Minimax
     Returns
     -------
     MinimaxRisk
-        An `Expansion` with ``prior`` and ``error``.
+        An `Expansion` with ``prior`` and the estimated ``error``.
 
     Raises
     ------
+    SymgeoError
+        If ``M`` is not closed, or has symbols where it needs numbers.
     NotConverged, LimitExceeded
         If the manifold has more detail than 40,000 cells of a curve, or 2200 terms on a surface,
-        resolve.
+        resolve, or is a chart of more dimensions.
 
     Examples
     --------
-    >>> import symgeo as sg
     >>> t = sympy.Symbol("t")
     >>> ellipse = sg.Embedded([2 * sympy.cos(t), sympy.sin(t)], {t: (0, 2 * sympy.pi)})
     >>> minimax_risk(ellipse)
@@ -83,20 +87,17 @@ def minimax_risk(M: Submanifold, *, progress: Progress | None = None) -> Minimax
     """
     if not as_embedded(M):
         raise SymgeoError(f"M must be a manifold, such as Sphere(3), not {brief(M)}", argument="M")
-    problem = Problem(M, None)
+    problem, progress = Problem(M, None, "M"), read_progress(progress)
     if _has_constant_potential(M):
-        flat = risk_of(problem, 4)
-        return MinimaxRisk(M, flat.coefficient(4), Prior(1))
+        return MinimaxRisk(M, bayes_risk(M).coefficient(4), Prior(1), 0.0)
     problem.require_numbers()
     if M.dim > 2:
-        raise SymgeoError(
-            f"minimax_risk takes a chart of 1 or 2 dimensions, not {M.dim}", argument="M"
-        )
+        reason = f"minimax_risk takes a chart of 1 or 2 dimensions, not {M.dim}"
+        raise LimitExceeded(reason, argument="M")
     operator = Operator(M, flat_second_order)
-    prior: Prior
     if M.dim == 1:
         pair, edges = on_curve(operator, progress)
-        prior = PiecewisePrior(M, edges, pair.series)
+        prior: Prior = PiecewisePrior(M, edges, pair.series)
     else:
         pair = on_surface(operator, progress)
         prior = SeriesPrior(M, pair.series)
@@ -129,14 +130,16 @@ class _LeastFavourable(Prior):
     def _on(self, M: Submanifold) -> sympy.Expr:
         raise NoClosedForm
 
-    def _check(self, M: Submanifold) -> None:
+    def _check(self, M: Submanifold) -> None:  # type: ignore[override]
         if self._root.manifold != M:
-            raise SymgeoError(f"the prior belongs to {self._root.manifold!r}, not to {M!r}")
+            reason = f"the prior belongs to {self._root.manifold!r}, not to {M!r}"
+            raise SymgeoError(reason, argument="prior")
 
+    @remembered
     def _landscape(self, M: Submanifold, entries: tuple[sympy.Expr, ...] = ()) -> Landscape:
         return Landscape.of(M, None, (*entries, *self._root.detail))
 
-    def _log_weigh(self, M: Submanifold, frame: Frame) -> tuple[Array, Array]:
+    def _log_density(self, M: Submanifold, frame: Frame) -> tuple[Array, Array]:
         root, gradient = frame.gradient(self._root.jets)
         return 2 * np.log(abs(root) + 1e-300), gradient * ratio(2, root)
 
@@ -145,7 +148,7 @@ class _LeastFavourable(Prior):
 class SeriesPrior(_LeastFavourable):
     """The square of a series of Fourier terms and Chebyshev polynomials."""
 
-    def __init__(self, M: Submanifold, series: Any) -> None:
+    def __init__(self, M: Submanifold, series: Numbers) -> None:
         self._root = root = ProductSeries(M, series)
         self._record(M, frozen(root.series))
 
@@ -154,6 +157,6 @@ class SeriesPrior(_LeastFavourable):
 class PiecewisePrior(_LeastFavourable):
     """The square of a function on a curve that has a Legendre series between each two edges."""
 
-    def __init__(self, M: Submanifold, edges: Any, series: Any) -> None:
+    def __init__(self, M: Submanifold, edges: Numbers, series: Numbers) -> None:
         self._root = root = PiecewiseSeries(M, edges, series)
         self._record(M, frozen(root.edges), frozen(root.series))

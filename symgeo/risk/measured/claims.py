@@ -6,13 +6,15 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
 from flint import acb, arb, ctx
 
-from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula import Formula, exact, from_mpmath, require_expandable, to_digits
+from symgeo._core import Real
+from symgeo.errors import LimitExceeded, SymgeoError, require_numbers
+from symgeo.formula import Exact, Formula, exact, from_mpmath, require_expandable, to_digits
+from symgeo.risk.verdict import Power
 
 MAX_TERMS = 72
 """The most coefficients from a claim's first term to its last, zeros included."""
@@ -32,30 +34,27 @@ class Term(NamedTuple):
         return self.power, -self.log
 
 
+Coefficients = dict[Term, sympy.Expr]
+
+
 class Claim:
     """A sum of terms in x, times a common factor. ``sign`` is 1 at 0, and −1 at infinity."""
 
-    def __init__(self, claim: Any, x: sympy.Symbol, sign: int) -> None:
+    def __init__(self, claim: Formula | Exact, x: sympy.Symbol, sign: int) -> None:
         expr = in_variable(claim, "claim", x)
         self.x, self.sign, self.rounded = x, sign, expr.has(sympy.Float)
-        self.factor, coefficients = _split(exact(expr, "claim"), x, sign)
-        self._coefficients = coefficients
+        self.factor, self._coefficients = _split(exact(expr, "claim"), x, sign)
         self._known: dict[Term, tuple[int, acb]] = {}
-        self._decades = {
-            term: decades(value)
-            for term in coefficients
-            if not (value := self.coefficient(term)).is_zero()
-        }
+        values = {term: self.coefficient(term) for term in self._coefficients}
+        self._decades = {term: decades(c) for term, c in values.items() if not c.is_zero()}
         if not self._decades:
             raise SymgeoError("claim must not be zero", argument="claim")
         stated = sorted(self._decades, key=lambda term: term.rank)
         self.first, self.last = stated[0], stated[-1]
         self.step, self.logs = spacing(stated), max(term.log for term in stated)
         if ((self.last.power - self.first.power) / self.step + 1) * (self.logs + 1) > MAX_TERMS:
-            raise LimitExceeded(
-                f"claim needs more than the limit of {MAX_TERMS} fitted coefficients",
-                argument="claim",
-            )
+            reason = f"claim needs more than the limit of {MAX_TERMS} fitted coefficients"
+            raise LimitExceeded(reason, argument="claim")
         self.terms = self.between(self.first.power, self.last.power, self.step)
 
     def between(self, first: sympy.Number, last: sympy.Number, step: sympy.Number) -> list[Term]:
@@ -69,10 +68,8 @@ class Claim:
             return acb(0)
         if self._known.get(term, (0,))[0] < ctx.prec:
             digits = ctx.dps + 5
-            self._known[term] = (
-                ctx.prec,
-                ball(to_digits(self._coefficients[term], {}, digits), digits),
-            )
+            value = to_digits(self._coefficients[term], {}, digits)
+            self._known[term] = ctx.prec, ball(value, digits)
         return self._known[term][1]
 
     @property
@@ -97,7 +94,7 @@ class Claim:
         value = x**power.p if power.q == 1 else x ** (arb(power.p) / power.q)
         return value * x.log() ** term.log if term.log else value
 
-    def key(self, term: Term) -> Any:
+    def key(self, term: Term) -> Power:
         """Return a term as a verdict names it: the power of x, with that of any logarithm."""
         power = self.sign * term.power
         power = int(power) if power.is_Integer else power if power.is_Rational else float(power)
@@ -110,7 +107,7 @@ def spacing(terms: Iterable[Term]) -> sympy.Rational:
     return sympy.Rational(1, reduce(math.lcm, ((power - first).q for power in others), 1))
 
 
-def ball(value: Any, digits: int) -> acb:
+def ball(value: Real, digits: int) -> acb:
     """Return an mpmath number that is right to so many digits as a ball."""
     centre = from_mpmath(value)
     radius = arb(0, (abs(centre) * arb(10) ** -digits).upper())
@@ -123,21 +120,20 @@ def decades(value: acb | arb) -> float:
     return -HUGE if size.is_zero() else max(-HUGE, min(float(size.log()) / math.log(10), HUGE))
 
 
-def in_variable(value: Any, name: str, x: sympy.Symbol) -> sympy.Expr:
+def in_variable(value: Formula | Exact, name: str, x: sympy.Symbol) -> sympy.Expr:
     """Return an expression in x, which stands for any symbol of its name."""
     expr = Formula(value).expr
-    if others := sorted(symbol.name for symbol in expr.free_symbols if symbol.name != x.name):
-        raise SymgeoError(f"{name} needs a number for {', '.join(others)}", argument=name)
+    require_numbers(value, {symbol.name for symbol in expr.free_symbols} - {x.name}, name)
     if expr.has(sympy.Order):
         raise SymgeoError(f"{name} must have no O-term; drop it with removeO()", argument=name)
     return expr.xreplace(dict.fromkeys(expr.free_symbols, x))
 
 
-def _split(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, dict[Term, Any]]:
+def _split(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, Coefficients]:
     """Return a claim's common factor, and the coefficient of each term."""
     require_expandable(claim, "claim")
     factors = set()
-    terms: dict[Term, Any] = defaultdict(lambda: sympy.S.Zero)
+    terms: Coefficients = defaultdict(lambda: sympy.S.Zero)
     for term in sympy.Add.make_args(sympy.expand(claim)):
         coefficient, rest = term.as_independent(x, as_Add=False)
         power, log, factor = sympy.S.Zero, 0, sympy.S.One
@@ -152,10 +148,8 @@ def _split(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, d
         factors.add(factor)
         terms[Term(sign * power, log)] += coefficient
     if len(factors) > 1:
-        raise SymgeoError(
-            f"claim must be a sum of powers of {x} and log({x}), times one common factor",
-            argument="claim",
-        )
+        reason = f"claim must be a sum of powers of {x} and log({x}), times one common factor"
+        raise SymgeoError(reason, argument="claim")
     # The lowest power of 1/log x joins the common factor.
     lowest = min(0, *(term.log for term in terms))
     shifted = {term._replace(log=term.log - lowest): c for term, c in terms.items()}

@@ -3,32 +3,39 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import Any
 
-from symgeo._core import Array, precision
+from symgeo._core import Array, Real, precision
 from symgeo.errors import NotConverged
 from symgeo.manifolds import INTEGRATION_BUDGET, indices, integrand_noise, weighted_means
-from symgeo.manifolds.interface import Submanifold
+from symgeo.manifolds.interface import ArrayGeometry, Submanifold
 from symgeo.risk.problem import Problem, flat_second_order, second_order
 
+Rows = tuple[Array, Array, Array]
+"""What `weighted_means` asks for at points: the log weight, the values and their rounding."""
+
+BLOCK = 4096
+"""The points of least cost that are evaluated at a time."""
 PRECISE_BUDGET = 12_000
+"""The points of least cost that mpmath evaluates in some seconds."""
 MAX_ERROR = 0.01
 """A rule or a uniform sample with a larger relative error has met something that it cannot take."""
 MAX_PEAK_ERROR = 0.1
-"""The same where peaks are sampled by tempering, whose usual error is near that."""
+"""The largest relative error where peaks are sampled by tempering, which is less accurate."""
 
 
 @lru_cache(maxsize=256)
-def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[Any, float]:
+def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[Real, float]:
     """Return the coefficient of ε² or ε⁴ in the Bayes risk, and its estimated error."""
     problem.require_numbers()
 
-    def integrand(geometry: Any) -> tuple[Array, Array, Array]:
+    def integrand(geometry: ArrayGeometry) -> Rows:
         log_weight, values, sizes = _at_points(problem, power, geometry, dps)
         return log_weight, values[None], sizes[None] * integrand_noise(dps)
 
     budget = (INTEGRATION_BUDGET if dps is None else PRECISE_BUDGET) // problem.cost
-    found = weighted_means(problem.landscape, integrand, budget, max(16, 4096 // problem.cost), dps)
+    found = weighted_means(
+        problem.landscape, integrand, budget, max(16, BLOCK // problem.cost), dps
+    )
     value, error = found.value[0], float(found.error[0])
     share = error / max(abs(value), found.noise[0] / integrand_noise(dps), 1e-300)
     if not (share <= MAX_ERROR or (share <= MAX_PEAK_ERROR and problem.landscape.peaks)):
@@ -39,7 +46,7 @@ def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[A
     return value, error
 
 
-def _at_points(problem: Problem, power: int, geometry: Any, dps: int | None) -> tuple[Any, ...]:
+def _at_points(problem: Problem, power: int, geometry: ArrayGeometry, dps: int | None) -> Rows:
     """Return the log prior, the coefficient, and the size of the terms that make it up."""
     M = problem.source
     frame = M.backend.frame(geometry)
@@ -49,16 +56,21 @@ def _at_points(problem: Problem, power: int, geometry: Any, dps: int | None) -> 
     if power == 2:
         return weight, energy, energy
     if jets:
-        terms = second_order(jets, None if score is None else frame.along(score))
+        terms = second_order(jets, frame.along(score) if problem.prior else None)
     else:
-        flat = _flat(M, dps) if M.group_action else flat_second_order(geometry)
-        terms = [flat + 0 * frame.x[0], 0 if score is None else -indices.dot(score, score)]
+        flat = _flat(M, dps)
+        flat = flat_second_order(geometry) if flat is None else flat
+        terms = [flat + 0 * frame.x[0], -indices.dot(score, score)]
     # Terms that are zero still carry the rounding of the source's curvature.
-    return weight, sum(terms), sum(map(abs, terms), energy / M.backend.model().size ** 2 / 100)
+    return (
+        weight,
+        sum(terms[1:], terms[0]),
+        sum(map(abs, terms), energy / M.backend.model().size ** 2 / 100),
+    )
 
 
 @lru_cache(maxsize=64)
-def _flat(M: Submanifold, dps: int | None) -> Any:
-    assert M.group_action is not None
-    exact = M.group_action.derive(flat_second_order)
-    return precision.read(exact, "a₄", precision.context(dps)).item()
+def _flat(M: Submanifold, dps: int | None) -> Real | None:
+    """Return ‖B‖² − ⅔·scal of an orbit, on which it is constant. Any other manifold gives None."""
+    exact = M.group_action and M.group_action.derive(flat_second_order)
+    return None if exact is None else precision.read(exact, "a₄", precision.context(dps)).item()

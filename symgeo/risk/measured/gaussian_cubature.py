@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from fractions import Fraction
 from itertools import combinations, product
-from typing import Any
 
 import flint
 import numpy as np
@@ -15,7 +14,7 @@ from symgeo._core import Array, Context, precision
 
 
 def gaussian_rule(dimension: int, degree: int, ctx: Context = None) -> tuple[Array, Array]:
-    """Return the nodes and weights of a fully symmetric rule for the standard normal law.
+    """Return the nodes and weights of a fully symmetric rule for the standard normal distribution.
 
     This is the interpolatory rule of Genz (1986), for the Gaussian weight as in Genz and Keister
     (1996): Newton interpolation in the squared coordinates, at 0, 3, 1, 6, and so on. Its nodes
@@ -38,12 +37,13 @@ def gaussian_rule(dimension: int, degree: int, ctx: Context = None) -> tuple[Arr
 
 
 def node_count(dimension: int, degree: int) -> int:
-    """Return the number of nodes of that rule, without building it."""
+    """Return the number of nodes of `gaussian_rule`, without building it."""
     patterns = _patterns(dimension, degree // 2)
     return sum(math.comb(dimension, len(p)) * 2 ** len(p) for p, _ in patterns)
 
 
 def _square(index: int) -> int:
+    """Return a squared abscissa. The first two are those of the three-point Gauss–Hermite rule."""
     return (0, 3, 1)[index] if index < 3 else 3 * (index - 1)
 
 
@@ -56,7 +56,7 @@ def _patterns(dimension: int, level: int) -> Iterator[tuple[tuple[int, ...], Fra
         means.append(sum(c * moment for c, moment in zip(newton.coeffs(), moments, strict=True)))
         newton *= flint.fmpq_poly([-_square(j), 1])
 
-    def series(i: int) -> Any:
+    def series(i: int) -> flint.fmpq_poly:
         """The weight of the i-th abscissa in each term of Newton's form, as a polynomial."""
         gaps = [_square(i) - _square(j) or 1 for j in range(level + 1)]
         terms = [means[j] / math.prod(gaps[: j + 1]) if j >= i else 0 for j in range(level + 1)]

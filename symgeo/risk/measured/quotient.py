@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeAlias
 
 import mpmath
 import sympy
 from flint import acb, arb
 from mpmath.libmp import dps_to_prec
 
-from symgeo._core import Overdue, Stopwatch, deadline, flint_precision
+from symgeo._core import Overdue, Real, Stopwatch, deadline, flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
 from symgeo.formula import BallEvaluator, Formula, exact, to_binary
 from symgeo.risk.measured.claims import Claim, ball, decades, in_variable
+
+Function: TypeAlias = Callable[[Real], Real] | Formula | sympy.Expr
 
 GRACE = 2.0
 """The seconds by which one evaluation may overrun, before it is interrupted."""
@@ -34,10 +36,10 @@ class Unavailable(Exception):
 class Quotient:
     """Evaluates a SymPy expression in balls, or a callable with mpmath's precision raised."""
 
-    def __init__(self, function: Any, claim: Claim) -> None:
+    def __init__(self, function: Function, claim: Claim) -> None:
         self._claim, self.rounded = claim, claim.rounded
         self.expr: sympy.Expr | None = None
-        self._callable: Callable[[Any], Any] = function
+        self._callable: Callable[[Real], Real] = function
         if isinstance(function, sympy.Expr | Formula):
             expr = in_variable(function, "function", claim.x)
             self.rounded |= expr.has(sympy.Float)
@@ -132,7 +134,7 @@ def _enclosed(expr: sympy.Expr, values: dict[sympy.Symbol, sympy.Float], digits:
     raise NotConverged("it has no finite value, or cancels too much")
 
 
-def _finite(value: Any) -> Any:
+def _finite(value: object) -> Real:
     numeric = isinstance(value, int) or hasattr(value, "_mpf_") or hasattr(value, "_mpc_")
     if not numeric or not mpmath.isfinite(value):
         raise SymgeoError(f"it must return finite mpmath numbers, not {brief(value)}")

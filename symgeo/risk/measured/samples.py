@@ -24,7 +24,7 @@ FAR = 120
 MAX_DEPTH = 20_000
 LOGARITHMIC_DEPTHS = 10**30, 10**60, 10**90
 """Depths at which even a small power of 1/log x is negligible."""
-ROUGH_DIGITS, PLAIN_DIGITS, MAX_DIGITS = 30, 110, 4800
+COARSE_DIGITS, PLAIN_DIGITS, MAX_DIGITS = 30, 110, 4800
 CHECK_DIGITS = 40
 """The further digits with which a callable is asked again."""
 SPARE_POWERS, SPARE_DIGITS = 9, 450
@@ -40,8 +40,8 @@ INSTANT = 0.002
 class Samples:
     """Samples at depths that grow by a fifth at a time.
 
-    The way out is taken with few digits, and ``rough`` holds what it found. ``precise`` lists those
-    of its depths at which there is time for enough digits to resolve every term of the claim.
+    The way out is taken with few digits, and ``coarse`` holds what it found. ``precise`` lists
+    those of its depths at which there is time for enough digits to resolve every term of the claim.
     """
 
     def __init__(self, quotient: Quotient, claim: Claim) -> None:
@@ -54,7 +54,7 @@ class Samples:
         self.goal = min(self.start + DEPTH + hidden, MAX_DEPTH)
         self.scale = 0 if quotient.expr is None else hidden / 2
         """The depth at which a constant in the function's expression may change its regime."""
-        self.rough: dict[int, acb] = {}
+        self.coarse: dict[int, acb] = {}
         self.precise: list[int] = []
         self._values: dict[tuple[int, int, int], acb] = {}
         self._costs: dict[int, float] = {}
@@ -103,7 +103,7 @@ class Samples:
 
     def is_stepped(self) -> bool:
         """Say whether the function rounds to a fixed precision, where it varies the most."""
-        depth, self.quotient.seconds = min(self.rough), SECONDS + 12 * self._usual
+        depth, self.quotient.seconds = min(self.coarse), SECONDS + 12 * self._usual
         return self.quotient.is_stepped(self.point(depth), self._lost[depth])
 
     def advance_to(self, goal: float) -> None:
@@ -118,13 +118,13 @@ class Samples:
         self._choose_digits()
 
     def _step(self, step: int) -> None:
-        """Take a rough sample further out, and note how its cost and its cancellation grow."""
+        """Take a coarse sample further out, and note how its cost and its cancellation grow."""
         self._depth = depth = self._depth + step
         # Two early samples have more digits, so that cancellation shows even in the lesser terms.
         known = self._calibrated
         calibrating = not known or (len(known) == 1 and depth >= known[0] + 16)
         digits, more = (
-            (PLAIN_DIGITS, CHECK_DIGITS) if calibrating else (ROUGH_DIGITS, 20 + 2 * step)
+            (PLAIN_DIGITS, CHECK_DIGITS) if calibrating else (COARSE_DIGITS, 20 + 2 * step)
         )
         lost = max(self._lost.values(), default=0)
         if len(known) == 2:
@@ -134,7 +134,7 @@ class Samples:
         before = len(self.quotient.costs)
         with suppress(Unavailable):
             found = self.quotient.confirmed(self.point(depth), digits, lost, more)
-            self.rough[depth], self._lost[depth] = found
+            self.coarse[depth], self._lost[depth] = found
             self._costs[depth] = min(self.quotient.costs[before:][-2:])
             if not known:
                 self._usual = self._costs[depth]
@@ -143,7 +143,7 @@ class Samples:
                 known.append(depth)
                 return
         cost = max(sum(self.quotient.costs[before:]), INSTANT)
-        if len(self.rough) > 2 or depth not in self.rough:
+        if len(self.coarse) > 2 or depth not in self.coarse:
             self._growth = max(math.log(cost / self._cost) / step, 0) if step < FAR / 2 else 0
         self._cost = cost
 
@@ -173,7 +173,7 @@ class Samples:
             if self._most < digits:
                 break
         enough = [depth for depth in quick if self._needed(depth) <= self._most]
-        self.precise = enough if len(enough) >= 3 else (quick if quick[2:] else [*self.rough])[:3]
+        self.precise = enough if len(enough) >= 3 else (quick if quick[2:] else [*self.coarse])[:3]
         # Most of the time for the fits is given once, however often the windows move.
         # It is twice what was planned, since mpmath may take seconds to fill a cache.
         fits = 2 * SECONDS + 2 * (count + 24) * self._usual
@@ -189,7 +189,7 @@ class Samples:
             self._lost[depth] = lost
             self.precise.append(depth)
             try:
-                self.rough[depth] = self.at(depth)
+                self.coarse[depth] = self.at(depth)
             except Unavailable:
                 return False
         return True
@@ -201,13 +201,8 @@ def _hidden_scale(expr: sympy.Expr, x: sympy.Symbol) -> float:
     The largest meets the smallest where c·xᵖ is about 1/c, so a root of x stretches the scale.
     """
     varying = expr.as_independent(x, as_Add=False)[1]
-    numbers = (
-        to_float(sympy.log(n, evaluate=False), {})
-        for n in numbers_in(varying)
-        if n.is_finite and n != 0
-    )
-    largest = max((abs(log) for log in numbers if math.isfinite(abs(log))), default=0) / math.log(
-        10
-    )
+    numbers = (n for n in numbers_in(varying) if n.is_finite and n != 0)
+    logs = (abs(to_float(sympy.log(n, evaluate=False), {})) for n in numbers)
+    largest = max(filter(math.isfinite, logs), default=0) / math.log(10)
     powers = (abs(p.exp) for p in varying.atoms(sympy.Pow) if p.exp.is_Rational and p.has(x))
     return 2 * largest / max(float(min([1, *powers])), 1 / MAX_DEPTH)

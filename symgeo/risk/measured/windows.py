@@ -190,7 +190,7 @@ def first_without_limit(samples: Samples, table: Table) -> tuple[Term, Measured]
 
 
 def persists(samples: Samples, table: Table) -> bool:
-    """Say whether the rough samples, further out than the windows, follow the measured terms."""
+    """Say whether the coarse samples, further out than the windows, follow the measured terms."""
     last = next(reversed(table))
 
     def excess(depth: int, rest: acb) -> acb:
@@ -201,5 +201,5 @@ def persists(samples: Samples, table: Table) -> bool:
 
     with _precision(samples):
         allowed = 2 * max(abs(excess(d, samples.at(d))).upper() for d in samples.precise[-3:])
-        further = (item for item in samples.rough.items() if item[0] > samples.precise[-1])
+        further = (item for item in samples.coarse.items() if item[0] > samples.precise[-1])
         return not any(abs(excess(*item)) > allowed for item in further)

@@ -12,19 +12,19 @@ Vectors along the geodesic are seen from the moving group element, as in the Tay
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
-from operator import add, mul
+from operator import mul
 from typing import Any
 
 from symgeo.manifolds import BlockGeometry, ComponentGeometry, LieGenerator, Words, act
 
 Series = list[Words]
+ExactGeometry = BlockGeometry | ComponentGeometry
 
 
 class Integrand:
     """The integrand over the Gaussian density of w, through ε**order, without the factor |v|²."""
 
-    def __init__(self, geometry: BlockGeometry | ComponentGeometry, order: int) -> None:
+    def __init__(self, geometry: ExactGeometry, order: int) -> None:
         self.geometry, self.order = geometry, order
         self.zero, self.orders = geometry.point * 0, range(order + 1)
         dim = geometry.to_sympy(geometry.dim())
@@ -37,7 +37,7 @@ class Integrand:
         """The series of B(u, u)."""
         for k in range(order):
             self.lifts.append(geometry.lift(self.velocity[k]))
-            pushed = self._term(act, self.lifts, self.velocity, k)
+            pushed = self._moved(self.velocity, k)
             along = geometry.tangent(pushed)
             self.bending.append(pushed - along)
             self.velocity.append(along / -(k + 1))
@@ -56,7 +56,11 @@ class Integrand:
     def _term(self, bilinear: Callable[..., Words], a: Sequence[Any], b: Series, k: int) -> Words:
         """Return the k-th term of the product of two series."""
         pairs = ((a[j], b[k - j]) for j in range(max(0, k + 1 - len(b)), min(k + 1, len(a))))
-        return reduce(add, (bilinear(x, y) for x, y in pairs if x and y), self.zero)
+        return sum((bilinear(x, y) for x, y in pairs if x and y), self.zero)
+
+    def _moved(self, y: Series, k: int) -> Words:
+        """Return the k-th term of ξ·y, where ξ generates the motion along the geodesic."""
+        return self._term(act, self.lifts, y, k)
 
     def _product(self, *factors: Series) -> Series:
         """Return the product of series less one, each of which is given less one."""
@@ -66,16 +70,17 @@ class Integrand:
         return total
 
     def _factors(self) -> tuple[Series, ...]:
+        """Return φ_ε(m_T)/φ_ε(v), the mean determinant of I − A, and √g, each less one."""
         geometry, orders = self.geometry, self.orders
         displacement = self._displacement()
         along = list(map(geometry.tangent, displacement))
         normal = [whole - part for whole, part in zip(displacement, along, strict=True)]
         normal[1] = geometry.normal_vector("zeta")
         exponent = [self._term(geometry.inner, along, along, k + 2) / -2 for k in orders]
-        density = [self.zero]
+        density = [self.zero]  # exp(exponent) − 1, from the equation y′ = exponent′·y.
         for k in orders[1:]:
             products = (exponent[j] * density[k - j] * j for j in range(1, k))
-            density.append(reduce(add, products, self.zero) / k + exponent[k])
+            density.append(sum(products, self.zero) / k + exponent[k])
 
         def focus(x: Series) -> Series:
             lifts = [geometry.lift(term) if term else None for term in x]
@@ -90,7 +95,7 @@ class Integrand:
         for k in range(2, self.order + 2):
             terms.append(derivative[0])
             derivative = [
-                (derivative[j + 1] * (j + 1) + self._term(act, self.lifts, derivative, j)) / (k + 1)
+                (derivative[j + 1] * (j + 1) + self._moved(derivative, j)) / (k + 1)
                 for j in range(len(derivative) - 1)
             ]
         return terms
@@ -112,8 +117,8 @@ class Integrand:
         for j, own in enumerate(sums):
             pairs = list(zip(sums, reversed(minors), strict=False))
             mixed = ([self._term(mul, a, b, k) for a, b in pairs] for k in self.orders)
-            minors.append([reduce(add, x, y) / (j + 1) for x, y in zip(mixed, own, strict=True)])
-        return [reduce(add, (minor[k] for minor in minors), self.zero) for k in self.orders]
+            minors.append([sum(x, y) / (j + 1) for x, y in zip(mixed, own, strict=True)])
+        return [sum((minor[k] for minor in minors), self.zero) for k in self.orders]
 
     def _spread(self, x: Series) -> Series:
         """Apply the differential of exp at εw, less the identity."""
@@ -131,16 +136,13 @@ class Integrand:
         lifts: list[LieGenerator | None] = []
         mixed: Series = []
         for k in range(order + 1):
-            pushed = self._term(act, self.lifts, field, k)
+            pushed = self._moved(field, k)
             along = geometry.tangent(pushed)
             field.append((rate[k] - along) / (k + 1))
             if k < order:
                 lifts.append(geometry.lift(field[k]) if field[k] else None)
                 mixed.append(pushed - along)
-                force = self._term(act, lifts, self.bending, k) - self._term(
-                    act, self.lifts, mixed, k
-                )
-                rate.append(
-                    geometry.tangent(force - self._term(act, self.lifts, rate, k)) / (k + 1)
-                )
+                # The tangential part of this is −R(Y, u)u, by Gauss's equation.
+                force = self._term(act, lifts, self.bending, k) - self._moved(mixed, k)
+                rate.append(geometry.tangent(force - self._moved(rate, k)) / (k + 1))
         return field

@@ -6,19 +6,13 @@ import json
 from contextlib import suppress
 from functools import cache
 from importlib import resources
-from typing import Any
 
 import sympy
 
 from symgeo._core import UNITS
 from symgeo.errors import SymgeoError
 from symgeo.formula import parse
-from symgeo.manifolds import (
-    Isospectral,
-    QuaternionicStructures,
-    SingularValueOrbit,
-    TakagiOrbit,
-)
+from symgeo.manifolds import Isospectral, QuaternionicStructures, SingularValueOrbit, TakagiOrbit
 from symgeo.manifolds.interface import Submanifold
 
 FILE = "sixth_order.json"
@@ -53,7 +47,7 @@ def sixth_order(M: Submanifold) -> sympy.Expr | None:
     return None
 
 
-def _layout(M: Submanifold) -> tuple[Any, ...]:
+def _layout(M: Submanifold) -> tuple[object, ...]:
     """Return the kind of ambient space, and the places of the base point's non-zero blocks."""
     space, blocks = M.backend.space, M.group_action and M.group_action.blocks
     return space.field, space.symmetry, blocks and blocks.entries.keys()

@@ -1,12 +1,10 @@
 """``symgeo constant``: a normalising constant to any number of digits."""
 
-import json
-from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
-from symgeo.cli.terminal import usage_errors
+from symgeo.cli.output import AsJson, chosen_format, print_json
 from symgeo.errors import SymgeoError
 
 FAMILIES = {
@@ -19,14 +17,8 @@ FAMILIES = {
     "matrix-fisher-so3": "S1 S2 S3",
     "hyp1f1": "A B X",
 }
+Format = Literal["text", "json"]
 ALIASES = {"matrix-fisher": "matrix-fisher-so3", "vmf": "von-mises-fisher"}
-
-
-class Format(StrEnum):
-    """The ways to print the numbers."""
-
-    TEXT = "text"
-    JSON = "json"
 
 
 def constant(
@@ -39,26 +31,28 @@ def constant(
         str | None, typer.Option(help="The linear term of fisher-bingham, such as 10,0,0.")
     ] = None,
     moments: Annotated[bool, typer.Option("--moments", help="Also print the gradient.")] = False,
-    form: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
+    form: Annotated[Format | None, typer.Option("--format", help="By default, text.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Print a normalising constant c and its logarithm, with every digit correct.
 
     For example: symgeo constant bingham 0 -5 -100 --digits 100
     """
+    printing = chosen_format(form, as_json)
     if family is None:
-        typer.echo("\n".join(f"{name} {usage}" for name, usage in FAMILIES.items()))
-        return
-    with usage_errors():
+        results: dict[str, Any] = FAMILIES
+        lines = [f"{name} {usage}" for name, usage in FAMILIES.items()]
+    else:
         name = family.lower().replace("_", "-")
         if (name := ALIASES.get(name, name)) not in FAMILIES:
             raise SymgeoError(f"{family!r} is not one of the families: {', '.join(FAMILIES)}")
         results = _compute(name, _arguments(name, numbers or [], linear), digits, moments)
-    if form == Format.JSON:
-        typer.echo(json.dumps(results, indent=2))
-        return
-    typer.echo(f"log c = {results['log_c']}\nc = {results['c']}")
-    for i, moment in enumerate(results.get("moments", []), start=1):
-        typer.echo(f"moment {i} = {moment}")
+        lines = [f"log c = {results['log_c']}", f"c = {results['c']}"]
+        lines += [f"moment {i} = {x}" for i, x in enumerate(results.get("moments", []), start=1)]
+    if printing == "json":
+        print_json(results)
+    else:
+        typer.echo("\n".join(lines))
 
 
 def _split(*words: str) -> list[str]:

@@ -66,6 +66,13 @@ FAMILIES = {
     ),
 }
 _LISTS = ("scales", "eigenvalues", "values", "point")
+_ALIASES = {
+    "lagrangian": "lagrangian-grassmannian",
+    "isotropic": "isotropic-grassmannian",
+    "flag": "isospectral",
+}
+_QUICK_CHECK, _QUICK_HIGHER_CHECK = 40, 18
+"""The ambient dimensions in which a check is quick: to order 4, and past it."""
 _GROUPS = ("o", "so", "u", "su", "sp")
 
 
@@ -86,11 +93,7 @@ class Request:
         for word in (name, *words):
             if word.startswith("--"):
                 raise SymgeoError(f"there is no option {word}")
-        known = {_key(key): key for key in FAMILIES} | {
-            "lagrangian": "lagrangian-grassmannian",
-            "isotropic": "isotropic-grassmannian",
-            "flag": "isospectral",
-        }
+        known = {_key(key): key for key in FAMILIES} | _ALIASES
         if _key(name) not in known:
             close = difflib.get_close_matches(name.lower(), FAMILIES, n=1)
             hint = f"did you mean {close[0]}?" if close else "symgeo derive lists them"
@@ -138,12 +141,13 @@ class Request:
             {name: i + 1 for i, name in enumerate(names)},
             {name: len(names) + 2 - i for i, name in enumerate(names)},
         ]
+        most = _QUICK_CHECK if order <= 4 else _QUICK_HIGHER_CHECK
         for values in trials:
             try:
                 candidate = manifold.subs(**values) if values else manifold
             except SymgeoError:
                 continue
-            if candidate.backend.space.dim <= (40 if order <= 4 else 18) or not self.family.small:
+            if candidate.backend.space.dim <= most or not self.family.small:
                 return candidate
         return self._build(self.family.small.split(), None)[0]
 

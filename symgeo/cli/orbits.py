@@ -1,26 +1,14 @@
 """The arguments of ``symgeo derive``, ``verify`` and ``simulate``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from symgeo.cli.terminal import Refuted, usage_errors
+from symgeo.cli.output import AsJson, chosen_format
 
-
-class Format(StrEnum):
-    """The ways to print formulas."""
-
-    TEXT = "text"
-    LATEX = "latex"
-    JSON = "json"
-    PYTHON = "python"
-    C = "c"
-    JULIA = "julia"
-    MATHEMATICA = "mathematica"
-
-
+Format = Literal["text", "latex", "json", "python", "c", "julia", "mathematica"]
+FamilyName = Annotated[str, typer.Argument(help="A family that symgeo derive lists.")]
 Sizes = Annotated[
     list[str] | None,
     typer.Argument(help="The family's arguments: numbers, symbols, or lists such as 3,1,0."),
@@ -36,7 +24,8 @@ def derive(
     field: FieldName = None,
     multiplicities: Multiplicities = None,
     order: Order = 4,
-    form: Annotated[Format, typer.Option("--format", help="How to print.")] = Format.TEXT,
+    form: Annotated[Format | None, typer.Option("--format", help="By default, text.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Derive an orbit's curvature and Bayes risk, and check the risk numerically.
 
@@ -44,17 +33,14 @@ def derive(
     """
     from symgeo.cli import families, report
 
-    with usage_errors():
-        if family is None:
-            report.overview(form)
-            return
-        request = families.Request(family, sizes or [], field, multiplicities)
-        if not report.derivation(request, order, form):
-            raise Refuted
+    if family is None:
+        return report.overview(chosen_format(form, as_json))
+    request = families.Request(family, sizes or [], field, multiplicities)
+    return report.derivation(request, order, chosen_format(form, as_json))
 
 
 def verify(
-    family: Annotated[str, typer.Argument(help="A family that symgeo derive lists.")],
+    family: FamilyName,
     sizes: Sizes = None,
     claim: Annotated[
         str | None, typer.Option(help="A polynomial in eps. By default, the derived risk.")
@@ -63,6 +49,7 @@ def verify(
     multiplicities: Multiplicities = None,
     order: Order = 4,
     digits: Annotated[int | None, typer.Option(help="Work with this many digits.")] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Measure an orbit's Bayes risk and compare a claim with it. Exit with 1 if it is refuted.
 
@@ -70,14 +57,12 @@ def verify(
     """
     from symgeo.cli import families, report
 
-    with usage_errors():
-        request = families.Request(family, sizes or [], field, multiplicities)
-        if not report.verification(request, claim, order, digits):
-            raise Refuted
+    request = families.Request(family, sizes or [], field, multiplicities)
+    report.verification(request, claim, order, digits, as_json)
 
 
 def simulate(
-    family: Annotated[str, typer.Argument(help="A family that symgeo derive lists.")],
+    family: FamilyName,
     sizes: Sizes = None,
     eps: Annotated[str | None, typer.Option(help="The noise levels, such as 0.1,0.2.")] = None,
     samples: Annotated[int, typer.Option(help="The observations at each level.")] = 100_000,
@@ -87,13 +72,13 @@ def simulate(
     field: FieldName = None,
     multiplicities: Multiplicities = None,
     order: Order = 4,
+    as_json: AsJson = False,
 ) -> None:
     """Simulate an orbit's risk at finite noise, to see how far its series can be trusted.
 
     For example: symgeo simulate sphere 3 --order 6 --plot risk.png
     """
-    from symgeo.cli import families, simulation
+    from symgeo.cli import families, report
 
-    with usage_errors():
-        request = families.Request(family, sizes or [], field, multiplicities)
-        simulation.report(request, eps, order, plot, samples=samples, rng=seed, n_jobs=jobs)
+    M = families.Request(family, sizes or [], field, multiplicities).concrete("simulate")
+    report.simulation(M, eps, order, plot, as_json, samples=samples, rng=seed, n_jobs=jobs)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from symgeo.errors import SymgeoError
+
 if TYPE_CHECKING:
     from rich.table import Table
 
@@ -19,6 +21,13 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print every result as JSON
 
 UNLIMITED_WIDTH = 100_000
 """The columns of a console that folds nothing."""
+
+
+def chosen_format(form: str | None, as_json: bool) -> str:
+    """Return what ``--format`` and ``--json`` ask for together, which by default is text."""
+    if as_json and form not in (None, "json"):
+        raise SymgeoError(f"--json contradicts --format {form}; give only one", argument="form")
+    return "json" if as_json else form or "text"
 
 
 def print_json(record: Mapping[str, Any]) -> None:
@@ -39,7 +48,9 @@ def _plain(value: Any) -> Any:
         return [_plain(item) for item in value]
     if hasattr(value, "tolist"):
         return _plain(value.tolist())
-    return str(value) if hasattr(value, "_mpf_") else value
+    if hasattr(value, "_mpf_"):  # Its mantissa may be longer than its context would print.
+        return value.context.nstr(value, max(17, round(value._mpf_[3] * math.log10(2)) - 1))
+    return value
 
 
 def print_line(text: str = "", *, bold: bool = False, indent: int = 0) -> None:

@@ -104,7 +104,23 @@ def protect_inputs(output: Path | None, *inputs: Path | None) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Progress]:
-    """Yield a ``progress(done, total)`` callback that draws a bar, if stderr is a terminal."""
+    """Draw a progress bar for the length of a ``with`` block, if standard error is a terminal.
+
+    Parameters
+    ----------
+    title : str
+        The words before the bar.
+
+    Yields
+    ------
+    callable
+        A function of ``(done, total)``, to pass as any function's ``progress``.
+
+    Examples
+    --------
+    >>> with progress_bar("Simulating") as progress:
+    ...     found = sg.simulate_risk(sg.Sphere(3), 0.1, samples=1000, progress=progress)
+    """
     from rich.console import Console
     from rich.progress import Progress as Bar
 

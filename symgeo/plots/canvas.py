@@ -1,7 +1,6 @@
 """The blank figure that every plot starts from, and the file that it ends in."""
 
 import os
-import re
 import shutil
 from io import BytesIO
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from symgeo.errors import SymgeoError
 
-_SPECIAL = re.compile(r"[\\{}$&#^_~%]")
+_LATEX_CODES = {ord(sign): rf"\symbol{{{ord(sign)}}}" for sign in "\\{}$&#^_~%"}
 
 
 def figure(width: float, height: float) -> Any:
@@ -27,7 +26,8 @@ def save(picture: Any, path: str | Path) -> None:
     """Write a figure in the format that the file's suffix names. A failure changes no file."""
     formats = sorted(picture.canvas.get_supported_filetypes())
     if (form := Path(path).suffix[1:].lower()) not in formats:
-        raise SymgeoError(f"{path} must end in the suffix of a format: {', '.join(formats)}")
+        reason = f"{path} must end in the suffix of a format: {', '.join(formats)}"
+        raise SymgeoError(reason, argument="path")
     if form == "pgf":
         _escape_labels(picture)
     content = BytesIO()
@@ -39,14 +39,12 @@ def save(picture: Any, path: str | Path) -> None:
 
 
 def _escape_labels(picture: Any) -> None:
-    """Spell the special characters of users' labels by their codes, or LaTeX would run them."""
+    """Write the special characters of users' labels by their codes, or LaTeX would run them."""
     from matplotlib.text import Text
 
     for label in picture.findobj(Text):
         if not label.get_parse_math():
-            label.set_text(
-                _SPECIAL.sub(lambda sign: rf"\symbol{{{ord(sign[0])}}}", label.get_text())
-            )
+            label.set_text(label.get_text().translate(_LATEX_CODES))
 
 
 def _write_whole(path: Path, content: bytes) -> None:

@@ -1,48 +1,75 @@
-"""A picture of an anisotropic normal law on a surface, with data and most probable paths."""
+"""A picture of an anisotropic normal distribution on a surface, with data and paths."""
 
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.interpolate import RBFInterpolator
 from scipy.spatial import KDTree
 
-from symgeo._core import Array
+from symgeo._core import Array, Numbers
 from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.frames import AnisotropicNormal
 from symgeo.frames.interface import rough_log_density
 from symgeo.manifolds.interface import as_embedded
 from symgeo.plots.canvas import figure
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 NODES = 400
+"""The most cells of a chart at which the density is computed rather than interpolated."""
 FLOOR = 0.03
 """The part of the peak to which the tails need be right."""
 
 
 def plot_diffusion(
-    law: AnisotropicNormal, data: Any = None, *, paths: int = 8, resolution: int = 160
-) -> Any:
-    """Return a matplotlib figure of a law on a surface in three dimensions, seen from its mean.
+    law: AnisotropicNormal, data: Numbers | None = None, *, paths: int = 8, resolution: int = 160
+) -> Figure:
+    """Return a picture of a distribution on a surface in three dimensions, seen from its mean.
 
-    It shows the density, the principal axes, the ``data``, and the most probable paths to the
-    ``paths`` points that lie furthest out in different directions. What is hidden behind the
-    surface is left out. ``resolution`` is the number of cells along each coordinate. Except
-    on a sphere, the density is interpolated between at most 400 of them.
+    It shows the density, the principal axes, the data, and the most probable paths to those data
+    that lie furthest out in different directions. What is hidden behind the surface is left out.
+    Except on a sphere, the density is interpolated between at most 400 cells.
 
-    >>> from symgeo import Sphere
-    >>> law = AnisotropicNormal(Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])
+    Parameters
+    ----------
+    law : AnisotropicNormal
+        A distribution on ``Sphere(3)``, or on an `Embedded` surface in three dimensions.
+    data : array_like, shape (..., 3), optional
+        Points of the surface.
+    paths : int, default 8
+        The number of directions in which a path is drawn, from 0 to 1000.
+    resolution : int, default 160
+        The number of cells along each coordinate, at most 500.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A figure that belongs to no window. Its ``savefig`` writes it.
+
+    Raises
+    ------
+    SymgeoError
+        If matplotlib is missing, the manifold is no such surface, or the data are not on it.
+
+    Examples
+    --------
+    >>> from symgeo.frames import AnisotropicNormal
+    >>> law = AnisotropicNormal(sg.Sphere(3), [0, 0, 1], [[0.6, 0], [0, 0.25], [0, 0]])
     >>> plot_diffusion(law, law.rvs(50, rng=0), resolution=12)
     <Figure size ...>
     """
     M = as_embedded(getattr(law, "manifold", None))
     if not M or (M.dim, M.shape) != (2, (3,)):
-        raise SymgeoError(
-            f"a plot needs a surface in three dimensions with a law on it, not {brief(law)}"
-        )
+        reason = f"a plot needs a surface in three dimensions with a distribution, not {brief(law)}"
+        raise SymgeoError(reason, argument="law")
+    paths = whole_number(paths, "paths", 1000, least=0)
     picture = figure(6.4, 5.6)
-    from matplotlib import cm, collections, colors
+    from matplotlib import cm, colors
+    from matplotlib.collections import LineCollection, PolyCollection
 
     axes = np.linalg.svd(law.frame)[0].T
     mesh = _mesh(law, axes, 2 * whole_number(resolution, "resolution", 500) + 1)
@@ -55,9 +82,7 @@ def plot_diffusion(
     shades = scale.to_rgba(density)[:, :3] * (0.7 + 0.3 * view.facing[:, None])
     order, panel = view.depths.argsort(), picture.add_subplot(aspect="equal")
     faces = view.flat(view.cells[order])
-    panel.add_collection(
-        collections.PolyCollection(faces, color=shades[order], lw=0.4, label="density")
-    )
+    panel.add_collection(PolyCollection(faces, color=shades[order], lw=0.4, label="density"))
     if data is not None:
         points = M.backend.read_points(data, "data")[0][..., 0]
         panel.scatter(*view.seen(points).T, s=5, color="0.15", lw=0, label="data")
@@ -65,9 +90,7 @@ def plot_diffusion(
         ends = _outermost(view.flat(shown) / law.sigma, shown, paths)
         curves = [view.seen(path) for path in _paths(law, ends)]
         label = "most probable paths"
-        panel.add_collection(
-            collections.LineCollection(curves, color="tab:blue", lw=1.4, label=label)
-        )
+        panel.add_collection(LineCollection(curves, color="tab:blue", lw=1.4, label=label))
     for axis, sigma, label in zip(axes, law.sigma, ["principal axes, ±σ", ""], strict=False):
         with suppress(SymgeoError):  # The axis may pass a boundary.
             line = M.exp(law.mean, np.linspace(-sigma, sigma, 21)[:, None] * axis)
@@ -94,6 +117,7 @@ def _density(law: AnisotropicNormal, points: Array) -> Array:
         gaps = np.minimum(gaps, apart / (1 + distances[near]))
         nodes.append(near[gaps.argmax()])
     known = rough_log_density(law, points[nodes], FLOOR)
+    # The fourth root of the density is far smoother than the density, and falls to 0 like it.
     root = RBFInterpolator(offsets[nodes], np.exp(known / 4), kernel="linear")
     density = np.zeros(len(points))
     density[near] = root(offsets[near]).clip(0) ** 4
@@ -126,7 +150,7 @@ def _outermost(places: Array, points: Array, count: int) -> Array:
     """Return the point that lies furthest out in each of some sectors of the plane."""
     if not count or not len(points):
         return points[:0]
-    turn = 2 * np.pi * (np.arange(whole_number(count, "paths", 1000)) + 0.5) / count
+    turn = 2 * np.pi * (np.arange(count) + 0.5) / count
     return points[np.unique((places @ [np.cos(turn), np.sin(turn)]).argmax(axis=0))]
 
 
@@ -144,6 +168,7 @@ class _View:
         self.facing = abs(normals @ self.toward) / (np.linalg.norm(normals, axis=1) + 1e-300)
 
     def flat(self, points: Array) -> Array:
+        """Return places in the picture."""
         return (points - self.mean) @ self.axes.T
 
     def seen(self, points: Array) -> Array:

@@ -5,13 +5,11 @@ import shlex
 
 import mpmath
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from symgeo.cli.constant import FAMILIES, constant
+from symgeo.cli import app
+from symgeo.cli.constant import FAMILIES
 
-app = typer.Typer()
-app.command(context_settings={"ignore_unknown_options": True})(constant)
 MP = mpmath.MPContext()
 MP.dps = 130
 PI, TENTH = MP.pi, MP.mpf("0.1")
@@ -29,7 +27,7 @@ CONSTANTS = {
 
 
 def run(line):
-    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    return CliRunner().invoke(app, shlex.split(f"constant {line}"), catch_exceptions=False)
 
 
 @pytest.mark.parametrize("line", CONSTANTS)
@@ -42,10 +40,12 @@ def test_moments_as_text_and_json():
     assert "moment 1 = 0.9900\n" in run("vmf 3 100 --moments --digits 4").output
     printed = json.loads(run("complex-bingham 0 -1000 --moments --format json --digits 3").output)
     assert printed["moments"] == ["0.999", "0.00100"]
+    assert json.loads(run("complex-bingham 0 -1000 --moments --json --digits 3").output) == printed
 
 
 def test_the_families_are_listed():
     assert [line.split()[0] for line in run("").output.splitlines()] == list(FAMILIES)
+    assert json.loads(run("--json").output) == FAMILIES
 
 
 @pytest.mark.parametrize(
@@ -58,6 +58,7 @@ def test_the_families_are_listed():
         ("bingham 1 2 --linear 1,2", "usage"),
         ("bingham 1 nan", "eigenvalues"),
         ("bingham 1 2 --digit 3", "no option --digit"),
+        ("bingham 1 2 --json --format text", "contradicts"),
         ("watson 2.5 1", "whole number"),
         ("vmf 3 1e300 --digits 5000", "limit"),
     ],

@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 
+import mpmath
 import pytest
 import sympy
 from typer.testing import CliRunner
@@ -68,6 +69,34 @@ def test_code_formats_are_whole_files(tmp_path):
     assert r"\[ \dim = n - 1 \]" in run("derive sphere --format latex").output
 
 
+@pytest.mark.parametrize("line", ["derive", "derive sphere"])
+def test_both_spellings_of_json_are_the_same(line):
+    options = "--json", "--format json", "--json --format json"
+    assert len({run(f"{line} {option}").stdout for option in options}) == 1
+
+
+def test_verify_as_json_keeps_its_status_and_its_digits():
+    refuted = run('verify sphere 4 --claim "3*eps**2 + 2*eps**4" --json')
+    record = json.loads(refuted.stdout)
+    assert (refuted.exit_code, record["holds"], record["claimed"]) == (1, False, {"2": 3, "4": 2})
+    assert record["measured"]["4"] == pytest.approx(-1, abs=record["error"]["4"])
+    precise = run("verify sphere 3 --digits 25 --json")
+    assert precise.exit_code == 0
+    with mpmath.workdps(40):
+        assert abs(3 * mpmath.mpf(json.loads(precise.stdout)["measured"]["4"]) - 2) < 1e-25
+    failed = run("verify sphere --json")
+    assert (failed.exit_code, failed.stdout) == (2, "")
+
+
+def test_simulate_as_json():
+    record = json.loads(run("simulate sphere 3 --eps 0.1 --samples 1000 --json").stdout)
+    assert (record["manifold"], record["eps"], record["samples"]) == ("Sphere(3)", [0.1], 1000)
+    assert record["series_value"] == pytest.approx([0.02 + 2e-4 / 3])
+    assert sympy.S(record["series"]) == sympy.S("2*eps**2 + 2*eps**4/3")
+    expected = pytest.approx(record["series_value"], abs=4 * record["standard_error"][0])
+    assert record["value"] == expected
+
+
 def test_verify_exit_codes():
     refuted = run('verify sphere 4 --claim "3*eps**2 + 2*eps**4"')
     assert refuted.exit_code == 1
@@ -86,6 +115,7 @@ def test_verify_exit_codes():
         ("derive so 3 --field complex", "no choice of field"),
         ("derive stiefel --feild complex", "no option --feild"),
         ("derive stiefel --format pdf", "pdf"),
+        ("derive stiefel --json --format text", "contradicts --format text"),
         ("derive sphere [1,2]", "must be a number"),
         ("verify sphere", "needs numbers"),
         ("verify sphere 4 --claim '__import__(\"os\")'", "cannot read"),

@@ -40,7 +40,7 @@ class Verdict:
     measured: dict[Power, Real]
     error: dict[Power, Real]
     remainder_order: Power | None = None
-    farthest: Real | None = None
+    farthest: mpmath.mpf | None = None
 
     def agrees(self, power: Power) -> bool:
         """Say whether one coefficient is within the uncertainty of its measurement.

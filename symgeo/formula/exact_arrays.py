@@ -62,11 +62,17 @@ def frozen(array: Array, rounded: bool = False) -> tuple[Any, ...]:
     return tuple(sympy.N(entry, 15) if rounded else entry for entry in array)
 
 
-def real_and_imaginary(entry: Any) -> tuple[sympy.Expr, sympy.Expr]:
-    """Split an exact entry, in which every symbol stands for a real number."""
-    real = {symbol: sympy.Dummy(real=True) for symbol in sympy.S(entry).free_symbols}
+def real_and_imaginary(entry: Any) -> tuple[sympy.Expr, ...]:
+    """Return the two parts of an exact entry, in which every symbol stands for a real number."""
+    real = {x: sympy.Dummy(real=True) for x in sympy.S(entry).free_symbols if not x.is_real}
     back = {dummy: symbol for symbol, dummy in real.items()}
-    return sympy.Tuple(*sympy.S(entry).xreplace(real).as_real_imag()).xreplace(back).args
+    parts = _with_atan2(sympy.S(entry).xreplace(real)).as_real_imag()
+    return tuple(_with_atan2(part).xreplace(back) for part in parts)
+
+
+def _with_atan2(expr: sympy.Expr) -> sympy.Expr:
+    """Write each arg(z) in the parts of z, so that nothing complex is left inside it."""
+    return expr.replace(sympy.arg, lambda z: sympy.atan2(sympy.im(z), sympy.re(z)))
 
 
 def at_random_values(entries: Array) -> Array:

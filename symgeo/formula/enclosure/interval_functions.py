@@ -13,6 +13,7 @@ from flint import acb, arb, fmpq
 from symgeo._core import EPSILON, Array, flint_precision
 from symgeo.formula.balls.ball_functions import BALL_FUNCTIONS, BallFunction
 from symgeo.formula.enclosure.interval import Interval
+from symgeo.formula.rewrites import REAL_IDENTITIES, Rewrites
 
 Operation = Callable[..., Interval]
 
@@ -239,28 +240,10 @@ def _on_balls(rule: BallFunction) -> Operation:
     return operation
 
 
-REWRITES: dict[type, Callable[..., sympy.Expr]] = {
-    sympy.cot: lambda x: sympy.cos(x) / sympy.sin(x),
-    sympy.sec: lambda x: 1 / sympy.cos(x),
-    sympy.csc: lambda x: 1 / sympy.sin(x),
-    sympy.acot: lambda x: sympy.atan(1 / x),
-    sympy.asec: lambda x: sympy.acos(1 / x),
-    sympy.acsc: lambda x: sympy.asin(1 / x),
-    sympy.coth: lambda x: 1 / sympy.tanh(x),
-    sympy.sech: lambda x: 1 / sympy.cosh(x),
-    sympy.csch: lambda x: 1 / sympy.sinh(x),
-    sympy.acoth: lambda x: sympy.atanh(1 / x),
-    sympy.asech: lambda x: sympy.acosh(1 / x),
-    sympy.acsch: lambda x: sympy.asinh(1 / x),
-    sympy.erfc: lambda x: 1 - sympy.erf(x),
-    sympy.frac: lambda x: x - sympy.floor(x),
-    sympy.Mod: lambda x, y: x - y * sympy.floor(x / y),
+REWRITES: Rewrites = REAL_IDENTITIES | {
     # An enclosure is of real values only: where x has none, it is NaN already.
-    sympy.re: lambda x: x,
     sympy.im: lambda x: Choice(x, 0, 0),
-    sympy.conjugate: lambda x: x,
     sympy.arg: lambda x: Choice(x, 0, sympy.pi),
-    sympy.UnevaluatedExpr: lambda x: x,
     Held: lambda x: x,
     sympy.Piecewise: lambda *branches: reduce(
         lambda rest, branch: Choice(_switch(branch[1]), branch[0], rest), branches[::-1], sympy.nan

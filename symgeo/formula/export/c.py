@@ -7,17 +7,21 @@ import re
 import textwrap
 from typing import NamedTuple
 
+import numpy as np
 import sympy
 from sympy.printing.c import reserved_words
 
 from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula.export import c_steps
 from symgeo.formula.export.guard import is_complex
-from symgeo.formula.export.printer import C_LOGIC, COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
-from symgeo.formula.export.source import Writer, bare, runtime
+from symgeo.formula.export.printer import Printer
+from symgeo.formula.export.writer import Writer, bare, runtime
+from symgeo.formula.notation import C99
 from symgeo.formula.program import ArrayEntry, Program
 
 MAX_STACK_BYTES = 200_000
+"""Matrices past this go on the heap, as a thread's stack may be small."""
+TABLE_WIDTH = 90
 
 _MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2
 exp10 expm1 fabs fdim floor fma fmax fmin fmod frexp gamma hypot ilogb j0 j1 jn ldexp lgamma llrint
@@ -30,30 +34,6 @@ constexpr alignas alignof linux unix NAN INFINITY NULL MAXFLOAT CMPLX isfinite i
 fpclassify isgreater isless signgam malloc calloc realloc free abort exit atexit system getenv abs
 labs div ldiv rand srand random atof atoi atol qsort bsearch select index printf size_t wide"""
 _MACRO = re.compile(r"(M|FP|HUGE|EXIT|RAND|MATH|MB|WIDE|wide)_")
-
-_PRINTER = Printer(
-    calls("", *ELEMENTARY, *INVERSES, "erf", "erfc", "round")
-    | COMPARISONS
-    | C_LOGIC
-    | {
-        "power": "pow({}, {})",
-        "pow": "pow({}, {})",
-        "pi": "3.141592653589793",
-        "i": "I",
-        "nan": "NAN",
-        "inf": "INFINITY",
-        "Abs": "fabs({})",
-        "sign": "({0} == 0 ? 0.0 : copysign(1, {0}))",
-        # fmod takes the sign of the dividend, and Mod that of the divisor.
-        "Mod": "(fmod({0}, {1}) + (fmod({0}, {1}) * ({1}) < 0 ? {1} : 0.0))",
-        "Max": "fmax({}, {})",
-        "Min": "fmin({}, {})",
-        "larger": "fmax({}, {})",
-        "atan2": "atan2({} + 0.0, {})",  # The sum turns −0 into 0.
-        "gamma": "tgamma({})",
-        "loggamma": "({0} > 0 ? lgamma({0}) : NAN)",
-    }
-)
 
 
 class _Matrix(NamedTuple):
@@ -68,7 +48,7 @@ class _Matrix(NamedTuple):
 class C(Writer):
     """The writer of C code. An array result goes to the last parameter, ``out``."""
 
-    printer, real_only = _PRINTER, True
+    printer, real_only = Printer(C99), True
     reserved = frozenset([*reserved_words, *_OTHERS.split()]) | {
         name + suffix for name in _MATH.split() for suffix in ("", "f", "l")
     }
@@ -83,7 +63,7 @@ class C(Writer):
         self.stack_bytes = 0
         self.products: dict[tuple[_Matrix, _Matrix], _Matrix] = {}
 
-    def respell(self, name: str) -> str:
+    def legal_name(self, name: str) -> str:
         return f"x{name}" if _MACRO.match(name) else name
 
     def refine(self, names: list[str], arguments: list[str]) -> None:
@@ -93,25 +73,18 @@ class C(Writer):
                 f"the formula needs up to {self.guard.bits} bits near a tie, past the limit of "
                 f"{bits} for C"
             )
-        unit, values, steps, results, given = map(
-            self.identifier, ("unit", "values", "steps", "results", "arguments")
-        )
-        quick = self.float64_steps(_PRINTER.spellings, unit)
-        slow = self.guard.steps(c_steps.FUNCTIONS, unit, self.taken, float64=False)
-        table = c_steps.StepTable(slow, arguments)
-        lines = [f"const double {name} = {_PRINTER(node)};" for name, node in quick.lines]
-        lines.append(f"double {values}[] = {{{', '.join(map(_PRINTER, quick.results))}}};")
-        if re.search(rf"\b{unit}\b", "".join(lines)):
-            lines.insert(0, f"const double {unit} = 0x1p-52;")
+        quick, slow = self.checked_steps(C99, c_steps.FUNCTIONS)
+        values, steps, results = map(self.identifier, ("values", "steps", "results"))
+        given, table = self.identifier("arguments"), c_steps.StepTable(slow, arguments)
+        lines = [f"const double {name} = {self.printer(node)};" for name, node in quick.lines]
+        lines.append(f"double {values}[] = {{{', '.join(map(self.printer, quick.results))}}};")
+        if re.search(rf"\b{quick.unit.text}\b", "".join(lines)):
+            lines.insert(0, f"const double {quick.unit.text} = 0x1p-52;")
+        wrapper = textwrap.TextWrapper(TABLE_WIDTH, break_long_words=False, break_on_hyphens=False)
         self.lines += [
             *lines,
             f"static const struct wide_step {steps}[] = {{",
-            *(
-                f"    {line}"
-                for line in textwrap.wrap(
-                    ", ".join(table.rows), 90, break_long_words=False, break_on_hyphens=False
-                )
-            ),
+            *(f"    {line}" for line in wrapper.wrap(", ".join(table.rows))),
             "};",
             f"static const int {results}[] = {{{', '.join(map(str, table.results))}}};",
             f"const double {given}[] = {{{', '.join(arguments) or 0}}};",
@@ -124,13 +97,8 @@ class C(Writer):
         self.lines.append(f"if {condition} {{ /* {reason} */")
         if result := self.program.result:
             count = math.prod(result.shape)
-            self.lines += [
-                f"    for (int i = 0; i < {count}; i++) out[i] = NAN;",
-                "    return;",
-                "}",
-            ]
-        else:
-            self.lines += ["    return NAN;", "}"]
+            self.lines.append(f"    for (int i = 0; i < {count}; i++) out[i] = NAN;")
+        self.lines += ["    return;" if result else "    return NAN;", "}"]
 
     def bind(self, wanted: str, code: str) -> str:
         name = self.identifier(wanted)
@@ -224,10 +192,7 @@ class C(Writer):
         return self.halved(" * ".join(names) if self.real else f"creal({' * '.join(names)})")
 
     def entry(self, entry: ArrayEntry) -> str:
-        offset = 0
-        for length, position in zip(self.space.shape, entry.index, strict=True):
-            offset = offset * length + position
-        element = f"{entry.array}[{offset}]"
+        element = f"{entry.array}[{np.ravel_multi_index(entry.index, self.space.shape)}]"
         if self.space.field != "complex":
             return element
         return f"cimag({element})" if entry.imaginary else f"creal({element})"
@@ -241,7 +206,7 @@ class C(Writer):
         kinds = {"complex": "double complex"}
         element = kinds.get(self.space.field, "double")
         parameters = [f"const {element} *{name}" for name in program.arrays]
-        parameters += [f"double {self.values[symbol]}" for symbol in self.scalars]
+        parameters += [f"double {name}" for name in self.scalars.values()]
         if program.result:
             parameters.append(f"{kinds.get(program.result.field, 'double')} *out")
         lines = [*self.lines, *(f"free({name});" for name in self.heap)]

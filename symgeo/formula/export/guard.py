@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Container, Mapping
-from functools import lru_cache
+from collections.abc import Collection, Mapping
+from functools import cache, lru_cache
+from math import inf
 
 import sympy
 
+from symgeo.formula.exact_arrays import real_and_imaginary
 from symgeo.formula.export.lowering import Lowering
-from symgeo.formula.export.steps import Steps
 
 LARGEST_SIZE = 10**12
 """Up to this size, a polynomial in whole numbers must be accurate in float64 to go unchecked."""
@@ -39,18 +40,18 @@ class Guard:
     ) -> None:
         self.inputs, self.real_only = inputs, real_only
         self.coefficients: dict[sympy.Expr, sympy.Symbol] = {}
-        self._lower = Lowering(
-            inputs, {*known} - {"i"} if real_only else known, largest_size=largest_size
-        )
-        self._separated: dict[sympy.Basic, sympy.Basic] = {}
+        self._lower = self.lowering(known, largest_size=largest_size)
+        self.separate = cache(self._separate)
 
-    def separate(self, expr: sympy.Basic) -> sympy.Basic:
-        """Return an expression with a new symbol in place of each doubtful coefficient."""
-        if expr not in self._separated:
-            self._separated[expr] = self._separate(expr)
-        return self._separated[expr]
+    def lowering(
+        self, known: Collection[str], float64: bool = True, largest_size: float = inf
+    ) -> Lowering:
+        """Return what turns coefficients into trees of the operations ``known``."""
+        known = {*known} - {"i"} if self.real_only else known
+        return Lowering(self.inputs, known, float64, largest_size)
 
     def _separate(self, expr: sympy.Basic) -> sympy.Basic:
+        """Return an expression with a new symbol in place of each doubtful coefficient."""
         if expr.is_Symbol or not (expr.args or expr.is_number):
             return expr
         if isinstance(expr, sympy.Expr) and self._is_coefficient(expr):
@@ -67,7 +68,7 @@ class Guard:
 
     def _coefficient(self, expr: sympy.Expr) -> sympy.Expr:
         if self.real_only and (is_complex(expr) or expr.has(*_COMPLEX_PARTS)):
-            real, imaginary = _real_and_imaginary(expr)
+            real, imaginary = real_and_imaginary(expr)
             return self._guarded(real) + sympy.I * self._guarded(imaginary)
         return self._guarded(expr)
 
@@ -87,14 +88,6 @@ class Guard:
         """The inputs on which the doubtful coefficients depend."""
         used = set().union(*(expr.free_symbols for expr in self.coefficients))
         return [symbol for symbol in self.inputs if symbol in used]
-
-    def steps(
-        self, known: Collection[str], unit: str, taken: Container[str], float64: bool
-    ) -> Steps:
-        """Return the checked evaluation of the coefficients, in the functions ``known``."""
-        known = {*known} - {"i"} if self.real_only else known
-        trees = list(map(Lowering(self.inputs, known, float64), self.coefficients))
-        return Steps(trees, unit, taken, float64)
 
     @property
     def bits(self) -> int:
@@ -117,15 +110,3 @@ def is_complex(expr: sympy.Basic) -> bool:
     """Say whether an expression holds a constant that is not real."""
     parts = expr.atoms(sympy.Pow, sympy.Function)
     return expr.has(sympy.I) or any(x.is_number and x.is_extended_real is False for x in parts)
-
-
-def _real_and_imaginary(expr: sympy.Expr) -> tuple[sympy.Expr, ...]:
-    """Split an expression, for real values of its symbols."""
-    real = {x: sympy.Dummy(real=True) for x in expr.free_symbols if not x.is_real}
-    back = {new: old for old, new in real.items()}
-
-    def with_angles(x: sympy.Expr) -> sympy.Expr:
-        return x.replace(sympy.arg, lambda z: sympy.atan2(sympy.im(z), sympy.re(z)))
-
-    parts = with_angles(expr.xreplace(real)).as_real_imag()
-    return tuple(with_angles(part).xreplace(back) for part in parts)

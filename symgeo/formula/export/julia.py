@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
-from symgeo.formula.export.printer import C_LOGIC, COMPARISONS, ELEMENTARY, INVERSES, Printer, calls
-from symgeo.formula.export.source import Writer, bare, called, runtime
+import re
+
+from symgeo.formula.export.printer import Printer
+from symgeo.formula.export.writer import Writer, bare, runtime
+from symgeo.formula.notation import JULIA
 from symgeo.formula.program import ArrayEntry, Program
 
 _KEYWORDS = """baremodule begin break catch const continue do else elseif end export false finally
@@ -24,62 +27,38 @@ function _{0}(x::BigFloat)
     return y
 end
 """
-_PLAIN = Printer(
-    calls("", *ELEMENTARY, *INVERSES, "sign", "round")
-    | calls("_", *_SPECIAL)
-    | COMPARISONS
-    | C_LOGIC
-    | {
-        "power": "{}^{}",
-        "pow": "{}^{}",
-        "pi": "float(pi)",
-        "i": "im",
-        "nan": "NaN",
-        "inf": "Inf",
-        "Abs": "abs({})",
-        "Mod": "mod({}, {})",
-        "Max": "max({}, {})",
-        "Min": "min({}, {})",
-        "larger": "_larger({}, {})",
-        "atan2": "atan({} + 0.0, {})",  # The sum turns −0 into 0.
-        "loggamma": "({0} > 0 ? _loggamma({0}) : NaN)",
-    }
-)
 _PARTIAL = ("sqrt", "log", "sin", "cos", "tan", "asin", "acos", "acosh", "atanh")
-_FLOAT64 = Printer(
-    {**_PLAIN.spellings, "pow": "_or_nan(^, {}, {})"}
-    | {name: f"_or_nan({name}, {{}})" for name in _PARTIAL}
-)
-_BIG = Printer(
-    {**_FLOAT64.spellings, "series": "_series({}, {}, {}, {})", "pi": "BigFloat(pi)"}
-    | {"number": "BigFloat({})", "long": 'big"{:#x}"'}
-)
+"""The functions that throw outside their domain, where checked steps need NaN."""
+_FLOAT64 = JULIA | {"pow": "_or_nan(^, {}, {})"} | {f: f"_or_nan({f}, {{}})" for f in _PARTIAL}
+_BIG = _FLOAT64 | {"series": "_series({all})", "pi": "BigFloat(pi)"}
+_BIG |= {"number": "BigFloat({})", "long": 'big"{:#x}"'}
+
+
+def _called(*codes: str) -> set[str]:
+    """Return the names of the functions that some code calls."""
+    return set(re.findall(r"(?<![\w.])([A-Za-z]\w*)\.?\(", " ".join(codes)))
 
 
 class Julia(Writer):
     """The writer of Julia code, which needs no package outside the standard library."""
 
-    printer, real_only = _PLAIN, True
-    reserved = frozenset([*_KEYWORDS.split(), *_NAMES.split()]) | called(
-        *_PLAIN.spellings.values(), runtime("refine.jl"), runtime("series.jl")
+    printer, real_only = Printer(JULIA), True
+    reserved = frozenset([*_KEYWORDS.split(), *_NAMES.split()]) | _called(
+        *JULIA.values(), runtime("refine.jl"), runtime("series.jl")
     ) - {"f"}
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        names = [*program.arrays, *(self.values[symbol] for symbol in self.scalars)]
-        self.parameters = ", ".join(names)
-        self.lines += [f"{name} = 1.0 * {name}" for name in names]
+        self.lines += [f"{name} = 1.0 * {name}" for name in self.parameters]
 
     def refine(self, names: list[str], arguments: list[str]) -> None:
-        unit = self.identifier("unit")
-        quick = self.float64_steps(_FLOAT64.spellings, unit)
-        slow = self.guard.steps(_BIG.spellings, unit, self.taken, float64=False)
+        quick, slow = self.checked_steps(_FLOAT64, _BIG)
         for function, steps, printer in (
-            ("in_float64", quick, _FLOAT64),
-            ("in_more_digits", slow, _BIG),
+            ("in_float64", quick, Printer(_FLOAT64)),
+            ("in_more_digits", slow, Printer(_BIG)),
         ):
             self.lines += [
-                f"function {function}({', '.join([unit, *arguments])})",
+                f"function {function}({', '.join([steps.unit.text, *arguments])})",
                 *(f"    {name} = {printer(node)}" for name, node in steps.lines),
                 f"    return [{', '.join(map(printer, steps.results))}]",
                 "end",
@@ -138,4 +117,4 @@ class Julia(Writer):
         helpers += [runtime("series.jl")] * ("_series(" in body)
         helpers += [_FROM_LIBRARIES.format(f, *c) for f, c in _SPECIAL.items() if f"_{f}(" in body]
         header += "".join(f"{helper}\n" for helper in helpers)
-        return f"{header}{note}function {self.name}({self.parameters})\n{body}end\n"
+        return f"{header}{note}function {self.name}({', '.join(self.parameters)})\n{body}end\n"

@@ -13,6 +13,7 @@ import sympy
 from sympy import Abs, Eq, Piecewise, S, exp, floor, gamma, log, pi, sqrt
 
 from symgeo.formula.export.tree import MAX_UNITS, NAN, Node, StaticBound, call, name, number
+from symgeo.formula.rewrites import IDENTITIES
 
 CONSTANT_DIGITS = 1300
 """The digits of a constant such as Euler's, which match the usual limit of the precision."""
@@ -43,36 +44,23 @@ def _atan2(y: sympy.Expr, x: sympy.Expr) -> sympy.Expr:
 
 
 _IDENTITIES: dict[str, Callable[..., sympy.Expr]] = {
+    **{function.__name__: identity for function, identity in IDENTITIES.items()},
     "tan": lambda x: sympy.sin(x) / sympy.cos(x),
-    "cot": lambda x: sympy.cos(x) / sympy.sin(x),
-    "sec": lambda x: 1 / sympy.cos(x),
-    "csc": lambda x: 1 / sympy.sin(x),
     "sinc": lambda x: Piecewise((1, Eq(x, 0)), (sympy.sin(x) / x, True)),
     "sinh": lambda x: (exp(x) - exp(-x)) / 2,
     "cosh": lambda x: (exp(x) + exp(-x)) / 2,
     "tanh": lambda x: sympy.sign(x) * (2 / (1 + exp(-2 * Abs(x))) - 1),
-    "coth": lambda x: 1 / sympy.tanh(x),
-    "sech": lambda x: 1 / sympy.cosh(x),
-    "csch": lambda x: 1 / sympy.sinh(x),
     "asin": lambda x: 2 * sympy.atan(x / (1 + sqrt((1 - x) * (1 + x)))),
     "acos": lambda x: pi / 2 - sympy.asin(x),
     "atan2": _atan2,
     "acot": lambda x: Piecewise((pi / 2, Eq(x, 0)), (sympy.atan(1 / x), True)),
-    "asec": lambda x: sympy.acos(1 / x),
-    "acsc": lambda x: sympy.asin(1 / x),
     "asinh": lambda x: log(x + sqrt(x**2 + 1)),
     "acosh": lambda x: log(x + sqrt(x**2 - 1)),
     "atanh": lambda x: log((1 + x) / (1 - x)) / 2,
-    "acoth": lambda x: sympy.atanh(1 / x),
-    "asech": lambda x: sympy.acosh(1 / x),
-    "acsch": lambda x: sympy.asinh(1 / x),
     "sign": lambda x: Piecewise((0, Eq(x, 0)), (x / Abs(x), True)),
     "Heaviside": lambda x, middle: Piecewise((0, x < 0), (1, x > 0), (middle, True)),
     "KroneckerDelta": lambda i, j: Piecewise((1, Eq(i, j)), (0, True)),
     "ceiling": lambda x: -floor(-x, evaluate=False),
-    "frac": lambda x: x - floor(x),
-    "Mod": lambda a, b: a - b * floor(a / b),
-    "factorial": lambda x: gamma(x + 1),
     "binomial": lambda n, k: gamma(n + 1) / gamma(k + 1) / gamma(n - k + 1),
     "RisingFactorial": lambda x, k: gamma(x + k) / gamma(x),
     "FallingFactorial": lambda x, k: gamma(x + 1) / gamma(x - k + 1),
@@ -80,7 +68,6 @@ _IDENTITIES: dict[str, Callable[..., sympy.Expr]] = {
     "loggamma": lambda x: Piecewise((log(gamma(x)), x > 0)),
     "arg": lambda x: Piecewise((0, x > 0), (pi, x < 0)),
     "erf": lambda x: 2 * x / sqrt(pi) * _hyp1f1(S.Half, 3 * S.Half, -(x**2)),
-    "erfc": lambda x: 1 - sympy.erf(x),
     "erfi": lambda x: 2 * x / sqrt(pi) * _hyp1f1(S.Half, 3 * S.Half, x**2),
     "besseli": lambda order, x: _bessel(order, x, S.One),
     "besselj": lambda order, x: _bessel(order, x, S.NegativeOne),
@@ -220,11 +207,8 @@ class Lowering:
                 return self(_IDENTITIES[op](*args))
             except NotImplementedError as error:
                 raise NotImplementedError(op if str(error) == "series" else error) from None
-        if (
-            op.isidentifier()
-            and op != "Integral"
-            and (plainer := sympy.expand_func(expr.doit(deep=False))) != expr
-        ):
+        expandable = op.isidentifier() and op != "Integral"
+        if expandable and (plainer := sympy.expand_func(expr.doit(deep=False))) != expr:
             return self(plainer)
         raise NotImplementedError(op)
 
@@ -235,12 +219,8 @@ _OWN = {_series, *_HYPER.values()}
 def _is_definite(expr: sympy.Expr) -> bool:
     """Tell a quadratic that its definite part outweighs wherever whole numbers are not exact."""
     symbols = [*expr.free_symbols]
-    if (
-        len(expr.atoms(sympy.Add)) > 1
-        or not symbols
-        or not expr.is_polynomial()
-        or sympy.total_degree(expr) != 2
-    ):
+    expanded = symbols and len(expr.atoms(sympy.Add)) == 1 and expr.is_polynomial()
+    if not expanded or sympy.total_degree(expr) != 2:
         return False
     curvatures = np.linalg.eigvalsh(np.array(sympy.hessian(expr, symbols), dtype=float))
     weight = sum(map(abs, expr.as_coefficients_dict().values()))

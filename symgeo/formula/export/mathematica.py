@@ -7,44 +7,11 @@ from fractions import Fraction
 from symgeo.formula.display import decimal
 from symgeo.formula.export.guard import NUDGE_BITS
 from symgeo.formula.export.lowering import Lowering
-from symgeo.formula.export.printer import COMPARISONS, ELEMENTARY, INVERSES, Printer
-from symgeo.formula.export.source import Writer, bare
+from symgeo.formula.export.printer import Printer
+from symgeo.formula.export.writer import Writer, bare
+from symgeo.formula.notation import WOLFRAM
 from symgeo.formula.program import ArrayEntry, Program
 
-_CAPITALISED = "Abs sign re im arg conjugate gamma erf erfc erfi zeta"
-_OF_ONE = {name: name.capitalize() for name in (*ELEMENTARY, *_CAPITALISED.split())} | {
-    **{name: f"Arc{name[1:].capitalize()}" for name in INVERSES},
-    "loggamma": "LogGamma",
-    "erfinv": "InverseErf",
-    "LambertW": "ProductLog",
-    "airyai": "AiryAi",
-    "airybi": "AiryBi",
-    "fresnels": "FresnelS",
-    "fresnelc": "FresnelC",
-    "Ei": "ExpIntegralEi",
-    "Si": "SinIntegral",
-    "Ci": "CosIntegral",
-    "Shi": "SinhIntegral",
-    "Chi": "CoshIntegral",
-    "elliptic_k": "EllipticK",
-    "elliptic_e": "EllipticE",
-}
-_OF_TWO = {name: name for name in ("Mod", "Max", "Min")} | {
-    **{f"bessel{kind}": f"Bessel{kind.upper()}" for kind in "ijky"},
-    "polygamma": "PolyGamma",
-    "uppergamma": "Gamma",
-    "expint": "ExpIntegralE",
-    "binomial": "Binomial",
-    "RisingFactorial": "Pochhammer",
-    "beta": "Beta",
-    "legendre": "LegendreP",
-    "hermite": "HermiteH",
-    "chebyshevt": "ChebyshevT",
-    "chebyshevu": "ChebyshevU",
-    "elliptic_f": "EllipticF",
-    "elliptic_e of two arguments": "EllipticE",
-    "zeta of two arguments": "HurwitzZeta",
-}
 _EXACT = (
     "Function[{0}, If[MachineNumberQ[{0}] && {0} != 0, "
     "Round[{0}*#]/# &[2^(60 - Floor[Log[2, Abs[{0}]]])], Rationalize[{0}, 0]]]"
@@ -62,34 +29,13 @@ class Mathematica(Writer):
     """The writer of Wolfram Language code."""
 
     reserved = frozenset()
-    printer = _Printer(
-        {name: f"{head}[{{}}]" for name, head in _OF_ONE.items()}
-        | {name: f"{head}[{{}}, {{}}]" for name, head in _OF_TWO.items()}
-        | COMPARISONS
-        | {
-            "and": "({} && {})",
-            "or": "({} || {})",
-            "not": "Not[{}]",
-            "where": "If[{}, {}, {}]",
-            "power": "{}^{}",
-            "pow": "{}^{}",
-            "number": "{}",
-            "pi": "Pi",
-            "i": "I",
-            "nan": "Indeterminate",
-            "atan2": "ArcTan[{1}, {0}]",
-            "lowergamma": "Gamma[{}, 0, {}]",
-            "hyp0f1": "HypergeometricPFQ[{{}}, {{{}}}, {}]",
-            "hyp1f1": "HypergeometricPFQ[{{{}}}, {{{}}}, {}]",
-            "hyp2f1": "Hypergeometric2F1[{}, {}, {}, {}]",
-        }
-    )
+    printer = _Printer(WOLFRAM | {"number": "{}"})
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self.local: list[str] = []
 
-    def respell(self, name: str) -> str:
+    def legal_name(self, name: str) -> str:
         # An underscore makes a pattern, and capitals begin the built-in names.
         first, *rest = name.split("_")
         return first[0].lower() + first[1:] + "".join(part.capitalize() for part in rest)
@@ -103,14 +49,11 @@ class Mathematica(Writer):
         given = ", ".join(arguments)
         inexact = self.bind("machine", f"Precision[{{{given}}}] === MachinePrecision")
         convert, exact = self.bind("exact", _EXACT.format(self.identifier("z"))), {}
-        for i, symbol in enumerate(self.guard.arguments):
-            x, nudge = (
-                self.inputs[symbol],
-                f" + 2^-{NUDGE_BITS}/Ceiling[1 + Total[Abs[{{{given}}}]]]/({i} + 22/7)"
-                * bool(self.nudge),
-            )
+        step = f"2^-{NUDGE_BITS}/Ceiling[1 + Total[Abs[{{{given}}}]]]"
+        for i, (symbol, x) in enumerate(zip(self.guard.arguments, arguments, strict=True)):
+            nudge = f" + {step}/({i} + 22/7)" if self.nudge else ""
             exact[symbol] = self.bind(x, f"If[{inexact}, {convert}[{x}]{nudge}, {x}]")
-        trees = map(Lowering(exact, self.printer.spellings, False), self.guard.coefficients)
+        trees = map(Lowering(exact, WOLFRAM, float64=False), self.guard.coefficients)
         values = self.bind("values", f"{{{', '.join(map(self.printer, trees))}}}")
         rounded = f"N[Quiet[N[{values}, {self.guard.bits * 3 // 10}]]]"
         self.local += names
@@ -167,8 +110,7 @@ class Mathematica(Writer):
         return items[0]
 
     def function(self, result: str) -> str:
-        names = [*self.program.arrays, *(self.values[symbol] for symbol in self.scalars)]
-        head = f"{self.name}[{', '.join(name + '_' for name in names)}] :="
+        head = f"{self.name}[{', '.join(name + '_' for name in self.parameters)}] :="
         note = f"(* {self.program.note} *)\n" if self.program.note else ""
         if not self.lines:
             return f"{note}{head} {result}\n"

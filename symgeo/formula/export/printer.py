@@ -1,4 +1,4 @@
-"""Trees as infix code, by a table of each language's spellings."""
+"""Trees as infix code, by a table of each language's notation."""
 
 from __future__ import annotations
 
@@ -14,31 +14,21 @@ SUM, PRODUCT, POWER, ATOM = range(4)
 SHORT = 2**31
 """Whole numbers below this fit an int in every language, and are written as they are."""
 
-COMPARISONS = {"lt": "({} < {})", "le": "({} <= {})", "eq": "({} == {})", "ne": "({} != {})"}
-C_LOGIC = {"and": "({} && {})", "or": "({} || {})", "not": "!{}", "where": "({} ? {} : {})"}
-ELEMENTARY = ("sqrt", "exp", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh", "floor")
-INVERSES = ("asin", "acos", "atan", "asinh", "acosh", "atanh")
-
-
-def calls(prefix: str, *names: str) -> dict[str, str]:
-    """Return the spellings of functions of one argument that keep their SymPy names."""
-    return {name: f"{prefix}{name}({{}})" for name in names}
-
 
 @dataclass(frozen=True)
 class Printer:
-    """The spelling of each operation, as a format string of its arguments.
+    """A column of `symgeo.formula.notation`, which has a format string for each operation.
 
     Without a "number" among them, numbers are float64 literals. With one, it converts a float or
     a "long" whole number to the working precision. No operation ever sees two integers.
     """
 
-    spellings: Mapping[str, str]
+    notation: Mapping[str, str]
 
     @property
     def float64(self) -> bool:
         """Whether numbers are rounded as they are written."""
-        return "number" not in self.spellings
+        return "number" not in self.notation
 
     def __call__(self, node: Node, context: int = SUM) -> str:
         """Return a node's code, in brackets if it binds less tightly than its context."""
@@ -59,10 +49,11 @@ class Printer:
             code = self._product(node.args if node.op == "mul" else (node,))
             return code, SUM if code[0] == "-" else PRODUCT
         if node.op in ("power", "pow"):
-            spelling = self.spellings[node.op]
-            codes = [self(x, SUM if spelling.endswith(")") else ATOM) for x in node.args]
-            return spelling.format(*codes, node.value), POWER
-        return self.spellings[node.op].format(*map(self, node.args)), ATOM
+            form = self.notation[node.op]
+            codes = [self(x, SUM if form.endswith(")") else ATOM) for x in node.args]
+            return form.format(*codes, node.value), POWER
+        codes = [*map(self, node.args)]
+        return self.notation[node.op].format(*codes, all=", ".join(codes)), ATOM
 
     def _operand(self, node: Node, context: int, partner: Node) -> str:
         """Beside a floating-point partner, a short whole number needs no conversion."""
@@ -91,14 +82,14 @@ class Printer:
 
     def _number(self, value: Fraction) -> str:
         rounded, (top, bottom) = nearest_float(value), value.as_integer_ratio()
-        if (convert := self.spellings.get("number")) is None:
+        if (convert := self.notation.get("number")) is None:
             if bottom > 1 and max(top, bottom) < SHORT:
                 return f"({top}.0/{bottom}.0)"
-            return repr(rounded) if math.isfinite(rounded) else self.spellings["inf"]
+            return repr(rounded) if math.isfinite(rounded) else self.notation["inf"]
         if rounded == value:
             return convert.format(repr(rounded))
         # Python reads no decimal literal of more than 4300 digits.
         ends = [
-            str(x) if x < EXACT_BELOW else self.spellings["long"].format(x) for x in (top, bottom)
+            str(x) if x < EXACT_BELOW else self.notation["long"].format(x) for x in (top, bottom)
         ]
         return f"({convert.format(ends[0])}/{ends[1]})"

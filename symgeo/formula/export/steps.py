@@ -3,22 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterable
+from functools import cache
 from itertools import count
 from math import ceil
 
-from symgeo.formula.export.tree import (
-    CONNECTIVES,
-    FUNCTION_UNITS,
-    NAN,
-    RELATIONS,
-    ZERO,
-    Node,
-    StaticBound,
-    call,
-    name,
-    number,
-    total,
-)
+from symgeo.formula.export import tree
+from symgeo.formula.export.tree import FUNCTION_UNITS, NAN, ZERO, Node, call, number, total
 
 TOLERANCE = 1e-11
 """The relative error that exported code accepts."""
@@ -51,10 +41,14 @@ class Steps:
         self, trees: Iterable[Node], unit: str, taken: Container[str], float64: bool
     ) -> None:
         self.lines: list[tuple[str, Node]] = []
-        self.unit, self.taken, self.float64 = name(unit, StaticBound(low=0)), taken, float64
-        self._balls: dict[Node, ValueAndError] = {}
+        self.unit, self.taken, self.float64 = (
+            tree.name(unit, tree.StaticBound(low=0)),
+            taken,
+            float64,
+        )
+        self._tracked = cache(self._track)
         self._numbers = count(1)
-        self.results = [self._checked(*self._ball(tree)) for tree in trees]
+        self.results = [self._checked(*self._tracked(root)) for root in trees]
 
     def _checked(self, value: Node, error: Node) -> Node:
         if value is NAN:
@@ -68,7 +62,9 @@ class Steps:
             return node
         text = next(f"{stem}{i}" for i in self._numbers if f"{stem}{i}" not in self.taken)
         self.lines.append((text, node))
-        return name(text, StaticBound(low=0) if stem == "e" else StaticBound(real=False))
+        return tree.name(
+            text, tree.StaticBound(low=0) if stem == "e" else tree.StaticBound(real=False)
+        )
 
     def _rounded(self, value: Node, units: float, inherited: Node = ZERO) -> ValueAndError:
         """Add an operation's own rounding and underflow to the error that it inherits."""
@@ -76,29 +72,24 @@ class Steps:
         underflow = number(UNDERFLOW if self.float64 else 0)
         return value, self._bind(total([inherited, own, underflow]), "e")
 
-    def _ball(self, node: Node) -> ValueAndError:
-        if node not in self._balls:
-            self._balls[node] = self._enclose(node)
-        return self._balls[node]
-
-    def _enclose(self, node: Node) -> ValueAndError:
+    def _track(self, node: Node) -> ValueAndError:
         if node.accurate:
             value = self._bind(node)
             return value, number(ceil(node.bound.units)) * self.unit * abs(value)
         if not node.args:
             return self._rounded(node, 1)
         if node.op == "add":
-            return self._sum(list(map(self._ball, node.args)))
+            return self._sum(list(map(self._tracked, node.args)))
         if node.op == "mul":
             return self._product(node.args)
         if node.op == "power":
-            return self._power(self._ball(node.args[0]), int(node.value))
+            return self._power(self._tracked(node.args[0]), int(node.value))
         if node.op == "where":
             holds, sure = self._condition(node.args[0])
-            values, errors = zip(*map(self._ball, node.args[1:]), strict=True)
+            values, errors = zip(*map(self._tracked, node.args[1:]), strict=True)
             error = call("where", sure, call("where", holds, *errors), NAN)
             return self._bind(call("where", holds, *values)), self._bind(error, "e")
-        return self._function(node, list(map(self._ball, node.args)))
+        return self._function(node, list(map(self._tracked, node.args)))
 
     def _sum(self, terms: list[ValueAndError]) -> ValueAndError:
         while terms[TERMS_A_LINE:]:
@@ -115,7 +106,7 @@ class Steps:
                 groups[-1] = joined
             else:
                 groups.append(factor)
-        (a, error), *others = map(self._ball, groups)
+        (a, error), *others = map(self._tracked, groups)
         for b, other in others:
             inherited = abs(a) * other + error * (abs(b) + other)
             a, error = self._rounded(self._bind(a * b), 1, inherited)
@@ -175,13 +166,13 @@ class Steps:
         """Return a condition, and the condition that rounding has not decided it."""
         if node.accurate:
             return node, call("eq", ZERO, ZERO)
-        if node.op in RELATIONS:
-            gap, error = self._ball(node.args[0] - node.args[1])
+        if node.op in tree.RELATIONS:
+            gap, error = self._tracked(node.args[0] - node.args[1])
             # Two sides that agree to 300 places are taken as equal.
             settled = call("le", error, number(0 if self.float64 else NEGLIGIBLE))
             sure = call("or", call("lt", error, abs(gap)), settled)
             return call(node.op, self._bind(_zero_if_noise(gap, error)), ZERO), sure
-        assert node.op in CONNECTIVES
+        assert node.op in tree.CONNECTIVES
         truths, sures = zip(*map(self._condition, node.args), strict=True)
         if node.op == "not":
             return call("not", *truths), sures[0]

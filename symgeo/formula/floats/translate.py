@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -13,15 +13,14 @@ from sympy.core.relational import Relational
 from symgeo.errors import SymgeoError
 from symgeo.formula.balls.ball_evaluator import difference
 from symgeo.formula.balls.refinement import to_digits
-from symgeo.formula.enclosure.interval_functions import REWRITES
 from symgeo.formula.floats import slopes
 from symgeo.formula.floats.arithmetic import RunningError, Tracked
+from symgeo.formula.rewrites import REAL_IDENTITIES, Rewrites
 
 MAX_SQUARED = 16
 """The largest power taken by squaring, which is faster than ``pow`` but rounds more often."""
 
-_REWRITES: dict[type, Callable[..., sympy.Expr]] = REWRITES | {
-    sympy.factorial: lambda x: sympy.gamma(x + 1),
+_REWRITES: Rewrites = REAL_IDENTITIES | {
     sympy.sinc: lambda x: sympy.sin(x) / x,
     sympy.arg: lambda x: sympy.atan2(
         sympy.im(x, evaluate=False), sympy.re(x, evaluate=False), evaluate=False

@@ -44,17 +44,17 @@ class Writer(Walker):
         self._counts: Counter[str] = Counter()
         self.name = self.identifier(program.name)
         self.sizes = sizes_from_shape(program.space) if program.arrays else {}
-        self.scalars = [symbol for symbol in program.scalars if symbol not in self.sizes]
-        for symbol in self.scalars:
-            self.values[symbol] = self.identifier(symbol.name)
-        self.inputs = {symbol: self.values[symbol] for symbol in self.scalars}
+        self.scalars = {x: self.identifier(x.name) for x in program.scalars if x not in self.sizes}
+        self.parameters = [*program.arrays, *self.scalars.values()]
+        self.values |= self.scalars
+        self.inputs = dict(self.scalars)
         # Two terms of a series cancel only at a simple zero, where it has long ceased to hold.
         largest = LARGEST_SIZE
         if program.series and len(sympy.Add.make_args(program.expr)) <= 2:
             del self.inputs[program.series]
             largest = LARGEST_SIZE_IN_SERIES
-        self.guard = Guard(self.inputs, self.printer.spellings, self.real_only, largest)
-        self.lower = Lowering(self.values, self.printer.spellings, self.printer.float64)
+        self.guard = Guard(self.inputs, self.printer.notation, self.real_only, largest)
+        self.lower = Lowering(self.values, self.printer.notation, self.printer.float64)
         self.used: set[sympy.Basic] = set()
         self.nudge = 2.0**-NUDGE_BITS if program.entire else 0.0
 
@@ -64,14 +64,14 @@ class Writer(Walker):
             c if c.isascii() else unicodedata.name(c, "x").split()[-1].lower() for c in str(wanted)
         )
         stem = "_".join(re.findall("[A-Za-z0-9]+", "".join(letters)))
-        stem = name = self.respell(stem if stem[:1].isalpha() else "x" + stem)
+        stem = name = self.legal_name(stem if stem[:1].isalpha() else "x" + stem)
         while name in self.taken:
             self._counts[stem] += 1
             name = f"{stem}{self._counts[stem]}"
         self.taken.add(name)
         return name
 
-    def respell(self, name: str) -> str:
+    def legal_name(self, name: str) -> str:
         """Adapt an ASCII name to the language's own rules."""
         return name
 
@@ -118,9 +118,8 @@ class Writer(Walker):
                     self.inputs[symbol] = self.values[symbol]
         if program.spectrum:
             if (close := spectral_gaps.too_close(program)) is sympy.true:
-                raise SymgeoError(
-                    f"{spectral_gaps.REASON} in exported code; it can still be evaluated"
-                )
+                reason = f"{spectral_gaps.REASON} in exported code; it can still be evaluated"
+                raise SymgeoError(reason)
             if close is not sympy.false:
                 self.refuse(self.printer(self.lower(close)), spectral_gaps.REASON)
 
@@ -162,7 +161,7 @@ class Writer(Walker):
         self.values[v] = self.bind_matrix("across", rest)
 
     def _orthogonalise_entries(self) -> None:
-        """Do the same, where the vectors are read entry by entry."""
+        """Take from V its part along U, where the vectors are read entry by entry."""
         entries = {x: e for x, e in (self.program.entries or {}).items() if x in self.used}
         symbols = {entry: symbol for symbol, entry in entries.items()}
         pairs = [(symbols[replace(e, array="U")], v) for v, e in entries.items() if e.array == "V"]
@@ -174,12 +173,18 @@ class Writer(Walker):
                 self.values[v] = self.bind("across", self.scalar(v - along * u))
                 del self.lower.nodes[v]
 
-    def float64_steps(self, known: Collection[str], unit: str) -> Steps:
-        """Return the first try at the coefficients, which is NaN if float64 lacks a function."""
+    def checked_steps(self, quick: Collection[str], slow: Collection[str]) -> tuple[Steps, Steps]:
+        """Return the steps to the guard's coefficients in float64, and those in any precision.
+
+        ``quick`` and ``slow`` are the operations of each. If float64 lacks one, it gives NaN.
+        """
+        guard, unit = self.guard, self.identifier("unit")
         try:
-            return self.guard.steps(known, unit, self.taken, float64=True)
+            trees = [*map(guard.lowering(quick), guard.coefficients)]
         except NotImplementedError:
-            return Steps([NAN] * len(self.guard.coefficients), unit, self.taken, float64=True)
+            trees = [NAN] * len(guard.coefficients)
+        precise = map(guard.lowering(slow, float64=False), guard.coefficients)
+        return Steps(trees, unit, self.taken, True), Steps(precise, unit, self.taken, False)
 
     def bind(self, wanted: str, code: str) -> str:
         """Assign a scalar to a new variable, and return its name."""
@@ -248,11 +253,6 @@ class Writer(Walker):
 def runtime(name: str) -> str:
     """Return a piece of code that exported functions carry with them."""
     return (resources.files(__package__) / "runtime" / name).read_text(encoding="utf-8")
-
-
-def called(*codes: str) -> set[str]:
-    """Return the names of the functions that some code calls."""
-    return set(re.findall(r"(?<![\w.])([A-Za-z]\w*)\.?\(", " ".join(codes)))
 
 
 def bare(code: str) -> str:

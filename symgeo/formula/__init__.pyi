@@ -1,6 +1,7 @@
 from . import display as display
 from .arrays import ArrayFormula as ArrayFormula
 from .balls.ball_evaluator import BallEvaluator as BallEvaluator
+from .balls.ball_evaluator import Values as Values
 from .balls.numbers import from_mpmath as from_mpmath
 from .balls.numbers import to_binary as to_binary
 from .balls.refinement import holds as holds
@@ -12,7 +13,6 @@ from .compiled import Compiled as Compiled
 from .compiled import derivative as derivative
 from .compiled import function_of as function_of
 from .conditions import Condition as Condition
-from .conditions import Values as Values
 from .conditions import require_admitted as require_admitted
 from .conditions import whole as whole
 from .declared import Declared as Declared

@@ -42,9 +42,8 @@ class Argument(NamedTuple):
         try:
             array = np.asarray(value)
         except ValueError as error:
-            raise SymgeoError(
-                f"{name} is not an array of numbers: {error}", argument=name
-            ) from None
+            reason = f"{name} is not an array of numbers: {error}"
+            raise SymgeoError(reason, argument=name) from None
         originals = None if _is_exact(array, value) else np.asarray(value, dtype=object)
         if array.dtype == object:
             array = np.asarray(np.frompyfunc(_if_symbolic, 1, 1)(array), dtype=object)

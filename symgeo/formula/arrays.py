@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy
 
-from symgeo._core import Space, stored_in
-from symgeo.errors import SymgeoError, within_memory
-from symgeo.formula.conditions import Condition
+from symgeo._core import Array, Numbers, Space, stored_in
 from symgeo.formula.evaluate import evaluate
 from symgeo.formula.formula import Formula
 from symgeo.formula.program import Program
@@ -27,23 +24,12 @@ class ArrayFormula(Formula):
            [1., 9.]])
     """
 
-    def __init__(
-        self,
-        expr: Any,
-        name: str = "formula",
-        *,
-        conditions: Iterable[Condition] = (),
-        symbols: Iterable[sympy.Symbol] = (),
-    ) -> None:
-        super().__init__(0, name, conditions=conditions, symbols=symbols)
-        self._expr = expr
+    def _read_expr(self, expr: object) -> sympy.Basic:
+        return expr
 
-    @within_memory
-    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
-        if arguments:
-            raise SymgeoError(f"{self.name} takes its symbols by name, not by position")
+    def _value_at(self, given: Mapping[str, Numbers], dps: int | None) -> Array:
         entries, places, needed = _distinct(self.expr.as_immutable())
-        results = np.asarray(evaluate(entries, self._bind(symbols, needed), self._conditions, dps))
+        results = np.asarray(evaluate(entries, self._bind(given, needed), self._conditions, dps))
         stacked = np.moveaxis(results, 0, -1)[..., places]
         return stacked.reshape(stacked.shape[:-1] + tuple(self.expr.shape))
 
@@ -55,7 +41,9 @@ class ArrayFormula(Formula):
 
 
 @lru_cache(maxsize=256)
-def _distinct(array: Any) -> tuple[tuple[sympy.Expr, ...], list[int], frozenset[sympy.Symbol]]:
+def _distinct(
+    array: sympy.Basic,
+) -> tuple[tuple[sympy.Expr, ...], list[int], frozenset[sympy.Symbol]]:
     """Return an array's distinct entries, the place of each entry among them, and its symbols."""
     entries: dict[sympy.Expr, int] = {}
     places = [entries.setdefault(entry, len(entries)) for entry in sympy.flatten(array)]

@@ -3,25 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import pairwise
+from functools import cache
 
 import numpy as np
 import sympy
 
 from symgeo._core import Array, precision
-from symgeo.formula.balls.refinement import to_vector
+from symgeo.formula.balls.refinement import FLOAT_DIGITS, to_vector
 from symgeo.formula.compiled import Compiled
 from symgeo.formula.floats.bounded import Bounded
 from symgeo.formula.floats.translate import Input
-
-FLOAT_DIGITS = 17
 
 
 class Checked(Compiled):
     """A `Compiled` whose derivatives of each order are right to 1e-13 of their norm, or to ``dps``.
 
-    That holds where every function has a rule in `floats.slopes`. With any other function it is a
-    plain `Compiled`.
+    That holds where every function has an error model in `floats.slopes`. With any other function
+    it is a plain `Compiled`.
 
     >>> x = sympy.Symbol("x")
     >>> Checked([x], [(sympy.exp(x) - 1) / x])(np.array([[1e-20]]), order=1)
@@ -30,12 +28,11 @@ class Checked(Compiled):
 
     def __init__(self, variables: Sequence[sympy.Symbol], entries: Sequence[sympy.Expr]) -> None:
         super().__init__(variables, entries)
-        self._bounded: dict[int, tuple[Bounded, list[Array]]] = {}
+        inputs = [*map(Input, self.variables)]
+        self._bounded = cache(lambda order: Bounded(inputs, *self._table(order)[:2]))
 
     def __call__(self, values: Array, order: int = 0) -> list[Array]:
-        if order not in self._bounded:
-            self._bounded[order] = self._bound(order)
-        bounded, layout = self._bounded[order]
+        bounded, layout = self._bounded(order), self._table(order)[2]
         if not bounded.complete or not values.shape[1]:
             return super().__call__(values, order)
         if (ctx := precision.context_of(values)) is None:
@@ -52,15 +49,3 @@ class Checked(Compiled):
                 found = to_vector(bounded.entries[group], point, ctx.dps if ctx else FLOAT_DIGITS)
                 table[group, item] = [*map(ctx.convert if ctx else float, found)]
         return [table[places] for places in layout]
-
-    def _bound(self, order: int) -> tuple[Bounded, list[Array]]:
-        """Return the distinct derivatives, in one group for each order, and where each belongs."""
-        entries: list[sympy.Expr] = []
-        starts, layout = [0], []
-        for degree in range(order + 1):
-            rows: dict[sympy.Expr, int] = {}
-            layout.append(self._places(degree, rows) + len(entries))
-            entries += rows
-            starts.append(len(entries))
-        groups = [slice(*ends) for ends in pairwise(starts)]
-        return Bounded([*map(Input, self.variables)], entries, groups), layout

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import sympy
 
-from symgeo.formula.function_field import Angles, Functions
+from symgeo.formula.function_field import Functions, SplitAngles
+from symgeo.formula.rational import Polynomial
 
 WORK = 8e7
 """The products of terms allowed: a few seconds, and eight times what Kerr's metric needs."""
@@ -41,7 +41,7 @@ class CompactFunctions(Functions):
             if shift and variable in variables and power.exp.is_Integer and power.exp > 1:
                 self._centres.append((self.atoms.index(variable), -shift / slope))
 
-    def _split_angles(self, waves: Sequence[sympy.Expr]) -> Angles:
+    def _split_angles(self, waves: Sequence[sympy.Expr]) -> SplitAngles:
         """Keep an angle whole if it has a term of its own: no identity ties it to others."""
         angles = super()._split_angles(waves)
         while True:
@@ -56,7 +56,7 @@ class CompactFunctions(Functions):
                 return angles
             angles |= {key: [(sympy.S.One, key[1])] for key in independent}
 
-    def written(self, factor: Any) -> sympy.Expr:
+    def written(self, factor: Polynomial) -> sympy.Expr:
         """Write a factor in powers of u − c for each centre c that makes it shorter."""
         atoms = list(self.atoms)
         for index, centre in self._centres:

@@ -45,8 +45,9 @@ class Compiled:
 
     def __init__(self, variables: Sequence[sympy.Symbol], entries: Sequence[sympy.Expr]) -> None:
         self.variables, self.entries = tuple(variables), tuple(entries)
-        self._derivatives: dict[tuple[int, ...], Sequence[sympy.Expr]] = {(): self.entries}
-        self._functions: dict[tuple[int, Context], tuple[Callable[..., Any], list[Array]]] = {}
+        self._derivative = functools.cache(self._differentiate)
+        self._table = functools.cache(self._tabulate)
+        self._function = functools.cache(self._compile)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.variables, self.entries)
@@ -58,10 +59,8 @@ class Compiled:
         entries, items), and so on. Where an entry has no real value it is NaN.
         """
         ctx = precision.context_of(values)
-        if (order, ctx) not in self._functions:
-            self._functions[order, ctx] = self._compile(order, ctx)
-        function, layout = self._functions[order, ctx]
-        table = np.empty((max(map(np.max, layout)) + 1, values.shape[1]), dtype=values.dtype)
+        function, (entries, _, layout) = self._function(order, ctx), self._table(order)
+        table = np.empty((len(entries), values.shape[1]), dtype=values.dtype)
         if ctx is None:
             with np.errstate(all="ignore"):
                 for row, result in zip(table, function(*values), strict=False):
@@ -71,28 +70,32 @@ class Compiled:
                 column[:] = [*map(ctx.convert, function(*map(ctx.convert, item)))][: len(column)]
         return [table[places] for places in layout]
 
-    def _derivative(self, indices: tuple[int, ...]) -> Sequence[sympy.Expr]:
-        if indices not in self._derivatives:
-            lower, variable = self._derivative(indices[:-1]), self.variables[indices[-1]]
-            self._derivatives[indices] = [derivative(entry, variable) for entry in lower]
-        return self._derivatives[indices]
+    def _differentiate(self, indices: tuple[int, ...]) -> Sequence[sympy.Expr]:
+        """Return the entries' derivatives by the variables with these indices."""
+        if not indices:
+            return self.entries
+        return [derivative(x, self.variables[indices[-1]]) for x in self._derivative(indices[:-1])]
 
-    def _places(self, degree: int, rows: dict[sympy.Expr, int]) -> Array:
-        """Add the derivatives of one order to some rows, and return the row of each."""
-        count = len(self.variables)
-        layout = np.empty((count,) * degree + (len(self.entries),), dtype=int)
-        for indices in combinations_with_replacement(range(count), degree):
-            places = [rows.setdefault(entry, len(rows)) for entry in self._derivative(indices)]
-            for shuffled in permutations(indices):
-                layout[shuffled] = places
-        return layout
+    def _tabulate(self, order: int) -> tuple[list[sympy.Expr], list[slice], list[Array]]:
+        """Return the distinct derivatives, the slice of each order, and the row of each partial."""
+        count, entries, groups, layout = len(self.variables), list[sympy.Expr](), [], []
+        for degree in range(order + 1):
+            rows: dict[sympy.Expr, int] = {}
+            layout.append(np.empty((count,) * degree + (len(self.entries),), dtype=int))
+            for indices in combinations_with_replacement(range(count), degree):
+                places = [rows.setdefault(x, len(rows)) for x in self._derivative(indices)]
+                for shuffled in permutations(indices):
+                    layout[-1][shuffled] = places
+            layout[-1] += len(entries)
+            groups.append(slice(len(entries), len(entries) + len(rows)))
+            entries += rows
+        return entries, groups, layout
 
-    def _compile(self, order: int, ctx: Context) -> tuple[Callable[..., Any], list[Array]]:
-        """Return the function of the distinct expressions, and where each belongs."""
-        rows: dict[sympy.Expr, int] = {}
-        layout = [self._places(degree, rows) for degree in range(order + 1)]
+    def _compile(self, order: int, ctx: Context) -> Callable[..., Any]:
+        """Return the function of the distinct derivatives up to an order."""
+        entries = self._table(order)[0]
         try:
-            return function_of(self.variables, list(rows), ctx, order > 0 or len(rows) > 1), layout
+            return function_of(self.variables, entries, ctx, cse=len(entries) > 1)
         except (NotImplementedError, ValueError) as error:
             cause = str(error).splitlines()[0].rpartition(": ")[2]
             raise SymgeoError(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -10,10 +10,9 @@ import sympy
 
 from symgeo._core import PRECISION_LOCK, stored_in
 from symgeo.errors import SymgeoError
+from symgeo.formula.balls.ball_evaluator import Values
 from symgeo.formula.balls.refinement import holds
 from symgeo.formula.parsing import exact
-
-Values = Mapping[sympy.Symbol, Any]
 
 
 class Condition(NamedTuple):
@@ -40,12 +39,8 @@ class Condition(NamedTuple):
         return SymgeoError(self.message, argument=names[0] if len(names) == 1 else None)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return unevaluated_condition, (
-            self.relation.func,
-            self.relation.args,
-            self.message,
-            self.otherwise,
-        )
+        relation, message, otherwise = self
+        return unevaluated_condition, (relation.func, relation.args, message, otherwise)
 
 
 @stored_in("symgeo.storage")
@@ -73,7 +68,7 @@ def assumptions(symbol: sympy.Symbol) -> tuple[Condition, ...]:
     def compared(kind: type, words: str, x: sympy.Expr = symbol) -> Condition:
         return Condition(kind(x, 0, evaluate=False), f"{symbol} must {words}")
 
-    half = symbol / 2
+    even = whole(symbol / 2, f"{symbol} must be even")
     # Floats decide these, a whole array at once.
     usual = {
         ("real", True): compared(sympy.Eq, "be real", sympy.im(symbol, evaluate=False)),
@@ -83,10 +78,9 @@ def assumptions(symbol: sympy.Symbol) -> tuple[Condition, ...]:
         ("integer", True): whole(symbol, f"{symbol} must be a whole number"),
         ("positive", True): compared(sympy.Gt, "be positive") if symbol.is_integer else None,
         ("zero", False): compared(sympy.Ne, "not be zero"),
-        ("even", True): whole(half, f"{symbol} must be even"),
+        ("even", True): even,
         ("odd", True): Condition(
-            sympy.Ne(sympy.floor(half, evaluate=False), half, evaluate=False),
-            f"{symbol} must be odd",
+            sympy.Ne(*even.relation.args, evaluate=False), f"{symbol} must be odd"
         ),
     }
     never = sympy.Ne(symbol, symbol, evaluate=False)

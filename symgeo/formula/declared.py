@@ -11,8 +11,9 @@ import numpy as np
 import sympy
 
 from symgeo.errors import SymgeoError
-from symgeo.formula.conditions import Condition, Values, require_admitted
-from symgeo.formula.parsing import exact
+from symgeo.formula.balls.ball_evaluator import Values
+from symgeo.formula.conditions import Condition, require_admitted
+from symgeo.formula.parsing import Exact, exact
 
 
 class Declared:
@@ -34,7 +35,10 @@ class Declared:
 
     @property
     def conditions(self) -> tuple[Condition, ...]:
-        """The conditions on the symbols under which the closed forms hold."""
+        """The conditions on the symbols under which the closed forms hold.
+
+        Each has a SymPy ``relation``, and the ``message`` of the error for values that break it.
+        """
         return ()
 
     def __repr__(self) -> str:
@@ -55,31 +59,73 @@ class Declared:
 
     @cached_property
     def free_symbols(self) -> set[sympy.Symbol]:
-        """The symbols in the sizes and parameters."""
+        """The symbols in the sizes and parameters. The variables of a chart are not among them."""
         leaves = sympy.flatten([self.arguments, tuple(self.options.values())])
         return set().union(*(getattr(leaf, "free_symbols", ()) for leaf in leaves)) - self._bound
 
-    def subs(self, **values: Any) -> Self:
-        """Return the same object with symbols replaced, by name.
+    def subs(self, **values: Exact) -> Self:
+        """Build the object anew, with values for some of its symbols.
 
-        >>> from symgeo import Stiefel
-        >>> Stiefel(sympy.Symbol("n"), 2).subs(n=5)
+        Parameters
+        ----------
+        **values : number, str or sympy.Expr
+            A value for each symbol that is to go, by name. Text is read as arithmetic, and a float
+            means the decimal that it prints as.
+
+        Returns
+        -------
+        object
+            An object of the same class. This one is left as it is.
+
+        Raises
+        ------
+        SymgeoError
+            If a name is not among the `free_symbols`, a number breaks its symbol's assumptions, or
+            the class refuses the new arguments.
+
+        Examples
+        --------
+        >>> sg.Stiefel(sympy.Symbol("n"), 2).subs(n=5)
         Stiefel(5, 2)
         """
         if unknown := values.keys() - {symbol.name for symbol in self.free_symbols}:
-            raise SymgeoError(f"{self!r} has no symbol {min(unknown)}")
+            raise SymgeoError(f"{self!r} has no symbol {min(unknown)}", argument=min(unknown))
         known = {s: exact(values[s.name], s.name) for s in self.free_symbols if s.name in values}
         require_admitted({s: x for s, x in known.items() if x.is_number})
         return self.xreplace(known)
 
     def xreplace(self, values: Values) -> Self:
-        """Return the same object with exact values put in for those symbols that it has."""
+        """Build the object anew with exact values for symbols, as SymPy's ``xreplace`` does.
+
+        Unlike `subs`, it ignores symbols that the object lacks, and checks no assumptions.
+
+        Parameters
+        ----------
+        values : mapping of sympy.Symbol to sympy.Expr
+            The value of each symbol.
+
+        Returns
+        -------
+        object
+            An object of the same class, or this one if it has none of the symbols.
+
+        Raises
+        ------
+        SymgeoError
+            If the class refuses the new arguments.
+
+        Examples
+        --------
+        >>> n, r = sympy.symbols("n r")
+        >>> sg.Stiefel(n, 2).xreplace({n: sympy.Integer(5), r: sympy.Integer(1)})
+        Stiefel(5, 2)
+        """
         own = frozenset((s, values[s]) for s in self.free_symbols & values.keys())
         return _substituted(self, own) if own else self
 
 
 @lru_cache(maxsize=64)
-def _substituted(declared: Any, values: frozenset[tuple[sympy.Symbol, Any]]) -> Any:
+def _substituted(declared: Declared, values: frozenset[tuple[sympy.Symbol, Any]]) -> Any:
     options = {name: _replaced(value, dict(values)) for name, value in declared.options.items()}
     return type(declared)(*_replaced(declared.arguments, dict(values)), **options)
 
@@ -99,16 +145,16 @@ def _replaced(value: Any, known: Values) -> Any:
 
 
 def trial_values(symbols: Iterable[sympy.Symbol]) -> Iterator[dict[sympy.Symbol, sympy.Expr]]:
-    """List a few ways to give symbols arbitrary values, in several orders of size."""
+    """List a few ways to give symbols arbitrary values, in several orders of size.
+
+    The first three symbols come in every order, since a condition may be that one exceeds another.
+    """
+
+    def value(symbol: sympy.Symbol, rank: int, scale: int) -> sympy.Expr:
+        size = sympy.S(2 + rank) if symbol.is_integer else sympy.Rational(13 + 22 * rank, 7 * scale)
+        return -size if symbol.is_negative else size
+
     ordered = sorted(symbols, key=str)
-    for scale, order in product((1, 100), list(permutations(range(min(len(ordered), 3))))):
+    for scale, order in product((1, 100), permutations(range(min(len(ordered), 3)))):
         ranks = [*order, *range(3, len(ordered))]
-        yield {
-            symbol: (-1 if symbol.is_negative else 1)
-            * (
-                sympy.S(2 + rank)
-                if symbol.is_integer
-                else sympy.Rational(13 + 22 * rank, 7 * scale)
-            )
-            for symbol, rank in zip(ordered, ranks, strict=True)
-        }
+        yield {x: value(x, rank, scale) for x, rank in zip(ordered, ranks, strict=True)}

@@ -15,15 +15,17 @@ import sympy
 from symgeo._core import Array, Shape, broadcast_batches, chunks, precision
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula.arguments import Argument
+from symgeo.formula.balls.ball_evaluator import Values
 from symgeo.formula.balls.refinement import to_digits, to_float
-from symgeo.formula.conditions import Condition, Values, applicable
+from symgeo.formula.conditions import Condition, applicable
 from symgeo.formula.floats.bounded import Bounded
 from symgeo.formula.floats.translate import Input
 
 MAX_DIGITS = 10_000
 DIGITS_PER_BIT = 0.302
+"""log₁₀2, rounded up."""
 
-Rewrite = Callable[[sympy.Expr, Values], sympy.Expr]
+LimitForm = Callable[[sympy.Expr, Values], sympy.Expr]
 """Gives the form of an expression to use at exact values, such as its limit where it is 0/0."""
 
 
@@ -55,7 +57,7 @@ def evaluate(
     given: Mapping[sympy.Symbol, Any],
     conditions: tuple[Condition, ...],
     dps: int | None,
-    rewrite: Rewrite | None = None,
+    rewrite: LimitForm | None = None,
 ) -> list[Any] | Array:
     """Return each expression on broadcast arrays, or raise. Scalars give Python's numbers.
 
@@ -105,7 +107,7 @@ class _Batch:
                 if not admits(i, self._item(index, needed)):
                     raise condition.refusal()
 
-    def values(self, plan: _Plan, dps: int | None, rewrite: Rewrite | None) -> Array:
+    def values(self, plan: _Plan, dps: int | None, rewrite: LimitForm | None) -> Array:
         """Return the entries, with shape (entries, items)."""
         entries = plan.values.entries
         if dps is None:

@@ -26,20 +26,24 @@ def exact_array(values: Any, name: str) -> tuple[Array, bool]:
     except ValueError:
         array = np.array([[]], dtype=object)
     if not array.size or any(isinstance(entry, list | tuple) for entry in array.flat):
-        raise SymgeoError(f"{name} must be a rectangular array with at least one entry")
+        reason = f"{name} must be a rectangular array with at least one entry"
+        raise SymgeoError(reason, argument=name)
     known: dict[tuple[type, Any], sympy.Expr] = {}
     result, rounded = np.empty(array.shape, dtype=object), False
     for index, entry in np.ndenumerate(array):
         key = type(entry), entry
         if not getattr(entry, "__hash__", None) or key not in known:
-            known[key] = exact(entry, f"an entry of {name}")
+            known[key] = exact(entry, f"an entry of {name}", argument=name)
             rounded |= _is_rounded(entry)
         result[index] = known[key]
     return result, rounded
 
 
 def unified_array(values: Any, name: str) -> tuple[Array, bool]:
-    """Do as `exact_array`, and write equal entries alike, as ties decide an orbit's dimension."""
+    """Return an exact array with equal entries written alike, and whether some were rounded.
+
+    Ties between entries decide the dimension of an orbit.
+    """
     array, rounded = exact_array(values, name)
     if not array.ndim:
         raise SymgeoError(f"{name} must be an array, not one number", argument=name)
@@ -80,6 +84,5 @@ def at_random_values(entries: Array) -> Array:
     symbols = sorted(sympy.Tuple(*set(entries.flat)).free_symbols, key=str)
     numbers = map(sympy.Float, np.random.default_rng(0).uniform(1, 2, len(symbols)))
     values = dict(zip(symbols, numbers, strict=True))
-    return (
-        np.frompyfunc(lambda x: sympy.S(x).xreplace(values), 1, 1)(entries) if values else entries
-    )
+    substitute = np.frompyfunc(lambda x: sympy.S(x).xreplace(values), 1, 1)
+    return substitute(entries) if values else entries

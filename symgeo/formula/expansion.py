@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import SupportsComplex, SupportsFloat
 
 import sympy
 
@@ -12,7 +12,7 @@ from symgeo._core import stored_in
 from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula import display
 from symgeo.formula.conditions import Condition
-from symgeo.formula.formula import Formula
+from symgeo.formula.formula import Formula, scalar_expression
 from symgeo.formula.growth import numbers_in, require_expandable
 from symgeo.formula.program import Program
 
@@ -26,11 +26,39 @@ eps = sympy.Symbol("eps", positive=True)
 
 @stored_in("symgeo")
 class Expansion(Formula):
-    """A Formula in `eps` that is known through the power ``order``.
+    """A power series in the noise level `eps`, which is known through the power ``order``.
 
-    It is built from its coefficients by power, or from a polynomial. ``expr`` has no O-term.
+    It is a `Formula`, whose ``expr`` is the polynomial without an O-term. A call takes ``eps`` by
+    position, and the other symbols by name.
 
-    >>> series = Expansion(2 * eps**2 + eps**4 / 3, order=4)
+    Parameters
+    ----------
+    terms : mapping or sympy.Expr
+        The coefficients by power, or a polynomial in `eps` or in any symbol of that name.
+    order : int
+        The highest power that is known. Powers up to it that are not given have coefficient 0.
+    name : str, default "expansion"
+        The name in messages, and that of the exported function.
+    conditions : iterable of Condition, optional
+        Relations that the values of the symbols must meet, such as a manifold's ``conditions``.
+    symbols : iterable of sympy.Symbol, optional
+        Further symbols that a call may give, although no coefficient holds them.
+
+    Attributes
+    ----------
+    order : int
+        The highest power that is known.
+
+    Raises
+    ------
+    SymgeoError
+        If ``terms`` is no polynomial in `eps`, or has a power past ``order``.
+    LimitExceeded
+        If a polynomial has a degree above 1000, or is too large to multiply out.
+
+    Examples
+    --------
+    >>> series = Expansion(2 * sg.eps**2 + sg.eps**4 / 3, order=4)
     >>> series
     2·ε² + 1/3·ε⁴ + o(ε⁴)
     >>> series.coefficient(4), series(0.5)
@@ -41,7 +69,7 @@ class Expansion(Formula):
 
     def __init__(
         self,
-        terms: Mapping[int, Any] | sympy.Expr,
+        terms: Mapping[int, sympy.Expr | SupportsComplex | SupportsFloat] | sympy.Expr,
         order: int,
         name: str = "expansion",
         *,
@@ -49,22 +77,43 @@ class Expansion(Formula):
         symbols: Iterable[sympy.Symbol] = (),
     ) -> None:
         if not isinstance(terms, Mapping):
-            terms = powers_of_eps(Formula(terms).expr)
+            terms = powers_of_eps(scalar_expression(terms, "terms"))
         self.order = whole_number(order, "order", MAX_ORDER, least=0)
-        powers = {whole_number(p, "a power of eps", self.order, least=0): p for p in terms}
-        self._terms = {power: Formula(terms[powers[power]]).expr for power in sorted(powers)}
+        given = {whole_number(p, "a power of eps", self.order, least=0): terms[p] for p in terms}
+        self._terms = {power: scalar_expression(given[power], "terms") for power in sorted(given)}
         expr = sympy.Add(*(c * eps**power for power, c in self._terms.items()))
         super().__init__(expr, name, conditions=conditions, symbols=symbols)
 
     def coefficient(self, power: int) -> sympy.Expr:
-        """Return the coefficient of ``eps**power``, which must not be past the order."""
+        """Return the coefficient of a power of `eps`.
+
+        Parameters
+        ----------
+        power : int
+            From 0 to ``order``.
+
+        Returns
+        -------
+        sympy.Expr
+            The coefficient, which is 0 for a power that the series lacks.
+
+        Raises
+        ------
+        SymgeoError
+            If the power is past the order, where the coefficient is not known.
+
+        Examples
+        --------
+        >>> sg.bayes_risk(sg.SO(3)).coefficient(4)
+        7/4
+        """
         power = whole_number(power, "power", self.order, least=0)
         return self._terms.get(power, sympy.S.Zero)
 
     def _program(self) -> Program:
         return replace(super()._program(), series=eps)
 
-    def _typeset(self, printer: Any, separator: str) -> str:
+    def _typeset(self, printer: Callable[[sympy.Basic], str], separator: str) -> str:
         latex = printer is display.latex
         left, right, times = (r"\left(", r"\right)", r" \, ") if latex else ("(", ")", "·")
         terms = []

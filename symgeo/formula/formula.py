@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import Any, SupportsComplex, SupportsFloat
 
 import sympy
 
-from symgeo._core import stored_in
-from symgeo.errors import LimitExceeded, SymgeoError, brief, within_memory
+from symgeo._core import Numbers, Real, one_of, stored_in
+from symgeo.errors import LimitExceeded, SymgeoError, brief, require_numbers, within_memory
 from symgeo.formula import display, export, latex
 from symgeo.formula.conditions import Condition, require_admitted
-from symgeo.formula.evaluate import Rewrite, evaluate
+from symgeo.formula.evaluate import LimitForm, evaluate
 from symgeo.formula.parsing import exact
 from symgeo.formula.program import Program
 
@@ -21,6 +22,33 @@ from symgeo.formula.program import Program
 class Formula:
     """A SymPy expression that prints as mathematics, evaluates on arrays and exports as code.
 
+    Every closed form that symgeo derives is a Formula. Wrap an expression of your own in one to
+    evaluate it without loss by cancellation, or to export it.
+
+    Parameters
+    ----------
+    expr : sympy.Expr or number
+        A scalar expression. Text is refused, as SymPy would run it as code.
+    name : str, default "formula"
+        The name in messages, and that of the exported function.
+    conditions : iterable of Condition, optional
+        Relations that the values of the symbols must meet, such as a manifold's ``conditions``.
+        The symbols' own assumptions are always checked.
+    symbols : iterable of sympy.Symbol, optional
+        Further symbols that a call may give, although ``expr`` does not hold them.
+
+    Attributes
+    ----------
+    name : str
+        The formula's name.
+
+    Raises
+    ------
+    SymgeoError
+        If ``expr`` is not a scalar expression, or ``name`` is not text.
+
+    Examples
+    --------
     >>> n = sympy.Symbol("n")
     >>> f = Formula(n * (n - 1) / 3)
     >>> f
@@ -29,89 +57,158 @@ class Formula:
     array([0.66666667, 4.        ])
     """
 
+    _positional: tuple[sympy.Symbol, ...] = ()
+    """The symbols that a call may give by position."""
+    _rewrite: LimitForm | None = None
+
     def __init__(
         self,
-        expr: Any,
+        expr: sympy.Expr | SupportsFloat | SupportsComplex | Formula,
         name: str = "formula",
         *,
         conditions: Iterable[Condition] = (),
         symbols: Iterable[sympy.Symbol] = (),
     ) -> None:
-        try:
-            self._expr = sympy.sympify(expr, strict=True)
-        except sympy.SympifyError:
-            self._expr = None
-        if not isinstance(self._expr, sympy.Expr) or self._expr.is_Matrix:
-            raise SymgeoError(f"expr must be a scalar SymPy expression, not {brief(expr)}")
+        self._expr = self._read_expr(expr)
         if not isinstance(name, str):
             raise SymgeoError(f"name must be text, not {brief(name)}", argument="name")
         self.name = name
         self._conditions, self._symbols = tuple(conditions), frozenset(symbols)
 
+    def _read_expr(self, expr: object) -> sympy.Basic:
+        return scalar_expression(expr, "expr")
+
     @property
-    def expr(self) -> Any:
-        """The SymPy expression."""
+    def expr(self) -> sympy.Basic:
+        """The SymPy expression. Any auxiliary symbols in it are given by `definitions`."""
         return self._expr
 
     @property
-    def definitions(self) -> dict[Any, Any]:
+    def definitions(self) -> dict[sympy.Expr, sympy.Expr]:
         """The meaning of each auxiliary symbol in `expr`, in the order of their use."""
         return dict(self._program().definitions)
 
-    _positional: tuple[sympy.Symbol, ...] = ()
-    _rewrite: Rewrite | None = None
-
     @within_memory
-    def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
-        """Evaluate, with free symbols given by name. Arrays broadcast.
+    def __call__(self, *arguments: Numbers, dps: int | None = None, **symbols: Numbers) -> Real:
+        """Evaluate the formula at values of its symbols.
 
-        The result is a float within 1e-13 (bounded, relative), or with ``dps`` an mpmath
-        number right to that many digits. Strings and fractions are read exactly; a float means
-        its binary value.
+        Accuracy: bounded. A float is within 1e-13 of the true value, relatively, however the
+        formula cancels. The error is only estimated for what ball arithmetic lacks, such as an
+        infinite sum.
+
+        Parameters
+        ----------
+        *arguments : array_like
+            What goes by position: ``eps`` for an `Expansion`, and the point and vectors for a
+            tensor. A plain Formula takes none.
+        dps : int, optional
+            The number of correct digits, up to 10 000. Without it the result is in float64.
+        **symbols : number or array_like
+            A value for each symbol, by name. Arrays broadcast. Strings and fractions are read
+            exactly, and a float means its binary value.
+
+        Returns
+        -------
+        float, complex or ndarray
+            The value, in the shape to which the arrays broadcast. With ``dps`` it is an mpmath
+            number, or an object array of them.
+
+        Raises
+        ------
+        SymgeoError
+            If a name is missing or unknown, a value breaks an assumption or a condition, or the
+            formula has no finite value. For arrays, ``index`` gives the first such item.
+        NotConverged
+            If the formula cancels too much, or is at a zero, pole or jump that cannot be proved.
+        LimitExceeded
+            If a special function or a sum would take too long.
+
+        Examples
+        --------
+        >>> import mpmath
+        >>> x = sympy.Symbol("x")
+        >>> f = sg.Formula(sympy.log(1 + x) / x)
+        >>> f(x=1e-17)
+        1.0
+        >>> mpmath.nstr(f(x="1/3", dps=25), 25)
+        '0.863046217355342782317657'
         """
         if len(arguments) > len(self._positional):
             raise SymgeoError(f"{self.name} takes its symbols by name, not by position")
         for symbol, value in zip(self._positional, arguments, strict=False):
             if symbols.setdefault(symbol.name, value) is not value:
-                raise SymgeoError(f"{symbol} is given both by position and by name")
-        values = self._bind(symbols, free_symbols(self.expr))
+                reason = f"{symbol} is given both by position and by name"
+                raise SymgeoError(reason, argument=symbol.name)
+        return self._value_at(symbols, dps)
+
+    def _value_at(self, given: Mapping[str, Numbers], dps: int | None) -> Real:
+        """Evaluate at values that all go by name."""
+        values = self._bind(given, free_symbols(self.expr))
         return evaluate((self.expr,), values, self._conditions, dps, self._rewrite)[0]
 
     def _bind(self, given: Mapping[str, Any], needed: Set[sympy.Symbol]) -> dict[sympy.Symbol, Any]:
         """Match names to symbols. A symbol that has dropped out of the formula may be given."""
-        names = tuple(given)
-        named = _named(self.name, names, frozenset(needed), self._symbols, self._positional)
+        named = _named(self.name, tuple(given), frozenset(needed), self._symbols, self._positional)
         return {symbol: given[symbol.name] for symbol in named}
 
     def _bind_numbers(
         self, given: Mapping[str, Any], needed: Set[sympy.Symbol]
     ) -> dict[sympy.Symbol, sympy.Expr]:
-        """Do as `_bind`, where each symbol takes one exact number, and check the conditions."""
+        """Match names to symbols that each take one exact number, and check the conditions."""
         bound = self._bind(given, needed)
         values = {symbol: exact(x, symbol.name, binary=True) for symbol, x in bound.items()}
-        if any(value.free_symbols for value in values.values()):
-            raise SymgeoError(f"{self.name} needs numbers for its symbols")
+        for symbol, value in values.items():
+            require_numbers(self, value.free_symbols, symbol.name)
         require_admitted(values, self._conditions)
         return values
 
     def code(self, language: str) -> str:
-        """Return "latex", or a function in "numpy", "c", "julia" or "mathematica".
+        r"""Return the formula as LaTeX, or as a function that needs nothing from symgeo.
 
-        The function stands alone, and is right to 1e-10 or gives NaN. It does not check the
-        formula's conditions. It takes its positional arguments first, then the other symbols in
-        alphabetical order. LaTeX needs amsmath, and is broken into lines that fit the page.
+        The function takes its positional arguments first, then the other symbols in alphabetical
+        order. It does not check the formula's conditions.
+
+        Accuracy: the function is right to 1e-10 or gives NaN, for arguments that are zero or
+        between 1e-19 and 1e19 in size.
+
+        Parameters
+        ----------
+        language : {"latex", "numpy", "c", "julia", "mathematica"}
+            In capitals or not. "python" means "numpy".
+
+        Returns
+        -------
+        str
+            The source code. LaTeX needs amsmath, and is broken into lines that fit the page.
+
+        Raises
+        ------
+        SymgeoError
+            If the language is unknown, or lacks a function that the formula uses.
+        LimitExceeded
+            If the formula is too large for TeX or for C.
+
+        Examples
+        --------
+        >>> n = sympy.Symbol("n", positive=True)
+        >>> print(sg.Formula(n**2 / 3, "third").code("latex"))
+        \frac{n^{2}}{3}
+        >>> print(sg.Formula(n**2 / 3, "third").code("mathematica"))
+        third[n_] := (1/3)*n^2
+        <BLANKLINE>
         """
-        if not isinstance(language, str):
-            raise SymgeoError(f"language must be text, not {brief(language)}", argument="language")
-        if language.lower() == "latex":
+        language = language.lower() if isinstance(language, str) else language
+        if one_of(language, "language", ["latex", *export.WRITERS]) == "latex":
             return latex.fitted(self._typeset(display.latex, latex.SEPARATOR))
-        return export.write(self._program, language)
+        return export.write(self._program(), language)
 
     def _program(self) -> Program:
+        """Return what an exported function is to compute, with its signature."""
         others = sorted(self.expr.free_symbols - set(self._positional), key=str)
         return Program(self.name, self.expr, scalars=(*self._positional, *others))
 
-    def _typeset(self, printer: Any, separator: str) -> str:
+    def _typeset(self, printer: Callable[[sympy.Basic], str], separator: str) -> str:
+        """Return the formula and its definitions, by `display.text` or `display.latex`."""
         lines = [f"{printer(name)} = {printer(expr)}" for name, expr in self.definitions.items()]
         return separator.join([printer(self.expr), *lines])
 
@@ -126,11 +223,21 @@ class Formula:
         # There is no left side to align with, and KaTeX, which some notebooks use, has no [t].
         return rf"$\displaystyle {code.replace('{aligned}[t]', '{aligned}')}$"
 
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: object) -> str:
         return self.code("latex")
 
-    def _sympy_(self) -> Any:
+    def _sympy_(self) -> sympy.Basic:
         return self.expr
+
+
+def scalar_expression(value: object, name: str) -> sympy.Expr:
+    """Return a number, a Formula or a SymPy expression as the last of these, floats and all."""
+    with suppress(sympy.SympifyError):
+        expr = sympy.sympify(value, strict=True)
+        if isinstance(expr, sympy.Expr) and not expr.is_Matrix:
+            return expr
+    reason = f"{name} must be a scalar SymPy expression, not {brief(value)}"
+    raise SymgeoError(reason, argument=name)
 
 
 @lru_cache(maxsize=1024)
@@ -152,7 +259,8 @@ def _named(
     names = {symbol.name for symbol in known}
     if unknown := sorted(set(given) - names):
         listed = ", ".join(sorted(names)) or "none"
-        raise SymgeoError(f"{formula} has no symbol {unknown[0]}; its symbols are: {listed}")
+        reason = f"{formula} has no symbol {unknown[0]}; its symbols are: {listed}"
+        raise SymgeoError(reason, argument=unknown[0])
     if missing := sorted({symbol.name for symbol in needed}.difference(given)):
-        raise SymgeoError(f"{formula} needs a value for {', '.join(missing)}")
+        raise SymgeoError(f"{formula} needs a value for {', '.join(missing)}", argument=missing[0])
     return [symbol for symbol in sorted(known, key=sympy.default_sort_key) if symbol.name in given]

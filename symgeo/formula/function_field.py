@@ -6,14 +6,21 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import reduce
+from functools import cache, reduce
 from typing import Any
 
 import sympy
 
 from symgeo.errors import LimitExceeded
 from symgeo.formula.compiled import derivative
-from symgeo.formula.rational import Number, Ratio, RationalFunctions, indeterminates
+from symgeo.formula.rational import (
+    Factors,
+    Number,
+    Polynomial,
+    Ratio,
+    RationalFunctions,
+    indeterminates,
+)
 
 MAX_ROOT = 100
 """A root of a higher order, as in x^0.123456, is an indeterminate that obeys no relation."""
@@ -35,7 +42,7 @@ _QUOTIENTS: dict[Any, tuple[tuple[Any, ...], tuple[int, ...]]] = {
     )
 } | {sympy.exp: ((sympy.exp,), (1,))}
 """For each function, its family of basic functions and the power of each in it."""
-Angles = dict[tuple[tuple[Any, ...], sympy.Expr], list[tuple[sympy.Rational, sympy.Expr]]]
+SplitAngles = dict[tuple[tuple[Any, ...], sympy.Expr], list[tuple[sympy.Rational, sympy.Expr]]]
 """For each family and angle, the multiples of terms whose sum the angle is."""
 
 
@@ -69,7 +76,7 @@ class Functions(RationalFunctions):
         """``sphere`` is the square of the first variable, if the later ones determine it."""
         self._work = self._allowance = work
         self._known: dict[Any, Number] = {}
-        self._slopes: dict[tuple[int, sympy.Symbol], Number] = {}
+        self._slope = cache(lambda i, variable: self(derivative(self.atoms[i], variable)))
         leaves = dict.fromkeys(_leaves([*variables, *expressions, sphere or 0]))
         for _ in range(2):
             inner = (term for leaf in leaves for _, term in _terms(leaf))
@@ -89,15 +96,14 @@ class Functions(RationalFunctions):
                 s, c = (self.atoms.index(function(angle)) for function in family)
                 sign = 1 if family is _CIRCULAR else -1
                 self._circles.append((s, c, sign))
-                self.relations.append(
-                    (s, self.ring.gen(s) ** 2 + sign * (self.ring.gen(c) ** 2 - 1))
-                )
+                pythagoras = self.ring.gen(s) ** 2 + sign * (self.ring.gen(c) ** 2 - 1)
+                self.relations.append((s, pythagoras))
         if sphere is not None:
             self._relate(variables[0], 2, sphere)
         for root in reversed(roots):
             self._relate(root, root.exp.q, root.base)
 
-    def _split_angles(self, waves: Sequence[sympy.Expr]) -> Angles:
+    def _split_angles(self, waves: Sequence[sympy.Expr]) -> SplitAngles:
         """Return the angle of each sine or the like as a sum of multiples of terms."""
         return {(_QUOTIENTS[wave.func][0], wave.args[0]): _terms(wave) for wave in waves}
 
@@ -125,7 +131,7 @@ class Functions(RationalFunctions):
         if self._work < 0:
             raise TooLarge("the closed form is too large to derive")
 
-    def reduce(self, polynomial: Any) -> Any:
+    def reduce(self, polynomial: Polynomial) -> Polynomial:
         degree = int(polynomial.total_degree())
         if degree > MAX_DEGREE:
             raise TooLarge(f"the closed form is too large to derive: it has degree {degree}")
@@ -133,11 +139,11 @@ class Functions(RationalFunctions):
         self.spend(len(polynomial) * (degree**2 // 200))
         return super().reduce(polynomial)
 
-    def expanded(self, polynomial: Any, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
+    def expanded(self, polynomial: Polynomial, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
         self.spend(TERM_WORK * len(polynomial))
         return super().expanded(polynomial, atoms)
 
-    def _factor(self, polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+    def _factor(self, polynomial: Polynomial) -> Factors:
         """Factor a polynomial. In a large one, where that has no time limit, find only powers."""
         if _is_small(polynomial):
             return polynomial.factor()
@@ -184,31 +190,24 @@ class Functions(RationalFunctions):
         if not isinstance(value, Ratio) or not value:
             return 0 * value
 
-        def slope(polynomial: Any) -> Number:
+        def slope(polynomial: Polynomial) -> Number:
             total = self.lift(0)
             for i, degree in enumerate(polynomial.degrees()):
-                if degree > 0:
-                    if (i, variable) not in self._slopes:
-                        self._slopes[i, variable] = self(derivative(self.atoms[i], variable))
-                    if not self._slopes[i, variable]:
-                        continue
-                    total += (
-                        Ratio(self, polynomial.derivative(i), self.one) * self._slopes[i, variable]
-                    )
+                if degree > 0 and (inner := self._slope(i, variable)):
+                    total += Ratio(self, polynomial.derivative(i), self.one) * inner
             return total
 
         if value.bottom.is_one():
             return slope(value.top)
-        return (slope(value.top) - value * slope(value.bottom)) * Ratio(
-            self, self.one, value.bottom
-        )
+        reciprocal = Ratio(self, self.one, value.bottom)
+        return (slope(value.top) - value * slope(value.bottom)) * reciprocal
 
     def as_fraction(self, value: Number) -> sympy.Expr:
         """Return an element as it stands, without the cost of factoring it."""
         value = self.lift(value)
         return self.expanded(value.top) / self.expanded(value.bottom)
 
-    def factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
+    def factors(self, value: Ratio) -> Factors:
         """Factor the shortest form. For each angle, either sin² or cos² may be removed."""
         top, bottom = self.reduce(value.top), self.reduce(value.bottom)
         best = min((self._cancelled(top, b) for b in (value.bottom, bottom)), key=_length)
@@ -223,7 +222,7 @@ class Functions(RationalFunctions):
                     best, (top, bottom) = trial, turned
         return best
 
-    def _cancelled(self, top: Any, bottom: Any) -> tuple[Any, list[tuple[Any, int]]]:
+    def _cancelled(self, top: Polynomial, bottom: Polynomial) -> Factors:
         """Factor a ratio, and write (cos − 1)(cos + 1) and its like as one square."""
         self.spend(100 * (len(top) + len(bottom)))
         common = top.gcd(bottom)
@@ -242,11 +241,11 @@ class Functions(RationalFunctions):
         return content, [(bases[key], power) for key, power in powers.items() if power]
 
 
-def _is_small(polynomial: Any) -> bool:
+def _is_small(polynomial: Polynomial) -> bool:
     return polynomial.total_degree() <= MAX_FACTORED[0] and len(polynomial) <= MAX_FACTORED[1]
 
 
-def _length(factored: tuple[Any, list[tuple[Any, int]]]) -> int:
+def _length(factored: Factors) -> int:
     return sum(len(base) for base, _ in factored[1])
 
 
@@ -285,7 +284,7 @@ def _leaves(expressions: Iterable[sympy.Expr]) -> Iterator[sympy.Expr]:
             yield from _leaves([leaf.base])
 
 
-def _base_angles(angles: Angles, most: int) -> dict[tuple[Any, ...], sympy.Rational]:
+def _base_angles(angles: SplitAngles, most: int) -> dict[tuple[Any, ...], sympy.Rational]:
     """Return, by family, term and multiple, the largest step that divides all the multiples."""
     multiples = defaultdict(set)
     for (family, _), terms in angles.items():

@@ -20,8 +20,11 @@ from symgeo.formula.growth import MAX_TERMS, size_of
 
 MAX_LENGTH = 10_000
 MAX_POWER = 100
+"""The largest numerator or denominator of an exponent in a text, and the highest degree."""
 MAX_BITS = 40_000
+"""The longest number, which leaves room for any decimal exponent up to `MAX_EXPONENT`."""
 MAX_ROOT_BITS = 256
+"""The longest number under a root, which SymPy tries to factor."""
 SECONDS = 5
 """The time to read a text. SymPy may take hours to find the sign of a sum of roots."""
 
@@ -40,11 +43,20 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
 }
 
 
-def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
+def exact(value: object, name: str, binary: bool = False, *, argument: str = "") -> sympy.Expr:
     """Return a finite number or expression with no floats left in it.
 
-    A float means the decimal that it prints as or, if ``binary``, its exact binary value.
+    A float means the decimal that it prints as or, if ``binary``, its exact binary value. If
+    ``name`` is a phrase, such as "each eigenvalue", ``argument`` says which argument is at fault.
     """
+    try:
+        return _exact(value, name, binary)
+    except SymgeoError as error:
+        error.argument = argument or (name if name.isidentifier() else None)
+        raise
+
+
+def _exact(value: object, name: str, binary: bool) -> sympy.Expr:
     if isinstance(value, np.ndarray):
         require_unmasked(value, name)
     if isinstance(value, np.generic):
@@ -55,11 +67,11 @@ def exact(value: Any, name: str, binary: bool = False) -> sympy.Expr:
         result = sympy.Rational(int(value.numerator), int(value.denominator))
     elif isinstance(value, complex | mpmath.mpc):
         result = exact(value.real, name, binary) + sympy.I * exact(value.imag, name, binary)
-    elif isinstance(value, float | mpmath.mpf):
-        if not mpmath.isfinite(value):
-            raise SymgeoError(f"{name} must be finite, not {brief(value)}")
-        if isinstance(value, float):
-            return sympy.Rational(value if binary else fraction(repr(value)))
+    elif isinstance(value, float | mpmath.mpf) and not mpmath.isfinite(value):
+        result = sympy.nan
+    elif isinstance(value, float):
+        return sympy.Rational(value if binary else fraction(repr(value)))
+    elif isinstance(value, mpmath.mpf):
         if abs(value.exp) > MAX_BITS:
             raise LimitExceeded(f"{name} has an exponent past the limit of {MAX_EXPONENT}")
         result = (-1 if value < 0 else 1) * sympy.Integer(value.man) * sympy.S(2) ** value.exp
@@ -105,7 +117,8 @@ def listed(values: Any, name: str) -> list[Any]:
     require_unmasked(values, name)
     array = np.array(values, dtype=object)
     if array.ndim != 1 or not len(array):
-        raise SymgeoError(f"{name} must be a list of at least one number, not {brief(values)}")
+        reason = f"{name} must be a list of at least one number, not {brief(values)}"
+        raise SymgeoError(reason, argument=name)
     return list(array)
 
 
@@ -118,7 +131,7 @@ def parse(text: str, names: Mapping[str, Any] | None = None, new: Any = None) ->
     1/10 + sqrt(2)/2
     """
     if len(text) > MAX_LENGTH:
-        raise SymgeoError(f"an expression may have at most {MAX_LENGTH} characters")
+        raise LimitExceeded(f"an expression may have at most {MAX_LENGTH} characters")
     source = " ".join(text.replace("^", "**").replace("−", "-").split())
     known = {"pi": sympy.pi, **(names or {})}
 

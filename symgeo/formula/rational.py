@@ -6,13 +6,19 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
 from operator import add
-from typing import Any
+from typing import Any, TypeAlias
 
 import flint
 import sympy
 
 Number = Any
 """An element of a `RationalFunctions` field: a FLINT rational or a `Ratio`."""
+Polynomial: TypeAlias = flint.fmpq_mpoly
+Factors: TypeAlias = tuple[flint.fmpq, list[tuple[Polynomial, int]]]
+"""A number, and polynomials with their powers."""
+
+GCD_WORK = 30
+"""For each term, a greatest common divisor is charged as this many products of terms."""
 
 
 class RationalFunctions:
@@ -43,7 +49,7 @@ class RationalFunctions:
         """Polynomials that vanish, each with the indeterminate whose power it removes."""
         self.roots = {i for i, _ in self.relations}
 
-    def reduce(self, polynomial: Any) -> Any:
+    def reduce(self, polynomial: Polynomial) -> Polynomial:
         """Return the remainder of a polynomial under the relations."""
         for _, relation in self.relations:
             polynomial = polynomial % relation
@@ -81,27 +87,24 @@ class RationalFunctions:
             return sympy.Rational(int(value.p), int(value.q))
         key = str(value.top), str(value.bottom)
         if key not in self._converted:
-            self._converted[key] = self._factored(value)
+            content, factors = self.factors(value)
+            powers = (self.written(base) ** power for base, power in factors)
+            self._converted[key] = _with_coefficient(self.to_sympy(content), sympy.Mul(*powers))
         return self._converted[key]
 
-    def _factored(self, value: Ratio) -> sympy.Expr:
-        content, factors = self.factors(value)
-        powers = (self.written(base) ** power for base, power in factors)
-        return with_coefficient(self.to_sympy(content), sympy.Mul(*powers))
-
-    def written(self, factor: Any) -> sympy.Expr:
+    def written(self, factor: Polynomial) -> sympy.Expr:
         """Return a factor in the form in which results show it."""
         return self.expanded(factor)
 
-    def factors(self, value: Ratio) -> tuple[Any, list[tuple[Any, int]]]:
+    def factors(self, value: Ratio) -> Factors:
         """Return a number, and irreducible polynomials with their signed powers."""
         (a, above), (b, below) = self._factor(value.top), self._factor(value.bottom)
         return a / b, [*above, *((base, -power) for base, power in below)]
 
-    def _factor(self, polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+    def _factor(self, polynomial: Polynomial) -> Factors:
         return polynomial.factor()
 
-    def expanded(self, polynomial: Any, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
+    def expanded(self, polynomial: Polynomial, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
         """Return a polynomial as a sum of its terms, in the field's indeterminates or in others."""
         return sympy.Add(
             *(
@@ -111,7 +114,7 @@ class RationalFunctions:
         )
 
 
-def with_coefficient(number: sympy.Expr, expr: sympy.Expr) -> sympy.Expr:
+def _with_coefficient(number: sympy.Expr, expr: sympy.Expr) -> sympy.Expr:
     """Multiply without letting SymPy spread the number over a sum."""
     if expr.is_Add and number.is_Rational and abs(number) not in (0, 1):
         return sympy.Mul(number, expr, evaluate=False)
@@ -143,13 +146,13 @@ class Ratio:
 
     __slots__ = ("bottom", "field", "top")
 
-    def __init__(self, field: RationalFunctions, top: Any, bottom: Any) -> None:
+    def __init__(self, field: RationalFunctions, top: Polynomial, bottom: Polynomial) -> None:
         self.field, self.top, self.bottom = field, top, bottom
 
-    def _reduced(self, top: Any, bottom: Any) -> Ratio:
+    def _reduced(self, top: Polynomial, bottom: Polynomial) -> Ratio:
         top = self.field.reduce(top)
         if not bottom.is_one():
-            self.field.spend(30 * (len(top) + len(bottom)))
+            self.field.spend(GCD_WORK * (len(top) + len(bottom)))
             common = top.gcd(bottom) * bottom.leading_coefficient()
             top, bottom = top / common, bottom / common
         return Ratio(self.field, top, bottom)
@@ -206,9 +209,8 @@ class Ratio:
                     partner = 2 * rest - result.bottom
                 else:
                     continue
-                result = self._reduced(
-                    result.top * partner, self.field.reduce(result.bottom * partner)
-                )
+                cleared = self.field.reduce(result.bottom * partner)
+                result = self._reduced(result.top * partner, cleared)
         return result
 
     def __pow__(self, exponent: int) -> Ratio:

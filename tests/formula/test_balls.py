@@ -37,7 +37,7 @@ def calls(function):
 
 
 @pytest.mark.parametrize(
-    "function", ball_functions.BALL_FUNCTIONS, ids=lambda function: function.__name__
+    "function", ball_functions.FUNCTIONS, ids=lambda function: function.__name__
 )
 def test_functions_agree_with_sympy_on_and_off_their_cuts(function):
     compared = 0

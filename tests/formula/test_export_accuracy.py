@@ -148,6 +148,13 @@ def test_whole_numbers_whose_products_are_not_exact(language, tmp_path):
     check(language, cases, tmp_path)
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_an_unevaluated_logarithm_keeps_its_base(language, tmp_path):
+    formula = sg.Formula(log(x, y, evaluate=False))
+    assert formula(x=8, y=2) == 3
+    check(language, [(formula, [(8.0, 2.0)], [3])], tmp_path)
+
+
 @pytest.mark.parametrize("language", ["c", "julia"])
 def test_an_endless_series_is_nan(language, tmp_path):
     ratio = sg.Formula(sympy.besseli(3, x) / sympy.besseli(2, x))

@@ -86,6 +86,27 @@ def test_bad_input(call, message):
         call()
 
 
+@pytest.mark.parametrize(
+    ("call", "argument"),
+    [
+        (lambda: sg.Formula("x + 1"), "expr"),
+        (lambda: sg.Expansion({2: "x"}, 2), "terms"),
+        (lambda: RISK(0.1, n=5), "k"),
+        (lambda: RISK(0.1, n=5, k=2, m=1), "m"),
+        (lambda: RISK(0.1, eps=0.2, n=5, k=2), "eps"),
+        (lambda: RISK.code("fortran"), "language"),
+        (lambda: sg.Stiefel(n, k).subs(m=1), "m"),
+        (lambda: sg.Stiefel(n, k).subs(n="1 +"), "n"),
+        (lambda: sg.Stiefel(n, k).subs(n=np.nan), "n"),
+        (lambda: sg.Sphere(2, x).tension([1, 0], x=y), "x"),
+    ],
+)
+def test_an_error_names_its_argument(call, argument):
+    with pytest.raises(sg.SymgeoError) as caught:
+        call()
+    assert caught.value.argument == argument
+
+
 def test_expansion():
     assert not RISK.expr.has(sympy.Order)
     assert [RISK.coefficient(power) for power in (0, 1, 3)] == [0, 0, 0]

@@ -33,6 +33,7 @@ MAX_TERMS = 100_000
 
 Value: TypeAlias = sympy.Expr | int | float | complex | mpmath.mpf
 """An exact number. A float means its binary value."""
+Values: TypeAlias = Mapping[sympy.Symbol, Value]
 
 COMPARISONS: dict[str, Callable[..., bool]] = {
     "==": operator.eq,
@@ -63,12 +64,7 @@ class BallEvaluator:
     to ask of SymPy for what neither Arb nor mpmath has.
     """
 
-    def __init__(
-        self,
-        values: Mapping[sympy.Symbol, Value],
-        known: Mapping[sympy.Basic, Ball],
-        digits: int,
-    ) -> None:
+    def __init__(self, values: Values, known: Mapping[sympy.Basic, Ball], digits: int) -> None:
         self.values, self.digits = values, digits
         self.found = dict(known)
         self.special = self.estimated = False
@@ -94,20 +90,15 @@ class BallEvaluator:
         if expr in ball_functions.CONSTANTS:
             return ball_functions.CONSTANTS[expr]()
         if isinstance(expr, sympy.Piecewise):
-            for piece, condition in expr.args:
-                if (chosen := self.decide(condition)) is not False:
-                    return self(piece) if chosen else UNKNOWN
-            return UNKNOWN
-        if expr.is_Pow or expr.is_Function or type(expr) in ball_functions.BALL_FUNCTIONS:
+            return UNKNOWN if (piece := self.piece(expr)) is None else self(piece)
+        if expr.is_Pow or expr.is_Function or type(expr) in ball_functions.FUNCTIONS:
             return self._call(expr)
         if isinstance(expr, sympy.Sum | sympy.Product) and expr.limits[-1][1:]:
             ends = [*map(self, expr.limits[-1][1:])]
             if all(type(end) is fmpq and is_integer(end) for end in ends):
                 return self._repeated(expr, *(int(end.p) for end in ends))
-            if (
-                all(map(is_finite, ends))
-                and (closed := estimated_balls.closed_form(expr)) is not None
-            ):
+            closed = estimated_balls.closed_form(expr) if all(map(is_finite, ends)) else None
+            if closed is not None:
                 return self(closed)
         self.estimated = True
         if isinstance(expr, sympy.Integral) and [*map(len, expr.limits)] == [3]:
@@ -139,7 +130,7 @@ class BallEvaluator:
 
     def _call(self, expr: sympy.Basic) -> Ball:
         kind = type(expr)
-        rule = power if expr.is_Pow else ball_functions.BALL_FUNCTIONS.get(kind)
+        rule = power if expr.is_Pow else ball_functions.FUNCTIONS.get(kind)
         arguments = [*map(self, expr.args if rule else sympy.flatten(expr.args))]
         if not all(map(is_finite, arguments)):
             return UNKNOWN
@@ -174,6 +165,13 @@ class BallEvaluator:
             total = simplest(total + evaluator(term) if adding else total * evaluator(term))
         self.special = True
         return total if first <= last else -total if adding else power(total, fmpq(-1))
+
+    def piece(self, expr: sympy.Piecewise) -> sympy.Expr | None:
+        """Return the piece that applies, or None if this precision does not show which."""
+        for piece, condition in expr.args:
+            if (chosen := self.decide(condition)) is not False:
+                return piece if chosen else None
+        return sympy.nan
 
     def decide(self, condition: sympy.Basic) -> bool | None:
         """Return the truth of a condition, or None if this precision does not show it."""

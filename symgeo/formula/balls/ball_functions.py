@@ -163,11 +163,17 @@ def hyper(upper: list[Ball], lower: list[Ball], z: Ball) -> Ball:
     return acb(z).hypgeom(a, b) if converges else NotImplemented
 
 
-_SAME_NAME = "exp log sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc asin acos atan"
-_SAME_NAME += " asinh acosh atanh"
+def _same_names(names: str) -> dict[type, BallFunction]:
+    """Return the functions that Arb calls as SymPy does, but for capitals."""
+    return {getattr(sympy, name): _arb(name.lower()) for name in names.split()}
+
+
+_log = _arb("log")
 
 ELEMENTARY: dict[type, BallFunction] = {
-    **{getattr(sympy, name): _arb(name) for name in _SAME_NAME.split()},
+    **_same_names("exp sin cos tan cot sec csc sinh cosh tanh coth sech csch sinc"),
+    **_same_names("asin acos atan asinh acosh atanh"),
+    sympy.log: lambda x, base=None: _log(x) if base is None else _log(x) / _log(base),
     sympy.acot: _of_reciprocal("atan", lambda: arb.pi() / 2),
     sympy.acoth: _of_reciprocal("atanh", lambda: acb(0, arb.pi() / 2)),
     sympy.asec: _of_reciprocal("acos"),
@@ -194,7 +200,7 @@ ELEMENTARY: dict[type, BallFunction] = {
 }
 
 SPECIAL: dict[type, BallFunction] = {
-    sympy.gamma: _arb("gamma"),
+    **_same_names("gamma erf erfc erfi erfinv erfcinv expint Ei Si Ci Shi li polylog elliptic_k"),
     sympy.loggamma: _arb("lgamma"),
     sympy.factorial: lambda x: acb(x + 1).gamma(),
     sympy.RisingFactorial: _rising,
@@ -205,20 +211,9 @@ SPECIAL: dict[type, BallFunction] = {
     sympy.harmonic: _harmonic,
     sympy.lowergamma: _arb("gamma_lower"),
     sympy.uppergamma: _arb("gamma_upper"),
-    sympy.erf: _arb("erf"),
-    sympy.erfc: _arb("erfc"),
-    sympy.erfi: _arb("erfi"),
-    sympy.erfinv: _arb("erfinv"),
-    sympy.erfcinv: _arb("erfcinv"),
     sympy.fresnels: _arb("fresnel_s"),
     sympy.fresnelc: _arb("fresnel_c"),
-    sympy.expint: _arb("expint"),
-    sympy.Ei: _arb("ei"),
-    sympy.Si: _arb("si"),
-    sympy.Ci: _arb("ci"),
-    sympy.Shi: _arb("shi"),
     sympy.Chi: lambda x: acb(x).chi(),
-    sympy.li: _arb("li"),
     sympy.Li: lambda x: acb(x).li(offset=True),
     sympy.besselj: _arb("bessel_j"),
     sympy.bessely: _arb("bessel_y"),
@@ -231,9 +226,7 @@ SPECIAL: dict[type, BallFunction] = {
     sympy.airyaiprime: lambda x: acb(x).airy_ai(derivative=1),
     sympy.airybiprime: lambda x: acb(x).airy_bi(derivative=1),
     sympy.zeta: _hurwitz,
-    sympy.polylog: _arb("polylog"),
     sympy.LambertW: _lambert,
-    sympy.elliptic_k: _arb("elliptic_k"),
     sympy.elliptic_f: lambda phi, m: acb.elliptic_f(acb(phi), acb(m)),
     sympy.elliptic_e: lambda x, m=None: (
         acb(x).elliptic_e() if m is None else acb.elliptic_e_inc(acb(x), acb(m))
@@ -248,7 +241,7 @@ SPECIAL: dict[type, BallFunction] = {
     sympy.assoc_laguerre: _polynomial("laguerre_l"),
 }
 
-BALL_FUNCTIONS = ELEMENTARY | SPECIAL
+FUNCTIONS = ELEMENTARY | SPECIAL
 
 MAX_ORDERS: dict[type, int] = {
     sympy.polylog: 1000,

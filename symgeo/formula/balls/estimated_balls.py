@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
@@ -25,6 +24,8 @@ MAX_EXACT_ARGUMENT = 10**5
 SECONDS = 4
 """The processor time that SymPy gets for one value, such as that of an infinite sum."""
 
+_FAILURES = ArithmeticError, ValueError, mpmath.libmp.NoConvergence
+
 
 @cache
 def _context() -> mpmath.MPContext:
@@ -32,22 +33,24 @@ def _context() -> mpmath.MPContext:
     return mpmath.MPContext()
 
 
-@contextmanager
-def _in_time(expr: sympy.Basic) -> Iterator[None]:
-    """Refuse an expression on which SymPy works too long."""
+def _from_sympy(subject: sympy.Basic, compute: Callable[[], sympy.Expr]) -> sympy.Expr:
+    """Return what SymPy computes, or NaN if it fails. Raise if it works too long."""
     try:
         with deadline(SECONDS):
-            yield
+            return compute()
     except Overdue:
-        raise LimitExceeded(f"{brief(expr)} takes past the limit of {SECONDS} seconds") from None
+        raise LimitExceeded(f"{brief(subject)} takes past the limit of {SECONDS} seconds") from None
+    except SymgeoError:
+        raise
+    except _FAILURES:
+        return sympy.nan
 
 
 @lru_cache(maxsize=256)
 def closed_form(expr: sympy.Sum | sympy.Product) -> sympy.Expr | None:
     """Return a sum or product in closed form, if SymPy finds one."""
-    with _in_time(expr):
-        found = expr.doit()
-    return None if found.has(sympy.Sum, sympy.Product) else found
+    found = _from_sympy(expr, expr.doit)
+    return None if found is sympy.nan or found.has(sympy.Sum, sympy.Product) else found
 
 
 def _replaced(arguments: Sequence[Any], replace: Callable[[Any], Any]) -> list[Any]:
@@ -86,13 +89,7 @@ def of_function(call: sympy.Function, arguments: Sequence[Ball], digits: int) ->
         if any(type(x) is not fmpq and x.rel_accuracy_bits() < 3.4 * digits for x in arguments):
             return UNKNOWN
         values = map(_to_sympy, arguments)
-        try:
-            with _in_time(call):
-                exact = call.func(*_replaced(call.args, lambda _: next(values)))
-        except SymgeoError:
-            raise
-        except (ArithmeticError, ValueError):
-            return UNKNOWN
+        exact = _from_sympy(call, lambda: call.func(*_replaced(call.args, lambda _: next(values))))
         return of_expression(exact, {}, digits)
     private, results = _context(), []
     # The second evaluation is at the edge of each ball, so it shows the effect of their radii.
@@ -104,7 +101,7 @@ def of_function(call: sympy.Function, arguments: Sequence[Ball], digits: int) ->
         ]
         try:
             (value,) = function(*(private.mpc(a, b) if b else a for a, b in points))
-        except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
+        except _FAILURES:
             return UNKNOWN
         results.append(from_mpmath(private.convert(value)))
     first, second = results
@@ -114,13 +111,7 @@ def of_function(call: sympy.Function, arguments: Sequence[Ball], digits: int) ->
 def of_expression(expr: sympy.Expr, values: Mapping[sympy.Symbol, Ball], digits: int) -> Ball:
     """Return an expression that only SymPy can evaluate, such as an integral."""
     exact = {symbol: _to_sympy(value) for symbol, value in values.items()}
-    try:
-        with _in_time(expr):
-            number = expr.subs(exact).evalf(digits)
-    except SymgeoError:
-        raise
-    except (ArithmeticError, ValueError, mpmath.libmp.NoConvergence):
-        return UNKNOWN
+    number = _from_sympy(expr, lambda: expr.subs(exact).evalf(digits))
     if number.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo):
         return UNKNOWN
     if number == 0 and expr.has(sympy.Integral):

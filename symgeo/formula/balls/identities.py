@@ -65,12 +65,10 @@ class _Substitution:
         if expr.is_Atom and not expr.is_Float:
             return expr
         if isinstance(expr, sympy.Piecewise):
-            for piece, condition in expr.args:
-                if (chosen := self.evaluator.decide(condition)) is not False:
-                    return self(piece) if chosen else self.unknowns[expr]
-            return sympy.nan
+            piece = self.evaluator.piece(expr)
+            return self.unknowns[expr] if piece is None else self(piece)
         if not (
-            expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in ball_functions.BALL_FUNCTIONS
+            expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in ball_functions.FUNCTIONS
         ):
             return self.unknowns[expr]
         arguments = [*map(self, expr.args)]
@@ -166,7 +164,7 @@ def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basi
         return unknowns[expr]
     if expr.is_Add or expr.is_Mul or expr.is_Pow:
         return expr.func(*(_tamed(x, unknowns) for x in expr.args))
-    if type(expr) not in ball_functions.BALL_FUNCTIONS:
+    if type(expr) not in ball_functions.FUNCTIONS:
         return unknowns[expr] if expr.args else expr
     # A large multiple of an angle would be expanded.
     arguments = zip(expr.args, (_tamed(x, unknowns) for x in expr.args), strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import mpmath
@@ -13,7 +13,7 @@ from mpmath.libmp import dps_to_prec
 
 from symgeo._core import extra_digits, flint_precision
 from symgeo.errors import NotConverged
-from symgeo.formula.balls.ball_evaluator import BallEvaluator, NotReal, Value, difference
+from symgeo.formula.balls.ball_evaluator import BallEvaluator, NotReal, Values, difference
 from symgeo.formula.balls.identities import proved
 from symgeo.formula.balls.numbers import Ball, is_finite, to_binary
 
@@ -31,7 +31,6 @@ UNDERFLOW = arb((1, -1076))
 """Anything smaller rounds to the float zero."""
 
 Result = TypeVar("Result")
-Values = Mapping[sympy.Symbol, Value]
 
 
 def _settle(
@@ -153,12 +152,8 @@ def to_vector(entries: Sequence[sympy.Expr], values: Values, digits: int) -> lis
 
 def holds(condition: sympy.Basic, values: Values) -> bool:
     """Decide a condition at exact values. One that has no meaning there does not hold."""
-
-    def read(evaluator: BallEvaluator, extra: int) -> bool | None:
-        return evaluator.decide(condition)
-
     subject = difference(condition) if condition.is_Relational else condition
     try:
-        return bool(_settle(subject, values, FLOAT_DIGITS, read))
+        return bool(_settle(subject, values, FLOAT_DIGITS, lambda at, _: at.decide(condition)))
     except NotReal:
         return False

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -94,7 +94,7 @@ class Enclosure:
 
     def __init__(self, variables: Sequence[sympy.Symbol], entries: Sequence[sympy.Expr]) -> None:
         self.variables, self.entries = tuple(variables), tuple(map(sympy.S, entries))
-        self._places: dict[sympy.Basic, int] = {x: i for i, x in enumerate(self.variables)}
+        self._place = cache(self._new_place)
         self._steps: list[_Step] = []
         self._outputs = [self._place(entry) for entry in self.entries]
 
@@ -158,13 +158,10 @@ class Enclosure:
             states.append(_advance(step, [states[i] for i in step.arguments], offset))
         return [states[i] for i in self._outputs]
 
-    def _place(self, expr: sympy.Basic) -> int:
-        """Return the index of an expression's result, and add the steps that it needs."""
-        if expr not in self._places:
-            self._places[expr] = self._new_place(expr)
-        return self._places[expr]
-
     def _new_place(self, expr: sympy.Basic) -> int:
+        """Return the index of an expression's result, and add the steps that it needs."""
+        if expr.is_Symbol and expr in self.variables:
+            return self.variables.index(expr)
         if expr.is_Symbol:
             raise SymgeoError(f"an expression needs a number for {expr} to be bounded")
         if expr.is_Atom or (expr.func not in OPERATIONS and expr.is_number):
@@ -190,11 +187,8 @@ def _constant(number: sympy.Expr) -> Interval:
     if not rounded.is_Number:
         return Interval(np.nan)
     value = np.array(float(rounded))
-    if (
-        number.is_Number
-        and np.isfinite(value)
-        and sympy.Rational(number) == sympy.Rational(float(value))
-    ):
+    finite = number.is_Number and np.isfinite(value)
+    if finite and sympy.Rational(number) == sympy.Rational(float(value)):
         return Interval(value)
     with np.errstate(all="ignore"):
         return Interval.rounded(value, value)

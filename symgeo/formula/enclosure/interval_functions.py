@@ -9,16 +9,17 @@ import numpy as np
 import scipy
 import sympy
 from flint import acb, arb, fmpq
+from sympy.printing.printer import Printer
 
 from symgeo._core import EPSILON, Array, flint_precision
-from symgeo.formula.balls.ball_functions import BALL_FUNCTIONS, BallFunction
+from symgeo.formula.balls.ball_functions import FUNCTIONS, BallFunction
 from symgeo.formula.enclosure.interval import Interval
 from symgeo.formula.rewrites import REAL_IDENTITIES, Rewrites
 
 Operation = Callable[..., Interval]
 
-ELEMENTARY_ULPS = 4
-"""The rounding units within which numpy gives an elementary function."""
+ULPS = 4
+"""The units in the last place within which numpy gives an elementary function."""
 ANYTHING = Interval(-np.inf, np.inf)
 ZERO = Interval(0.0)
 
@@ -31,7 +32,7 @@ class Held(sympy.Function):
     def fdiff(self, argindex: int = 1) -> sympy.Expr:
         return sympy.S.One
 
-    def _numpycode(self, printer: sympy.printing.printer.Printer) -> str:
+    def _numpycode(self, printer: Printer) -> str:
         return f"({printer._print(self.args[0])})"
 
 
@@ -41,10 +42,10 @@ class Softplus(sympy.Function):
     def fdiff(self, argindex: int = 1) -> sympy.Expr:
         return (1 + sympy.tanh(self.args[0] / 2)) / 2
 
-    def _numpycode(self, printer: sympy.printing.printer.Printer) -> str:
+    def _numpycode(self, printer: Printer) -> str:
         return f"numpy.logaddexp(0, {printer._print(self.args[0])})"
 
-    def _mpmathcode(self, printer: sympy.printing.printer.Printer) -> str:
+    def _mpmathcode(self, printer: Printer) -> str:
         return f"mpmath.log1p(mpmath.exp({printer._print(self.args[0])}))"
 
 
@@ -55,13 +56,11 @@ class NormalisedBessel(sympy.Function):
         n, square = self.args
         return -NormalisedBessel(n + 1, square) / (4 * n + 2)
 
-    def _numpycode(
-        self, printer: sympy.printing.printer.Printer, module: str = "scipy.special"
-    ) -> str:
+    def _numpycode(self, printer: Printer, module: str = "scipy.special") -> str:
         n, square = self.args
         return f"{module}.hyp0f1({n + 0.5}, {printer._print(-square / 4)})"
 
-    def _mpmathcode(self, printer: sympy.printing.printer.Printer) -> str:
+    def _mpmathcode(self, printer: Printer) -> str:
         return self._numpycode(printer, "mpmath")
 
     def _eval_evalf(self, precision: int) -> sympy.Expr:
@@ -78,24 +77,25 @@ class Choice(sympy.Function):
         return slopes[argindex - 1]
 
 
-class Comb(sympy.Function):
+class _Spike(sympy.Function):
+    """A function that is zero but for a set where it is unbounded, as all its derivatives are."""
+
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
+        return self
+
+
+class Comb(_Spike):
     """Dirac's comb, with a spike at each whole number: the derivative of the floor."""
 
-    def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        return self
 
-
-class Cut(sympy.Function):
+class Cut(_Spike):
     """``Cut(y, x)`` has a spike on the half-line y = 0, x ≤ 0, across which atan2 jumps."""
-
-    def fdiff(self, argindex: int = 1) -> sympy.Expr:
-        return self
 
 
 def _monotone(
     function: Callable[[Array], Array],
     rising: bool = True,
-    units: float = ELEMENTARY_ULPS,
+    units: float = ULPS,
     values: Interval = ANYTHING,
 ) -> Operation:
     """Enclose a monotone function, which gives NaN outside its domain, by its ends."""
@@ -118,7 +118,7 @@ def _passes(x: Interval, place: float, period: float) -> Array:
 def _wave(function: Callable[[Array], Array], crest: float) -> Operation:
     def operation(x: Interval) -> Interval:
         a, b = function(x.low), function(x.high)
-        ends = Interval.rounded(np.minimum(a, b), np.maximum(a, b), ELEMENTARY_ULPS)
+        ends = Interval.rounded(np.minimum(a, b), np.maximum(a, b), ULPS)
         spread = x.low < x.high
         low = np.where(spread & _passes(x, crest + np.pi, 2 * np.pi), -1, ends.low)
         high = np.where(spread & _passes(x, crest, 2 * np.pi), 1, ends.high)
@@ -138,9 +138,7 @@ def _on_cut(y: Interval, x: Interval) -> Array:
 
 def _atan2(y: Interval, x: Interval) -> Interval:
     corners = [np.arctan2(b + 0, a) for b in (y.low, y.high) for a in (x.low, x.high)]
-    angle = Interval.rounded(
-        reduce(np.minimum, corners), reduce(np.maximum, corners), ELEMENTARY_ULPS
-    )
+    angle = Interval.rounded(reduce(np.minimum, corners), reduce(np.maximum, corners), ULPS)
     half_turn = np.nextafter(np.pi, 4)
     crossed = _on_cut(y, x) & ((y.low < 0) | x.may_be(0)) & ~angle.undefined
     return angle.replaced(crossed, Interval(-half_turn, half_turn))
@@ -220,22 +218,18 @@ def _on_balls(rule: BallFunction) -> Operation:
         return fmpq(*low.as_integer_ratio()) if exact else arb(low).union(arb(high))
 
     def ends(*given: float) -> tuple[float, float]:
-        known = np.isfinite(given).all()
-        value = rule(*map(ball, given[::2], given[1::2])) if known else NotImplemented
-        if (
-            value is NotImplemented
-            or not (value := acb(value)).imag.is_zero()
-            or not value.is_finite()
-        ):
+        finite = np.isfinite(given).all()
+        value = rule(*map(ball, given[::2], given[1::2])) if finite else NotImplemented
+        value = acb(np.nan if value is NotImplemented else value)
+        if not (value.imag.is_zero() and value.is_finite()):
             return np.nan, np.nan
         return float(value.real.lower()), float(value.real.upper())
 
     def operation(*arguments: Interval) -> Interval:
+        given = [end for x in arguments for end in (x.low, x.high)]
         with flint_precision(64):
-            found = np.frompyfunc(ends, 2 * len(arguments), 2)(
-                *(end for x in arguments for end in (x.low, x.high))
-            )
-        return Interval.rounded(np.array(found[0], dtype=float), np.array(found[1], dtype=float))
+            low, high = np.frompyfunc(ends, len(given), 2)(*given)
+        return Interval.rounded(np.array(low, dtype=float), np.array(high, dtype=float))
 
     return operation
 
@@ -252,7 +246,7 @@ REWRITES: Rewrites = REAL_IDENTITIES | {
 """Functions that are enclosed through others."""
 
 OPERATIONS |= {
-    f: _on_balls(rule) for f, rule in BALL_FUNCTIONS.items() if f not in OPERATIONS | REWRITES
+    f: _on_balls(rule) for f, rule in FUNCTIONS.items() if f not in OPERATIONS | REWRITES
 }
 
 

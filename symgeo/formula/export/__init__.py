@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from importlib import import_module
 
 from symgeo.errors import SymgeoError
 from symgeo.formula.program import Program
 
-_WRITERS = {
+WRITERS = {
     "numpy": "Python",
     "python": "Python",
     "c": "C",
@@ -18,13 +17,12 @@ _WRITERS = {
 """Each is in the module of its name, which is imported on first use to keep startup short."""
 
 
-def write(program: Callable[[], Program], language: str) -> str:
-    """Return the source of a function. The program is derived only for a known language."""
-    name = _WRITERS.get(language.lower())
-    if name is None:
-        raise SymgeoError(f"language must be latex, {', '.join(_WRITERS)}, not {language!r}")
+def write(program: Program, language: str) -> str:
+    """Return the source of a function, in one of the languages of `WRITERS`."""
+    name = WRITERS[language]
     writer = getattr(import_module(f"{__name__}.{name.lower()}"), name)
     try:
-        return writer(program()).write()
+        return writer(program).write()
     except NotImplementedError as error:
-        raise SymgeoError(f"the formula uses {error}, which {language} lacks") from None
+        reason = f"the formula uses {error}, which {language} lacks"
+        raise SymgeoError(reason, argument="language") from None

@@ -45,6 +45,7 @@ def _atan2(y: sympy.Expr, x: sympy.Expr) -> sympy.Expr:
 
 _IDENTITIES: dict[str, Callable[..., sympy.Expr]] = {
     **{function.__name__: identity for function, identity in IDENTITIES.items()},
+    "log of two arguments": lambda x, base: log(x) / log(base),
     "tan": lambda x: sympy.sin(x) / sympy.cos(x),
     "sinc": lambda x: Piecewise((1, Eq(x, 0)), (sympy.sin(x) / x, True)),
     "sinh": lambda x: (exp(x) - exp(-x)) / 2,
@@ -184,7 +185,7 @@ class Lowering:
             return self(_HYPER[shape](*expr.ap, *expr.bq, expr.argument))
         if isinstance(expr, sympy.core.function.AppliedUndef) and expr.func not in _OWN:
             raise NotImplementedError(f"the undefined function {op}")
-        if op in ("LambertW", "zeta", "elliptic_e") and args[1:]:
+        if op in ("log", "LambertW", "zeta", "elliptic_e") and args[1:]:
             op += " of two arguments"
         if op == "polygamma" and not (args[0].is_integer and args[0].is_nonnegative):
             op += " of any order"

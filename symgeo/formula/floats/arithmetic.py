@@ -15,11 +15,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
+import sympy
 
-from symgeo.formula.floats.slopes import ErrorModel
+from symgeo.formula.floats.slopes import LIBRARY_UNITS, REAL_VALUED, error_model
 
 LINEAR = 1e-4
-"""An error counts to first order only while it is below this fraction of a function's reach."""
+"""An error counts to first order only while it is below this fraction of `ErrorModel.radius`."""
 MAX_UNITS = 1e6
 """Past this, a relative error is no longer taken to first order."""
 UNDERFLOW_UNITS = 4
@@ -50,7 +51,7 @@ class RunningError:
     def __init__(self, dtype: type[np.floating[Any]], careful: bool) -> None:
         self.dtype, self.careful = dtype, careful
         self.unit = float(np.finfo(dtype).eps) / 2
-        self.names: dict[str, Any] = {"np": np, "scipy": scipy}
+        self.names: dict[str, Any] = {"np": np, "numpy": np, "scipy": scipy}
         self.lines: dict[str, str] = {}
         self.tiny, self.nan = self.name(np.finfo(dtype).tiny), self.name(dtype("nan"))
         self.unknown = Tracked(self.nan, error=self.nan)
@@ -93,9 +94,9 @@ class RunningError:
         """Return the absolute error of a term, with its relative part."""
         return self.total(f"{x.units} * {self.size(x)}" if x.units else None, x.error)
 
-    def within(self, error: str, reach: str) -> str:
+    def within(self, error: str, radius: str) -> str:
         """Return an error where it is small beside a distance, and NaN or infinity elsewhere."""
-        return self.emit(f"({error}) / (({reach}) * {LINEAR / self.unit} - ({error}) >= 0)")
+        return self.emit(f"({error}) / (({radius}) * {LINEAR / self.unit} - ({error}) >= 0)")
 
     def in_range(self, x: Tracked, always: bool = False) -> Tracked:
         """Add what a result may have lost by overflow or underflow."""
@@ -108,14 +109,10 @@ class RunningError:
         return x._replace(error=self.total(x.error, lost))
 
     def probed(self, x: Tracked) -> Tracked:
-        """Do as `in_range` for a library's function, which may not signal an underflow."""
+        """Add what a library's function lost by overflow or underflow, which it may not signal."""
         if not self.careful:
             self.emit(f"4 / {x.value}, 0 * {x.value}")
         return self.in_range(x)
-
-    def negative(self, x: Tracked) -> Tracked:
-        """Return −x."""
-        return x._replace(value=self.emit(f"-{x.value}"), nonnegative=False)
 
     def add(self, terms: Sequence[Tracked]) -> Tracked:
         """Return a sum, taken in pairs so that each term meets few roundings."""
@@ -177,9 +174,8 @@ class RunningError:
         root = known == 0.5 and not exponent.units
         call = f"np.sqrt({base.value})" if root else f"np.power({base.value}, {exponent.value})"
         whole = known is None or known % 1 == 0
-        result = Tracked(
-            self.emit(call), 1 if root else 8, nonnegative=base.nonnegative or not whole
-        )
+        units = 1 if root else LIBRARY_UNITS
+        result = Tracked(self.emit(call), units, nonnegative=base.nonnegative or not whole)
         if known is not None and not base.error:
             result, moved = result._replace(units=result.units + abs(known) * base.units), None
         else:
@@ -194,38 +190,37 @@ class RunningError:
         result = result._replace(error=error)
         return self.in_range(result) if root else self.probed(result)
 
-    def apply(self, rule: ErrorModel, x: Tracked, is_complex: bool = False) -> Tracked:
-        """Return a function of one argument."""
+    def apply(self, function: type, x: Tracked, orders: Sequence[sympy.Expr] = ()) -> Tracked:
+        """Return function(*orders, x), or `unknown` if it has no error model."""
+        model = error_model(function, orders, x.complex, self.dtype is np.float64)
+        if model is None:
+            return self.unknown
 
-        def filled(source: str, result: Tracked | None = None) -> str:
+        def filled(source: str) -> str:
             a = self.size(x) if "{a}" in source else ""
-            v = self.size(result) if result and "{v}" in source else ""
-            return source.format(x=x.value, a=a, v=v)
+            return source.format(x=x.value, a=a, v=self.size(result) if "{v}" in source else "")
 
-        result = Tracked(
-            self.emit(filled(rule.call)), rule.units, None, is_complex, rule.nonnegative
-        )
-        if rule.slope is None:
-            result = result._replace(units=rule.units + x.units, error=x.error)
+        value, is_complex = self.emit(filled(model.call)), x.complex and function not in REAL_VALUED
+        result = Tracked(value, model.units, None, is_complex, model.nonnegative)
+        if model.slope is None:
+            result, error = result._replace(units=model.units + x.units), x.error
         elif error := self.whole_error(x):
-            error = self.within(error, filled(rule.reach, result)) if rule.reach else error
-            slope = filled(rule.slope, result)
-            result = result._replace(error=error if slope == "1" else f"({slope}) * {error}")
-        result = result._replace(
-            error=self.total(result.error, rule.floor and filled(rule.floor, result))
-        )
-        return (
-            self.probed(result) if rule.steep else self.in_range(result) if rule.units else result
-        )
+            error = self.within(error, filled(model.radius)) if model.radius else error
+            error = error if model.slope == "1" else f"({filled(model.slope)}) * {error}"
+        result = result._replace(error=self.total(error, model.absolute and filled(model.absolute)))
+        if model.steep:
+            return self.probed(result)
+        return self.in_range(result) if model.units else result
 
     def angle(self, y: Tracked, x: Tracked) -> Tracked:
         """Return atan2(y, x), which jumps across the negative x-axis and has no value at 0."""
-        radius = self.emit(f"np.maximum({self.size(x)}, {self.size(y)})")
+        size = self.emit(f"np.maximum({self.size(x)}, {self.size(y)})")
         error = self.total(self.whole_error(x), self.whole_error(y))
-        reach = f"np.where({x.value} > 0, {radius}, {self.size(y)})"
-        error = self.emit(f"{self.within(error, reach) if error else 0} / {radius}")
+        to_cut = f"np.where({x.value} > 0, {size}, {self.size(y)})"
+        error = self.emit(f"{self.within(error, to_cut) if error else 0} / {size}")
         # Adding 0 turns −0.0, which numpy puts below the cut, into 0.0.
-        return self.in_range(Tracked(self.emit(f"np.arctan2({y.value} + 0, {x.value})"), 8, error))
+        value = self.emit(f"np.arctan2({y.value} + 0, {x.value})")
+        return self.in_range(Tracked(value, LIBRARY_UNITS, error))
 
     def extreme(self, pick: str, a: Tracked, b: Tracked) -> Tracked:
         """Return the maximum or the minimum, which magnifies no error."""

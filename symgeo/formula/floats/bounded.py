@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -36,7 +37,7 @@ class Bounded:
         self, inputs: Sequence[Input], entries: Sequence[sympy.Basic], groups: Sequence[slice] = ()
     ) -> None:
         self.inputs, self.entries, self.groups = tuple(inputs), tuple(entries), groups
-        self._functions: dict[tuple[type, bool], tuple[Callable[..., list[Any]], bool]] = {}
+        self._function = cache(self._written)
 
     @property
     def complete(self) -> bool:
@@ -51,10 +52,10 @@ class Bounded:
         """Run the code, and say whether that took the careful kind."""
         if not careful:
             try:
-                return _raising(self._function(dtype, False)[0], values), False
+                return self._function(dtype, False)[0](*values), False
             except FloatingPointError:
                 pass
-        return _ignoring(self._function(dtype, True)[0], values), True
+        return self._function(dtype, True)[0](*values), True
 
     def __call__(self, values: Sequence[Any], count: int) -> tuple[Array, Array]:
         """Return the values and verdicts, of shape (entries, count), for scalars or flat arrays."""
@@ -85,13 +86,10 @@ class Bounded:
                 result[i, part], good[i, part] = found[2 * i], found[2 * i + 1]
         return result, good
 
-    def _function(self, dtype: type, careful: bool) -> tuple[Callable[..., list[Any]], bool]:
-        if (dtype, careful) not in self._functions:
-            self._functions[dtype, careful] = self._written(RunningError(dtype, careful))
-        return self._functions[dtype, careful]
-
     @np.errstate(all="ignore")
-    def _written(self, code: RunningError) -> tuple[Callable[..., list[Any]], bool]:
+    def _written(self, dtype: type, careful: bool) -> tuple[Callable[..., list[Any]], bool]:
+        """Return the compiled code for one type of float, and whether it bounds every entry."""
+        code = RunningError(dtype, careful)
         translation = Translation(self.inputs, code)
         results: list[str] = []
         for group in self.groups:
@@ -106,17 +104,8 @@ class Bounded:
             else:
                 truth, sure = translation.condition(entry)
                 results += truth, sure or "True"
-        return code.function(translation.arguments, results), translation.complete
-
-
-@np.errstate(all="raise")
-def _raising(function: Callable[..., list[Any]], values: Sequence[Any]) -> list[Any]:
-    return function(*values)
-
-
-@np.errstate(all="ignore")
-def _ignoring(function: Callable[..., list[Any]], values: Sequence[Any]) -> list[Any]:
-    return function(*values)
+        signalling = np.errstate(all="ignore" if careful else "raise")
+        return signalling(code.function(translation.arguments, results)), translation.complete
 
 
 def _verdict(code: RunningError, x: Tracked) -> str:

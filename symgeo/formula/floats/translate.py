@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from fractions import Fraction
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from sympy.core.relational import Relational
 from symgeo.errors import SymgeoError
 from symgeo.formula.balls.ball_evaluator import difference
 from symgeo.formula.balls.refinement import to_digits
-from symgeo.formula.floats import slopes
 from symgeo.formula.floats.arithmetic import RunningError, Tracked
 from symgeo.formula.rewrites import REAL_IDENTITIES, Rewrites
 
@@ -46,13 +46,11 @@ class Translation:
     def __init__(self, inputs: Sequence[Input], code: RunningError) -> None:
         self.code, self.arguments = code, [f"x{i}" for i in range(len(inputs))]
         self.complete = True
-        """Whether every function so far has a rule."""
+        """Whether every function so far has an error model."""
         self.terms: dict[sympy.Basic, Tracked] = {}
-        for name, (symbol, is_complex, rounded, nonnegative) in zip(
-            self.arguments, inputs, strict=True
-        ):
-            term = Tracked(name, 2 * rounded, None, is_complex, nonnegative)
-            self.terms[symbol] = code.in_range(term, always=True) if rounded else term
+        for name, x in zip(self.arguments, inputs, strict=True):
+            term = Tracked(name, 2 * x.rounded, None, x.complex, x.nonnegative)
+            self.terms[x.symbol] = code.in_range(term, always=True) if x.rounded else term
 
     def __call__(self, expr: sympy.Basic) -> Tracked:
         """Return the term for an expression."""
@@ -88,9 +86,7 @@ class Translation:
             parts.append(np.ldexp(code.dtype((-1) ** sign * int(mantissa)), exponent))
         if len(parts) == 2:
             return Tracked(code.name(parts[0] + 1j * parts[1]), int(expr != sympy.I), complex=True)
-        exact = (
-            expr.is_Number and sympy.Rational(expr).as_numer_denom() == parts[0].as_integer_ratio()
-        )
+        exact = expr.is_Number and sympy.Rational(expr) == Fraction(*parts[0].as_integer_ratio())
         return Tracked(code.name(parts[0]), int(not exact), nonnegative=bool(parts[0] >= 0))
 
     def _product(self, expr: sympy.Expr) -> Tracked:
@@ -122,10 +118,8 @@ class Translation:
             return code.whole_power(x, exponent.p)
         p = self(exponent)
         if x.complex or p.complex:
-            logarithm = code.apply(
-                (slopes.COMPLEX if x.complex else slopes.REAL)[sympy.log], x, x.complex
-            )
-            return code.apply(slopes.COMPLEX[sympy.exp], code.multiply(p, logarithm), True)
+            logarithm = code.apply(sympy.log, x)
+            return code.apply(sympy.exp, code.multiply(p, logarithm))
         known = float(code.names[p.value]) if exponent.is_number and not p.error else None
         return code.power(x, p, known)
 
@@ -135,7 +129,7 @@ class Translation:
             self.complete = False
             return code.unknown
         arguments = [*map(self, expr.args)]
-        x, real = arguments[0], not any(x.complex for x in arguments)
+        x, real = arguments[-1], not any(x.complex for x in arguments)
         if real and kind in (sympy.Max, sympy.Min):
             pick = "maximum" if kind is sympy.Max else "minimum"
             return reduce(partial(code.extreme, pick), arguments)
@@ -143,18 +137,8 @@ class Translation:
             return code.angle(*arguments)
         if real and kind is sympy.im:
             return Tracked(self(sympy.S.Zero).value, error=x.error and code.emit(f"0 * {x.error}"))
-        takes_scipy = real and code.dtype is np.float64
-        if takes_scipy and len(arguments) == 2 and (rule := slopes.of_order(kind, expr.args[0])):
-            return code.apply(rule, arguments[1])
-        if len(arguments) == 1:
-            if real and kind in slopes.REAL:
-                return code.apply(slopes.REAL[kind], x)
-            if takes_scipy and kind in slopes.SCIPY:
-                return code.apply(slopes.SCIPY[kind], x)
-            if not real and kind in slopes.COMPLEX:
-                return code.apply(slopes.COMPLEX[kind], x, True)
-            if not real and kind in slopes.PARTS:
-                return code.apply(slopes.PARTS[kind], x)
+        if (result := code.apply(kind, x, expr.args[:-1])) is not code.unknown:
+            return result
         if kind in _REWRITES and (real or kind is sympy.arg):
             # Rewritten in stand-ins for the arguments, nothing is evaluated or simplified.
             stand_ins = [sympy.Dummy() for _ in arguments]

@@ -12,7 +12,7 @@ import sympy
 
 import symgeo as sg
 from symgeo.errors import SymgeoError
-from symgeo.formula import parse
+from symgeo.formula import parse_expression
 from symgeo.manifolds.interface import Submanifold
 
 
@@ -158,7 +158,7 @@ def _read(name: str, word: str) -> Any:
         if not match or match[1] not in _GROUPS:
             raise SymgeoError(f"the group must be written like so3 or su2, not {word!r}")
         return getattr(sg, FAMILIES[match[1]].constructor)(int(match[2]))
-    value = parse(word, {"I": sympy.I}, new=_symbol)
+    value = parse_expression(word, {"I": sympy.I}, new=_symbol)
     return [value] if name in _LISTS and not isinstance(value, list) else value
 
 

@@ -16,7 +16,7 @@ from symgeo.cli.families import FAMILIES, Request
 from symgeo.cli.output import print_json, print_line, print_table, table
 from symgeo.cli.terminal import Refuted, progress_bar
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula, display, parse, runtime
+from symgeo.formula import Formula, display, parse_expression, runtime
 from symgeo.manifolds.interface import Submanifold
 from symgeo.risk import Verdict, best_known_risk, verdict_rows
 
@@ -103,7 +103,11 @@ def verification(
 ) -> None:
     """Print a claim beside the measurement. Raise `Refuted` if they differ."""
     manifold = request.concrete("verify")
-    expr = None if claim is None else parse(claim, {"eps": sg.eps, "ε": sg.eps, **request.symbols})
+    expr = (
+        None
+        if claim is None
+        else parse_expression(claim, {"eps": sg.eps, "ε": sg.eps, **request.symbols})
+    )
     verdict = sg.verify_risk(manifold, claim=expr, order=order, dps=digits)
     if as_json:
         print_json(_verdict_record(manifold, verdict))
@@ -118,7 +122,7 @@ def simulation(
 ) -> None:
     """Print the simulated risk and the series at each noise level."""
     series = best_known_risk(M, order)
-    given = np.arange(1, 9) / 16 * M.backend.model().reach if eps is None else parse(eps)
+    given = np.arange(1, 9) / 16 * M.backend.model().reach if eps is None else parse_expression(eps)
     levels = precision.read(given, "eps").ravel()
     with progress_bar("Simulating") as progress:
         found = sg.simulate_risk(M, levels, progress=progress, **options)

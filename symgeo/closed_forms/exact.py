@@ -14,7 +14,7 @@ from symgeo.closed_forms.singularities import (
     weigh,
 )
 from symgeo.errors import SymgeoError
-from symgeo.formula import Exact, Exacts, Formula, listed
+from symgeo.formula import Exact, Exacts, Formula, read_list
 
 
 def _constant(weights: Weights, name: str) -> Formula:
@@ -52,7 +52,7 @@ def complex_bingham_moment(eigenvalues: Exacts, powers: Exacts) -> Formula:
     >>> complex_bingham_moment([0, 0, 0], [1, 1, 0]).expr
     1/12
     """
-    eigenvalues, powers = listed(eigenvalues, "eigenvalues"), listed(powers, "powers")
+    eigenvalues, powers = read_list(eigenvalues, "eigenvalues"), read_list(powers, "powers")
     if len(powers) != len(eigenvalues):
         raise SymgeoError(f"there are {len(eigenvalues)} eigenvalues, but {len(powers)} powers")
     values = exact_eigenvalues(eigenvalues)
@@ -67,7 +67,7 @@ def complex_bingham_moments(eigenvalues: Exacts) -> list[Formula]:
     >>> round(complex_bingham_moments([a, 0])[0](a=-1000), 12)
     0.001
     """
-    p = len(listed(eigenvalues, "eigenvalues"))
+    p = len(read_list(eigenvalues, "eigenvalues"))
     return [complex_bingham_moment(eigenvalues, list(row)) for row in sympy.eye(p).tolist()]
 
 

@@ -14,7 +14,7 @@ from symgeo.closed_forms.singularities import (
     weigh,
 )
 from symgeo.errors import SymgeoError, whole_number
-from symgeo.formula import Condition, Exact, Exacts, Formula, listed
+from symgeo.formula import Condition, Exact, Exacts, Formula, read_list
 
 MAX_ORDER, MAX_SYMBOLIC_ORDER = 1000, 100
 
@@ -57,7 +57,7 @@ def bingham_expansion(
         for gap in (kappa, *(top - value for value in weights))
         if not gap.is_Rational
     ]
-    for size in [] if multiplicities is None else listed(multiplicities, "multiplicities"):
+    for size in [] if multiplicities is None else read_list(multiplicities, "multiplicities"):
         conditions += count_conditions(exact_real(size, "multiplicities"), 1)
     expr = sympy.Mul(front, kappa ** sympy.expand(weights[top] - total), series)
     symbols = sympy.Tuple(kappa, *weights, *weights.values()).free_symbols

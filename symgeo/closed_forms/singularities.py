@@ -13,7 +13,7 @@ import sympy
 
 from symgeo._core import UNITS, Field, one_of
 from symgeo.errors import LimitExceeded, SymgeoError, whole_number
-from symgeo.formula import Condition, Exact, Exacts, exact, listed, size_of, unified, whole
+from symgeo.formula import Condition, Exact, Exacts, exact, read_list, size_of, unified, whole
 
 MAX_BITS = 4096
 """The longest number in an argument."""
@@ -60,7 +60,7 @@ def count_conditions(value: sympy.Expr, least: int) -> list[Condition]:
 def exact_eigenvalues(eigenvalues: Exacts) -> list[sympy.Expr]:
     """Return exact eigenvalues, with equal ones written alike."""
     values = [
-        sympy.expand(exact_real(x, "eigenvalues")) for x in listed(eigenvalues, "eigenvalues")
+        sympy.expand(exact_real(x, "eigenvalues")) for x in read_list(eigenvalues, "eigenvalues")
     ]
     return unified(values, "eigenvalues")
 
@@ -70,7 +70,7 @@ def weigh(eigenvalues: Exacts, multiplicities: Exacts | None, field: str) -> Wei
     units = UNITS[one_of(field, "field", FIELDS)]
     values = exact_eigenvalues(eigenvalues)
     sizes = (
-        [1] * len(values) if multiplicities is None else listed(multiplicities, "multiplicities")
+        [1] * len(values) if multiplicities is None else read_list(multiplicities, "multiplicities")
     )
     if len(sizes) != len(values):
         raise SymgeoError(f"there are {len(values)} eigenvalues, but {len(sizes)} multiplicities")

@@ -41,8 +41,8 @@ from .growth import size_of as size_of
 from .parsing import Exact as Exact
 from .parsing import Exacts as Exacts
 from .parsing import exact as exact
-from .parsing import listed as listed
-from .parsing import parse as parse
+from .parsing import parse_expression as parse_expression
+from .parsing import read_list as read_list
 from .program import ArrayEntry as ArrayEntry
 from .program import Evaluator as Evaluator
 from .program import Program as Program

@@ -62,7 +62,7 @@ def _exact(value: object, name: str, binary: bool) -> sympy.Expr:
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, str | Decimal):
-        result = parse(str(value))
+        result = parse_expression(str(value))
     elif isinstance(value, numbers.Rational) and not isinstance(value, bool):
         result = sympy.Rational(int(value.numerator), int(value.denominator))
     elif isinstance(value, complex | mpmath.mpc):
@@ -110,7 +110,7 @@ def _rational(x: sympy.Float, name: str, binary: bool) -> sympy.Expr:
     return exact(float(x), name, binary) if x._prec <= 53 else sympy.Rational(x)
 
 
-def listed(values: Any, name: str) -> list[Any]:
+def read_list(values: Any, name: str) -> list[Any]:
     """Return a flat, non-empty sequence as a list, or raise."""
     if isinstance(values, sympy.MatrixBase) and 1 in values.shape:
         values = list(values)
@@ -122,12 +122,12 @@ def listed(values: Any, name: str) -> list[Any]:
     return list(array)
 
 
-def parse(text: str, names: Mapping[str, Any] | None = None, new: Any = None) -> Any:
+def parse_expression(text: str, names: Mapping[str, Any] | None = None, new: Any = None) -> Any:
     """Read arithmetic on numbers, ``pi``, ``sqrt`` and the given names, or lists of the same.
 
     ``new`` makes a symbol of any other name; without it such a name is an error.
 
-    >>> parse("0.1 + sqrt(8)/2^2")
+    >>> parse_expression("0.1 + sqrt(8)/2^2")
     1/10 + sqrt(2)/2
     """
     if len(text) > MAX_LENGTH:

@@ -7,7 +7,15 @@ import sympy
 
 from symgeo._core import Real, precision
 from symgeo.errors import NotConverged, SymgeoError, require_numbers, whole_number
-from symgeo.formula import Exact, Expansion, Formula, eps, parse, powers_of_eps, to_digits
+from symgeo.formula import (
+    Exact,
+    Expansion,
+    Formula,
+    eps,
+    parse_expression,
+    powers_of_eps,
+    to_digits,
+)
 from symgeo.manifolds import Map
 from symgeo.manifolds.interface import Submanifold
 from symgeo.risk.bayes import best_known_risk
@@ -103,7 +111,7 @@ def _coefficients(claim: Formula | Exact, order: int, dps: int | None) -> dict[i
     if isinstance(claim, Expansion):
         terms = {power: c for power in range(order + 1) if (c := claim.coefficient(power)) != 0}
     else:
-        expr = parse(claim, {"eps": eps, "ε": eps}) if isinstance(claim, str) else claim
+        expr = parse_expression(claim, {"eps": eps, "ε": eps}) if isinstance(claim, str) else claim
         terms = powers_of_eps(Formula(expr).expr)
     if (highest := max(terms, default=0)) > order:
         reason = f"claim has a term in eps**{highest}, past the order {order} of the check"

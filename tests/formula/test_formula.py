@@ -11,7 +11,7 @@ import sympy
 from numpy.testing import assert_allclose
 
 import symgeo as sg
-from symgeo.formula.parsing import parse
+from symgeo.formula.parsing import parse_expression
 
 n, k = sympy.symbols("n k", positive=True, integer=True)
 x, y = sympy.symbols("x y")
@@ -149,12 +149,14 @@ def test_display():
 )
 def test_parser_refuses(text):
     with pytest.raises(sg.SymgeoError):
-        parse(text, {"x": x})
+        parse_expression(text, {"x": x})
 
 
 def test_parser_reads_what_people_type():
-    assert parse(" 0.1*x^2 −\n 1e-3/3 ", {"x": x}) == x**2 / 10 - sympy.Rational(1, 3000)
-    assert parse("N + S + E + gamma", new=sympy.Symbol) == sum(sympy.symbols("N S E gamma"))
+    assert parse_expression(" 0.1*x^2 −\n 1e-3/3 ", {"x": x}) == x**2 / 10 - sympy.Rational(1, 3000)
+    assert parse_expression("N + S + E + gamma", new=sympy.Symbol) == sum(
+        sympy.symbols("N S E gamma")
+    )
 
 
 def test_mpmath_constants_and_matrices_are_read_whole():
@@ -186,7 +188,7 @@ def test_the_parser_survives_random_text():
     for _ in range(6000):
         text = "".join(rng.choice(words, rng.integers(1, 9)))
         with contextlib.suppress(sg.SymgeoError):
-            result = sympy.Tuple(*sympy.flatten([parse(text, {"eps": sg.eps})]))
+            result = sympy.Tuple(*sympy.flatten([parse_expression(text, {"eps": sg.eps})]))
             assert result.free_symbols <= {sg.eps}
             assert not result.has(sympy.Float, sympy.nan, sympy.zoo)
             read += 1

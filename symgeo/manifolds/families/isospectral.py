@@ -8,7 +8,7 @@ import sympy
 
 from symgeo._core import Context, Field, Space, stored_in
 from symgeo.errors import SymgeoError
-from symgeo.formula import listed
+from symgeo.formula import read_list
 from symgeo.manifolds.orbits.base_points import base_point, spectrum
 from symgeo.manifolds.orbits.homogeneous import Homogeneous, checked_field
 from symgeo.manifolds.orbits.numeric.spectra import EigenModel
@@ -45,13 +45,13 @@ class Isospectral(_Hermitian):
 
     def __init__(self, eigenvalues: Any, multiplicities: Any = None, field: Field = "real") -> None:
         values = [
-            self._real(value, "each eigenvalue") for value in listed(eigenvalues, "eigenvalues")
+            self._real(value, "each eigenvalue") for value in read_list(eigenvalues, "eigenvalues")
         ]
         values = self._distinct(values, "eigenvalues")
         counts = (
             [1] * len(values)
             if multiplicities is None
-            else listed(multiplicities, "multiplicities")
+            else read_list(multiplicities, "multiplicities")
         )
         counts = [self._size(count, "each multiplicity") for count in counts]
         if len(counts) != len(values):

@@ -9,7 +9,7 @@ import sympy
 
 from symgeo._core import Context, Field, Space, precision, stored_in
 from symgeo.errors import SymgeoError, whole_number
-from symgeo.formula import exact, listed
+from symgeo.formula import exact, read_list
 from symgeo.manifolds.orbits.base_points import base_point, spectrum
 from symgeo.manifolds.orbits.homogeneous import Homogeneous, checked_field
 from symgeo.manifolds.orbits.numeric.spectra import TIE_WIDTH, SingularModel
@@ -22,7 +22,9 @@ class _Singular(Homogeneous):
     _two_sided = False
 
     def _values(self, values: Any) -> list[sympy.Expr]:
-        checked = [self._real(value, "each singular value") for value in listed(values, "values")]
+        checked = [
+            self._real(value, "each singular value") for value in read_list(values, "values")
+        ]
         for value in checked:
             if value.free_symbols:
                 self._positive(value, f"the singular value {value}")

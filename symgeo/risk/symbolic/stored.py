@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._core import UNITS
 from symgeo.errors import SymgeoError
-from symgeo.formula import parse
+from symgeo.formula import parse_expression
 from symgeo.manifolds import Isospectral, QuaternionicStructures, SingularValueOrbit, TakagiOrbit
 from symgeo.manifolds.interface import Submanifold
 
@@ -42,7 +42,9 @@ def sixth_order(M: Submanifold) -> sympy.Expr | None:
         with suppress(SymgeoError):  # The arguments of another family may not suit the template.
             if template.xreplace(case) == M:
                 text = resources.files(__package__).joinpath(FILE).read_text(encoding="utf-8")
-                expr = parse(json.loads(text)[repr(template)], {x.name: x for x in _SYMBOLS})
+                expr = parse_expression(
+                    json.loads(text)[repr(template)], {x.name: x for x in _SYMBOLS}
+                )
                 return expr.xreplace(case)
     return None
 

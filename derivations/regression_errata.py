@@ -22,6 +22,7 @@ from derivations._rotations import (
     weighted_nu,
 )
 from symgeo._core.precision import Array
+from symgeo.distributions import MatrixFisher
 from symgeo.regression import bayes_regress, regress
 
 SO3, COLUMNS = sg.SO(3), ["Quantity", "As printed", "Corrected", "Measured"]
@@ -107,6 +108,7 @@ def missing_integral(page: Page) -> None:
     page.text(r"""The condition holds for the mean over $\theta$, as (117) and (123) have it, and
         not at each $\theta$. Take a matrix Fisher posterior, its estimate, and $v = \xi\theta$.""")
     fit = bayes_regress(X, Y, SO3, 1.5, loss="geodesic")
+    assert isinstance(fit.posterior, MatrixFisher)
     theta, shares, field = mean_logs(fit.posterior.pdf, fit.matrix)
     pairings = np.cross(theta, field)
     spread = np.sqrt(shares @ np.vecdot(pairings, pairings))

@@ -12,6 +12,7 @@ import symgeo as sg
 from derivations._page import Page, check
 from derivations._rotations import euler, hat, mean_logs, noisy_pairs, small
 from symgeo._core.precision import Array
+from symgeo.distributions import MatrixFisher
 from symgeo.regression import bayes_regress
 
 c, x, y, z = sympy.symbols("c x y z", real=True)
@@ -84,6 +85,7 @@ def pages() -> Iterator[Page]:
     check(np.linalg.norm(fit.matrix - CENTRE) < fit.error, "the estimate is x")
     design, responses = noisy_pairs(4, 0.4)
     exact = bayes_regress(design, responses, sg.SO(3), 1.5, loss="geodesic")
+    assert isinstance(exact.posterior, MatrixFisher)
     points, shares, other = mean_logs(exact.posterior.pdf, exact.matrix)
     page.table(
         ["Quantity", "Value"],

@@ -112,7 +112,8 @@ def pages() -> Iterator[Page]:
         np.sqrt(np.median(np.mean(fit.standard_errors**2, axis=2), axis=1)),
         SIGMAS * np.sqrt(3 / (2 * PAIRS)),
     ]
-    covered, margin = fit.region(0.95).contains(truth).mean(axis=1), np.sqrt(0.95 * 0.05 / DRAWS)
+    covered = np.mean(fit.region(0.95).contains(truth), axis=1)
+    margin = np.sqrt(0.95 * 0.05 / DRAWS)
     check((abs(covered - 0.95) < 3 * margin).all(), "the regions cover")
     page.text(rf"""The error is the rotation vector of $\hat\gamma\gamma^\top$. For small $\sigma$,
         each of its entries has the standard deviation $\sigma\sqrt{{3/(2k)}}$. The last column is

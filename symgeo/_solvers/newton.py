@@ -117,7 +117,7 @@ def minimise(
         taken = np.minimum(length, radius[active])
         trial = move(active, points[active], local, step * ratio(taken, length)[:, None])
         points[active[done]] = trial[done]
-        active, trial, size, taken = (part[~done] for part in (active, trial, size, taken))
+        active, trial, size, taken = active[~done], trial[~done], size[~done], taken[~done]
         if not len(active):
             break
         there = evaluated(active, trial)

@@ -1,39 +1,21 @@
 """The arguments of ``symgeo regress``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from symgeo.cli.terminal import Encoding, protect_inputs, usage_errors
+from symgeo.cli.output import AsJson, print_json
+from symgeo.cli.terminal import Encoding, protect_inputs
 
-
-class Coordinates(StrEnum):
-    """The ways in which a table can give a direction."""
-
-    VECTORS = "vectors"
-    LATLON = "latlon"
-    LONLAT = "lonlat"
-
-
-class Unit(StrEnum):
-    """The units of latitudes and longitudes."""
-
-    DEGREES = "degrees"
-    RADIANS = "radians"
-
-
-class Loss(StrEnum):
-    """The losses that have names."""
-
-    CHORDAL = "chordal"
-    GEODESIC = "geodesic"
+Coordinates = Literal["vectors", "latlon", "lonlat"]
+Unit = Literal["degrees", "radians"]
+LossName = Literal["chordal", "geodesic"]
 
 
 def regress(
     file: Annotated[Path, typer.Argument(help="A table with a pair of directions on each row.")],
-    loss: Annotated[Loss, typer.Option(help="Square the chord, or the angle.")] = Loss.CHORDAL,
+    loss: Annotated[LossName, typer.Option(help="Square the chord, or the angle.")] = "chordal",
     level: Annotated[float, typer.Option(help="The confidence of the region.")] = 0.95,
     source: Annotated[
         str | None,
@@ -52,7 +34,7 @@ def regress(
     ] = None,
     unit: Annotated[Unit | None, typer.Option(help="Of latitudes and longitudes.")] = None,
     encoding: Encoding = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every result as JSON.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
     ] = None,
@@ -64,14 +46,16 @@ def regress(
     from symgeo.cli import regress_columns, regress_report
     from symgeo.tables import read_table
 
-    with usage_errors():
-        protect_inputs(plot, file)
-        table = read_table(file, encoding=encoding)
-        columns = regress_columns.choose(table, source, target, weights, coordinates)
-        report = regress_report.Report(table, columns, loss.value, level, unit)
-        if plot is not None:
-            from symgeo.plots import plot_rotation
-            from symgeo.plots.interface import save
+    protect_inputs(plot, file)
+    table = read_table(file, encoding=encoding)
+    columns = regress_columns.choose(table, source, target, weights, coordinates)
+    report = regress_report.RotationReport(table, columns, loss, level, unit)
+    if plot is not None:
+        from symgeo.plots import plot_rotation
+        from symgeo.plots.interface import save
 
-            save(plot_rotation(report.fit, report.x, report.y, level), plot)
-        typer.echo(report.json() if as_json else report.text())
+        save(plot_rotation(report.fit, report.x, report.y, level), plot)
+    if as_json:
+        print_json(report.record())
+    else:
+        report.print()

@@ -18,6 +18,7 @@ from symgeo.tables import Table
 from symgeo.tables.interface import mark_missing, printable
 
 _LABELS = "id|no|nr|num|number|n|i|index|idx|row|pair|point|site|station|sample|name|"
+"""The names of columns that label the rows, among them the empty name."""
 _LISTED = 8
 """The most directions that a message lists."""
 _MAX_COLUMNS = 10_000

@@ -84,21 +84,21 @@ def unit_of(name: str) -> str | None:
 
 def named_directions(names: Mapping[int, str]) -> list[list[Direction]]:
     """Return the sets of columns whose names differ only in the coordinate, system by system."""
-    spelt = {j: words(name) for j, name in names.items()}
+    worded = {j: words(name) for j, name in names.items()}
     found = []
     for system in *ANGLES, _INITIALS, *_VECTORS:
-        found.append(list(_directions(spelt, system)))
+        found.append(list(_directions(worded, system)))
         taken = {j for direction in found[-1] for j in direction.columns}
-        spelt = {j: name for j, name in spelt.items() if j not in taken}
-    found.append(list(_numbered_directions(spelt)))
+        worded = {j: name for j, name in worded.items() if j not in taken}
+    found.append(list(_numbered_directions(worded)))
     return [sorted(each, key=lambda direction: min(direction.columns)) for each in found if each]
 
 
-def _directions(spelt: Mapping[int, str], system: System) -> Iterator[Direction]:
+def _directions(worded: Mapping[int, str], system: System) -> Iterator[Direction]:
     sets: dict[str, list[list[int]]] = defaultdict(lambda: [[] for _ in system.axes])
     labels: dict[str, str] = {}
     for axis, pattern in enumerate(map(re.compile, system.axes)):
-        for j, name in spelt.items():
+        for j, name in worded.items():
             for match in pattern.finditer(name):
                 rest = f"{name[: match.start()]} {name[match.end() :]}".split()
                 labels.setdefault(key := "".join(rest), " ".join(rest))
@@ -110,10 +110,10 @@ def _directions(spelt: Mapping[int, str], system: System) -> Iterator[Direction]
                 yield Direction(list(columns), system, labels[key])
 
 
-def _numbered_directions(spelt: Mapping[int, str]) -> Iterator[Direction]:
+def _numbered_directions(worded: Mapping[int, str]) -> Iterator[Direction]:
     """Yield sets such as a1, a2, a3, if no fourth column continues them."""
     series: dict[str, list[tuple[str, int]]] = defaultdict(list)
-    for j, name in spelt.items():
+    for j, name in worded.items():
         if found := re.fullmatch(r"(.*?) ?(\d+)|(\d) (.*)", name):
             series[found[1] or found[4] or ""].append((found[2] or found[3], j))
     for label, members in series.items():
@@ -126,14 +126,14 @@ def angles_named(columns: list[int], names: tuple[str, ...]) -> Direction | None
     """Return two columns as a direction, if their names say which angle is which."""
     if found := named_directions({j: names[j] for j in columns}):
         return found[0][0]
-    spelt = [words(names[j]) for j in columns]
+    worded = [words(names[j]) for j in columns]
     # Failing a pair of names, one will do, unless it is a declination.
     for least, systems in (2, ANGLES), (1, [GEOGRAPHIC, System((_INCLINATION, "$^"), _MAGNETIC)]):
         for system in systems:
             fits = [
                 sum(
                     bool(re.search(rf"\b(?:{axis})\b", name))
-                    for axis, name in zip(system.axes, spelt[::step], strict=True)
+                    for axis, name in zip(system.axes, worded[::step], strict=True)
                 )
                 for step in (1, -1)
             ]

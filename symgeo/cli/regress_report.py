@@ -2,44 +2,45 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from symgeo._core import Array, precision, read_level
 from symgeo.cli import regress_values
+from symgeo.cli.output import listed, print_line
 from symgeo.cli.regress_columns import Columns
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import SO
 from symgeo.regression import Region, axis_angle, from_latlon, regress, to_latlon
+from symgeo.regression.interface import LossName
 from symgeo.tables import Table
-from symgeo.tables.interface import printable
 
-_LISTED = 12
 _MISFIT = 0.25
 """The share of the directions' scatter that a rotation may leave in columns of unknown meaning."""
-_SUBJECTS = {"x and y": "the pairs", "x": "--from", "y": "--to"}
-"""What the command calls the arguments of `regress`."""
 _NO_TURN = 1e-14
 """A smaller angle is rounding, and so is its axis."""
 
 
-class Report:
+class RotationReport:
     """The rotation that fits a table."""
 
     def __init__(
-        self, table: Table, columns: Columns, loss: str, level: float, unit: str | None
+        self, table: Table, columns: Columns, loss: LossName, level: float, unit: str | None
     ) -> None:
         self.table, self.columns, self.loss, self.level = table, columns, loss, read_level(level)
         self.on_globe = len(columns.source) == 2
-        self.rows, x, y, weights = regress_values.read(table, columns, unit)
-        self.left_out = np.delete(table.lines, self.rows).tolist()
-        with self._by_line():
-            self.x, self.y = (from_latlon(*v.T) if self.on_globe else v for v in (x, y))
+        rows, directions, weights = regress_values.read(table, columns, unit)
+        self.left_out = np.delete(table.lines, rows).tolist()
+        try:
+            self.x, self.y = (from_latlon(*v.T) if self.on_globe else v for v in directions)
             self.fit = regress(self.x, self.y, SO(3), loss, weights)
+        except SymgeoError as error:
+            place = table.place(rows[error.index]) if isinstance(error.index, int) else table.source
+            terms = dict(zip(("latitude", "longitude"), columns.terms, strict=True))
+            reason = _restated(error, {"x": "--from", "y": "--to"} | terms)
+            raise type(error)(f"{place}: {reason}") from None
         # Whoever gives a unit expects angles, so columns that are read as vectors may be none.
         if columns.doubtful or (unit and not self.on_globe):
             self._require_related()
@@ -48,7 +49,7 @@ class Report:
         try:
             self.region = self.fit.region(level)
         except SymgeoError as error:
-            self.excuse = error.reason.replace("x has", "the table has")
+            self.why_no_region = _restated(error, {"x": "the table"})
 
     def _require_related(self) -> None:
         """Raise unless the numbers are directions, as unit lengths or a close fit would show."""
@@ -63,22 +64,6 @@ class Report:
                 f"directions; {self.table.describe()}. Choose with --from and --to"
             )
 
-    @contextmanager
-    def _by_line(self) -> Iterator[None]:
-        """Restate an error in terms of the file."""
-        try:
-            yield
-        except SymgeoError as error:
-            place, reason = self.table.source, error.reason
-            if isinstance(error.index, int):
-                place = self.table.place(self.rows[error.index])
-            terms = dict(zip(("latitude", "longitude"), self.columns.terms, strict=True))
-            for ours, theirs in (_SUBJECTS | terms).items():
-                if reason.startswith(f"{ours} "):
-                    reason = theirs + reason.removeprefix(ours)
-                    break
-            raise type(error)(f"{place}: {reason}") from None
-
     def _names(self, columns: Iterable[int]) -> list[str]:
         return [self.table.names[j] or f"column {j + 1}" for j in columns]
 
@@ -90,46 +75,40 @@ class Report:
         around = around if terms[1] == "longitude" else around % 360
         return f"{terms[0]} {up:.5f}°, {terms[1]} {around:.5f}°"
 
-    def text(self) -> str:
-        """Return the report for a reader."""
+    def print(self) -> None:
+        """Print the report for a reader."""
         source, target, weights, *_ = self.columns
         origin, image = (", ".join(self._names(columns)) for columns in (source, target))
         weighted = "" if weights is None else f", weighted by {self._names([weights])[0]}"
-        spread, labels = self.fit.loss**0.5, ("matrix", "", "")
+        title = f"{self.table.source}: {len(self.x)} pairs, from ({origin}) to ({image})"
+        print_line(title + weighted)
+        if count := len(self.left_out):
+            lines = f"line{'s' * (count > 1)} {listed(self.left_out)}"
+            print_line(f"Left out for missing values: {count} more ({lines})", indent=2)
+        spread = self.fit.loss**0.5
         residual = f"{np.degrees(spread):.4g}°" if self.loss == "geodesic" else f"{spread:.4g}"
-        lines = [
-            f"{self.table.source}: {len(self.x)} pairs, from ({origin}) to ({image}){weighted}",
-            *self._left_out_lines(),
-            "",
+        _print_section(
             f"Rotation, by the {self.loss} loss",
-            *(f"  {a:<9}{_row(b)}" for a, b in zip(labels, self.fit.matrix, strict=True)),
-            f"  axis     {self._direction(self.axis) if self.angle > _NO_TURN else 'any'}",
-            f"  angle    {np.degrees(self.angle):.6f}°, right-handed about the axis",
-            f"  residual {residual}, root mean square",
-            "",
-            *self._region_lines(),
-        ]
-        return "\n".join(map(printable, lines))
-
-    def _left_out_lines(self) -> Iterator[str]:
-        if lines := self.left_out:
-            more = f" and {len(lines) - _LISTED} others" * (len(lines) > _LISTED)
-            listed = f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_LISTED]))}{more}"
-            yield f"  Left out for missing values: {len(lines)} more ({listed})"
-
-    def _region_lines(self) -> Iterator[str]:
+            *zip(("matrix", "", ""), map(_row, self.fit.matrix), strict=True),
+            ("axis", self._direction(self.axis) if self.angle > _NO_TURN else "any"),
+            ("angle", f"{np.degrees(self.angle):.6f}°, right-handed about the axis"),
+            ("residual", f"{residual}, root mean square"),
+        )
         if self.region is None:
-            yield f"No confidence region: {self.excuse}."
+            _print_section(f"No confidence region: {self.why_no_region}.")
             return
-        yield f"{100 * self.level:.10g}% confidence region: a further turn, within these semi-axes"
-        for length, axis in zip(np.degrees(self.region.semi_axes), self.region.axes.T, strict=True):
-            yield f"  {f'{length:#.4g}°':<8} about {self._direction(axis)}"
+        semi_axes = zip(np.degrees(self.region.semi_axes), self.region.axes.T, strict=True)
+        _print_section(
+            f"{100 * self.level:.10g}% confidence region: a further turn, within these semi-axes",
+            *((f"{length:#.4g}°", f"about {self._direction(axis)}") for length, axis in semi_axes),
+        )
 
-    def json(self) -> str:
+    def record(self) -> dict[str, Any]:
         """Return the report for a program. Angles are in radians unless named otherwise."""
         fit, region, turns = self.fit, self.region, self.angle > _NO_TURN
         source, target, weights, *_ = self.columns
-        results: dict[str, Any] = {
+        members = "level", "covariance", "radius", "semi_axes", "axes"
+        return {
             "pairs": len(self.x),
             "lines_left_out_for_missing_values": self.left_out,
             "from": self._names(source),
@@ -143,13 +122,22 @@ class Report:
             "angle": self.angle,
             "angle_degrees": np.degrees(self.angle),
             "certified": fit.certified,
-            "region": region
-            and {
-                name: getattr(region, name)
-                for name in ("level", "covariance", "radius", "semi_axes", "axes")
-            },
+            "region": region and {name: getattr(region, name) for name in members},
         }
-        return json.dumps(results, indent=2, default=np.ndarray.tolist)
+
+
+def _restated(error: SymgeoError, subjects: Mapping[str, str]) -> str:
+    """Return an error's reason, with the argument that it begins with in the command's terms."""
+    name = error.argument or ""
+    return error.reason.replace(f"{name} ", f"{subjects.get(name, name)} ", 1)
+
+
+def _print_section(title: str, *rows: tuple[str, str]) -> None:
+    """Print a blank line, a title, and labelled values that are never folded."""
+    print_line()
+    print_line(title)
+    for label, value in rows:
+        print_line(f"{label:<8} {value}", indent=2)
 
 
 def _row(vector: Array) -> str:

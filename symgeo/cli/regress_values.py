@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,17 +19,12 @@ _RADIANS = [1.5708, 6.2832] * 2
 _DEGREES_IN = {"degrees": 1.0, "radians": 180 / np.pi, "hours": 15.0}
 
 
-class Values(NamedTuple):
-    """The complete rows, with their directions as vectors or as two angles in degrees."""
+def read(table: Table, columns: Columns, unit: str | None) -> tuple[Array, Array, Array | None]:
+    """Return the numbers of the complete rows, their directions, and their weights.
 
-    rows: Array
-    source: Array
-    target: Array
-    weights: Array | None
-
-
-def read(table: Table, columns: Columns, unit: str | None) -> Values:
-    """Return the rows in which no cell that is needed is empty or a code for a missing value."""
+    A row is complete if no cell that is needed is empty or a code for a missing value. The
+    directions have the shape (2, rows, 3) as vectors, or (2, rows, 2) as angles in degrees.
+    """
     chosen = columns.source + columns.target
     if len(columns.source) == 2:
         pairs = _degrees(table, chosen, unit)
@@ -42,7 +36,7 @@ def read(table: Table, columns: Columns, unit: str | None) -> Values:
         complete &= ~np.isnan(weights)
     if not len(rows := np.flatnonzero(complete)):
         raise SymgeoError(f"{table.place(0)}: a value is missing, and no row is complete")
-    return Values(rows, pairs[rows, 0], pairs[rows, 1], None if weights is None else weights[rows])
+    return rows, pairs[rows].swapaxes(0, 1).copy(), None if weights is None else weights[rows]
 
 
 def _degrees(table: Table, chosen: list[int], unit: str | None) -> Array:

@@ -70,9 +70,7 @@ from .families.structures import QuaternionicStructures as QuaternionicStructure
 from .manifold import Manifold as Manifold
 from .maps.jets import Jets as Jets
 from .maps.map import Map as Map
-from .orbits.numeric.kernels import worthwhile as worthwhile
 from .orbits.numeric.polar_factor import RotationModel as RotationModel
-from .orbits.numeric.rodrigues import rotation_log as rotation_log
 from .orbits.numeric.spectra import TIE_WIDTH as TIE_WIDTH
 from .orbits.symbolic.blocks import BlockGeometry as BlockGeometry
 from .orbits.symbolic.blocks import Blocks as Blocks

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
-from typing import Any
 
 import numpy as np
+import sympy
 
-from symgeo._core import Array, Shape, broadcast
+from symgeo._core import Array, Numbers, Real, Shape, broadcast
 from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.regression.families.family import Family
 from symgeo.regression.pairs import read_vectors, require_finite, write_vectors
@@ -22,12 +23,18 @@ class Estimate(ABC):
 
     @property
     def matrix(self) -> Array:
-        """The matrix γ, with y ≈ γx. A `MapFamily` has one only if it is linear in x."""
+        """The matrix γ with y ≈ γx, of shape (..., rows, columns).
+
+        A `MapFamily` has one only if it is linear in x. Otherwise this raises `SymgeoError`.
+        """
         return self._family.matrices(self._points, self._batch)
 
     @property
-    def parameters(self) -> dict[Any, Any]:
-        """The value of each symbol of a `MapFamily`, in the order of the covariance's rows."""
+    def parameters(self) -> dict[sympy.Symbol, Real]:
+        """The value of each symbol of a `MapFamily`, in the order of the covariance's rows.
+
+        Each is a float, or an array for a batch. Over a manifold this raises `SymgeoError`.
+        """
         if not self._family.symbols:
             raise SymgeoError("only a MapFamily has parameters; this estimate is its .matrix")
         columns = (unbatched(column, self._batch) for column in self._points.T.copy())
@@ -47,9 +54,8 @@ class Estimate(ABC):
         the matrix by rows, or the parameters.
         """
         basis = self._family.basis(self._origins)
-        return self._family.write(
-            basis.reshape(-1, *basis.shape[2:]), (*self._batch, basis.shape[1])
-        )
+        batch = (*self._batch, self._family.dim)
+        return self._family.write(basis.reshape(-1, *basis.shape[2:]), batch)
 
     @property
     @abstractmethod
@@ -62,24 +68,47 @@ class Estimate(ABC):
 
     @property
     def standard_errors(self) -> Array:
-        """The roots of the covariance's diagonal."""
+        """The roots of the diagonal of `covariance`, of shape (..., dim)."""
         return np.sqrt(np.diagonal(self.covariance, axis1=-2, axis2=-1))
 
     @within_memory
-    def predict(self, x: Any) -> Array:
-        """Return γ(x) for one vector x, or for vectors that are shaped like the fitted ones."""
+    def predict(self, x: Numbers) -> Array:
+        """Apply the estimated map to design points.
+
+        Parameters
+        ----------
+        x : array_like of shape (columns,) or (..., points, columns)
+            One design point, or several for each problem. The leading axes broadcast with those of
+            the problems. For a `MapFamily` they are points of its source.
+
+        Returns
+        -------
+        ndarray of shape (..., rows) or (..., points, rows)
+            The images γ(x).
+
+        Raises
+        ------
+        SymgeoError
+            If x is not finite or is off a `MapFamily`'s source, or an image is not finite.
+
+        Examples
+        --------
+        >>> from symgeo.regression import regress
+        >>> regress([[1], [2]], [[3], [6]], sg.Euclidean(1, 1)).predict([[5], [10]])
+        array([[15.],
+               [30.]])
+        """
         family, vectors = self._family, read_vectors(x, "x", self._family.source)
         require_finite(vectors, "x", vectors.shape[:-1])
         rows = np.atleast_2d(vectors)
-        own, given = (
-            np.arange(np.prod(shape, dtype=int)) for shape in (self._batch, rows.shape[:-2])
-        )
-        (i, j), batch = broadcast((own, self._batch), (given, rows.shape[:-2]))
-        points, rows = self._points[i], rows.reshape(len(given), *rows.shape[-2:])[j]
+        given = np.arange(math.prod(rows.shape[:-2]))
+        (points, index), batch = broadcast((self._points, self._batch), (given, rows.shape[:-2]))
+        rows = rows.reshape(len(given), *rows.shape[-2:])[index]
         with np.errstate(all="ignore"):
             images = family.images(points, family.designs(rows, batch))
         images = images.reshape(*batch, *vectors.shape[-2:-1], family.target.entries)
-        require(np.isfinite(images).all(axis=-1), images.shape[:-1], "the map is not finite at x")
+        finite = np.isfinite(images).all(axis=-1)
+        require(finite, finite.shape, "the map is not finite at x", argument="x")
         return write_vectors(images, family.target)
 
     def __repr__(self) -> str:

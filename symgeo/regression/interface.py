@@ -1,5 +1,6 @@
 """What `symgeo.regression` offers to the other packages, beside its public names."""
 
 from symgeo.regression.estimate import Estimate
+from symgeo.regression.families.family import LossName
 
-__all__ = ["Estimate"]
+__all__ = ["Estimate", "LossName"]

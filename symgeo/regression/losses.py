@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from symgeo._core import EPSILON, Array, linalg, stored_in
+from symgeo._core import EPSILON, Array, chunks, linalg, stored_in
 from symgeo._solvers import newton
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Orbits
@@ -24,7 +24,7 @@ class Jet(NamedTuple):
     value: Array
     gradient: Array
     hessian: Array
-    force: Array
+    ambient_gradient: Array
     """The gradient among all matrices, where a proof of optimality needs it."""
 
 
@@ -75,7 +75,7 @@ class Objective(ABC):
             basis = family.basis(points)
             value, gradient, hessian, ambient_gradient = self.jet(items[rows], points, basis)
             gradient, hessian = gradient * units[rows], in_units(hessian, units[rows])
-            if (blocked := family.blocked(points, gradient)).any():
+            if (blocked := family.active_bounds(points, gradient)).any():
                 # A coordinate at an active bound gets no slope, and a curvature of its own.
                 diagonal = linalg.times(newton.magnitude(value, hessian), np.eye(family.dim))
                 hessian = np.where(blocked[..., None] | blocked[:, None], diagonal, hessian)
@@ -96,7 +96,10 @@ def in_units(forms: Array, units: Array) -> Array:
 
 
 def squared_angle(chords: Array) -> tuple[Array, Array, Array]:
-    """Return α² and two derivatives, as functions of the squared chord 2 − 2·cos α."""
+    """Return α² and two derivatives, as functions of the squared chord c = 2 − 2·cos α.
+
+    They are α/sin α and (1 − α·cot α)/(2·sin² α), with tan(α/2) = √(c/(4 − c)).
+    """
     chords = np.clip(chords, 0, 4 - 2 * EPSILON)
     rest = 4 - chords
     half = np.sqrt(chords / rest) + 1e-200
@@ -119,8 +122,8 @@ class Chordal(Objective):
 
     def scores(self, block: Pairs, points: Array, basis: Array, units: Array) -> Array:
         gaps = self.family.images(points, block.x) - block.y
-        pull = gaps * np.expand_dims(2 * self.profile(squares(gaps))[1], -1)
-        return np.einsum("ndki,nki->ndk", self.family.velocities(points, basis, block.x), pull)
+        outer = gaps * np.expand_dims(2 * self.profile(squares(gaps))[1], -1)
+        return np.einsum("ndki,nki->ndk", self.family.velocities(points, basis, block.x), outer)
 
     def jet(self, items: Array, points: Array, basis: Array) -> Jet:
         family = self.family
@@ -129,14 +132,14 @@ class Chordal(Objective):
             gaps = family.images(points, block.x) - block.y
             velocities = family.velocities(points, basis, block.x)
             value, first, second = (term * block.w for term in self.profile(squares(gaps)))
-            pull, rows = 2 * first[..., None] * gaps, flat(velocities)
+            outer, rows = 2 * first[..., None] * gaps, flat(velocities)
             hessian = flat(velocities * (2 * first)[:, None, :, None]) @ rows.mT
             if second.any():
                 rates = np.einsum("ndki,nki->ndk", velocities, gaps)
                 hessian += (4 * second[:, None] * rates) @ rates.mT
-            hessian += family.bending(points, basis, block.x, pull)
-            gradient = np.vecdot(rows, flat(pull)[:, None])
-            return [value.sum(axis=1), gradient, hessian, pull.mT @ block.x]
+            hessian += family.second_order_term(points, basis, block.x, outer)
+            gradient = np.vecdot(rows, flat(outer)[:, None])
+            return [value.sum(axis=1), gradient, hessian, outer.mT @ block.x]
 
         return Jet(*self.pairs.total(sums, points, basis, items=items, width=family.width))
 
@@ -145,14 +148,17 @@ class Geodesic(Chordal):
     """The squared distance (86) on the sphere in which the images lie."""
 
     def profile(self, chords: Array) -> tuple[Array, Any, Any]:
-        if (area := (self.family.radius or 1) ** 2) == 1:
+        if (squared_radius := (self.family.radius or 1) ** 2) == 1:
             return squared_angle(chords)
-        value, first, second = squared_angle(chords / area)
-        return value * area, first, second / area
+        value, first, second = squared_angle(chords / squared_radius)
+        return value * squared_radius, first, second / squared_radius
 
 
 class Angles(Geodesic):
-    """The same for matrices, several times faster: each cosine is linear in γ, with slope yxᵀ."""
+    """The geodesic loss of matrices, where each cosine is linear in γ with the slope yxᵀ.
+
+    That is several times faster than the chain rule, but loses digits where the angles are small.
+    """
 
     family: Orbits
 
@@ -162,12 +168,12 @@ class Angles(Geodesic):
         return (y[:, None] * x).reshape(-1, *x.shape[1:]).swapaxes(0, 1)
 
     def jet(self, items: Array, points: Array, basis: Array) -> Jet:
-        area = (self.family.radius or 1) ** 2
+        squared_radius = (self.family.radius or 1) ** 2
 
         def sums(block: Pairs, rows: Array) -> list[Array]:
             slopes, w = self.slopes(block), block.w
             changes = rows @ slopes
-            value, first, second = self.profile(2 * area + changes[:, 0])
+            value, first, second = self.profile(2 * squared_radius + changes[:, 0])
             first *= w
             second *= w
             rates = changes[:, 1:]
@@ -176,9 +182,14 @@ class Angles(Geodesic):
 
         rows = -2 * flat(np.concatenate([points[:, None], basis], axis=1))
         value, nu, hessian = self.pairs.total(sums, rows, items=items, width=points[0].size)
-        force = -2 * nu.reshape(points.shape)
-        gradient = linalg.dot(basis, force[:, None])
-        return Jet(value, gradient, hessian + self.family.curving(points, basis, force), force)
+        ambient_gradient = -2 * nu.reshape(points.shape)
+        gradient = linalg.dot(basis, ambient_gradient[:, None])
+        return Jet(
+            value,
+            gradient,
+            hessian + self.family.curvature_term(points, basis, ambient_gradient),
+            ambient_gradient,
+        )
 
 
 @dataclass(frozen=True)
@@ -188,6 +199,7 @@ class Differenced(Objective):
     function: Callable[[Array, Array], Array]
     """The loss of responses and images."""
     step: float = 3e-5
+    """The step of the differences, in units. Second differences then lose about ε/step²."""
 
     hessian_error: ClassVar[float] = 1e-6
 
@@ -204,13 +216,14 @@ class Differenced(Objective):
         return np.stack(changes, axis=1) / (2 * steps[..., None])
 
     def jet(self, items: Array, points: Array, basis: Array) -> Jet:
+        """Use central differences, with one step of Richardson's extrapolation for the gradient."""
         dim, steps = self.family.dim, self.step * self.units[items]
         axes, (i, j) = np.eye(dim), np.array([*combinations(range(dim), 2)], int).reshape(-1, 2).T
         lines = np.concatenate([axes, axes / 2, axes[i] + axes[j]])
         stencil = np.concatenate([lines, -lines, 0 * lines[:1]])
         each = np.arange(len(points)).repeat(len(stencil))
         around = (steps[:, None] * stencil).reshape(-1, dim)
-        parts = np.array_split(np.arange(len(each)), 1 + len(each) * basis[0].size // 2**21)
+        parts = chunks(len(each), basis[0].size, 2**21)
         moved = [self.family.move(points[each[p]], basis[each[p]], around[p]) for p in parts]
         values = self.value(items[each], np.concatenate(moved)).reshape(len(points), -1)
         value, (ahead, behind) = values[:, -1], np.split(values[:, :-1], 2, axis=1)

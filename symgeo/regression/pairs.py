@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 from symgeo._core import (
-    ROUNDING,
     Array,
+    Numbers,
     Shape,
     Space,
     broadcast,
+    chunks,
+    points,
     precision,
     read_weights,
     shares,
@@ -26,6 +28,7 @@ from symgeo.manifolds.interface import Submanifold
 BLOCK = 150_000
 """The numbers that a block may put into one temporary, so that it stays in the cache."""
 SMALL = 1_000_000
+"""The most entries of x and y that are cheap to copy."""
 
 
 @stored_in("symgeo.storage")
@@ -68,15 +71,6 @@ class Pairs:
         """Return some of the problems."""
         return Pairs(self.x[items], self.y[items], None if self.weights is None else self.w[items])
 
-    def _blocks(self, items: Array | None, width: int) -> Iterator[tuple[slice, Iterator[Pairs]]]:
-        length = max(32, BLOCK // width)
-        height, w = max(1, length // self.count), self.w
-        for first in range(0, len(self if items is None else items) or 1, height):
-            rows = slice(first, first + height)
-            chosen = rows if items is None else items[rows]
-            parts = ((chosen, slice(i, i + length)) for i in range(0, self.count, length))
-            yield rows, (Pairs(self.x[part], self.y[part], w[part]) for part in parts)
-
     def total(
         self,
         function: Callable[..., Sequence[Array]],
@@ -90,9 +84,12 @@ class Pairs:
         ``items`` selects and repeats problems. The function also receives the block's rows of the
         ``arrays``, and ``width`` is about how many numbers it holds for each pair.
         """
-        results = []
-        for rows, blocks in self._blocks(items, width):
-            parts = [function(block, *(array[rows] for array in arrays)) for block in blocks]
+        results, w, budget = [], self.w, max(32, BLOCK // width)
+        problems = len(self if items is None else items)
+        for rows in chunks(problems or 1, self.count, budget):
+            chosen, own = rows if items is None else items[rows], [x[rows] for x in arrays]
+            blocks = ((chosen, part) for part in chunks(self.count, 1, budget))
+            parts = [function(Pairs(self.x[b], self.y[b], w[b]), *own) for b in blocks]
             results.append(parts[0] if len(parts) == 1 else [*map(join, zip(*parts, strict=True))])
         if len(results) == 1:
             return list(results[0])
@@ -115,7 +112,10 @@ class Pairs:
         return self.x * roots, self.y * roots
 
     def condensed(self) -> Pairs:
-        """Return a few pairs of unit weight that have the same chordal loss under any matrix."""
+        """Return a few pairs of unit weight that have the same chordal loss under any matrix.
+
+        They are the rows of the triangular factor in the QR decomposition of √w·[x, y].
+        """
 
         def triangle(parts: Sequence[Array], axis: int = 1) -> Array:
             return np.asarray(np.linalg.qr(np.concatenate(parts, axis=axis), mode="r"))
@@ -125,7 +125,7 @@ class Pairs:
         return Pairs(x, y, np.ones(r.shape[:2]))
 
     def thinned(self, count: int, rng: np.random.Generator) -> Pairs:
-        """Return that many pairs of each problem, drawn in proportion to their weights."""
+        """Return that many pairs of each problem, by systematic sampling with their weights."""
         marks = (np.arange(count) + rng.random(count)) / count
         drawn = np.array([np.searchsorted(row / row[-1], marks) for row in self.w.cumsum(axis=1)])
         return Pairs(*(np.take_along_axis(v, drawn[..., None], 1) for v in (self.x, self.y)))
@@ -144,53 +144,41 @@ def squares(vectors: Array) -> Array:
 
 
 def with_length(vectors: Array, radius: float, name: str, batch: Shape, purpose: str) -> Array:
-    """Return vectors of a given length, to which rounding may have failed to bring them."""
-    rows = vectors.reshape(-1, vectors.shape[-1])
-    parts = np.array_split(rows, 1 + rows.size // BLOCK)
+    """Return vectors scaled to a length that they miss only by rounding, or raise.
+
+    Those that have it to float64 are not copied, so that large data take no further memory.
+    """
+    rows, batch = vectors.reshape(-1, vectors.shape[-1]), (*batch, vectors.shape[-2])
     with np.errstate(all="ignore"):
-        slack = 8 * precision.EPSILON * radius**2
-        if all(abs(squares(part) - radius**2).max(initial=0) <= slack for part in parts):
+        misses = (squares(rows[part]) - radius**2 for part in chunks(*rows.shape, BLOCK))
+        if all(abs(miss).max() <= 8 * precision.EPSILON * radius**2 for miss in misses):
             return vectors
-        lengths = np.sqrt(np.concatenate([*map(squares, parts)]))
-    batch = (*batch, vectors.shape[-2])
     require_finite(vectors, name, batch)
-    tolerance = min(ROUNDING * rows.shape[1] ** 0.5, radius / 20) + 2e-7 * radius
     wanted = "unit length" if radius == 1 else f"length {radius:.6g}"
-    require(
-        abs(lengths - radius) <= tolerance,
-        batch,
-        lambda i: (
-            f"{name} must hold vectors of {wanted} for {purpose}, but one has length "
-            f"{np.hypot.reduce(rows[i]):.6g}, and the tolerance is {tolerance:.3g}"
-        ),
-        argument=name,
-    )
-    return (rows * (radius / lengths)[:, None]).reshape(vectors.shape)
+    complaint = f"{name} must hold vectors of {wanted} for {purpose}"
+    return points.with_length(rows, batch, name, complaint, radius).reshape(vectors.shape)
 
 
-def read_vectors(value: Any, name: str, space: Space) -> Array:
-    """Return a caller's vectors as real ones. Only their shape and type are checked."""
-    plain = type(value) is np.ndarray and value.dtype == float and space.field == "real"
-    if plain and value.shape[-1:] == space.shape:
-        return value
-    if np.ma.is_masked(value):
-        raise SymgeoError(
-            f"{name} has masked entries; give those pairs the weight zero instead", argument=name
-        )
+def read_vectors(value: Numbers, name: str, space: Space) -> Array:
+    """Return a caller's points in real coordinates. Only their shape and type are checked.
+
+    The coordinates are those of `Space.to_reals`, but here they are a view of the caller's array.
+    """
     vectors = precision.read(value, name)
+    if space.field == "real" and vectors.dtype == float and vectors.shape[-1:] == space.shape:
+        return vectors
     batch = space.batch_of(vectors.shape, name)
     if space.field == "complex":
-        return (
-            np.ascontiguousarray(vectors, dtype=complex).view(float).reshape(*batch, space.entries)
-        )
-    if vectors.dtype != float:
-        raise SymgeoError(f"{name} must hold real numbers, as the field is {space.field}")
+        vectors = np.ascontiguousarray(vectors, dtype=complex).view(float)
+    elif vectors.dtype != float:
+        reason = f"{name} must hold real numbers, as the field is {space.field}"
+        raise SymgeoError(reason, argument=name)
     return vectors.reshape(*batch, space.entries)
 
 
 @stored_in("symgeo.storage")
 def write_vectors(vectors: Array, space: Space) -> Array:
-    """Return real vectors as callers write them."""
+    """Return the points that have these real coordinates, as callers write them."""
     if space.field == "complex":
         vectors = np.ascontiguousarray(vectors).view(complex)
     return vectors.reshape(vectors.shape[:-1] + space.shape)
@@ -205,34 +193,35 @@ def variables_of(manifold: Submanifold, vectors: Array) -> Array:
 
 def require_finite(vectors: Array, name: str, batch: Shape) -> None:
     """Raise for the first vector that holds NaN or infinity."""
-    require(
-        np.isfinite(vectors).all(axis=-1), batch, f"{name} holds NaN or infinity", argument=name
-    )
+    finite = np.isfinite(vectors).all(axis=-1)
+    require(finite, batch, f"{name} holds NaN or infinity", argument=name)
 
 
-def read_shares(value: Any, name: str, count: int) -> Array:
+def read_shares(value: Numbers, name: str, count: int) -> Array:
     """Return weights that sum to one along a last axis of ``count`` entries."""
     weights = read_weights(value, name)
     if weights.shape[-1:] != (count,):
-        raise SymgeoError(f"{name} must have shape (..., {count}), not {weights.shape}")
+        reason = f"{name} must have shape (..., {count}), not {weights.shape}"
+        raise SymgeoError(reason, argument=name)
     return shares(weights, name)
 
 
-def read_pairs(x: Any, y: Any, weights: Any, source: Space, target: Space) -> tuple[Pairs, Shape]:
+def read_pairs(
+    x: Numbers, y: Numbers, weights: Numbers | None, source: Space, target: Space
+) -> tuple[Pairs, Shape]:
     """Return a caller's data, and the shape of its batch of problems. Entries may be NaN."""
     arrays = [read_vectors(x, "x", source), read_vectors(y, "y", target)]
     for name, vectors in zip("xy", arrays, strict=True):
         if vectors.ndim < 2 or not vectors.shape[-2]:
-            raise SymgeoError(f"{name} must hold at least one vector, on an axis of pairs")
+            raise SymgeoError(
+                f"{name} needs at least one vector, on an axis of pairs", argument=name
+            )
     count, other = (vectors.shape[-2] for vectors in arrays)
     if count != other:
-        raise SymgeoError(
-            f"x and y must have equal lengths, but x has {count} vectors and y {other}"
-        )
+        raise SymgeoError(f"x and y must have equal lengths, not {count} and {other} vectors")
     if weights is not None:
         arrays.append(read_shares(weights, "weights", count)[..., None])
-    batch = arrays[0].shape[:-2]
-    rows = [array.reshape(-1, *array.shape[-2:]) for array in arrays]
+    rows, batch = [array.reshape(-1, *array.shape[-2:]) for array in arrays], arrays[0].shape[:-2]
     if any(array.shape[:-2] != batch for array in arrays):
         rows, batch = broadcast(*zip(rows, (array.shape[:-2] for array in arrays), strict=True))
     return Pairs(rows[0], rows[1], None if weights is None else rows[2][..., 0]), batch

@@ -4,16 +4,12 @@ import json
 
 import numpy as np
 import pytest
-import typer
 from numpy.testing import assert_allclose
 from scipy.spatial.transform import Rotation
 from typer.testing import CliRunner
 
-from symgeo.cli.regress import regress
+from symgeo.cli import app
 from tests.regression.samples import TRUTH, directions, geodesic_fit
-
-app = typer.Typer()
-app.command()(regress)
 
 X, Y = directions(12, 0.05)
 W = 1 + np.arange(12) % 3
@@ -32,7 +28,7 @@ def text(header, rows, separator=","):
 def run(tmp_path):
     def invoke(content, *options):
         (path := tmp_path / "pairs.csv").write_text(content, encoding="utf-8")
-        return CliRunner().invoke(app, [str(path), *options])
+        return CliRunner().invoke(app, ["regress", str(path), *options])
 
     return invoke
 

@@ -6,6 +6,7 @@ import sympy
 from numpy.testing import assert_allclose
 
 import symgeo as sg
+from symgeo.errors import LimitExceeded
 from symgeo.regression import regress
 from tests.regression.samples import TRUTH, directions
 
@@ -56,6 +57,7 @@ REFUSED = {
     "symbolic": ({"over": sg.SO(sympy.Symbol("n"))}, "needs a number for n"),
     "start": ({"start": 2 * np.eye(3)}, "start is not on"),
     "starts": ({"start": [np.eye(3)] * 2}, "start has the batch shape"),
+    "progress": ({"progress": True}, "progress must be a function"),
     "one pair": ({"x": X[:1], "y": Y[:1]}, "do not determine"),
     "one weight": ({"weights": spoilt(np.zeros(10), 1)}, "do not determine"),
     "zeros": ({"x": 0 * X}, "do not determine"),
@@ -79,6 +81,13 @@ def test_bad_input_is_refused_with_its_cause(case):
     changes, message = REFUSED[case]
     with pytest.raises(sg.SymgeoError, match=message):
         regress(**{"x": X, "y": Y, "over": SO3} | changes)
+
+
+@pytest.mark.parametrize("name", ["x", "y", "over", "loss", "weights", "start", "progress"])
+def test_the_argument_at_fault_is_named(name):
+    with pytest.raises(sg.SymgeoError) as caught:
+        regress(**{"x": X, "y": Y, "over": SO3} | {name: [1, 2]})
+    assert caught.value.argument == name
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -146,7 +155,7 @@ def test_large_matrices_have_a_closed_form_only():
     x = np.random.default_rng(0).standard_normal((100, 60))
     fit = regress(x, x, sg.SO(60))
     assert_allclose(fit.matrix, np.eye(60), atol=1e-13)
-    with pytest.raises(sg.SymgeoError, match="past the limit"):
+    with pytest.raises(LimitExceeded, match="past the limit"):
         _ = fit.covariance
 
 

@@ -145,6 +145,10 @@ BAD = {
         lambda: regress([[1]], [[4]], MapFamily(LINE, LINE, (a * t + t - 1) ** 2, [a])),
         "not determine",
     ),
+    "parameters' shapes": (
+        lambda: MapFamily(LINE, LINE, a * t + b, [a, b]).loss()([1], [1], a=[1, 2], b=[1, 2, 3]),
+        "do not broadcast",
+    ),
     "length": (
         lambda: regress([[1, 1, 0]], [[1, 0, 0]], MapFamily(SPHERE, SPHERE, boost(), [a, b, c])),
         "x must hold vectors of unit length",

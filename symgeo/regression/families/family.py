@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from symgeo._core import Array, Shape, Space
+from symgeo._core import Array, Numbers, Shape, Space
 from symgeo.regression.pairs import Pairs, flat
+
+Maps: TypeAlias = Numbers | Mapping[Any, Numbers]
+"""Maps from a caller: matrices, or parameters in a row or by their symbols or names."""
+LossName: TypeAlias = Literal["chordal", "geodesic"]
+PairLoss: TypeAlias = str | Callable[[Array, Array], Array]
+"""A loss as the solvers take it: its name, or a function of real responses and images."""
 
 
 class Family(ABC):
@@ -44,11 +51,14 @@ class Family(ABC):
         """Return the derivatives of γ(x) along the basis, of shape (items, dim, pairs, entries)."""
 
     @abstractmethod
-    def bending(self, points: Array, basis: Array, x: Array, pull: Array) -> Array:
-        """Return Σ⟨pull, the second derivatives of γ(x)⟩ over the pairs, a matrix for each item."""
+    def second_order_term(self, points: Array, basis: Array, x: Array, outer: Array) -> Array:
+        """Return the part of the Hessian that Gauss and Newton's method leaves out.
+
+        It is Σ⟨outer, ∂ᵢ∂ⱼγ(x)⟩ over the pairs, where ``outer`` is the loss's gradient in γ(x).
+        """
 
     @abstractmethod
-    def read(self, value: Any, name: str) -> tuple[Array, Shape]:
+    def read(self, value: Maps, name: str) -> tuple[Array, Shape]:
         """Return a caller's maps as points, and the shape of their batch axes."""
 
     @abstractmethod
@@ -56,12 +66,12 @@ class Family(ABC):
         """Return points, or tangent vectors, as callers write them."""
 
     def scatter(self, centres: Array, units: Array, rng: np.random.Generator) -> Array:
-        """Return a random point for each centre, from all over the family."""
+        """Return a random point for each centre, on scales from 1/30 to 3 times its units."""
         steps = rng.standard_normal(units.shape) * 10 ** rng.uniform(-1.5, 0.5, (len(units), 1))
         return centres + self.tangents(self.basis(centres), units * steps)
 
     def write_rows(self, rows: Array) -> Array:
-        """Do as `write` with flattened points."""
+        """Return flattened points as callers write them."""
         return self.write(rows.reshape(len(rows), *self.centres(0).shape[1:]), (len(rows),))
 
     def matrices(self, points: Array, batch: Shape) -> Array:
@@ -72,7 +82,7 @@ class Family(ABC):
         """Return finite design points as the maps take them, or raise."""
         return x
 
-    def geodesic_loss(self) -> Any:
+    def geodesic_loss(self) -> PairLoss:
         """Return the squared distance between responses, as the solvers take it."""
         return "geodesic"
 
@@ -97,8 +107,8 @@ class Family(ABC):
         """Return the coordinates of points about centres, in the centres' bases."""
         return points - centres
 
-    def blocked(self, points: Array, gradient: Array) -> Array:
-        """Say which coordinates an edge of the family keeps from descending."""
+    def active_bounds(self, points: Array, gradient: Array) -> Array:
+        """Say which coordinates are at an end of their range, beyond which the loss would fall."""
         return np.zeros(gradient.shape, dtype=bool)
 
     def separation(self, first: Array, second: Array, units: Array) -> Array:
@@ -106,7 +116,7 @@ class Family(ABC):
         return abs(self.coordinates(first, second) / units).max(axis=1)
 
     def gram(self, pairs: Pairs, points: Array) -> Array:
-        """Return the mean products of the velocities, which say how well the design sees γ."""
+        """Return the mean Gram matrix of the velocities: the information under normal errors."""
 
         def products(block: Pairs, points: Array, basis: Array) -> list[Array]:
             velocities = self.velocities(points, basis, block.x)

@@ -8,16 +8,14 @@ from __future__ import annotations
 
 from functools import cache, cached_property, lru_cache
 from itertools import combinations
-from typing import Any
 
 import numpy as np
 
 from symgeo._core import UNITS, Array, Field, Shape, Space, linalg, ratio, stored_in
 from symgeo._solvers import Outcome
-from symgeo.errors import SymgeoError
-from symgeo.manifolds import rotation_log, worthwhile
+from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.manifolds.interface import Submanifold
-from symgeo.regression.families.family import Family
+from symgeo.regression.families.family import Family, Maps
 from symgeo.regression.pairs import Pairs, flat, with_length
 
 MAX_ENTRIES = 2500
@@ -41,9 +39,9 @@ class Matrices(Family):
         self.source, self.target = (Space(n, None, self.space.field) for n in (columns, rows))
         self.dim = over.dim
         if not self.dim:
-            raise SymgeoError(f"over has dimension 0, so there is nothing to fit in {over!r}")
+            raise SymgeoError(f"over has dimension 0: {over!r} has nothing to fit", argument="over")
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return matrix_family, (self.over,)
 
     def real(self, packed: Array) -> Array:
@@ -56,14 +54,14 @@ class Matrices(Family):
         return blocks.reshape(len(packed), self.target.entries, self.source.entries)
 
     def packed(self, matrices: Array) -> Array:
-        """Undo `real`, for the part of any real matrices that is linear over the field."""
+        """Return the part of real matrices that is linear over the field, in the model's form."""
         if (units := UNITS[self.space.field]) == 1:
             return matrices
         blocks = matrices.reshape(len(matrices), self.target.rows, units, self.source.rows, units)
         entries = np.einsum("niajb,cab->nijc", blocks, _multiplication(self.space.field)) / units
         return self.space.from_reals(entries.reshape(len(matrices), self.space.entries))
 
-    def read(self, value: Any, name: str) -> tuple[Array, Shape]:
+    def read(self, value: Maps, name: str) -> tuple[Array, Shape]:
         points, batch = self.over.backend.read_points(value, name)
         return self.real(points), batch
 
@@ -76,9 +74,8 @@ class Matrices(Family):
     def require_spheres(self, purpose: str) -> float:
         """Return the radius of the unit sphere's image, or raise if that is not a sphere."""
         if self.radius is None:
-            raise SymgeoError(
-                f"over must map a sphere into a sphere for {purpose}, and {self.over!r} does not"
-            )
+            reason = f"over must map a sphere into a sphere for {purpose}; {self.over!r} does not"
+            raise SymgeoError(reason, argument="over")
         return self.radius
 
     def on_spheres(self, pairs: Pairs, batch: Shape, purpose: str) -> Pairs:
@@ -95,15 +92,15 @@ class Matrices(Family):
     def velocities(self, points: Array, basis: Array, x: Array) -> Array:
         return x[:, None] @ linalg.adjoint(basis)
 
-    def bending(self, points: Array, basis: Array, x: Array, pull: Array) -> Array:
-        return self.curving(points, basis, pull.mT @ x)
+    def second_order_term(self, points: Array, basis: Array, x: Array, outer: Array) -> Array:
+        return self.curvature_term(points, basis, outer.mT @ x)
 
-    def curving(self, points: Array, basis: Array, force: Array) -> Array:
-        """Return ⟨force, B(eᵢ, eⱼ)⟩, where B is the family's second fundamental form."""
+    def curvature_term(self, points: Array, basis: Array, ambient_gradient: Array) -> Array:
+        """Return ⟨ambient_gradient, B(eᵢ, eⱼ)⟩, where B is the family's second fundamental form."""
         return np.zeros((len(points), self.dim, self.dim))
 
     def basis(self, points: Array) -> Array:
-        self._limit()
+        self._require_small()
         axes = self.real(self.space.basis())
         return np.broadcast_to(axes, (len(points), *axes.shape))
 
@@ -121,11 +118,12 @@ class Matrices(Family):
 
         return Pairs(multiples(pairs.x), multiples(pairs.y))
 
-    def _limit(self) -> None:
+    def _require_small(self) -> None:
         if self.space.entries > MAX_ENTRIES:
-            raise SymgeoError(
+            raise LimitExceeded(
                 f"over has {self.space.entries} real entries, past the limit of {MAX_ENTRIES} for "
-                "anything but the matrix, loss and residuals of a chordal fit in closed form"
+                "anything but the matrix, loss and residuals of a chordal fit in closed form",
+                argument="over",
             )
 
 
@@ -170,15 +168,18 @@ class Orbits(Matrices):
         return np.stack([self.real(vector) for vector in vectors], axis=1)
 
     def basis(self, points: Array) -> Array:
-        self._limit()
+        self._require_small()
         here, axes = self.model.at(self.packed(points)), self.space.basis()
         parts = flat(self._stacked([here.tangent(axis[None]) for axis in axes]))
-        vectors = np.linalg.eigh(parts @ parts.mT)[1][..., -self.dim :]
-        return (vectors.mT @ parts).reshape(len(points), self.dim, *points.shape[1:])
+        vectors = linalg.projector_range(parts @ parts.mT, self.dim) @ parts
+        return vectors.reshape(len(points), self.dim, *points.shape[1:])
 
-    def curving(self, points: Array, basis: Array, force: Array) -> Array:
-        here, force = self.model.at(self.packed(points)), self.space.symmetrise(self.packed(force))
-        normal = force - here.tangent(force)
+    def curvature_term(self, points: Array, basis: Array, ambient_gradient: Array) -> Array:
+        here, ambient_gradient = (
+            self.model.at(self.packed(points)),
+            self.space.symmetrise(self.packed(ambient_gradient)),
+        )
+        normal = ambient_gradient - here.tangent(ambient_gradient)
         shaped = [here.shape_operator(normal, self.packed(e)) for e in basis.swapaxes(0, 1)]
         return flat(self._stacked(shaped)) @ flat(basis).mT
 
@@ -216,7 +217,7 @@ class Rotations(Orbits):
     @cached_property
     def generators(self) -> Array:
         """The Eᵢ."""
-        self._limit()
+        self._require_small()
         n = self.source.entries
         planes = [(1, 2), (2, 0), (0, 1)] if n == 3 else combinations(range(n), 2)
         turns = np.zeros((self.dim, n, n))
@@ -228,27 +229,18 @@ class Rotations(Orbits):
         moved = self.generators.reshape(-1, points.shape[1]) @ points
         return moved.reshape(len(points), *self.generators.shape)
 
-    def curving(self, points: Array, basis: Array, force: Array) -> Array:
-        products = flat(self.basis(force)) @ flat(basis).mT
+    def curvature_term(self, points: Array, basis: Array, ambient_gradient: Array) -> Array:
+        products = flat(self.basis(ambient_gradient)) @ flat(basis).mT
         return (products + products.mT) / -2
 
     def coordinates(self, centres: Array, points: Array) -> Array:
-        centres = np.broadcast_to(centres, points.shape)
-        velocity, easy = np.empty_like(points), np.zeros(len(points), dtype=bool)
-        if self.dim == 3 and worthwhile(points):
-            with np.errstate(all="ignore"):
-                velocity, easy = rotation_log(centres, points)
-        if len(hard := np.flatnonzero(~easy)):
-            velocity[hard] = self._log(centres[hard], points[hard])
-        return np.vecdot(flat(self.basis(centres)), flat(velocity)[:, None]) / 2
-
-    def _log(self, centres: Array, points: Array) -> Array:
         """Return logarithms. For a half turn or a reflection, only the length means anything."""
+        centres = np.broadcast_to(centres, points.shape)
         velocity, length, outcome = self.model.geodesics.shortest(centres, points)
         odd = outcome != Outcome.FOUND
-        length = np.minimum(length, np.pi * self.size)[odd]
+        length = np.minimum(length[odd], np.pi * self.size)
         velocity[odd] = linalg.times(length / 2**0.5, self.generators[0] @ centres[odd])
-        return velocity
+        return np.vecdot(flat(self.basis(centres)), flat(velocity)[:, None]) / 2
 
 
 @stored_in("symgeo.storage")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._core import Array, broadcast, stored_in
-from symgeo.errors import SymgeoError, brief, require, within_memory
+from symgeo._core import Array, broadcast, one_of, stored_in
+from symgeo.errors import SymgeoError, require, within_memory
 from symgeo.formula import ArrayFormula, Checked, Formula
 from symgeo.regression.families.parametric import Declaration, Parametric
 from symgeo.regression.least_squares.solve import objective_of
@@ -19,18 +19,14 @@ from symgeo.regression.region import unbatched
 
 
 class _CheckedFamily(Parametric):
-    """A family whose image and derivatives stay accurate where their expressions cancel."""
+    """A family whose image and derivatives stay accurate where their expressions cancel.
+
+    Each of its problems has one pair.
+    """
 
     def _function_of(self, entries: list[sympy.Expr]) -> Callable[..., Any]:
         checked = Checked(self.variables, entries)
-
-        def function(*columns: Array) -> Array:
-            values = np.stack(np.broadcast_arrays(*columns))
-            return checked(values.reshape(len(values), -1))[0].reshape(
-                len(entries), *values.shape[1:]
-            )
-
-        return function
+        return lambda *columns: checked(np.hstack(columns).T)[0][..., None]
 
 
 @stored_in("symgeo.storage")
@@ -38,18 +34,13 @@ class PairFormula(Formula):
     """A derivative of one pair's loss, in the source's variables, the responses and parameters."""
 
     def __init__(self, owner: Declaration, loss: str, order: int) -> None:
-        if not isinstance(loss, str) or loss not in ("chordal", "geodesic"):
-            raise SymgeoError(f'loss must be "chordal" or "geodesic", not {brief(loss)}')
+        loss = one_of(loss, "loss", ("chordal", "geodesic"))
         self._loss = owner._family.geodesic_loss() if loss == "geodesic" else loss
         if callable(self._loss):
-            raise SymgeoError(
-                f"the distance in {owner.target!r} has no closed form to differentiate"
-            )
-        self._owner, self._order, self.name = (
-            owner,
-            order,
-            ("loss", "first_order", "hessian")[order],
-        )
+            reason = f"the distance in {owner.target!r} has no closed form to differentiate"
+            raise SymgeoError(reason, argument="loss")
+        self._owner, self._order = owner, order
+        self.name = ("loss", "first_order", "hessian")[order]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PairFormula, (self._owner, self._loss, self._order)
@@ -64,18 +55,18 @@ class PairFormula(Formula):
         else:
             sphere = self._owner.target.group_action
             assert sphere is not None
-            area = sphere.squared_radius
-            loss = area * sympy.acos(y @ z / area) ** 2
+            squared_radius = sphere.squared_radius
+            loss = squared_radius * sympy.acos(y @ z / squared_radius) ** 2
         image, first, second = (_replaced(jet, family.originals) for jet in family.jets)
         at_image = dict(zip(z, image, strict=True))
         if self._order == 0:
             return loss.xreplace(at_image)
-        pull = np.array([loss.diff(entry) for entry in z])
+        outer = np.array([loss.diff(entry) for entry in z])
         if self._order == 1:
-            return sympy.Array(first @ _replaced(pull, at_image))
-        stiffness = _replaced(np.array(sympy.Matrix(pull).jacobian(list(z))), at_image)
-        hessian, (i, j) = first @ stiffness @ first.T, np.triu_indices(family.dim)
-        hessian[i, j] = hessian[j, i] = hessian[i, j] + second @ _replaced(pull, at_image)
+            return sympy.Array(first @ _replaced(outer, at_image))
+        outer_hessian = _replaced(np.array(sympy.Matrix(outer).jacobian(list(z))), at_image)
+        hessian, (i, j) = first @ outer_hessian @ first.T, np.triu_indices(family.dim)
+        hessian[i, j] = hessian[j, i] = hessian[i, j] + second @ _replaced(outer, at_image)
         return sympy.ImmutableMatrix(hessian)
 
     @cached_property

@@ -9,12 +9,12 @@ from typing import Any, Protocol
 import numpy as np
 import sympy
 
-from symgeo._core import Array, Shape, Space, precision, stored_in
+from symgeo._core import Array, Shape, Space, broadcast_batches, precision, stored_in
 from symgeo.errors import SymgeoError, require
 from symgeo.formula import derivative, function_of
 from symgeo.manifolds import Limits
 from symgeo.manifolds.interface import Submanifold
-from symgeo.regression.families.family import Family
+from symgeo.regression.families.family import Family, Maps, PairLoss
 from symgeo.regression.pairs import (
     Pairs,
     read_vectors,
@@ -25,6 +25,7 @@ from symgeo.regression.pairs import (
 )
 
 PROBES = 32
+"""The design points at which maps are compared."""
 
 
 class Declaration(Protocol):
@@ -77,14 +78,19 @@ class Parametric(Family):
         try:
             return self._function_of(entries)
         except (NotImplementedError, ValueError):
-            raise SymgeoError("expr holds a function that has no numerical derivatives") from None
+            reason = "expr holds a function that has no numerical derivatives"
+            raise SymgeoError(reason, argument="expr") from None
 
     def _function_of(self, entries: list[sympy.Expr]) -> Callable[..., Any]:
         return function_of(self.variables, entries, cse=True)
 
     @np.errstate(all="ignore")
     def _evaluate(self, order: int, points: Array, x: Array) -> Array:
-        """Return one of the `jets`, with entries on the first axis and then items and pairs."""
+        """Return one of the `jets`, with entries on the first axis and then items and pairs.
+
+        Unlike in `Compiled`, the arguments broadcast: what depends on the parameters alone is
+        computed once for all the pairs.
+        """
         if order not in self._functions:
             self._functions[order] = self._compile(order)
         results = self._functions[order](*points.T[..., None], *np.moveaxis(x, -1, 0).copy())
@@ -99,8 +105,8 @@ class Parametric(Family):
     def velocities(self, points: Array, basis: Array, x: Array) -> Array:
         return self._evaluate(1, points, x).transpose(2, 0, 3, 1).copy()
 
-    def bending(self, points: Array, basis: Array, x: Array, pull: Array) -> Array:
-        sums = np.vecdot(self._evaluate(2, points, x), np.moveaxis(pull, -1, 0).copy()).sum(axis=1)
+    def second_order_term(self, points: Array, basis: Array, x: Array, outer: Array) -> Array:
+        sums = np.vecdot(self._evaluate(2, points, x), np.moveaxis(outer, -1, 0).copy()).sum(axis=1)
         hessian, (i, j) = np.empty((len(points), self.dim, self.dim)), np.triu_indices(self.dim)
         hessian[:, i, j] = hessian[:, j, i] = sums.T
         return hessian
@@ -112,21 +118,22 @@ class Parametric(Family):
         x, y = self.designs(pairs.x, batch), _on(self.over.target, pairs.y, "y", batch)
         return Pairs(x, y, pairs.weights)
 
-    def geodesic_loss(self) -> Any:
+    def geodesic_loss(self) -> PairLoss:
         if self.over.target.backend.whole_space:
             return "chordal"
         return "geodesic" if self.radius else partial(squared_distance, self.over.target)
 
-    def read(self, value: Any, name: str) -> tuple[Array, Shape]:
+    def read(self, value: Maps, name: str) -> tuple[Array, Shape]:
         if isinstance(value, Mapping):
             named = {str(key): precision.read(entry, name) for key, entry in value.items()}
             if named.keys() != set(names := [*map(str, self.symbols)]):
-                raise SymgeoError(f"{name} must give a value to each of {', '.join(names)}")
-            value = np.stack(np.broadcast_arrays(*map(named.__getitem__, names)), axis=-1)
+                raise SymgeoError(f"{name} must give each of {', '.join(names)}", argument=name)
+            shape = broadcast_batches({key: entry.shape for key, entry in named.items()})
+            value = np.stack([np.broadcast_to(named[key], shape) for key in names], axis=-1)
         points, batch = Space(self.dim, None).read(value, name)
         if name == "start":
             inside = ((points[..., 0] >= self.lo) & (points[..., 0] <= self.hi)).all(axis=1)
-            require(inside, batch, "start lies outside the ranges of the parameters")
+            require(inside, batch, "start lies outside the ranges of the parameters", argument=name)
         return points[..., 0], batch
 
     def write(self, points: Array, batch: Shape) -> Array:
@@ -161,7 +168,7 @@ class Parametric(Family):
     def retract(self, points: Array, moves: Array) -> Array:
         return np.clip(points + moves, self.lo, self.hi)
 
-    def blocked(self, points: Array, gradient: Array) -> Array:
+    def active_bounds(self, points: Array, gradient: Array) -> Array:
         return ((points <= self.lo) & (gradient > 0)) | ((points >= self.hi) & (gradient < 0))
 
     def units(self, pairs: Pairs, points: Array) -> Array:
@@ -186,8 +193,11 @@ class Parametric(Family):
         return abs(a - b).max(axis=(1, 2)) / (abs(a).max(axis=(1, 2)) + 1e-300)
 
     def require_into_target(self) -> None:
-        """Raise if some of the maps are seen to leave the target."""
-        centres, target = self.centres(8), self.over.target
+        """Raise if some of the maps are seen to leave the target.
+
+        A tenth of the images may be off, since an expression can cancel near its poles.
+        """
+        centres, target, model = self.centres(8), self.over.target, self.over.target.backend.model()
         if target.backend.whole_space:
             return
         points = self.scatter(centres, np.ones(centres.shape) / 10, np.random.default_rng(0))
@@ -195,11 +205,10 @@ class Parametric(Family):
         images = self.target.from_reals(images[np.isfinite(images).all(axis=1)][::7])
         if not len(images):
             return
-        defect = np.quantile(
-            self.target.norm(target.backend.model().project(images)[0] - images), 0.9
-        )
-        if defect > 1e-9 * target.backend.model().size:
-            raise SymgeoError(f"expr does not map into {target!r}: images lie {defect:.3g} from it")
+        defect = np.quantile(self.target.norm(model.project(images)[0] - images), 0.9)
+        if defect > 1e-9 * model.size:
+            reason = f"expr does not map into {target!r}: images lie {defect:.3g} from it"
+            raise SymgeoError(reason, argument="expr")
 
 
 def _radius(manifold: Submanifold) -> float | None:
@@ -217,9 +226,8 @@ def _on(manifold: Submanifold, vectors: Array, name: str, batch: Shape) -> Array
     require_finite(vectors, name, batch)
     if manifold.backend.whole_space:
         return vectors
-    points, _ = manifold.backend.read_points(
-        write_vectors(vectors.reshape(*batch, space.entries), space), name, None
-    )
+    given = write_vectors(vectors.reshape(*batch, space.entries), space)
+    points, _ = manifold.backend.read_points(given, name)
     return read_vectors(space.unpack(points, vectors.shape[:2]), name, space)
 
 
@@ -227,7 +235,6 @@ def _on(manifold: Submanifold, vectors: Array, name: str, batch: Shape) -> Array
 def squared_distance(manifold: Submanifold, y: Array, images: Array) -> Array:
     """Return the geodesic loss of real vectors, on a target where it has no closed form."""
     values, finite = np.full(y.shape[:-1], np.nan), np.isfinite(images).all(axis=-1)
-    values[finite] = (
-        manifold.dist(*(write_vectors(v[finite], manifold.backend.space) for v in (y, images))) ** 2
-    )
+    ends = (write_vectors(v[finite], manifold.backend.space) for v in (y, images))
+    values[finite] = manifold.dist(*ends) ** 2
     return values

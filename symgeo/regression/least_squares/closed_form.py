@@ -9,13 +9,12 @@ from symgeo._solvers import Outcome
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.pairs import Pairs, require_finite
 
-NUDGE = 1e-14
+PERTURBATION = 1e-14
 """A change of ν, relative to its bound, that rounding could have made."""
-
-
-def _largest(vectors: Array) -> Array:
-    """Return a power of two near each problem's largest entry, by which division is exact."""
-    return np.ldexp(0.5, np.frexp(abs(vectors).max(axis=(1, 2), keepdims=True))[1])
+MODERATE = 1e140
+"""Two sums of squares that are within this factor of 1 have a product in the range of float64."""
+WELL_POSED = 0.01
+"""A relative singular value above this costs a shortcut at most two digits."""
 
 
 def checked_moments(pairs: Pairs, batch: Shape) -> list[Array]:
@@ -31,32 +30,33 @@ def correlation(pairs: Pairs, moments: list[Array]) -> Array:
     """Return ν = Σw·yxᵀ divided by Cauchy and Schwarz's bound on it, for data of any size."""
     nu, xx, yy = moments
     sizes = np.concatenate([xx, yy])
-    if not 1e-140 < sizes.min() <= sizes.max() < 1e140:
-        x, y = pairs.rooted()
-        nu, xx, yy = Pairs(x / _largest(x), y / _largest(y)).moments()
+    if not 1 / MODERATE < sizes.min() <= sizes.max() < MODERATE:
+        nu, xx, yy = Pairs(*map(linalg.rescaled, pairs.rooted())).moments()
     return nu / np.sqrt(xx * yy + 1e-300)[:, None, None]
 
 
 def projection(family: Orbits, nu: Array) -> tuple[Array, Array, Array]:
     """Return the projections (80) of ν, their outcomes, and which have lost digits to ν's rounding.
 
-    A projection that moves far when ν is nudged is not determined.
+    A projection that moves by a fiftieth of its size when ν is perturbed is not determined. One
+    that magnifies the perturbation a hundredfold has lost digits.
     """
     count = len(nu)
-    points, outcome = family.nearest(np.concatenate([nu, nu + NUDGE * family.probe]))
+    points, outcome = family.nearest(np.concatenate([nu, nu + PERTURBATION * family.probe]))
     moved = linalg.norm(points[count:] - points[:count])
     outcome = np.where(moved > 0.02 * family.size, Outcome.TIED, outcome[:count])
-    return points[:count], outcome, moved > 100 * NUDGE * family.size
+    return points[:count], outcome, moved > 100 * PERTURBATION * family.size
 
 
 def lone_rotation(pairs: Pairs, proper: bool) -> Array | None:
-    """Return the same for one problem over SO(n) or O(n), or None if it needs any care.
+    """Return the projection (80) for one problem over SO(n) or O(n), or None if it needs care.
 
-    The singular values show at once what `projection` learns from a second projection.
+    The singular values show at once what `projection` learns from a second projection. Their
+    signs are set here, since on one matrix `linalg.signed_svd` takes twice as long.
     """
     x, y = (pairs.x[0], pairs.y[0]) if pairs.weights is None else (v[0] for v in pairs.rooted())
     xx, yy = float(np.vdot(x, x)), float(np.vdot(y, y))
-    if not (1e-140 < xx < 1e140 and 1e-140 < yy < 1e140):
+    if not (1 / MODERATE < xx < MODERATE and 1 / MODERATE < yy < MODERATE):
         return None
     u, s, vh = np.linalg.svd(y.T.dot(x))
     point, margin = u.dot(vh), s[-1]
@@ -64,18 +64,18 @@ def lone_rotation(pairs: Pairs, proper: bool) -> Array | None:
         if np.linalg.det(point) < 0:
             point, margin = point - 2 * u[:, -1:] * vh[-1], -margin
         margin += s[-2]
-    return point[None] if margin > 0.01 * (xx * yy) ** 0.5 else None
+    return point[None] if margin > WELL_POSED * (xx * yy) ** 0.5 else None
 
 
 def balanced(pairs: Pairs) -> Pairs:
     """Return a few pairs of moderate size whose chordal loss is a multiple of the data's."""
     few = pairs.condensed()
-    scale = np.maximum(_largest(few.x), _largest(few.y))
+    scale = abs(np.dstack([few.x, few.y])).max(axis=(1, 2), keepdims=True, initial=1e-300)
     return Pairs(few.x / scale, few.y / scale, few.weights)
 
 
 def ordinary(family: Matrices, pairs: Pairs, nu: Array) -> tuple[Array, Array]:
-    """Return the least-squares solutions among all matrices, and which are unique.
+    """Return the least-squares solutions among all matrices, and their outcomes.
 
     The normal equations ν = γτ square the condition number, so they serve only if it is small.
     """
@@ -85,17 +85,19 @@ def ordinary(family: Matrices, pairs: Pairs, nu: Array) -> tuple[Array, Array]:
         sizes = np.append(scales, abs(nu).max(axis=(1, 2)))
         if 1e-100 < sizes.min() <= sizes.max() < 1e100:
             values, axes = np.linalg.eigh(tau / scales / scales.mT)
-            if (values[:, 0] > 0.01).all():
+            if (values[:, 0] > WELL_POSED).all():
                 points = linalg.compose((nu / scales) @ axes, 1 / values, axes.mT) / scales
-                return points, np.ones(len(nu), dtype=bool)
+                return points, np.full(len(nu), Outcome.FOUND)
     return _by_factors(family, pairs)
 
 
 def _by_factors(family: Matrices, pairs: Pairs) -> tuple[Array, Array]:
+    """Solve least squares by the SVD of the design, whose columns are first scaled alike."""
     few, columns = family.with_multiples(pairs.condensed()), pairs.x.shape[2]
     scales = np.maximum(abs(few.x).max(axis=1, keepdims=True), 1e-300)
     u, s, vh = np.linalg.svd(few.x / scales, full_matrices=False)
     unique = (s[:, -1] > 1e-13 * s[:, 0]) & (s.shape[1] == columns)
     with np.errstate(over="ignore"):
         inverse = np.divide(1, s, out=0 * s, where=unique[:, None])
-        return linalg.compose(few.y.mT @ u, inverse, vh) / scales, unique
+        points = linalg.compose(few.y.mT @ u, inverse, vh) / scales
+    return points, np.where(unique, Outcome.FOUND, Outcome.TIED)

@@ -8,7 +8,7 @@ import numpy as np
 
 from symgeo._core import Array, linalg
 from symgeo._solvers import Minima
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded
 from symgeo.regression.losses import Differenced, in_units
 
 MAX_DIM = 6
@@ -21,18 +21,14 @@ ERROR = 1e-12
 def depth(objective: Differenced, items: Array, points: Array) -> Array:
     """Return how far the loss may yet fall into a corner next to each point, or 0 if it is smooth.
 
-    At a corner, second differences grow as their step shrinks.
+    At a corner, second differences grow as their step shrinks: sixteenfold between the two steps
+    here, of which a fourfold growth is taken as the sign.
     """
     basis, steps = objective.family.basis(points), objective.step * np.array([64, 4])
     jets = (replace(objective, step=step).jet(items, points, basis) for step in steps)
     wide, narrow = (linalg.trace(in_units(jet.hessian, objective.units[items])) for jet in jets)
     sharp = narrow > 4 * abs(wide) + 1e-4 * abs(objective.value(items, points))
     return np.where(sharp, narrow * steps[1] ** 2, 0)
-
-
-def at_corner(objective: Differenced, points: Array) -> Array:
-    """Say which points are at corners, given one for each problem."""
-    return depth(objective, np.arange(len(points)), points) > 0
 
 
 def sharpen(objective: Differenced, item: int, starts: Array) -> Minima:
@@ -47,15 +43,19 @@ def sharpen(objective: Differenced, item: int, starts: Array) -> Minima:
 
 @np.errstate(all="ignore")
 def _simplex_descent(objective: Differenced, item: int, point: Array) -> tuple[Array, bool]:
-    """Descend by Nelder and Mead's method, from turned simplices until three gain nothing."""
+    """Descend by Nelder and Mead's method, until three simplices in a row gain nothing.
+
+    Each is turned at random, and is a hundred times smaller than one that has just failed.
+    """
     from scipy.optimize import minimize
 
     family, items, rng = objective.family, np.array([item]), np.random.default_rng(0)
     point, units, idle = point[None], objective.units[item], 0
     if family.dim > MAX_DIM:
-        raise SymgeoError(
+        raise LimitExceeded(
             f"loss has a corner at its minimum, and over has dimension {family.dim}, past the "
-            f"limit of {MAX_DIM} for that; round the corner, as Huber's loss does"
+            f"limit of {MAX_DIM} for that; round the corner, as Huber's loss does",
+            argument="loss",
         )
 
     def moved(step: Array) -> Array:
@@ -72,10 +72,8 @@ def _simplex_descent(objective: Differenced, item: int, point: Array) -> tuple[A
             method="Nelder-Mead",
             options=options,
         )
-        idle = (
-            idle + 1 if found.fun >= least - 1e-13 * abs(least) or abs(found.x).max() < 1e-12 else 0
-        )
-        point = moved(found.x)
+        futile = found.fun >= least - 1e-13 * abs(least) or abs(found.x).max() < 1e-12
+        point, idle = moved(found.x), idle + 1 if futile else 0
         if idle == 3:
             return point[0], True
     return point[0], False

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Shape, ratio, read_level, stored_in
+from symgeo._core import Array, Real, Shape, ratio, read_level, stored_in
 from symgeo.errors import SymgeoError, require
 from symgeo.regression.estimate import Estimate
-from symgeo.regression.families.family import Family
+from symgeo.regression.families.family import Family, PairLoss
 from symgeo.regression.least_squares import corners
 from symgeo.regression.least_squares.sandwich import hotelling, sandwich
-from symgeo.regression.least_squares.solve import Loss, Solution, objective_of
+from symgeo.regression.least_squares.solve import objective_of
 from symgeo.regression.losses import Differenced, Jet, Objective
 from symgeo.regression.pairs import SMALL, Pairs, squares, write_vectors
 from symgeo.regression.region import Region, unbatched
@@ -21,23 +21,58 @@ from symgeo.regression.region import Region, unbatched
 
 @stored_in("symgeo.regression")
 class Fit(Estimate):
-    """A least-loss map. Each attribute leads with the batch axes of the problems.
+    """The map of least mean loss for each problem, as `regress` returns it.
 
-    Derivatives and the covariance are in the coordinates of `basis`. ``certified`` says whether
-    the minimum is proved to be global, rather than the lowest that a search has found.
+    Each attribute leads with the batch axes of the problems, written ``...`` below. All but the map
+    itself are computed when they are first read. Derivatives and the covariance are in the
+    coordinates of `basis`, and ``dim`` is the dimension of the family of maps.
+
+    Attributes
+    ----------
+    matrix : ndarray of shape (..., rows, columns)
+        The matrix γ, with y ≈ γx.
+    parameters : dict
+        The value of each symbol of a `MapFamily`.
+    certified : bool or ndarray of bool
+        Whether the minimum is proved to be global, and not only the lowest that a search found.
+    loss : float or ndarray
+        The weighted mean of the pairs' losses.
+    residuals : ndarray of shape (..., pairs, rows)
+        The way from each fitted response to the observed one.
+    defect : float or ndarray
+        The norm of the gradient of the loss.
+    hessian, covariance : ndarray of shape (..., dim, dim)
+        The Hessian of the loss, and the sandwich covariance of the estimate.
+    hessian_eigenvalues, standard_errors : ndarray of shape (..., dim)
+        The eigenvalues of that Hessian, and the roots of that covariance's diagonal.
+    basis : ndarray
+        The tangent vectors that define the coordinates.
+
+    Notes
+    -----
+    A fit does not copy data of more than 10⁶ entries. If they are changed, an attribute that still
+    needs them raises `SymgeoError`.
+
+    Examples
+    --------
+    >>> from symgeo.regression import regress
+    >>> fit = regress([[1], [2], [3], [4]], [[2.1], [3.9], [6.2], [7.8]], sg.Euclidean(1, 1))
+    >>> fit.matrix.round(2), fit.standard_errors.round(3), round(fit.loss, 5)
+    (array([[1.99]]), array([0.042]), 0.02425)
     """
 
     def __init__(
         self,
         family: Family,
-        solution: Solution,
+        points: Array,
+        certified: Array,
         batch: Shape,
-        loss: Loss,
+        loss: PairLoss,
         pairs: Pairs,
         moments: list[Array],
     ) -> None:
-        super().__init__(family, solution.points, batch)
-        self.certified, self._loss = unbatched(solution.certified.copy(), batch), loss
+        super().__init__(family, points, batch)
+        self.certified, self._loss = unbatched(certified, batch), loss
         # Copying large data would cost more than the fit, so their moments are watched instead.
         self._kept, self._moments = (pairs.copy(), []) if pairs.small else (pairs, moments)
 
@@ -46,6 +81,7 @@ class Fit(Estimate):
 
     @property
     def _pairs(self) -> Pairs:
+        """The data, unless the caller has written to them since the fit."""
         if self._moments and not all(
             np.array_equal(now, then, equal_nan=True)
             for now, then in zip(self._kept.moments(), self._moments, strict=True)
@@ -60,7 +96,7 @@ class Fit(Estimate):
     def _objective(self) -> Objective:
         return objective_of(self._family, self._pairs, self._loss, self._points)
 
-    def _finite(self, array: Array, name: str) -> Any:
+    def _finite(self, array: Array, name: str) -> Real:
         finite = np.isfinite(array).all(axis=tuple(range(1, array.ndim)))
         require(finite, self._batch, f"the {name} overflows float64; rescale x and y")
         return unbatched(array, self._batch)
@@ -79,40 +115,50 @@ class Fit(Estimate):
     @cached_property
     @np.errstate(all="ignore")
     def residuals(self) -> Array:
-        """y − γx for each pair. Under the geodesic loss on a sphere, the logarithm of y at γx."""
+        """The way from γx to y for each pair, in an array that is shaped like y.
+
+        It is y − γx or, under the geodesic loss on a sphere, the logarithm of y at γx.
+        """
         (found,) = self._pairs.total(
             self._residuals, self._points, join=lambda parts: np.concatenate(parts, axis=1)
         )
         return self._finite(write_vectors(found, self._family.target), "residual")
 
     @cached_property
-    def loss(self) -> Any:
-        """The weighted mean of the pairs' losses, (64) of Butler and Levit."""
+    def loss(self) -> Real:
+        """The weighted mean of the pairs' losses, (64) of Butler and Levit, of shape (...)."""
         objective = objective_of(self._family, self._pairs, self._loss, None)
         return self._finite(objective.value(np.arange(len(self._points)), self._points), "loss")
 
     @cached_property
     @np.errstate(all="ignore")
     def _jet(self) -> Jet:
-        objective, points = self._objective, self._points
+        objective, points, items = self._objective, self._points, np.arange(len(self._points))
         if isinstance(objective, Differenced) and len(points):
             message = "loss has a corner at the minimum, so no derivatives or covariance there"
-            require(~corners.at_corner(objective, points), self._batch, message)
-        return objective.jet(np.arange(len(points)), points, self._family.basis(points))
+            require(~(corners.depth(objective, items, points) > 0), self._batch, message)
+        return objective.jet(items, points, self._family.basis(points))
 
     @property
-    def defect(self) -> Any:
-        """The norm of the gradient of `loss`, which the first-order condition sets to zero."""
+    def defect(self) -> Real:
+        """The norm of the gradient of `loss`, of shape (...).
+
+        The first-order condition sets it to zero, so what is left shows the error of the minimum.
+        """
         return self._finite(np.hypot.reduce(self._jet.gradient, axis=1, initial=0), "gradient")
 
     @property
     def hessian(self) -> Array:
-        """The Hessian (89) of `loss`."""
+        """The Hessian of `loss`, (89) of Butler and Levit, of shape (..., dim, dim).
+
+        For a function as the loss it comes from differences, to about 1e-6 of its size (estimated).
+        Reading it raises `SymgeoError` if that function has a corner at the minimum.
+        """
         return self._finite((self._jet.hessian + self._jet.hessian.mT) / 2, "Hessian")
 
     @property
     def hessian_eigenvalues(self) -> Array:
-        """The eigenvalues of `hessian`, ascending. They are all positive."""
+        """The eigenvalues of `hessian`, of shape (..., dim). They are positive and ascending."""
         return np.linalg.eigvalsh(self.hessian)
 
     @cached_property
@@ -123,15 +169,47 @@ class Fit(Estimate):
 
     @property
     def covariance(self) -> Array:
-        """The sandwich covariance of the estimate. It assumes only that pairs are independent."""
+        """The sandwich covariance of the estimate, of shape (..., dim, dim).
+
+        It is H⁻¹(Σw²ggᵀ/(1 − h))H⁻¹, where H is `hessian`, g is the gradient of a pair's loss, h is
+        the pair's leverage, and the weights sum to one. It assumes only that the pairs are
+        independent. Reading it raises `SymgeoError` if a part of the map rests on one pair alone.
+        """
         return self._finite(self._sandwich[0].copy(), "covariance")
 
     def region(self, level: float = 0.95) -> Region:
-        """Return a confidence region, with Hotelling's radius for the covariance's own error."""
+        """Return a confidence region for the true map.
+
+        It is an ellipsoid of `covariance`. Its radius is from Hotelling's T², which allows for the
+        error of that covariance. The coverage is approximate: with equal weights on SO(3), that of
+        a 95% region is right within sampling error from ten pairs up.
+
+        Parameters
+        ----------
+        level : float, default 0.95
+            The probability that the region covers the true map, from 1e-6 to 1 − 1e-9.
+
+        Returns
+        -------
+        Region
+            One ellipsoid for each problem.
+
+        Raises
+        ------
+        SymgeoError
+            If too few pairs have weight, or the loss has a corner at the minimum.
+
+        Examples
+        --------
+        >>> from symgeo.regression import regress
+        >>> fit = regress([[1], [2], [3], [4]], [[2.1], [3.9], [6.2], [7.8]], sg.Euclidean(1, 1))
+        >>> fit.region(0.9).contains([[[2]], [[3]]])
+        array([ True, False])
+        """
         level, dim, (covariance, freedom) = read_level(level), self._family.dim, self._sandwich
         enough = (np.count_nonzero(self._kept.w, axis=1) > dim) & (freedom > dim - 0.5)
         message = f"x has too few pairs, or too few with weight, for a region in {dim} dimensions"
-        require(enough, self._batch, message)
+        require(enough, self._batch, message, argument="x")
         covariance = self.covariance.reshape(covariance.shape)
         radius = hotelling(level, dim, freedom)
         return Region(self._family, self._points, covariance, radius, level, self._batch)

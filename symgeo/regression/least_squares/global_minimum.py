@@ -43,6 +43,7 @@ class _Problems:
         return self.family.separation(a, b, self.units[problem])
 
     def descend(self, problem: Array, starts: Array, votes: Array | int = 1) -> Minima:
+        """Descend by Newton's method. The ends are also added to ``ends``."""
         objective, items = self.objective, self.items[problem]
         points, (value, _, hessian, *_), converged, uncertainty = objective.descend(items, starts)
         error = 2e-14 * newton.magnitude(value, hessian)
@@ -54,6 +55,7 @@ class _Problems:
         return self.ends[-1]
 
     def _starts(self, problem: int, best: Array, count: int, rng: np.random.Generator) -> Array:
+        """Return ``count`` starts of each kind: random, screened, and about the best so far."""
         family, units, size = self.family, self.units[problem], SCREENED * count
         anchor = self.firsts[problem, -1]
         centres, steps = (np.broadcast_to(x, (size, *x.shape)) for x in (anchor, units))
@@ -62,10 +64,11 @@ class _Problems:
         steps = rng.standard_normal((count // 2, family.dim)) / family.dim**0.5
         steps *= units * np.geomspace(0.01, 1, count // 2)[:, None]
         basis = family.basis(best).repeat(count, axis=0)
-        shaken = family.move(best.repeat(count, axis=0), basis, np.concatenate([steps, -steps]))
-        return np.concatenate([pool[:count], pool[count + values.argsort()[:count]], shaken])
+        perturbed = family.move(best.repeat(count, axis=0), basis, np.concatenate([steps, -steps]))
+        return np.concatenate([pool[:count], pool[count + values.argsort()[:count]], perturbed])
 
     def round(self, turn: Round) -> Minima:
+        """Run one round of `multistart`. Starts about the best end are not independent."""
         if turn.best is None:
             problem = turn.problems.repeat(self.firsts.shape[1])
             return self.descend(problem, np.concatenate(self.firsts))
@@ -97,7 +100,7 @@ class _Problems:
             return multistart(self.round, self.separation, ROUNDS, count)
         thinned = replace(objective, pairs=objective.pairs.thinned(sample, rng))
         trial = _Problems(thinned, self.items, self.firsts)
-        rough = multistart(trial.round, None, ROUNDS, count)
+        sampled = multistart(trial.round, None, ROUNDS, count)
         ends = Minima.joined(*trial.ends)
         leaders = [trial.leaders(ends, i) for i in range(count)]
         starts = [np.vstack([x[:RIVALS], own]) for x, own in zip(leaders, self.firsts, strict=True)]
@@ -105,39 +108,41 @@ class _Problems:
         best = least(found, self.separation, count)
         # The map that is best on all pairs must be near one that the sample ranks first.
         heads = found.problem.searchsorted(np.arange(count))
-        sure = rough.outcome == Outcome.FOUND
+        sure = sampled.outcome == Outcome.FOUND
         sure &= level(found.value[heads], best.value, found.error[heads])
-        sure &= self.separation(np.arange(count), found.points[heads], rough.points) < DRIFT
+        sure &= self.separation(np.arange(count), found.points[heads], sampled.points) < DRIFT
         for i, points in enumerate(leaders):
             sure[i] &= len(points) <= RIVALS or trial.outranks(i, points[0], points[-1])
         if not len(again := np.flatnonzero(~sure)):
             return best
         firsts = np.concatenate([best.points[again, None], self.firsts[again]], axis=1)
         more = _Problems(objective, self.items[again], firsts).solve(8 * sample, rng)
-        for whole, part in zip(best[:3], more[:3], strict=True):
-            whole[again] = part
-        kept = best.lowest.take(sure[best.lowest.problem])
-        renumbered = more.lowest._replace(problem=again[more.lowest.problem])
-        return best._replace(lowest=kept.joined(renumbered))
+        return _revised(best, again, more)
 
     def sharpened(self, best: Best) -> Best:
         """Go into the corners next to the lowest ends, and rank those again."""
-        objective, lowest = self.objective, best.lowest
-        if not isinstance(objective, Differenced):
+        if not isinstance(objective := self.objective, Differenced):
             return best
         for i in np.flatnonzero(corners.depth(objective, self.items, best.points)).tolist():
             if best.outcome[i] == Outcome.UNKNOWN:
                 continue
-            leaders = self.leaders(lowest, i)
+            leaders = self.leaders(best.lowest, i)
             found = corners.sharpen(objective, self.items[i], leaders)
             own = least(found, _Problems(objective, self.items[[i]], self.firsts[[i]]).separation)
             # There may be more basins, unless these were all the sides of one.
-            crowded = len(own.lowest.value) < len(leaders) > RIVALS
-            best.points[i] = own.points[0]
-            best.outcome[i] = Outcome.UNKNOWN if crowded else own.outcome[0]
-            renumbered = own.lowest._replace(problem=own.lowest.problem + i)
-            lowest = lowest.take(lowest.problem != i).joined(renumbered)
-        return best._replace(lowest=lowest)
+            if len(own.lowest.value) < len(leaders) > RIVALS:
+                own.outcome[0] = Outcome.UNKNOWN
+            best = _revised(best, np.array([i]), own)
+        return best
+
+
+def _revised(best: Best, problems: Array, better: Best) -> Best:
+    """Put in the results of a further search of some problems, which it numbered from 0."""
+    for whole, part in zip(best[:3], better[:3], strict=True):
+        whole[problems] = part
+    kept = best.lowest.take(~np.isin(best.lowest.problem, problems))
+    renumbered = better.lowest._replace(problem=problems[better.lowest.problem])
+    return best._replace(lowest=kept.joined(renumbered))
 
 
 @np.errstate(all="ignore")
@@ -145,7 +150,7 @@ def least_minimum(objective: Objective, items: Array, firsts: Array) -> Best:
     """Return the least minimum of each listed problem. The draws are the same on every call.
 
     ``firsts`` lists, for each problem, points to try before any other. Where the family has no
-    uniform law, random maps are scattered about the last of them.
+    uniform distribution, random maps are scattered about the last of them.
     """
     problems, sample = _Problems(objective, items, firsts), max(SAMPLE, 32 * objective.family.dim)
     return problems.sharpened(problems.solve(sample, np.random.default_rng(0)))

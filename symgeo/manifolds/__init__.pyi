@@ -12,8 +12,8 @@ from .algorithms.integration.exact_means import mean_point as mean_point
 from .algorithms.integration.forms import total_degree as total_degree
 from .algorithms.integration.landscape import Landscape as Landscape
 from .algorithms.integration.regularity import find_nonpositive as find_nonpositive
+from .algorithms.integration.regularity import require_smooth as require_smooth
 from .algorithms.integration.sampling import uniform_points as uniform_points
-from .algorithms.integration.seams import require_smooth as require_smooth
 from .algorithms.integration.weight import ExponentialSum as ExponentialSum
 from .algorithms.moving_frames.motion import EIGHTH_ORDER as EIGHTH_ORDER
 from .algorithms.moving_frames.motion import Motion as Motion

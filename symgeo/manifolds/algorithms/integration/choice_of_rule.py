@@ -10,7 +10,7 @@ from symgeo._core import Array, precision, to_float64
 from symgeo.errors import LimitExceeded
 from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.algorithms.integration.product import ProductRule
-from symgeo.manifolds.algorithms.integration.sampling import Integrand, Mean, sampled_mean
+from symgeo.manifolds.algorithms.integration.sampling import Integrand, WeightedMeans, sampled_mean
 from symgeo.manifolds.algorithms.integration.tempering import tempered_mean
 from symgeo.manifolds.model import ArrayGeometry
 
@@ -30,13 +30,13 @@ def integrand_noise(dps: int | None) -> float:
 
 
 def weighted_means(
-    scene: Landscape,
+    landscape: Landscape,
     function: Integrand,
     budget: int,
     block: int,
     dps: int | None = None,
     tolerance: float | None = None,
-) -> Mean:
+) -> WeightedMeans:
     """Return weighted means of functions, from about ``budget`` values taken ``block`` at a time.
 
     The functions must be built from the manifold's geometry and the landscape's expressions, and
@@ -44,11 +44,11 @@ def weighted_means(
     budget does not allow that, random points are used. A relative ``tolerance`` is for costly
     functions: the rules start from the fewest points, stop earlier, and are never replaced.
     """
-    M, best = scene.manifold, None
-    inexactness = scene.written.rounding(1 if M.chart else M.backend.model().size)
+    M, best = landscape.manifold, None
+    inexactness = landscape.written.rounding(1 if M.chart else M.backend.model().size)
     if inexactness > MAX_ROUNDING:
         raise LimitExceeded("the map or the prior is so steep that float64 cannot place its peaks")
-    meshed = scene.mesh(dps)
+    meshed = landscape.mesh(dps)
     whole = bool(meshed and meshed[1].whole)
     if meshed:
         noise = integrand_noise(dps)
@@ -58,38 +58,36 @@ def weighted_means(
         least = budget // 300 if whole and not tolerance else 0
         best = ProductRule(*meshed, function, block).mean(allowed, noise, tolerance or 0, least)
     if best:
-        settled = (
-            best.error <= SETTLED[not whole] * to_float64(abs(best.value)).max(initial=0)
-        ).all()
+        size = to_float64(abs(best.value)).max(initial=0)
+        settled = (best.error <= SETTLED[not whole] * size).all()
         if best.converged or ((tolerance or settled) and not dps):
             return best
     if dps or tolerance:
         precise = f" for dps={dps}" if dps else ""
-        raise LimitExceeded(
-            f"the integral over {M!r} is past the limit of {budget} points{precise}"
-        )
-    if whole or scene.diffuse:
-        log_scale = meshed[1].log_scale if meshed and whole else scene.log_scale
-        sampled = sampled_mean(M, scene.cover(), function, log_scale, budget // 4, block)
-    elif best and scene.peaks is None:
+        reason = f"the integral over {M!r} is past the limit of {budget} points{precise}"
+        raise LimitExceeded(reason, argument="dps" if dps else None)
+    if whole or landscape.diffuse:
+        log_scale = meshed[1].log_scale if meshed and whole else landscape.log_scale
+        sampled = sampled_mean(M, landscape.cover, function, log_scale, budget // 4, block)
+    elif best and landscape.peaks is None:
         return best
     else:
-        sampled = tempered_mean(M, scene.temperings, function, budget, block)
+        sampled = tempered_mean(M, landscape.temperings, function, budget, block)
     return best if best and (best.error <= sampled.error).all() else sampled
 
 
-def log_mean_density(scene: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> float:
+def log_mean_density(landscape: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> float:
     """Return the logarithm of the uniform mean of a landscape's density."""
-    M = scene.manifold
+    M = landscape.manifold
 
-    def log_mass(scene: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> float:
+    def log_mass(landscape: Landscape, log_weight: Callable[[ArrayGeometry], Array]) -> float:
         def weight_alone(geometry: ArrayGeometry) -> tuple[Array, Array, Array]:
             none = np.zeros((0, len(geometry.point)))
             return log_weight(geometry), none, none
 
-        return weighted_means(
-            scene, weight_alone, INTEGRATION_BUDGET // (1 + M.backend.space.entries // 30), 4096
-        ).log_mass
+        budget = INTEGRATION_BUDGET // (1 + M.backend.space.entries // 30)
+        return weighted_means(landscape, weight_alone, budget, 4096).log_mass
 
-    flat = bool(M.chart) and log_mass(Landscape.of(M), lambda at: np.zeros(len(at.point)))
-    return log_mass(scene, log_weight) - flat
+    # On an orbit the volume is 1. On a chart it is integrated too.
+    volume = bool(M.chart) and log_mass(Landscape.of(M, None), lambda at: np.zeros(len(at.point)))
+    return log_mass(landscape, log_weight) - volume

@@ -12,7 +12,7 @@ import scipy
 import sympy
 
 from symgeo._core import Array, Context, precision
-from symgeo._solvers import Cells, quadrature
+from symgeo._solvers import Cells, gauss_jacobi, trapezoid
 from symgeo.formula import Enclosure, Interval
 from symgeo.manifolds.algorithms.integration.forms import Form
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
@@ -27,7 +27,7 @@ POLE_WIDTH = 2.0**-14
 """Nearer than this to a pole, the derivatives of such as √(1 − z²) would lose too many digits."""
 
 
-class Axis(NamedTuple):
+class CubeAxis(NamedTuple):
     """A coordinate t in [0, 1]. ``powers`` (a, b) give it the density ∝ sinᵃθ·cosᵇθ, θ = πt/2."""
 
     periodic: bool = False
@@ -35,7 +35,7 @@ class Axis(NamedTuple):
 
     @property
     def _beta(self) -> tuple[float, float]:
-        """The parameters of the beta law of sin²θ."""
+        """The parameters of the beta distribution of sin²θ."""
         assert self.powers
         return (self.powers[0] + 1) / 2, (self.powers[1] + 1) / 2
 
@@ -53,35 +53,28 @@ class Axis(NamedTuple):
 
     def quantile(self, levels: Array) -> Array:
         """Return the coordinates below which these probabilities lie."""
-        return (
-            _from_square(scipy.special.betaincinv(*self._beta, levels)) if self.powers else levels
-        )
+        if not self.powers:
+            return levels
+        return _from_square(scipy.special.betaincinv(*self._beta, levels))
 
     def whole_rule(self, count: int, ctx: Context) -> tuple[Array, Array]:
         """Return the best nodes and weights for means over a cube that is not cut into cells."""
         if not self.powers:
-            return (
-                quadrature.trapezoid(count, ctx)
-                if self.periodic
-                else quadrature.gauss_jacobi(count, ctx=ctx)
-            )
-        squares, weights = quadrature.gauss_jacobi(count, self._beta[0] - 1, self._beta[1] - 1, ctx)
+            return trapezoid(count, ctx) if self.periodic else gauss_jacobi(count, ctx=ctx)
+        squares, weights = gauss_jacobi(count, self._beta[0] - 1, self._beta[1] - 1, ctx)
         return _from_square(squares), weights
 
 
 def _from_square(square: Array) -> Array:
     """Return t, given sin²(πt/2)."""
-    return (
-        precision.atan2(precision.sqrt(square), precision.sqrt(1 - square))
-        * 2
-        / precision.pi(square)
-    )
+    angle = precision.atan2(precision.sqrt(square), precision.sqrt(1 - square))
+    return angle * 2 / precision.pi(square)
 
 
 class Cube:
     """The unit cube, with a symbol for each axis."""
 
-    def __init__(self, axes: Sequence[Axis], ctx: Context = None) -> None:
+    def __init__(self, axes: Sequence[CubeAxis], ctx: Context = None) -> None:
         self.axes, self.ctx = tuple(axes), ctx
         self.variables = tuple(sympy.Dummy(real=True) for _ in self.axes)
         self.root = Cells.of(np.zeros((len(axes), 1)), np.ones((len(axes), 1)))
@@ -91,7 +84,7 @@ class Cube:
     @staticmethod
     def plain(dimension: int) -> Cube:
         """Return the cube with even density and no periodic axis."""
-        return Cube([Axis()] * dimension)
+        return Cube([CubeAxis()] * dimension)
 
     def at_pole(self, cells: Cells) -> Array:
         """Say which cells are thin and touch a face, where smooth functions may look singular."""
@@ -104,7 +97,7 @@ class Cube:
 
     @np.errstate(all="ignore")
     def enclose(self, cells: Cells) -> tuple[Interval, Array]:
-        """Bound the log volume element over cells, and give the geometry's `Jet.degree`."""
+        """Bound the log volume element over cells, and give the geometry's `CellBounds.degree`."""
         logs, degree = Interval(np.zeros(cells.size)), 0 * cells.low
         for i, axis in enumerate(self.axes):
             if axis.powers:
@@ -137,7 +130,8 @@ class ChartCover(Cover):
 
     def __init__(self, M: Submanifold, chart: EmbeddedChart, dps: int | None) -> None:
         self.manifold, self.model, self.chart = M, M.backend.model(dps), chart.sampled.chart
-        super().__init__([Axis(bool(x)) for x in self.chart.periodic[:, 0]], precision.context(dps))
+        axes = [CubeAxis(bool(x)) for x in self.chart.periodic[:, 0]]
+        super().__init__(axes, precision.context(dps))
 
     def substitution(self, forms: Mapping[sympy.Symbol, Form]) -> Substitution:
         limits = zip(self.chart.limits, self.variables, strict=True)
@@ -172,9 +166,8 @@ class GroupCover(Cover):
     def __init__(
         self, M: Submanifold, group: GroupAction, turns: list[Turn], dps: int | None
     ) -> None:
-        self.group = group
-        super().__init__([Axis(not x.powers, x.powers) for x in turns], precision.context(dps))
-        self.manifold, self.turns, self.model = M, turns, M.backend.model(dps)
+        super().__init__([CubeAxis(not x.powers, x.powers) for x in turns], precision.context(dps))
+        self.manifold, self.group, self.turns, self.model = M, group, turns, M.backend.model(dps)
         for i, turn in enumerate(turns):
             spectrum = np.linalg.eigvalsh(precision.read(turn.generator, "a turn") * 1j)
             fastest = abs(spectrum).max() * (2 if M.backend.space.symmetry else 1)
@@ -183,9 +176,7 @@ class GroupCover(Cover):
     def substitution(self, forms: Mapping[sympy.Symbol, Form]) -> Substitution:
         M = self.manifold
         x = [sympy.Rational(entry) for entry in M.backend.space.to_reals(self.model.coarse.base)[0]]
-        for turn, axis, t in reversed(
-            list(zip(self.turns, self.axes, self.variables, strict=True))
-        ):
+        for turn, axis, t in [*zip(self.turns, self.axes, self.variables, strict=True)][::-1]:
             # exp(θξ) = Σ cos(ωθ)·Re P + sin(ωθ)·Im P, over the spectral projectors P of iξ.
             matrix = self.group.real_matrix(precision.read(turn.generator, "a turn"), turn.right)
             spectrum, vectors = np.linalg.eigh(matrix * (-1j if turn.right else 1j))
@@ -202,9 +193,7 @@ class GroupCover(Cover):
         return {symbol: form.written(x) for symbol, form in forms.items()}
 
     def at(self, t: Array, owner: Array) -> tuple[ArrayGeometry, Array]:
-        angles = np.reshape(
-            [axis.angle(row) for axis, row in zip(self.axes, t, strict=True)], t.shape
-        )
-        points = self.group.sweep(self.turns, angles)
+        angles = [axis.angle(row) for axis, row in zip(self.axes, t, strict=True)]
+        points = self.group.sweep(self.turns, np.reshape(angles, t.shape))
         points = points if self.ctx else points.astype(self.model.base.dtype)
         return self.model.at(points), np.zeros(len(owner))

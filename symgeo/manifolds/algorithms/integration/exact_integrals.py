@@ -16,6 +16,7 @@ from symgeo._core import Array
 from symgeo.formula import Functions, RationalFunctions
 
 MAX_POWER = 200
+"""The highest degree that is reduced. The recursion is as deep as that."""
 
 
 class NoClosedForm(Exception):
@@ -108,7 +109,7 @@ class _Interval:
 
 
 def _simple(a: sympy.Expr, b: sympy.Expr, odd: bool) -> sympy.Expr:
-    """Return the mean of 1/(a + bt) under the arcsine law, or b times its plain integral."""
+    """Return the mean of 1/(a + bt) for an arcsine variable, or b times its plain integral."""
     if not odd:
         sign = -1 if a.could_extract_minus_sign() else 1
         return sympy.log((sign * (a + b)) / (sign * (a - b)))

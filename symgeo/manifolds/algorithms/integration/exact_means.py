@@ -13,8 +13,8 @@ from typing import Any, cast
 import numpy as np
 import sympy
 
-from symgeo._core import EPSILON
-from symgeo.errors import SymgeoError
+from symgeo._core import EPSILON, Array
+from symgeo.errors import NotConverged, SymgeoError
 from symgeo.formula import Functions, Number, Ratio
 from symgeo.manifolds.algorithms.integration.choice_of_rule import weighted_means
 from symgeo.manifolds.algorithms.integration.exact_integrals import NoClosedForm, Pole, separable
@@ -22,6 +22,7 @@ from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, converted, partials
 from symgeo.manifolds.exact_calculus import calculus, minimal_polynomial
 from symgeo.manifolds.interface import Calculus, Chart, GroupAction, Submanifold
+from symgeo.manifolds.model import ArrayGeometry
 from symgeo.manifolds.real_coordinates import of_packed
 
 
@@ -60,15 +61,15 @@ def mean_point(M: Submanifold) -> list[sympy.Expr]:
     except (NoClosedForm, SymgeoError):
         size = M.backend.model().size
 
-    def spelling(geometry: Any) -> tuple[Any, Any, Any]:
+    def coordinates(geometry: ArrayGeometry) -> tuple[Array, Array, Array]:
         x = space.to_reals(geometry.point).T
         return 0 * x[0], x, np.full(x.shape, 64 * EPSILON * size)
 
-    found = weighted_means(
-        Landscape.of(M, None, tuple(M.backend.real_coordinates)), spelling, 10**6, 4096
-    )
+    landscape = Landscape.of(M, None, tuple(M.backend.real_coordinates))
+    found = weighted_means(landscape, coordinates, 10**6, 4096)
     if not found.converged:
-        raise SymgeoError(f"the mean point of {M!r} could not be found; write the prior with Prior")
+        reason = f"the mean point of {M!r} could not be found; write the prior with Prior"
+        raise NotConverged(reason, argument="prior")
     return [sympy.Float(x if abs(x) > e else 0, 15) for x, e in zip(*found[:2], strict=True)]
 
 
@@ -107,9 +108,8 @@ def _over_group(M: Submanifold, group: GroupAction, field: Functions, value: Rat
     images = list(field.ring.gens())
     for i, x in zip(columns, base, strict=True):
         images[i] = x.top
-    return field.to_sympy(
-        Ratio(field, invariant.compose(*images), field.one) / Ratio(field, value.bottom, field.one)
-    )
+    top = Ratio(field, invariant.compose(*images), field.one)
+    return field.to_sympy(top / Ratio(field, value.bottom, field.one))
 
 
 def _over_sphere(M: Submanifold, field: Functions, value: Ratio, radius: sympy.Expr) -> sympy.Expr:
@@ -161,7 +161,7 @@ def _over_box(chart: Chart, field: Functions, value: Ratio) -> sympy.Expr:
     scale = 1 / sympy.Mul(*(f**m for f, m in below if not f.has(*chart.symbols)))
     moving = {atom for atom in field.atoms if atom.has(*chart.symbols)}
     used = set(field.atoms_of(Ratio(field, top, field.one))) & moving
-    axes = [_Axis(limit, used, below, chart.symbols) for limit in chart.limits]
+    axes = [_Height(limit, used, below, chart.symbols) for limit in chart.limits]
     if used - {atom for axis in axes for atom in (axis.height, axis.width)}:
         raise NoClosedForm
     terms: dict[Any, Any] = defaultdict(int)
@@ -171,13 +171,12 @@ def _over_box(chart: Chart, field: Functions, value: Ratio) -> sympy.Expr:
         c = field.to_sympy(c) * sympy.Mul(*(a**n for a, n in powers.items() if a not in moving))
         for axis, (_, width) in zip(axes, pairs, strict=True):
             c *= axis.weight(width)
-        terms[tuple((p, w - a.is_angle) for a, (p, w) in zip(axes, pairs, strict=True))] += (
-            c * scale
-        )
+        key = tuple((p, w - a.is_angle) for a, (p, w) in zip(axes, pairs, strict=True))
+        terms[key] += c * scale
     return separable(terms, [axis.poles for axis in axes])
 
 
-class _Axis:
+class _Height:
     """One coordinate, seen as a height t in (−1, 1): itself, or its sine or cosine.
 
     The width is the other of those two, ±√(1 − t²).

@@ -7,17 +7,18 @@ from collections.abc import Callable
 import numpy as np
 import sympy
 
-from symgeo._core import Array, linalg, precision
-from symgeo._solvers import Minima, Outcome, Round, multistart
+from symgeo._core import Array, linalg, ratio
+from symgeo._solvers import Minima, Outcome, Round, Slope, gradient_descent, multistart
 from symgeo.errors import NotConverged
 from symgeo.manifolds.algorithms.integration.forms import Form
 from symgeo.manifolds.algorithms.integration.sampling import uniform_points
 from symgeo.manifolds.interface import Submanifold
 
-Function = Callable[[Array, int], list[Array]]
+Differentiable = Callable[[Array, int], list[Array]]
 """Functions of a manifold's variables and their gradients, called as a `Compiled` is."""
 
 ROUNDS = (12, 12, 24, 48)
+MAX_STEPS = 400
 AGREEMENT = 1e-3
 """Descents agree if their values do to this part of the function's spread."""
 
@@ -49,7 +50,7 @@ def form_range(M: Submanifold, form: Form, search: bool) -> tuple[sympy.Expr, sy
     return sympy.Rational(low), sympy.Rational(high)
 
 
-def searched_range(M: Submanifold, function: Function) -> Array:
+def searched_range(M: Submanifold, function: Differentiable) -> Array:
     """Return the least and greatest values that searches find, moved apart by their error."""
     low = least_value(M, function)
     high = -least_value(M, lambda values, order: [-x for x in function(values, order)])
@@ -57,7 +58,7 @@ def searched_range(M: Submanifold, function: Function) -> Array:
 
 
 def least_value(
-    M: Submanifold, function: Function, probes: Array | None = None, floor: float = -np.inf
+    M: Submanifold, function: Differentiable, probes: Array | None = None, floor: float = -np.inf
 ) -> float:
     """Return a function's least value by descents from random points and the lowest probes.
 
@@ -67,38 +68,29 @@ def least_value(
 
     def measured(points: Array) -> tuple[Array, Array]:
         value, slope = M.backend.frame(model.at(points)).gradient(function)
-        return np.nan_to_num(value, nan=-np.inf), space.from_reals(np.nan_to_num(slope).T)
+        if not value.min() > floor:
+            raise _Reached(value.min())
+        return np.nan_to_num(value), space.from_reals(np.nan_to_num(slope).T)
 
     def descend(turn: Round) -> Minima:
         points = uniform_points(M, min(1024, 64 + 200_000 // space.entries), turn.rng)
         points = points if probes is None or turn.number else np.concatenate([probes, points])
         values, slopes = measured(points)
-        chosen, ladder = values.argsort()[: turn.size], 2.0 ** np.arange(2, -5, -1)
+        chosen, longest = values.argsort()[: turn.size], model.reach / 2
         spread = np.ptp(values.clip(-1e300, 1e300)) + 1e-10 * abs(values.max())
-        points, slopes, values = points[chosen], slopes[chosen], values[chosen]
-        lengths, items = np.full(len(chosen), model.reach / 2), np.arange(len(chosen))
-        for _ in range(200):
-            if not values.min() > floor:
-                raise _Reached(values.min())
-            # Each point tries a ladder of steps down its gradient, and takes the best gain.
-            steps = np.minimum(lengths[:, None] * ladder, model.reach / 2)
-            unit = linalg.times(precision.ratio(1, space.norm(slopes)), slopes)
-            targets = points[:, None] - linalg.times(steps, unit[:, None])
-            trials = model.toward(points.repeat(len(ladder), 0), np.concatenate(targets))
-            lower, gradients = measured(trials)
-            best = items * len(ladder) + lower.reshape(len(items), -1).argmin(axis=1)
-            gain = values - lower[best]
-            moved, taken = gain > 0, best[gain > 0]
-            points[moved], slopes[moved], values[moved] = (
-                trials[taken],
-                gradients[taken],
-                lower[taken],
-            )
-            lengths = np.where(moved, steps.ravel()[best], lengths * ladder[-1] / 4)
-            small = moved & (gain <= 1e-6 * np.minimum(spread, values - floor))
-            if (small | (lengths < 1e-9 * model.reach)).all():
-                break
-        return Minima.of(0, points, values, AGREEMENT * spread)
+
+        def slope(points: Array, scale: Array) -> Slope:
+            value, gradient = measured(points)
+            size = space.norm(gradient)
+            level = size * longest <= AGREEMENT / 10 * np.minimum(spread, value - floor)
+            rate = ratio(longest, scale * size)
+            return Slope(linalg.times(-scale, gradient), level, value, 0, 1e-9 * longest, rate)
+
+        scales = ratio(longest, space.norm(slopes[chosen]))  # The first step is the longest.
+        ends = gradient_descent(
+            slope, points[chosen], MAX_STEPS, lambda p, step: model.toward(p, p + step), [scales]
+        )
+        return Minima.of(0, ends.points, measured(ends.points)[0], AGREEMENT * spread)
 
     try:
         found = multistart(descend, None, ROUNDS)

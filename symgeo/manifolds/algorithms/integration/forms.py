@@ -21,7 +21,8 @@ from symgeo.manifolds.interface import Submanifold
 Polynomial = dict[tuple[int, ...], float]
 """Coefficients, by the places of the real entries that a monomial multiplies."""
 
-MAX_ENTRIES = 10**8
+MAX_FORM_ENTRIES = 10**8
+"""The limit on the entries of all quadratic forms together: 800 MB."""
 NEGLIGIBLE = 64 * EPSILON
 """A coefficient this small, beside a largest of one, is rounding."""
 
@@ -34,12 +35,8 @@ class Form(NamedTuple):
 
     def __call__(self, x: Array) -> Array:
         """Return the values at rows of real entries."""
-        value = x @ self.linear
-        return (
-            value
-            if self.quadratic is None
-            else value + np.einsum("ni,ni->n", x @ self.quadratic, x)
-        )
+        square = 0 if self.quadratic is None else np.einsum("ni,ni->n", x @ self.quadratic, x)
+        return x @ self.linear + square
 
     def gradient(self, x: Array) -> Array:
         """Return the ambient gradients at rows of real entries."""
@@ -58,9 +55,8 @@ class Form(NamedTuple):
         """Return the form of some expressions, without the terms that are rounding."""
 
         def combined(row: Array) -> sympy.Expr:
-            return sympy.Add(
-                *(sympy.Rational(row[i]) * x[i] for i in np.flatnonzero(abs(row) > NEGLIGIBLE))
-            )
+            kept = np.flatnonzero(abs(row) > NEGLIGIBLE)
+            return sympy.Add(*(sympy.Rational(row[i]) * x[i] for i in kept))
 
         rows = [] if self.quadratic is None else enumerate(self.quadratic)
         return sympy.Add(combined(self.linear), *(x[i] * combined(row) for i, row in rows))
@@ -136,7 +132,7 @@ class Reduction:
         symbol, scale = sympy.Dummy(real=True), abs(terms[largest])
         self._terms[symbol] = {key: c / scale for key, c in terms.items()}
         self.forms[symbol] = self._form(self._terms[symbol])
-        if sum(x.quadratic is not None for x in self.forms.values()) * self.size**2 > MAX_ENTRIES:
+        if sum(np.size(x.quadratic) for x in self.forms.values()) > MAX_FORM_ENTRIES:
             raise LimitExceeded("the map or the prior holds too many quadratic forms of this size")
         return Held(sympy.Rational(scale) * symbol + constant)
 

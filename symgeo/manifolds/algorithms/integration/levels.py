@@ -15,9 +15,9 @@ import numpy as np
 import sympy
 
 from symgeo._core import Array, chunks
-from symgeo._solvers import Cells
+from symgeo._solvers import Cells, bisect
 from symgeo.formula import Interval
-from symgeo.manifolds.algorithms.integration.cubes import Axis, Cover, Substitution
+from symgeo.manifolds.algorithms.integration.cubes import Cover, CubeAxis, Substitution
 from symgeo.manifolds.algorithms.integration.forms import Form
 from symgeo.manifolds.algorithms.integration.polar import UnitSphere, eigenspaces
 from symgeo.manifolds.model import ArrayGeometry
@@ -38,7 +38,7 @@ class LevelCover(Cover):
     """
 
     def __init__(self, sphere: UnitSphere, matrix: Array) -> None:
-        super().__init__([Axis()])
+        super().__init__([CubeAxis()])
         self.sphere, (self.values, spaces) = sphere, eigenspaces(matrix)
         self.vectors = np.array([space[0] for space in spaces])
         self.halves = np.array([len(space) / 2 for space in spaces])
@@ -63,11 +63,11 @@ class LevelCover(Cover):
     def at_pole(self, cells: Cells) -> Array:
         return np.zeros(cells.size, dtype=bool)
 
-    def _law(self, t: Array, owner: Array) -> tuple[Array, Array]:
-        return level_law(self.values - self.values[owner, None] - t[0, :, None], self.halves)
+    def _density(self, t: Array, owner: Array) -> tuple[Array, Array]:
+        return level_density(self.values - self.values[owner, None] - t[0, :, None], self.halves)
 
     def at(self, t: Array, owner: Array) -> tuple[ArrayGeometry, Array]:
-        log_density, squares = self._law(t, owner)
+        log_density, squares = self._density(t, owner)
         return self.sphere.at(np.sqrt(squares) @ self.vectors), log_density
 
     def enclose(self, cells: Cells) -> tuple[Interval, Array]:
@@ -75,23 +75,23 @@ class LevelCover(Cover):
         below, above = self.values[[0, -1], None] - self.values[cells.owner]
         distance = np.minimum(cells.centre - below, above - cells.centre)
         degree = self.sphere.size / 2 * cells.width / distance
-        central = self._law(cells.centre, cells.owner)[0]
+        central = self._density(cells.centre, cells.owner)[0]
         return Interval(central - degree[0], central + degree[0]), degree
 
 
-def level_law(gaps: Array, halves: Array) -> tuple[Array, Array]:
+def level_density(gaps: Array, halves: Array) -> tuple[Array, Array]:
     """Return the log density of q = Σ aᵢ·rᵢ at levels t, and the mean of each rᵢ on each level.
 
     The rᵢ are Dirichlet with the parameters bᵢ in ``halves``, and a row of ``gaps`` holds the
     dᵢ = aᵢ − t. By Laplace inversion the density is (Σb − 1)/(2πi)·∫ ∏(1 − s·dᵢ)^(−bᵢ) ds, along
     a vertical line. The mean of rᵢ has one more factor bᵢ/(1 − s·dᵢ). The line goes through the
-    saddle point, so that tails keep their relative accuracy.
+    saddle point, so that tails keep their relative accuracy. Any line near it does as well.
     """
-    low, high = 1 / gaps[:, :1], 1 / gaps[:, -1:]
-    for _ in range(40):
-        saddle = (low + high) / 2
-        rising = (gaps / (1 - saddle * gaps)) @ halves[:, None] > 0
-        low, high = np.where(rising, low, saddle), np.where(rising, saddle, high)
+
+    def falling(s: Array) -> Array:
+        return (gaps / (1 - s * gaps)) @ halves[:, None] <= 0
+
+    saddle = bisect(falling, 1 / gaps[:, :1], 1 / gaps[:, -1:], 24)
     bases = 1 - saddle * gaps
     # With s = saddle + i·sinh(v)/width, every singularity has Im v = ±π/2.
     width = np.sqrt(2 * (gaps / bases) ** 2 @ halves)

@@ -17,13 +17,15 @@ from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.weight import ExponentialSum
 
 MAGNIFYING = sympy.exp, sympy.cosh, sympy.sinh, sympy.tanh, sympy.erf, sympy.sin, sympy.cos
+"""The functions that turn an absolute error of their argument into a relative one."""
 MAX_DEGREE = 60
-"""The detail, as `Jet.degree`, that a cell may hold along an axis."""
+"""The detail, as `CellBounds.degree`, that a cell may hold along an axis."""
 MAX_EXAMINED = 30_000, 30_000, 30_000, 12_000, 2_500
 """By the number of axes. Past that, the rules on so many cells would be too costly too."""
 MAX_BROKEN = 600
 """Cells that may hold a kink are halved, so that less rests on them, while there are this few."""
 LEAST_WIDTH = 2.0**-45
+"""A cell about a kink is halved down to this, which is some hundred roundings of a coordinate."""
 NEGLIGIBLE_LOG = 70
 """A cell is left out if its weight is e⁷⁰ below another's: rounding, for values up to 1e14 more."""
 
@@ -55,16 +57,14 @@ class Expressions:
             return largest * size ** (degree if (degree := total_degree(term)) <= 2 else 0)
 
         parts = sympy.Tuple(*self.parts)
-        arguments = [x.args[0] for x in parts.atoms(*MAGNIFYING)] + [
-            x.exp for x in parts.atoms(sympy.Pow)
-        ]
+        arguments = [x.args[0] for x in parts.atoms(*MAGNIFYING)]
+        arguments += [x.exp for x in parts.atoms(sympy.Pow)]
         arguments += self.weight.exponents if self.weight else ()
         terms = (term for x in arguments for term in sympy.Add.make_args(x))
         return 4 * EPSILON * max(map(magnitude, terms), default=0)
 
     def substituted(self, variables: Sequence[sympy.Symbol], values: Substitution) -> Expressions:
-        """Return the same functions in other variables."""
-
+        """Return the functions in other variables."""
         held = {symbol: Held(value) for symbol, value in values.items()}
 
         def rewrite(expr: sympy.Expr) -> sympy.Expr:
@@ -84,8 +84,8 @@ class Expressions:
         return Compiled(self.variables, self.entries)
 
 
-class Mesh(NamedTuple):
-    """Cells that cover all of a cube that matters, and the `Jet.degree` of each along each axis."""
+class Partition(NamedTuple):
+    """Cells that cover all of a cube that matters, and the detail in each along each axis."""
 
     cells: Cells
     degree: Array
@@ -95,7 +95,7 @@ class Mesh(NamedTuple):
     """The rough size of the logarithm of the weight's integral."""
 
     @classmethod
-    def uncut(cls, cube: Cube, degree: float, log_scale: float) -> Mesh:
+    def uncut(cls, cube: Cube, degree: float, log_scale: float) -> Partition:
         """Return the whole cube, for functions like polynomials of a degree in the point."""
         return cls(cube.root, degree * cube.frequencies[:, None], np.zeros(1, bool), log_scale)
 
@@ -115,7 +115,7 @@ class Mesh(NamedTuple):
         return cells.low + cells.width * rng.uniform(0.001, 0.999, cells.low.shape), cells.owner
 
 
-def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) -> Mesh | None:
+def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) -> Partition | None:
     """Return a mesh for functions of a cube's variables, or None if it needs too many cells.
 
     Polynomials of the point's entries, up to a degree, may be in the integrand too.
@@ -146,9 +146,8 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
         return degree, high
 
     def negligible(high: Array) -> Array:
-        return (
-            high < heaviest - NEGLIGIBLE_LOG - np.log(10) * (cube.ctx.dps if cube.ctx else 0)
-        ) & bool(functions.weight)
+        depth = NEGLIGIBLE_LOG + np.log(10) * (cube.ctx.dps if cube.ctx else 0)
+        return (high < heaviest - depth) & bool(functions.weight)
 
     def decide(cells: Cells) -> Array:
         degree, high = examine(cells)
@@ -156,16 +155,15 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
         dropped, broken = negligible(high), degree == np.inf
         crowded = (broken.any(axis=0) & ~dropped).sum() > MAX_BROKEN
         # Infinite degrees come first, and of those the longest side.
-        urgency = np.where(
-            broken, 1e200 * cells.width * (cells.width > LEAST_WIDTH), np.minimum(degree, 1e100)
-        )
+        halvable = cells.width * (cells.width > LEAST_WIDTH)
+        urgency = np.where(broken, 1e200 * halvable, np.minimum(degree, 1e100))
         if crowded:
             urgency = urgency * (~broken | (cells.width > 1 / 16))
         axes = np.where(urgency.max(axis=0) > MAX_DEGREE, urgency.argmax(axis=0), KEEP)
         return np.where(dropped, DROP, axes)
 
     if not cube.axes:
-        return Mesh.uncut(cube, 0, 0.0)
+        return Partition.uncut(cube, 0, 0.0)
     cells, undecided = refine(cube.root, decide, MAX_EXAMINED[min(len(cube.axes), 4)])
     if undecided.size:
         return None
@@ -174,9 +172,5 @@ def resolve(cube: Cube, functions: Expressions, polynomial_degree: float = 0) ->
     scale = np.max(high, where=np.isfinite(high), initial=heaviest) - MAX_DEGREE / 2
     singular = (degree == np.inf) & cube.at_pole(cells)
     degree[singular] = MAX_DEGREE
-    return Mesh(
-        cells.take(kept),
-        degree[:, kept],
-        singular.any(axis=0)[kept],
-        float(np.nan_to_num(scale, neginf=0)),
-    )
+    log_scale = float(np.nan_to_num(scale, neginf=0))
+    return Partition(cells.take(kept), degree[:, kept], singular.any(axis=0)[kept], log_scale)

@@ -14,7 +14,7 @@ import scipy
 import sympy
 
 from symgeo._core import EPSILON, Array
-from symgeo.manifolds.algorithms.integration.cubes import Axis, Cover, Substitution
+from symgeo.manifolds.algorithms.integration.cubes import Cover, CubeAxis, Substitution
 from symgeo.manifolds.algorithms.integration.forms import NEGLIGIBLE, Form
 from symgeo.manifolds.interface import Submanifold
 from symgeo.manifolds.model import ArrayGeometry
@@ -51,12 +51,9 @@ class UnitSphere(NamedTuple):
     def at(self, u: Array) -> ArrayGeometry:
         """Return the geometry at the points that rows u stand for."""
         model = self.manifold.backend.model()
-        x = (
-            np.einsum("eab,na,nb->ne", _rotation_forms(), u, u)
-            if self.rotations
-            else model.size * u
-        )
-        return model.at(model.space.from_reals(x))
+        if not self.rotations:
+            return model.at(model.space.from_reals(model.size * u))
+        return model.at(model.space.from_reals(np.einsum("eab,na,nb->ne", _rotation_forms(), u, u)))
 
     def directions(self, forms: Iterable[Form]) -> Array:
         """Return orthonormal rows that span all on which the forms depend, first forms first."""
@@ -104,29 +101,25 @@ class PolarCover(Cover):
 
     def __init__(self, sphere: UnitSphere, directions: Array, frames: int = 0) -> None:
         self.sphere, count, size = sphere, len(directions), sphere.size
-        axes = [Axis(False, (size - 2 - i,) * 2) for i in range(min(count, size - 1))]
+        axes = [CubeAxis(False, (size - 2 - i,) * 2) for i in range(min(count, size - 1))]
         if count == size:
-            axes[-1], spare, directions = Axis(periodic=True), directions[-1:], directions[:-1]
+            axes[-1], spare, directions = CubeAxis(periodic=True), directions[-1:], directions[:-1]
         else:
             rng, left = np.random.default_rng(0), size - count if frames else 1
-            drawn = [
-                np.vstack([directions, rng.normal(size=(left, size))]) for _ in range(frames or 1)
-            ]
+            drawn = (np.vstack([directions, x]) for x in rng.normal(size=(frames or 1, left, size)))
             turned = [scipy.linalg.qr(x.T, mode="economic")[0].T[count:] for x in drawn]
             spare = np.vstack([np.vstack([x, -x]) for x in turned]) if frames else turned[0]
         super().__init__(axes)
         self.directions, self.spare, self.copies = directions, spare, len(spare)
+        self.spans = [2 * np.pi if axis.periodic else np.pi for axis in axes]
+        """The range of each angle."""
         self.frequencies *= 2 if sphere.rotations else 1
-
-    def _turns(self) -> list[float]:
-        """List the range of each angle."""
-        return [2 * np.pi if axis.periodic else np.pi for axis in self.axes]
 
     def substitution(self, forms: Mapping[sympy.Symbol, Form]) -> Substitution:
         y: list[sympy.Expr] = []
         rest, values = sympy.S.One, {}
-        for t, turn in zip(self.variables, self._turns(), strict=True):
-            angle = sympy.Rational(turn) * t
+        for t, span in zip(self.variables, self.spans, strict=True):
+            angle = sympy.Rational(span) * t
             y, rest = [*y, rest * sympy.cos(angle)], rest * sympy.sin(angle)
         basis = np.vstack([self.directions, self.spare[0]])
         for symbol, form in forms.items():
@@ -139,13 +132,12 @@ class PolarCover(Cover):
             scale = max(abs(linear).max(), 0 if quadratic is None else abs(quadratic).max())
             # It is stretched by its rounding, so that it surely reaches the ends of its range.
             unit = Form(basis @ linear, square).times((1 + 16 * EPSILON) / scale)
-            values[symbol] = sympy.Rational(scale) * unit.written([*y, rest]) + sympy.Rational(
-                constant
-            )
+            written = unit.written([*y, rest])
+            values[symbol] = sympy.Rational(scale) * written + sympy.Rational(constant)
         return values
 
     def at(self, t: Array, owner: Array) -> tuple[ArrayGeometry, Array]:
-        angles = t.T * self._turns()
+        angles = t.T * self.spans
         rest = np.cumprod(np.hstack([np.ones((len(owner), 1)), np.sin(angles)]), axis=1)
         u = (rest[:, :-1] * np.cos(angles)) @ self.directions + rest[:, -1:] * self.spare[owner]
         return self.sphere.at(u), np.zeros(len(owner))

@@ -5,16 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from symgeo._core import Array, chunks, precision, to_float64
-from symgeo._solvers import Cells, quadrature
+from symgeo._solvers import Cells, gauss_jacobi
+from symgeo.manifolds.algorithms.integration import sampling
 from symgeo.manifolds.algorithms.integration.cubes import Cover
-from symgeo.manifolds.algorithms.integration.mesh import MAX_DEGREE, Mesh
-from symgeo.manifolds.algorithms.integration.sampling import (
-    REPLICATES,
-    Integrand,
-    Mean,
-    from_replicates,
-    weighted_rows,
-)
+from symgeo.manifolds.algorithms.integration.mesh import MAX_DEGREE, Partition
+from symgeo.manifolds.algorithms.integration.sampling import REPLICATES, Integrand, WeightedMeans
 
 ORDERS = np.array([3, 5, 8, 13, 21, 34, 55, 89, 144, 233, 377, 610, 987, 1597])
 """Neighbours are coprime, so that no low frequency fools two rules alike."""
@@ -27,23 +22,17 @@ POLE_NOISE = 1e-6
 class ProductRule:
     """Integrals of `weighted_rows` over cells, each with its own order on each axis."""
 
-    def __init__(self, cover: Cover, mesh: Mesh, function: Integrand, block: int) -> None:
+    def __init__(self, cover: Cover, mesh: Partition, function: Integrand, block: int) -> None:
         self.cover, self.mesh, self.function, self.block = cover, mesh, function, block
-        copied = np.tile(np.arange(mesh.cells.size), cover.copies)
-        cells, self.degree, self.broken = (
-            mesh.cells.take(copied),
-            mesh.degree[:, copied],
-            mesh.broken[copied],
-        )
-        self.cells = cells._replace(
-            owner=cells.owner + np.arange(cover.copies).repeat(mesh.cells.size)
-        )
-        self.at_pole = mesh.at_pole[copied]
+        copy, own = np.divmod(np.arange(cover.copies * mesh.cells.size), mesh.cells.size)
+        self.cells = mesh.cells.take(own)._replace(owner=mesh.cells.owner[own] + copy)
+        self.degree, self.broken = mesh.degree[:, own], mesh.broken[own]
+        self.at_pole = mesh.at_pole[own]
         self._known: dict[tuple[int, ...], Array] = {}
 
     def mean(
         self, budget: int, rounding: float, tolerance: float, least_points: int
-    ) -> Mean | None:
+    ) -> WeightedMeans | None:
         """Raise each order until that changes nothing beyond the noise, or the budget is spent.
 
         ``rounding`` is the weight's relative noise, and ``tolerance`` a relative error that is good
@@ -69,7 +58,9 @@ class ProductRule:
             levels = levels + (excess > max(excess.max() / 1000, 1))
         return best
 
-    def _judged(self, table: Array, rounding: float, tolerance: float) -> tuple[Mean, Array]:
+    def _judged(
+        self, table: Array, rounding: float, tolerance: float
+    ) -> tuple[WeightedMeans, Array]:
         """Return the mean, and by how many times each cell's change along each axis is too much."""
         changes = table[:, 1:] - table[:, :1]
         sums = table[:, 0] + changes.sum(axis=1)
@@ -90,11 +81,11 @@ class ProductRule:
         excess = (centred(changes) / ((noise + share) / 2 + 1e-300)[:, None]).max(axis=2)
         error = (centred(changes).sum(axis=(0, 1)) + noise.sum(axis=0))[1:]
         if self.cover.copies > 1:
-            frames = from_replicates(sums.reshape(REPLICATES, -1, sums.shape[1]).sum(axis=1), 0)
-            error += frames.error
+            frames = sums.reshape(REPLICATES, -1, sums.shape[1]).sum(axis=1)
+            error += sampling.from_replicates(frames, 0).error
         declared = plain[:, 1 + size :].sum(axis=0)
         log_mass = float(np.log(float(mass) / self.cover.copies) + self.mesh.log_scale)
-        return Mean(value, error, bool((excess <= 1).all()), declared, log_mass), excess
+        return WeightedMeans(value, error, bool((excess <= 1).all()), declared, log_mass), excess
 
     def _integrals(self, requests: Array) -> Array:
         """Return a row of integrals for each row that holds a cell and its levels of order."""
@@ -102,11 +93,9 @@ class ProductRule:
         firsts = np.r_[0, orders.prod(axis=1).cumsum()]
         sums = None
         for part in chunks(int(firsts[-1]), 1, self.block):
-            request = firsts.searchsorted(np.arange(part.start, part.stop), side="right") - 1
-            index, cells = (
-                np.arange(part.start, part.stop) - firsts[request],
-                self.cells.take(requests[request, 0]),
-            )
+            items = np.arange(part.start, part.stop)
+            request = firsts.searchsorted(items, side="right") - 1
+            index, cells = items - firsts[request], self.cells.take(requests[request, 0])
             t = precision.read(cells.low, "nodes", self.cover.ctx).copy()
             log_factor = np.full(cells.size, -self.mesh.log_scale)
             for axis, order in enumerate(orders[request].T):
@@ -114,7 +103,7 @@ class ProductRule:
                 t[axis], logs = self._nodes(axis, cells, order, node)
                 log_factor = log_factor + logs
             geometry, log_volume = self.cover.at(t, cells.owner)
-            rows = weighted_rows(self.function, geometry, log_factor + log_volume)
+            rows = sampling.weighted_rows(self.function, geometry, log_factor + log_volume)
             if sums is None:
                 sums = np.zeros((len(requests), len(rows)), dtype=rows.dtype)
             own, starts = np.unique(request, return_index=True)
@@ -127,13 +116,11 @@ class ProductRule:
         """Return, for each item, that node of the rule of that order, and its log weight."""
         axis, ctx, whole = self.cover.axes[i], self.cover.ctx, self.mesh.whole
         t, weights = np.empty((2, cells.size), dtype=float if ctx is None else object)
+        # An order is negated where the rule is that for a whole axis.
         kinds = order * np.where(whole | (axis.periodic & (cells.width[i] == 1)), -1, 1)
         for kind in np.unique(kinds).tolist():
-            rule = (
-                axis.whole_rule(-kind, ctx) if kind < 0 else quadrature.gauss_jacobi(kind, ctx=ctx)
-            )
-            own = kinds == kind
-            t[own], weights[own] = (x[node[own]] for x in rule)
+            rule, own = axis.whole_rule if kind < 0 else gauss_jacobi, kinds == kind
+            t[own], weights[own] = (x[node[own]] for x in rule(abs(kind), ctx=ctx))
         t = cells.low[i] + cells.width[i] * t
         logs = precision.log(weights * cells.width[i])
         return t, logs if whole else logs + axis.log_density(t)

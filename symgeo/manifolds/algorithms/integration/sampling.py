@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from symgeo._core import Array, chunks, precision
+from symgeo._solvers import monte_carlo
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.algorithms.integration.cubes import Cover
 from symgeo.manifolds.interface import Submanifold
 from symgeo.manifolds.model import ArrayGeometry
 
 REPLICATES = 8
-STANDARD_ERRORS = 4
-"""How many of those make up a stated error."""
+"""The independent estimates whose scatter gives the error."""
 
 Integrand = Callable[[ArrayGeometry], tuple[Array, Array, Array]]
 """From a batch's geometry: the log weight, several functions in rows, and the noise in each."""
 
 
-class Mean(NamedTuple):
+class WeightedMeans(NamedTuple):
     """Weighted means, their estimated errors, and whether those have come down to the noise."""
 
     value: Array
@@ -46,15 +46,16 @@ def weighted_rows(function: Integrand, geometry: ArrayGeometry, log_factor: Arra
     return rows
 
 
-def from_replicates(sums: Array, log_scale: float) -> Mean:
-    """Combine independent estimates of the integrals of `weighted_rows`, one a row."""
-    mass, count = sums[:, 0].mean(), len(sums)
+def from_replicates(sums: Array, log_scale: float) -> WeightedMeans:
+    """Combine independent estimates of the integrals of `weighted_rows`, one a row.
+
+    The means are ratios, so their errors are those of the delta method.
+    """
+    mass = sums[:, 0].mean()
     value, noise = np.split(sums[:, 1:].mean(axis=0) / mass, 2)
     misses = (sums[:, 1 : 1 + len(value)] - sums[:, :1] * value) / mass
-    spread = np.hypot.reduce(misses) / math.sqrt(count * (count - 1))
-    return Mean(
-        value, STANDARD_ERRORS * spread + abs(noise), False, abs(noise), np.log(mass) + log_scale
-    )
+    error = monte_carlo.STANDARD_ERRORS * monte_carlo.standard_error(misses) + abs(noise)
+    return WeightedMeans(value, error, False, abs(noise), np.log(mass) + log_scale)
 
 
 def uniform_points(M: Submanifold, count: int, rng: np.random.Generator) -> Array:
@@ -75,23 +76,23 @@ def sampled_mean(
     log_scale: float,
     budget: int,
     block: int,
-) -> Mean:
+) -> WeightedMeans:
     """Average over scrambled Sobol' points, or over plain random ones where there is no cover."""
     count, rng = 2 ** int(math.log2(max(budget // REPLICATES, 2))), np.random.default_rng(0)
 
-    def replicate() -> Array:
+    def blocks() -> Iterator[tuple[ArrayGeometry, Array | float]]:
+        """Yield the points of one replicate, with their log volume elements."""
         if cover is None:
-            sizes = (part.stop - part.start for part in chunks(count, 1, block))
-            places = (
-                (M.backend.model().at(uniform_points(M, size, rng)), np.zeros(size))
-                for size in sizes
-            )
-        else:
-            levels = scipy.stats.qmc.Sobol(len(cover.axes), rng=rng).random(count).T.clip(1e-9)
-            t = np.array([axis.quantile(row) for axis, row in zip(cover.axes, levels, strict=True)])
-            owner = np.zeros(count, dtype=int)
-            places = (cover.at(t[:, part], owner[part]) for part in chunks(count, 1, block))
-        rows = (weighted_rows(function, at, volume - log_scale) for at, volume in places)
+            for part in chunks(count, 1, block):
+                yield M.backend.model().at(uniform_points(M, part.stop - part.start, rng)), 0.0
+            return
+        levels = scipy.stats.qmc.Sobol(len(cover.axes), rng=rng).random(count).T.clip(1e-9)
+        t = np.array([axis.quantile(row) for axis, row in zip(cover.axes, levels, strict=True)])
+        for part in chunks(count, 1, block):
+            yield cover.at(t[:, part], np.zeros(part.stop - part.start, dtype=int))
+
+    def replicate() -> Array:
+        rows = (weighted_rows(function, at, volume - log_scale) for at, volume in blocks())
         return np.sum([x.sum(axis=1) for x in rows], axis=0) / count
 
     return from_replicates(np.array([replicate() for _ in range(REPLICATES)]), log_scale)

@@ -12,6 +12,7 @@ from symgeo._core import Array, precision, to_float64
 from symgeo.formula import Compiled, Enclosure, Interval
 
 MAX_PARTS = 64
+"""A product of sums is multiplied out if that gives no more parts than this."""
 LARGE_LOG = 100
 """A constant whose logarithm is beyond this moves into the exponent."""
 
@@ -78,9 +79,8 @@ class ExponentialSum:
         scaled = sympy.Add(*(f * sympy.exp(a - shift, evaluate=False) for f, a in pairs))
         entries = [scaled, *self.factors]
         entries += [sympy.Pow(x, -1, evaluate=False) for x in entries]
-        return Enclosure(self.variables, self.exponents), Enclosure(
-            [*self.variables, shift], entries
-        )
+        whole = Enclosure([*self.variables, shift], entries)
+        return Enclosure(self.variables, self.exponents), whole
 
     @np.errstate(all="ignore")
     def enclose(self, low: Array, high: Array) -> tuple[Array, Interval, Array, Array]:
@@ -93,7 +93,7 @@ class ExponentialSum:
         scaled : Interval
             Bounds on the weight over eˢ. The lower one is above zero if every part is positive.
         degree, reciprocal_degree : ndarray, shape (variables, cells)
-            The `Jet.degree` of the weight, and what one over the weight has beyond that.
+            The `CellBounds.degree` of the sum, and what its reciprocal has beyond that.
         """
         exponents, whole = self._enclosures
         shift = exponents.jet(low, high).value.high.max(axis=0)
@@ -108,6 +108,7 @@ class ExponentialSum:
 
 
 def _parts(expr: sympy.Expr) -> Parts:
+    """Multiply out exponentials, hyperbolic functions, powers of numbers and huge constants."""
     plain = {sympy.S.Zero: expr}
     if isinstance(expr, sympy.exp):
         return {expr.exp: sympy.S.One}

@@ -156,9 +156,8 @@ def _followed(family: Family, density: LogDensity, rises: _Rises) -> list[Peak]:
             return np.minimum(sign * density(points), 1e6) if sign < 0 else density(points)
 
         near = _zoom(family, signed, rises.points, rises.steps)
-        ends = peaks.profiles(
-            family, signed, peaks.maximise(family, signed, near, rises.steps), rises.scales
-        )
+        tops = peaks.maximise(family, signed, near, rises.steps)
+        ends = peaks.profiles(family, signed, tops, rises.scales)
         found += [p._replace(top=sign * p.top, height=sign * p.height) for p in ends if p.narrow]
     return found
 

@@ -23,12 +23,7 @@ from symgeo.regression.bayes.peak_search import MAX_PEAKS
 from symgeo.regression.bayes.peaks import Laplace, LogDensity, Peak, rows_of
 from symgeo.regression.bayes.posterior import DiscretePosterior, Nodes, TermIntegral
 from symgeo.regression.bayes.prior_terms import PriorTerms
-from symgeo.regression.bayes.rotation_cubature import (
-    EulerAngles,
-    RotationCubature,
-    along_axis,
-    along_ridge,
-)
+from symgeo.regression.bayes.rotation_cubature import EulerAngles, RotationCubature
 from symgeo.regression.bayes.sequential_monte_carlo import ISLANDS, KEPT, sample_by_tempering
 from symgeo.regression.bayes.term import PriorTerm
 from symgeo.regression.families.matrices import Matrices, Rotations
@@ -137,14 +132,14 @@ class PosteriorIntegration:
 
     def _angles(self, family: Rotations, term: PriorTerm) -> Iterator[EulerAngles]:
         """Yield angles that suit the term, and then ones that suit the likelihood."""
-        if term.exponent and family.dim == 3 and (own := along_axis(family, term.exponent)):
+        if term.exponent and (own := EulerAngles.along_axis(family, term.exponent)):
             yield own
         if term.ridge is not None:
-            yield along_ridge(term.ridge, self.rng.uniform(0, 2 * np.pi))
+            yield EulerAngles.along_ridge(term.ridge, self.rng.uniform(0, 2 * np.pi))
             return
         slope = self.likelihood.total * self.likelihood.pairs.moments()[0][0]
         twist = self.rng.uniform(0, 2 * np.pi) if term.peaks or family.dim == 1 else 0
-        yield along_ridge(slope if term.slope is None else slope + term.slope, twist)
+        yield EulerAngles.along_ridge(slope if term.slope is None else slope + term.slope, twist)
 
     def _on_cells(self, term: PriorTerm) -> TermIntegral | None:
         """Use adaptive Gauss rules, in the first angles in which they converge."""

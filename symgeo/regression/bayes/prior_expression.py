@@ -17,15 +17,9 @@ from symgeo._core import Array
 from symgeo.errors import SymgeoError
 from symgeo.formula import Compiled, Enclosure
 from symgeo.manifolds import ExponentialSum, total_degree
+from symgeo.regression.bayes import peaks
 from symgeo.regression.bayes.peak_search import Draw
-from symgeo.regression.bayes.peaks import (
-    LogDensity,
-    close_in,
-    maximise,
-    promising,
-    rows_of,
-    strictly_inside,
-)
+from symgeo.regression.bayes.peaks import LogDensity, rows_of, strictly_inside
 from symgeo.regression.bayes.term import PriorTerm
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
@@ -96,11 +90,9 @@ class SymbolicPrior:
 
     def _is_positive(self, expr: sympy.Expr) -> bool:
         """Say whether an enclosure shows that an expression is nowhere negative."""
-        if expr.is_number or not self.enclosable:
+        if expr.is_nonnegative or expr.is_number or not self.enclosable:
             return bool(expr.is_nonnegative)
-        return bool(
-            expr.is_nonnegative or Enclosure(self.symbols, [expr])(*self._box).low.item() >= 0
-        )
+        return bool(Enclosure(self.symbols, [expr])(*self._box).low.item() >= 0)
 
     def _is_plain(self, expr: sympy.Expr) -> bool:
         """Say whether an expression is shown to have no narrow feature."""
@@ -113,25 +105,26 @@ class SymbolicPrior:
     def _maxima(self, function: LogDensity) -> tuple[Array, Array]:
         """Return local maxima of a function, from the best of many maps, and their long steps."""
         points, scales = self.draw(2048, np.random.default_rng(0))
-        best = promising(self.family, function, points, scales[1], 256)[:STARTS]
-        return maximise(self.family, function, points[best], scales[best]), scales[best]
+        best = peaks.promising(self.family, function, points, scales[1], 256)[:STARTS]
+        return peaks.maximise(self.family, function, points[best], scales[best]), scales[best]
 
     def _crossings(self, function: LogDensity) -> tuple[Array, Array, Array]:
         """Return a function's extremes, their long steps, and pairs of maps about its zeros."""
+
+        def side_of(points: Array) -> Array:
+            return 1.0 * (function(points) > 0)
+
         highs, lows = self._maxima(function), self._maxima(lambda p: -function(p))
         others = self.draw(4 * STARTS, np.random.default_rng(1))
         points, scales = map(np.concatenate, zip(highs, lows, others, strict=True))
-        above = function(points) > 0
-        first, second = (
-            np.resize(np.flatnonzero(side), 4 * STARTS * (0 < above.sum() < len(above)))
-            for side in (above, ~above)
-        )
-        pairs = points[first], points[second]
-        if len(first):
-            pairs = close_in(self.family, lambda p: 1.0 * (function(p) > 0), *pairs)
+        above = side_of(points) > 0
+        count = 4 * STARTS if 0 < above.sum() < len(above) else 0
+        first, second = (points[np.resize(np.flatnonzero(side), count)] for side in (above, ~above))
+        if count:
+            first, second = peaks.close_in(self.family, side_of, first, second)
         # Maps in different components of the family do not come together.
-        met = abs(rows_of(pairs[0] - pairs[1])).sum(axis=1) < 1e-9 * scales.max()
-        return points[: 2 * STARTS], scales[: 2 * STARTS], np.stack(pairs)[:, met]
+        met = abs(rows_of(first - second)).sum(axis=1) < 1e-9 * scales.max()
+        return points[: 2 * STARTS], scales[: 2 * STARTS], np.stack([first, second])[:, met]
 
     def hints(self, expr: sympy.Expr) -> tuple[Array, Array]:
         """Return maps, with long steps, at which an argument of a function is extreme or zero."""

@@ -111,7 +111,7 @@ def _flat(points: Array) -> Array:
 def _checked(family: Family, density: LogDensity, points: Array) -> Array:
     """Return the logarithms, or raise where there is none.
 
-    A search that goes to a zero, or to the end of an arccosine's range, can pass it by rounding.
+    A search that heads for a zero, or to the end of an arccosine's range, can pass it by rounding.
     So a map at which the prior fails counts only if it also fails just beside it.
     """
     if (bad := ~((logs := density(points)) < np.inf)).any():
@@ -149,11 +149,8 @@ def _expression(family: Family, prior: Prior, draw: Draw) -> SymbolicPrior:
         raise SymgeoError(
             f"a LinearPrior needs a compact manifold of matrices, not {over!r}", argument="prior"
         )
-    expr, symbols = (
-        (prior.expr, family.symbols)
-        if family.symbols
-        else (density_expression(over, prior), over.backend.symbols)
-    )
+    symbols = family.symbols or over.backend.symbols
+    expr = prior.expr if family.symbols else density_expression(over, prior)
     if strangers := expr.free_symbols - set(symbols):
         raise SymgeoError(
             f"prior holds {min(map(str, strangers))}, which is no variable of {over!r}",

@@ -44,6 +44,46 @@ class EulerAngles(NamedTuple):
     u: Array
     vh: Array
 
+    @staticmethod
+    def along_ridge(slope: Array, twist: float) -> EulerAngles:
+        """Return angles about the mode of exp⟨F, γ⟩, in which roll is about its softest axis.
+
+        ``twist`` turns both frames about that axis, which moves only the singular points.
+        """
+        u, _, vh = linalg.signed_svd(slope)
+        turn, cos, sin = np.eye(len(u)), np.cos(twist), np.sin(twist)
+        turn[-2:, -2:] = [[cos, -sin], [sin, cos]]
+        return EulerAngles(u @ turn, turn.T @ vh if len(u) == 3 else vh)
+
+    @staticmethod
+    def along_axis(family: Rotations, exponent: LogDensity) -> EulerAngles | None:
+        """Return angles that suit a function of γb alone, or of γᵀb, as a Bingham exponent is.
+
+        Then one angle plays no part, and the others have their poles where a fitted quadratic is
+        least. For any other function, and on SO(2), return None.
+        """
+        if family.dim != 3:
+            return None
+        points = family.random(48, np.random.default_rng(0))
+        for transposed in (False, True):
+
+            def function(r: Array, transposed: bool = transposed) -> Array:
+                return exponent(r.mT if transposed else r)
+
+            moves = [1e-5 * points @ turn for turn in family.generators]
+            rates = np.transpose([function(points + m) - function(points - m) for m in moves])
+            _, sizes, axes = np.linalg.svd(rates, full_matrices=False)
+            if sizes[2] < 1e-7 * sizes[0]:
+                n = points @ axes[2]
+                monomials = np.column_stack([rows_of(n[:, :, None] * n[:, None]), n])
+                form = np.linalg.lstsq(monomials, function(points))[0][:9].reshape(3, 3)
+                frame = np.linalg.eigh(form)[1][:, ::-1]
+                frame = frame * np.linalg.det(frame @ axes)
+                if transposed:
+                    return EulerAngles(axes.T, frame[:, [2, 0, 1]].T)
+                return EulerAngles(frame, axes[[2, 0, 1]])
+        return None
+
     def box(self) -> Cells:
         """Return equal cells that cover the group."""
         counts = np.array([4, 2, 4] if len(self.u) == 3 else [64])[:, None]
@@ -85,43 +125,6 @@ def _entries(cos: Callable[[T], T], sin: Callable[[T], T], angles: Sequence[T]) 
         *(s * cp, s * sp * sr + c * cr, s * sp * cr - c * sr),
         *(-sp, cp * sr, cp * cr),
     ]
-
-
-def along_ridge(slope: Array, twist: float) -> EulerAngles:
-    """Return angles about the mode of exp⟨F, γ⟩, in which roll is about its softest axis.
-
-    ``twist`` turns both frames about that axis, which moves only the singular points.
-    """
-    u, _, vh = linalg.signed_svd(slope)
-    turn, cos, sin = np.eye(len(u)), np.cos(twist), np.sin(twist)
-    turn[-2:, -2:] = [[cos, -sin], [sin, cos]]
-    return EulerAngles(u @ turn, turn.T @ vh if len(u) == 3 else vh)
-
-
-def along_axis(family: Rotations, exponent: LogDensity) -> EulerAngles | None:
-    """Return angles that suit a function of γb alone, or of γᵀb, as a Bingham exponent is.
-
-    Then one angle plays no part, and the poles of the others are where a fitted quadratic is least.
-    """
-    points = family.random(48, np.random.default_rng(0))
-    for transposed in (False, True):
-
-        def function(r: Array, transposed: bool = transposed) -> Array:
-            return exponent(r.mT if transposed else r)
-
-        moves = [1e-5 * points @ turn for turn in family.generators]
-        rates = np.transpose([function(points + m) - function(points - m) for m in moves])
-        _, sizes, axes = np.linalg.svd(rates, full_matrices=False)
-        if sizes[2] < 1e-7 * sizes[0]:
-            n = points @ axes[2]
-            monomials = np.column_stack([rows_of(n[:, :, None] * n[:, None]), n])
-            form = np.linalg.lstsq(monomials, function(points))[0][:9].reshape(3, 3)
-            frame = np.linalg.eigh(form)[1][:, ::-1]
-            frame = frame * np.linalg.det(frame @ axes)
-            if transposed:
-                return EulerAngles(axes.T, frame[:, [2, 0, 1]].T)
-            return EulerAngles(frame, axes[[2, 0, 1]])
-    return None
 
 
 def _graded(angles: EulerAngles, term: PriorTerm) -> Cells:

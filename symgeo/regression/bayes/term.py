@@ -64,7 +64,6 @@ class PriorTerm:
         base = replace(self, plain=False, factor=None, exponent=None)
         terms = [replace(base, density=partial(part, 0), remainder=True, ridge=ridge)]
         for i, fit in enumerate(fits, 1):
-            terms.append(
-                replace(base, density=partial(part, i), bridge=fit.density, slope=fit.slope)
-            )
+            own = partial(part, i)
+            terms.append(replace(base, density=own, bridge=fit.density, slope=fit.slope))
         return terms

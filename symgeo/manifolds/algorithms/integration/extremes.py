@@ -18,7 +18,7 @@ Differentiable = Callable[[Array, int], list[Array]]
 """Functions of a manifold's variables and their gradients, called as a `Compiled` is."""
 
 ROUNDS = (12, 12, 24, 48)
-MAX_STEPS = 400
+MAX_STEPS = 200
 AGREEMENT = 1e-3
 """Descents agree if their values do to this part of the function's spread."""
 

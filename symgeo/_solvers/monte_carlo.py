@@ -20,7 +20,7 @@ def resample(weights: Array, rng: np.random.Generator) -> Array:
     sums = weights.cumsum(axis=1)
     # Row i is laid on (i, i + 1). The starts keep clear of the ends, which rounding might cross.
     sums = sums / sums[:, -1:] + np.arange(rows)[:, None]
-    marks = np.arange(sums.size) + rng.uniform(1e-6, 1 - 1e-6, rows).repeat(count)
+    marks = np.arange(sums.size) + np.repeat(rng.uniform(1e-6, 1 - 1e-6, rows), count)
     return np.searchsorted(sums.ravel(), marks / count)
 
 

@@ -74,7 +74,7 @@ def read_design(
         return None
     x = read_vectors(points, "design", family.source)
     if x.ndim != 2 or not len(x):
-        reason = f"design must list one or more points, not have shape {np.shape(points)}"
+        reason = f"design must list one or more points, not have shape {np.asarray(points).shape}"
         raise SymgeoError(reason, argument="design")
     require_finite(x, "design", (len(x),))
     given = read_shares(np.ones(len(x)) if weights is None else weights, "design_weights", len(x))

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy
@@ -25,7 +25,7 @@ from symgeo.regression.bayes.term import PriorTerm
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Rotations
 
-T = TypeVar("T", Array, sympy.Expr)
+_Entry: TypeAlias = Array | sympy.Expr
 
 ORDERS = 12, 9
 """The nodes on each axis of a cell, in the rule and in the one that checks it."""
@@ -114,7 +114,9 @@ class EulerAngles(NamedTuple):
         return Enclosure(angles, [turned.xreplace(own)])
 
 
-def _entries(cos: Callable[[T], T], sin: Callable[[T], T], angles: Sequence[T]) -> list[T]:
+def _entries(
+    cos: Callable[[Any], _Entry], sin: Callable[[Any], _Entry], angles: Sequence[_Entry]
+) -> list[_Entry]:
     """Return the entries of Rz(yaw)·Ry(pitch)·Rx(roll) by rows, or those of a plane rotation."""
     c, s = cos(angles[0]), sin(angles[0])
     if len(angles) == 1:

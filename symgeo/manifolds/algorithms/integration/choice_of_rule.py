@@ -89,5 +89,5 @@ def log_mean_density(landscape: Landscape, log_weight: Callable[[ArrayGeometry],
         return weighted_means(landscape, weight_alone, budget, 4096).log_mass
 
     # On an orbit the volume is 1. On a chart it is integrated too.
-    volume = bool(M.chart) and log_mass(Landscape.of(M, None), lambda at: np.zeros(len(at.point)))
+    volume = bool(M.chart) and log_mass(Landscape.of(M), lambda at: np.zeros(len(at.point)))
     return log_mass(landscape, log_weight) - volume

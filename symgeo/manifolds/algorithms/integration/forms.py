@@ -21,7 +21,7 @@ from symgeo.manifolds.interface import Submanifold
 Polynomial = dict[tuple[int, ...], float]
 """Coefficients, by the places of the real entries that a monomial multiplies."""
 
-MAX_FORM_ENTRIES = 10**8
+MAX_ENTRIES = 10**8
 """The limit on the entries of all quadratic forms together: 800 MB."""
 NEGLIGIBLE = 64 * EPSILON
 """A coefficient this small, beside a largest of one, is rounding."""
@@ -132,7 +132,7 @@ class Reduction:
         symbol, scale = sympy.Dummy(real=True), abs(terms[largest])
         self._terms[symbol] = {key: c / scale for key, c in terms.items()}
         self.forms[symbol] = self._form(self._terms[symbol])
-        if sum(np.size(x.quadratic) for x in self.forms.values()) > MAX_FORM_ENTRIES:
+        if sum(x.quadratic is not None for x in self.forms.values()) * self.size**2 > MAX_ENTRIES:
             raise LimitExceeded("the map or the prior holds too many quadratic forms of this size")
         return Held(sympy.Rational(scale) * symbol + constant)
 

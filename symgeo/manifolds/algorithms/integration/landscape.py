@@ -34,7 +34,7 @@ class Landscape(ReducedFunctions):
     @staticmethod
     @lru_cache(maxsize=64)
     def of(
-        M: Submanifold, density: sympy.Expr | None, entries: tuple[sympy.Expr, ...] = ()
+        M: Submanifold, density: sympy.Expr | None = None, entries: tuple[sympy.Expr, ...] = ()
     ) -> Landscape:
         """Return the landscape of a density, or of none, and of expressions in ``M.variables``."""
         return Landscape(M, density, entries)

@@ -1,7 +1,7 @@
 """Section 2 of Butler and Levit: each correction as printed, as corrected and as measured."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 import sympy
@@ -10,12 +10,15 @@ from scipy.spatial.transform import Rotation
 
 import symgeo as sg
 from derivations._page import Page, check
+from symgeo._core import Array
 
 COLUMNS = ["", "as printed", "corrected", "measured"]
 HALF = sympy.Rational(1, 2)
 
 
-def row(name: str, printed: Any, corrected: Any, measured: float, digits: int = 6) -> list[str]:
+def row(
+    name: str, printed: SupportsFloat, corrected: SupportsFloat, measured: float, digits: int = 6
+) -> list[str]:
     """Return a row of a table, once the measurement has confirmed the correction."""
     check(abs(float(corrected) - measured) < 10.0**-digits, f"{name} is measured as corrected")
     return [
@@ -24,17 +27,17 @@ def row(name: str, printed: Any, corrected: Any, measured: float, digits: int = 
     ]
 
 
-def nearest_rotation_distance(x: Any, point: Any) -> float:
+def nearest_rotation_distance(x: Array, point: Array) -> float:
     """Return the least |x − g·point| over rotations g, by a search that knows no formula."""
 
-    def distance(turn: Any) -> float:
+    def distance(turn: Array) -> float:
         return float(np.linalg.norm(x - Rotation.from_rotvec(turn).as_matrix() @ point))
 
     starts = Rotation.random(8, 0).as_rotvec()
     return min(optimize.minimize(distance, start, tol=1e-10).fun for start in starts)
 
 
-def posterior_shift(M: Any, prior: Any, x: Any, eps: float) -> Any:
+def posterior_shift(M: sg.Sphere, prior: sg.Prior, x: Array, eps: float) -> Array:
     """Return the step from the nearest point to the exact Bayes estimate, on a unit sphere."""
     p = M.project(x)
     grid = np.stack(np.meshgrid(*[np.arange(-9, 9.1, 0.5)] * M.dim), axis=-1).reshape(-1, M.dim)

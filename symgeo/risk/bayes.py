@@ -20,7 +20,7 @@ from symgeo.manifolds import (
 from symgeo.manifolds.interface import Calculus, Submanifold
 from symgeo.risk.priors import LinearPrior, Prior
 from symgeo.risk.problem import Problem, flat_second_order, second_order
-from symgeo.risk.projection import in_lowest_terms, projection_risk, read_order
+from symgeo.risk.projection import in_lowest_terms, projection_risk, projection_terms, read_order
 from symgeo.risk.unevaluated import MeanSubject, PriorMean, Risk
 
 WORK = 6e7
@@ -81,7 +81,7 @@ def bayes_risk(what: Submanifold | Map, prior: Prior | None = None, order: int =
         terms[4] = action.derive(flat_second_order)
     if order == 6:
         gain = action.derive(lambda g: g.trace(lambda e: g.norm2(g.tension_derivative(e))) / 4)
-        terms[6] = in_lowest_terms(action, projection_risk(M, 6).coefficient(6) - gain)
+        terms[6] = in_lowest_terms(action, projection_terms(M, action, 6)[6] - gain)
     return Expansion(terms, order, "bayes_risk", conditions=M.conditions, symbols=M.free_symbols)
 
 

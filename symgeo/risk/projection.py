@@ -79,11 +79,11 @@ def projection_risk(M: Submanifold, order: int = 4) -> ProjectionRisk:
     order = read_order(order)
     if not (as_embedded(M) and (action := M.group_action)):
         raise SymgeoError(f"M must be an orbit, such as Sphere(3), not {brief(M)}", argument="M")
-    terms, name = _terms(M, action, order), "projection_risk"
+    terms, name = projection_terms(M, action, order), "projection_risk"
     return ProjectionRisk(terms, order, name, conditions=M.conditions, symbols=M.free_symbols)
 
 
-def _terms(M: Submanifold, action: GroupAction, order: int) -> dict[int, sympy.Expr]:
+def projection_terms(M: Submanifold, action: GroupAction, order: int) -> dict[int, sympy.Expr]:
     """Return the coefficients by power, or raise at once if they would take minutes."""
     general = _general_limit(M, action)
     if order > (limit := max(general, _up_to(POLYNOMIAL_LIMITS, M) if action.is_rational else 2)):

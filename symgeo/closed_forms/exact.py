@@ -8,12 +8,11 @@ from symgeo.closed_forms.residues import MAX_DIM, Residues
 from symgeo.closed_forms.singularities import (
     Weights,
     count_conditions,
-    exact_count,
-    exact_eigenvalues,
-    exact_real,
+    paired,
+    read_count,
+    read_exact,
     weigh,
 )
-from symgeo.errors import SymgeoError
 from symgeo.formula import Exact, Exacts, Formula, read_list
 
 
@@ -37,11 +36,11 @@ def complex_bingham_constant(eigenvalues: Exacts, multiplicities: Exacts | None 
     return _constant(weigh(eigenvalues, multiplicities, "complex"), "complex_bingham_constant")
 
 
-def _moment(weights: Weights, powers: list[tuple[sympy.Expr, Exact]], name: str) -> Formula:
+def _moment(weights: Weights, powers: list[tuple[sympy.Expr, sympy.Expr]], name: str) -> Formula:
     """Each factor abs(zⱼ)² is a derivative in λⱼ, which raises the order of its pole."""
     raised, factor = dict(weights), sympy.S.One
     for value, power in powers:
-        raised[value] += (power := exact_count(power, "each power", 0))
+        raised[value] += power
         factor *= sympy.factorial(power, evaluate=power.is_number and power <= MAX_DIM)
     return Residues(name, factor, raised, weights)
 
@@ -52,12 +51,8 @@ def complex_bingham_moment(eigenvalues: Exacts, powers: Exacts) -> Formula:
     >>> complex_bingham_moment([0, 0, 0], [1, 1, 0]).expr
     1/12
     """
-    eigenvalues, powers = read_list(eigenvalues, "eigenvalues"), read_list(powers, "powers")
-    if len(powers) != len(eigenvalues):
-        raise SymgeoError(f"there are {len(eigenvalues)} eigenvalues, but {len(powers)} powers")
-    values = exact_eigenvalues(eigenvalues)
-    pairs = list(zip(values, powers, strict=True))
-    return _moment(weigh(values, None, "complex"), pairs, "complex_bingham_moment")
+    pairs = paired(eigenvalues, read_list(powers, "powers"), "powers", 0)
+    return _moment(weigh([x for x, _ in pairs], None, "complex"), pairs, "complex_bingham_moment")
 
 
 def complex_bingham_moments(eigenvalues: Exacts) -> list[Formula]:
@@ -93,7 +88,7 @@ def complex_watson_constant(dim: Exact, concentration: Exact) -> Formula:
     >>> sympy.factor(complex_watson_constant(3, xi).expr)
     2*pi**3*(-xi + exp(xi) - 1)/xi**2
     """
-    p, xi = exact_count(dim, "dim", 2), exact_real(concentration, "concentration")
+    p, xi = read_count(dim, "dim", 2), read_exact(concentration, "concentration")
     if p.is_number:
         return _constant(weigh([xi, 0], [1, p - 1], "complex"), "complex_watson_constant")
     integral = 2 * sympy.pi**p * _tilted(p, xi, sympy.S.Zero)
@@ -109,12 +104,11 @@ def complex_watson_moment(dim: Exact, concentration: Exact, power: Exact = 1) ->
     >>> round(complex_watson_moment(5, xi)(xi=1000), 12)
     0.996
     """
-    p, xi = exact_count(dim, "dim", 2), exact_real(concentration, "concentration")
+    p, xi = read_count(dim, "dim", 2), read_exact(concentration, "concentration")
+    power = read_count(power, "power", 0)
     if p.is_number:
-        values = exact_eigenvalues([xi, 0])
-        weights = weigh(values, [1, p - 1], "complex")
-        return _moment(weights, [(values[0], power)], "complex_watson_moment")
-    power = exact_count(power, "power", 0)
+        weights = weigh([xi, 0], [1, p - 1], "complex")
+        return _moment(weights, [(next(iter(weights)), power)], "complex_watson_moment")
     return Formula(
         sympy.gammasimp(_tilted(p, xi, power) / _tilted(p, xi, sympy.S.Zero)),
         "complex_watson_moment",

@@ -9,8 +9,8 @@ import sympy
 from symgeo.closed_forms.singularities import (
     contribution,
     count_conditions,
-    exact_count,
-    exact_real,
+    read_count,
+    read_exact,
     weigh,
 )
 from symgeo.errors import SymgeoError, whole_number
@@ -39,7 +39,7 @@ def bingham_expansion(
     pi*(1 + 5/(16*kappa))/kappa
     """
     weights = weigh(eigenvalues, multiplicities, field)
-    kappa = exact_real(concentration, "concentration")
+    kappa = read_exact(concentration, "concentration")
     symbolic = not all(weight.is_number for weight in weights.values())
     limit = MAX_SYMBOLIC_ORDER if symbolic else MAX_ORDER
     order = whole_number(order, "order", limit, least=0)
@@ -58,7 +58,7 @@ def bingham_expansion(
         if not gap.is_Rational
     ]
     for size in [] if multiplicities is None else read_list(multiplicities, "multiplicities"):
-        conditions += count_conditions(exact_real(size, "multiplicities"), 1)
+        conditions += count_conditions(read_exact(size, "multiplicities"), 1)
     expr = sympy.Mul(front, kappa ** sympy.expand(weights[top] - total), series)
     symbols = sympy.Tuple(kappa, *weights, *weights.values()).free_symbols
     return Formula(expr, "bingham_expansion", conditions=conditions, symbols=symbols)
@@ -78,7 +78,7 @@ def watson_expansion(
     >>> watson_expansion(3, -k).expr
     2*pi**(3/2)/sqrt(k)
     """
-    p, kappa = exact_count(dim, "dim", 2), exact_real(concentration, "concentration")
+    p, kappa = read_count(dim, "dim", 2), read_exact(concentration, "concentration")
     sign = -1 if kappa.is_negative else 1
     formula = bingham_expansion(
         [sign, 0], sign * kappa, order, multiplicities=[1, p - 1], field=field

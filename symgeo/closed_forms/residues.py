@@ -10,7 +10,7 @@ from itertools import count
 import sympy
 
 from symgeo._core import stored_in
-from symgeo.closed_forms.singularities import Weights, contribution
+from symgeo.closed_forms.singularities import Pair, Weights, contribution, merged
 from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula import Formula, Program, Values, display, holds, to_float
 
@@ -21,14 +21,11 @@ MAX_TYPESET = 50
 
 
 @lru_cache(maxsize=256)
-def _divided_difference(poles: tuple[tuple[sympy.Expr, sympy.Expr], ...]) -> sympy.Expr:
+def _divided_difference(poles: tuple[Pair, ...]) -> sympy.Expr:
     """Return Σ Res exp(s)/∏(s − λᵢ)^aᵢ for the pairs (λᵢ, aᵢ), in which a λᵢ may recur."""
-    merged: Weights = {}
-    for value, weight in poles:
-        merged[value] = merged.get(value, 0) + weight
-    residues = []
-    for value, weight in merged.items():
-        factor, coefficients = contribution(merged, value, int(weight))
+    weights, residues = merged(poles), []
+    for value, weight in weights.items():
+        factor, coefficients = contribution(weights, value, int(weight))
         residues.append(sympy.exp(value) * factor * sympy.Add(*coefficients))
     return sympy.Add(*residues)
 

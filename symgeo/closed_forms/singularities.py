@@ -8,6 +8,7 @@ whole a₀ the sum ends, and is a residue. For the largest λ₀ it is the asymp
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import sympy
 
@@ -22,11 +23,13 @@ MAX_TERMS, MAX_PRODUCTS = 20_000, 2_000_000
 
 FIELDS: tuple[Field, ...] = "real", "complex"
 
+Pair = tuple[sympy.Expr, sympy.Expr]
+"""An eigenvalue, with a weight or a count."""
 Weights = dict[sympy.Expr, sympy.Expr]
 """Half the real multiplicity of each distinct eigenvalue."""
 
 
-def exact_real(value: Exact, name: str) -> sympy.Expr:
+def read_exact(value: Exact, name: str) -> sympy.Expr:
     """Return an exact number or expression that may be real."""
     result = exact(value, name)
     if size_of(result).bits > MAX_BITS:
@@ -38,9 +41,9 @@ def exact_real(value: Exact, name: str) -> sympy.Expr:
     return result
 
 
-def exact_count(value: Exact, name: str, least: int) -> sympy.Expr:
+def read_count(value: Exact, name: str, least: int) -> sympy.Expr:
     """Return a whole number that is large enough, or an expression that may be one."""
-    result = exact_real(value, name)
+    result = read_exact(value, name)
     if result.is_number:
         return sympy.Integer(whole_number(result, name, math.inf, least))
     if result.is_integer is False or (result - least).is_negative:
@@ -50,33 +53,35 @@ def exact_count(value: Exact, name: str, least: int) -> sympy.Expr:
 
 
 def count_conditions(value: sympy.Expr, least: int) -> list[Condition]:
-    """Return the conditions that `exact_count` could not decide."""
+    """Return the conditions that `read_count` could not decide."""
     if value.is_Integer:
         return []
     message = f"{value} must be a whole number, at least {least}"
     return [whole(value, message), Condition(sympy.Ge(value, least, evaluate=False), message)]
 
 
-def exact_eigenvalues(eigenvalues: Exacts) -> list[sympy.Expr]:
-    """Return exact eigenvalues, with equal ones written alike."""
-    values = [
-        sympy.expand(exact_real(x, "eigenvalues")) for x in read_list(eigenvalues, "eigenvalues")
-    ]
-    return unified(values, "eigenvalues")
+def paired(eigenvalues: Exacts, counts: Exacts | None, name: str, least: int) -> list[Pair]:
+    """Return exact eigenvalues, with equal ones written alike, each with its count or with 1."""
+    given = read_list(eigenvalues, "eigenvalues")
+    values = unified([sympy.expand(read_exact(x, "eigenvalues")) for x in given], "eigenvalues")
+    sizes = [1] * len(values) if counts is None else read_list(counts, name)
+    if len(sizes) != len(values):
+        reason = f"there are {len(values)} eigenvalues, but {len(sizes)} {name}"
+        raise SymgeoError(reason, argument=name)
+    return [(x, read_count(size, name, least)) for x, size in zip(values, sizes, strict=True)]
 
 
 def weigh(eigenvalues: Exacts, multiplicities: Exacts | None, field: str) -> Weights:
     """Merge equal eigenvalues, and give each its weight."""
     units = UNITS[one_of(field, "field", FIELDS)]
-    values = exact_eigenvalues(eigenvalues)
-    sizes = (
-        [1] * len(values) if multiplicities is None else read_list(multiplicities, "multiplicities")
-    )
-    if len(sizes) != len(values):
-        raise SymgeoError(f"there are {len(values)} eigenvalues, but {len(sizes)} multiplicities")
+    pairs = paired(eigenvalues, multiplicities, "multiplicities", 1)
+    return merged((value, size * units / 2) for value, size in pairs)
+
+
+def merged(pairs: Iterable[Pair]) -> Weights:
+    """Add up the weights of equal eigenvalues."""
     weights: Weights = {}
-    for value, size in zip(values, sizes, strict=True):
-        weight = exact_count(size, "multiplicities", 1) * units / 2
+    for value, weight in pairs:
         weights[value] = weights.get(value, 0) + weight
     return weights
 

@@ -30,7 +30,31 @@ def bingham_parameters(
     }
 
 
-class BinghamFamily(Distribution):
+class Axial(Distribution):
+    """A density exp(Σλᵢ‖xᵢ‖²) on a sphere, where xᵢ is the part of x in an eigenspace."""
+
+    _exponent: tuple[int | tuple[int, int], Array]
+    """The real dimensions of the eigenspaces, and their eigenvalues less the largest."""
+
+    def entropy(self) -> float:
+        return float(self._reduced - self._exponent[1] @ self._moments)
+
+    @cached_property
+    def _reduced(self) -> float:
+        """The log constant less the largest eigenvalue."""
+        return special.log_constant(*self._exponent)
+
+    @cached_property
+    def _moments(self) -> Array:
+        """The mean of each ‖xᵢ‖²."""
+        return special.moments(*self._exponent)
+
+    @cached_property
+    def _sampler(self) -> samplers.Sampler:
+        return samplers.AngularGaussian(*self._exponent)
+
+
+class BinghamFamily(Axial):
     """What the real and complex Bingham distributions share."""
 
     _arguments = ("A",)
@@ -67,25 +91,13 @@ class BinghamFamily(Distribution):
         """The mean of xx*. The mean of x is 0."""
         return likelihood.compose(self._frame, self._moments)
 
-    def entropy(self) -> float:
-        return float(self._reduced - floats(self.eigenvalues) @ self._moments)
-
     @cached_property
     def _frame(self) -> Array:
         return self.axes.astype(float if self.field == "real" else complex)
 
     @cached_property
-    def _reduced(self) -> float:
-        """The log constant of the eigenvalues that ascend to 0."""
-        return special.log_constant(UNITS[self.field], floats(self.eigenvalues))
-
-    @cached_property
-    def _moments(self) -> Array:
-        return special.moments(UNITS[self.field], floats(self.eigenvalues))
-
-    @cached_property
-    def _sampler(self) -> samplers.Sampler:
-        return samplers.AngularGaussian(UNITS[self.field], floats(self.eigenvalues))
+    def _exponent(self) -> tuple[int, Array]:  # type: ignore[override]
+        return UNITS[self.field], floats(self.eigenvalues)
 
     def _log_constant(self, ctx: Context) -> Real:
         if (values := inputs.diagonal(self._given[0], self.field, ctx)) is None:
@@ -94,8 +106,7 @@ class BinghamFamily(Distribution):
         return special.log_constant(UNITS[self.field], values)
 
     def _logpdf(self, points: Array) -> Array:
-        squares = inputs.squares(points @ self._frame.conj())
-        return squares @ floats(self.eigenvalues) - self._reduced
+        return inputs.squares(points @ self._frame.conj()) @ self._exponent[1] - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         moduli = np.sqrt(self._sampler(count, rng))
@@ -103,7 +114,7 @@ class BinghamFamily(Distribution):
 
     @classmethod
     def _estimate(cls, points: Array, w: Array) -> Parameters:
-        """The axes are those of the scatter, and its eigenvalues are the moments (Result 10.4)."""
+        """The axes are those of the scatter, and its eigenvalues are the moments (Bingham 1974)."""
         target, axes = likelihood.scatter(points, w)
         likelihood.require_rank(target, len(w), len(target))
         units, target, zero = UNITS[cls.field], target / target.sum(), 0 * target[:1]
@@ -123,7 +134,7 @@ class BinghamFamily(Distribution):
 
     def _covariance(self) -> Array:
         """Return the model's covariance of the fitted eigenvalues, times the sample's size."""
-        hessian = special.derivatives(UNITS[self.field], floats(self.eigenvalues))[1]
+        hessian = special.derivatives(*self._exponent)[1]
         return likelihood.covariance(hessian, np.eye(self.dim)[:, :-1])
 
     def _sandwich_covariance(self) -> Array:

@@ -161,9 +161,7 @@ class ComplexNormal(Distribution):
 
         With ``central`` the mean is held at 0, as in §10.9.2 of Dryden and Mardia (2016).
         """
-        fitted = cls._fit(partial(cls._estimate, central=central), x, weights, dps)
-        fitted._central = central
-        return fitted
+        return cls._fit(partial(cls._estimate, central=central), x, weights, dps)
 
     @classmethod
     def _estimate(cls, points: Array, w: Array, central: bool = False) -> Parameters:
@@ -181,7 +179,7 @@ class ComplexNormal(Distribution):
         correlation, deviations = _correlation(floats(covariance))
         squares = inputs.squares(floats(points - mean) / deviations)
         spread = (squares.T * floats(w)) @ squares - abs(correlation) ** 2
-        return {"mean": mean, "covariance": covariance, "_spread": spread}
+        return {"mean": mean, "covariance": covariance, "_spread": spread, "_central": central}
 
     def _variances(self) -> Variances:
         """Return the variances for standardised coordinates, lest fourth powers overflow."""

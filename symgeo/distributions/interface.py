@@ -1,5 +1,5 @@
 """What `symgeo.distributions` offers to the other packages, beside its public names."""
 
-from symgeo.distributions.matrix_fisher import quaternions, rotations
+from symgeo.distributions.unit_quaternions import quaternions, rotations
 
 __all__ = ["quaternions", "rotations"]

@@ -9,10 +9,10 @@ import numpy as np
 
 import symgeo.special.interface as special
 from symgeo._core import UNITS, Array, Context, Numbers, Real, length, one_of, stored_in
-from symgeo.distributions import inputs, likelihood, samplers
-from symgeo.distributions.bingham import Bingham, bingham_parameters
+from symgeo.distributions import inputs, likelihood
+from symgeo.distributions.bingham import Axial, Bingham, bingham_parameters
 from symgeo.distributions.complex_normal import ComplexBingham
-from symgeo.distributions.distribution import Distribution, Parameters
+from symgeo.distributions.distribution import Parameters
 from symgeo.distributions.inputs import floats
 from symgeo.distributions.likelihood import Variances
 from symgeo.errors import NotUnique, SymgeoError
@@ -21,7 +21,7 @@ Kind = Literal["bipolar", "girdle"] | None
 GUESS_LOSS = 0.05
 """Sra and Karp's estimate loses less than this times p of mean log likelihood.
 
-derivations/constants_contours.py measures the loss.
+derivations/constants_tuning.py measures the loss.
 """
 
 
@@ -39,7 +39,7 @@ class _Case:
         self.kappa = special.sra_karp_estimate(sizes[0] / 2, sizes[1] / 2, *self.shares)
 
     def refine(self) -> None:
-        """Make the mean squares along and across the axis those of the data (Result 10.7)."""
+        """Make the mean squares along and across the axis those of the data."""
 
         def score(kappa: Array) -> tuple[Array, Array]:
             (along, across), hessian = special.derivatives(self.sizes, _eigenvalues(kappa[0]))
@@ -92,7 +92,7 @@ def _fitted(points: Array, w: Array, axes: Array, end: int, kappa: Real) -> Para
     }
 
 
-class _Watson(Distribution):
+class _Watson(Axial):
     """What the real and complex Watson distributions share."""
 
     _arguments = ("axis", "concentration")
@@ -131,33 +131,17 @@ class _Watson(Distribution):
     @property
     def second_moment(self) -> Array:
         """The mean of xx*. The mean of x is 0."""
-        along, across = self._shares
+        along, across = self._moments
         projector = np.outer(self._axis, self._axis.conj())
         return along * projector + across / (self.dim - 1) * (np.eye(self.dim) - projector)
-
-    def entropy(self) -> float:
-        return float(self._reduced - self._values @ self._shares)
 
     @cached_property
     def _axis(self) -> Array:
         return self.axis.astype(float if self.field == "real" else complex)
 
     @cached_property
-    def _values(self) -> Array:
-        return _eigenvalues(float(self.concentration))
-
-    @cached_property
-    def _reduced(self) -> float:
-        """The log constant less max(κ, 0)."""
-        return special.log_constant(self._sizes(self.dim), self._values)
-
-    @cached_property
-    def _shares(self) -> Array:
-        return special.moments(self._sizes(self.dim), self._values)
-
-    @cached_property
-    def _sampler(self) -> samplers.Sampler:
-        return samplers.AngularGaussian(self._sizes(self.dim), self._values)
+    def _exponent(self) -> tuple[tuple[int, int], Array]:  # type: ignore[override]
+        return self._sizes(self.dim), _eigenvalues(float(self.concentration))
 
     def _log_constant(self, ctx: Context) -> Real:
         kappa = self._parameters(ctx)("concentration")
@@ -166,7 +150,7 @@ class _Watson(Distribution):
     def _logpdf(self, points: Array) -> Array:
         along = points @ self._axis.conj()
         across = length(points - along[:, None] * self._axis)
-        return self._values @ [inputs.squares(along), across**2] - self._reduced
+        return self._exponent[1] @ [inputs.squares(along), across**2] - self._reduced
 
     def _draw(self, count: int, rng: np.random.Generator) -> Array:
         units, axis = UNITS[self.field], self._axis
@@ -228,11 +212,11 @@ class _Watson(Distribution):
     @cached_property
     def _information(self) -> float:
         """Fisher's information for the concentration: the variance of the squared cosine."""
-        return special.derivatives(self._sizes(self.dim), self._values)[1][0, 0]
+        return special.derivatives(*self._exponent)[1][0, 0]
 
     def _variances(self) -> Variances:
-        shares, across = self._shares / [1, self.dim - 1], self._sizes(self.dim)[1]
-        turns = likelihood.axis_variances(self._values, shares, across)
+        (_, across), values = self._exponent
+        turns = likelihood.axis_variances(values, self._moments / [1, self.dim - 1], across)
         return {"axis": turns[0], "concentration": 1 / self._information}
 
     def _sandwich(self) -> Variances:

@@ -56,6 +56,12 @@ def hyperbola(u: Array, step: Any, slant: float, i: Any = 1j) -> tuple[Array, Ar
     return sinh * i - slant * (cosh - 1), (cosh + slant * sinh * i) * (2 * step)
 
 
+def midpoint_rule(count: int, step: float, slant: float) -> tuple[Array, Array]:
+    """Return the nodes and the weights of a `Contour` along a `hyperbola`, in float64."""
+    nodes, steps = hyperbola((np.arange(count) + 0.5) * step, step, slant)
+    return nodes, steps / np.pi
+
+
 def exponent(spectrum: Spectrum, contour: Contour) -> tuple[Array, Array]:
     """Return the argument of exp above, of shape (items, nodes), and w for each eigenvalue."""
     d = contour.crossing + spectrum.gaps

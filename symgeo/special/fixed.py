@@ -31,10 +31,9 @@ class FixedRule(NamedTuple):
 
 def _rule(dim: int, n: int, crossing: float, scale: float, step: float, slant: float) -> FixedRule:
     """Return the midpoint rule of n nodes on a `contour.hyperbola`."""
-    nodes, steps = contour.hyperbola((np.arange(n) + 0.5) * step, step, slant)
-    z = scale * nodes
-    powers = np.vander(z, MAX_DEGREE + 1, increasing=True)
-    weights = scale / np.pi * steps * np.exp(z)
+    nodes, weights = contour.midpoint_rule(n, step, slant)
+    powers = np.vander(z := scale * nodes, MAX_DEGREE + 1, increasing=True)
+    weights = scale * weights * np.exp(z)
     return FixedRule(dim, crossing, z, weights, np.array([powers.real, powers.imag]))
 
 
@@ -43,7 +42,7 @@ RULES = (
     _rule(12, 24, 3.5481, 9.2632, 0.0876, 1.2523),
     _rule(20, 32, 3.4518, 7.2764, 0.0780, 1.0005),
 )
-"""Each was tuned for the least error on a grid of spectra: see derivations/constants_contours."""
+"""Each was tuned for the least error on a grid of spectra: see derivations/constants_tuning."""
 
 
 def rule_for(dim: float, order: int = 0) -> FixedRule | None:

@@ -11,7 +11,7 @@ from symgeo.special import contour, fixed
 from symgeo.special.contour import Arithmetic, Contour, Integral
 from symgeo.special.spectrum import Spectrum, saddle
 
-# These were tuned on samples of every family, and derivations/constants_contours.py checks them.
+# These were tuned on samples of every family, and derivations/constants_tuning.py checks them.
 # They give no proved bound.
 EXTRA_WEIGHT, WIDTH, SLANT = 3.2, 5.6, 0.68
 """What `saddle` adds to the top weight, the hyperbola's scale in saddle widths, and its slant."""
@@ -25,12 +25,8 @@ MAX_FOLDS = 7
 """A factor is below 25 in modulus, so the product of 2⁷ of them is finite."""
 
 
-def _hyperbola(count: int, step: float) -> tuple[Array, Array]:
-    nodes, steps = contour.hyperbola((np.arange(count) + 0.5) * step, step, SLANT)
-    return nodes, steps / np.pi
-
-
-_COARSE, _FINE = _hyperbola(32, 0.076), _hyperbola(44, 0.056)
+COARSE = contour.midpoint_rule(32, 0.076, SLANT)
+FINE = contour.midpoint_rule(44, 0.056, SLANT)
 """Second derivatives need the finer rule."""
 
 
@@ -86,7 +82,7 @@ def integrate(spectrum: Spectrum, order: int) -> tuple[Contour, list[Array]]:
         total = fixed.totals(short, spectrum.gaps, spectrum.multiplicity)
         return Contour(short.crossing * ones, ones, short.nodes, short.weights), [total]
     crossing, curvature = saddle(spectrum, EXTRA_WEIGHT)
-    rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(_FINE if order == 2 else _COARSE))
+    rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(FINE if order == 2 else COARSE))
     if spectrum.gaps.size * len(rule.nodes) <= BLOCK:
         return rule, contour.sums(spectrum, rule, order, FLOATS)
     blocks = []

@@ -21,12 +21,36 @@ def _constant(weights: Weights, name: str) -> Formula:
 
 
 def complex_bingham_constant(eigenvalues: Exacts, multiplicities: Exacts | None = None) -> Formula:
-    """Return ∫ exp(Σλᵢ·abs(zᵢ)²) dz over the unit sphere in ℂᵖ, as a sum of residues.
+    """Return the normalising constant of the complex Bingham distribution, as a sum of residues.
 
-    For distinct eigenvalues this is Kent's formula, (10.5) of Dryden and Mardia (2016). They may
-    be numbers or symbols. To tie some, repeat them or give ``multiplicities``. It is exact, and
-    a call at values that tie gives the limit.
+    It is the integral of exp(Σλᵢ·abs(zᵢ)²) over the unit sphere in ℂᵖ. For distinct eigenvalues
+    this is Kent's formula 2πᵖ·Σⱼ exp(λⱼ)/∏(λⱼ − λᵢ), (10.5) of Dryden and Mardia (2016).
 
+    Parameters
+    ----------
+    eigenvalues : sequence of numbers or SymPy expressions
+        The real λᵢ. They may be repeated, and up to 100 may be distinct.
+    multiplicities : sequence of int, optional
+        How many times each eigenvalue counts, by default once. They add up to p.
+
+    Returns
+    -------
+    constant : Formula
+        It is exact, and a call at values that tie gives the limit.
+
+    Raises
+    ------
+    SymgeoError
+        If an eigenvalue is not real, or the multiplicities are not a whole number for each.
+    LimitExceeded
+        If there are too many distinct eigenvalues or terms, or p is past 2000.
+
+    See Also
+    --------
+    symgeo.special.log_complex_bingham : Its logarithm as a number, on batches.
+
+    Examples
+    --------
     >>> a = sympy.Symbol("a")
     >>> complex_bingham_constant([a, 0]).expr
     2*pi**2*(exp(a)/a - 1/a)
@@ -46,8 +70,32 @@ def _moment(weights: Weights, powers: list[tuple[sympy.Expr, sympy.Expr]], name:
 
 
 def complex_bingham_moment(eigenvalues: Exacts, powers: Exacts) -> Formula:
-    """Return E[∏abs(zⱼ)^(2kⱼ)] in the eigenbasis, for whole ``powers`` kⱼ. It is exact.
+    """Return the complex Bingham moment E[∏abs(zⱼ)^(2kⱼ)], as a ratio of sums of residues.
 
+    The complex Bingham distribution has the density ∝ exp(Σλⱼ·abs(zⱼ)²) on the unit sphere in ℂᵖ.
+    Each factor abs(zⱼ)² is a derivative in λⱼ of its constant, (10.5) of Dryden and Mardia (2016).
+
+    Parameters
+    ----------
+    eigenvalues : sequence of numbers or SymPy expressions
+        The real λᵢ. They may be repeated, and up to 100 may be distinct.
+    powers : sequence of int
+        The kⱼ ≥ 0, one for each eigenvalue.
+
+    Returns
+    -------
+    moment : Formula
+        It is exact, and a call at values that tie gives the limit.
+
+    Raises
+    ------
+    SymgeoError
+        If an eigenvalue is not real, or the powers are not a whole number for each.
+    LimitExceeded
+        If there are too many distinct eigenvalues or terms, or p plus the powers is past 2000.
+
+    Examples
+    --------
     >>> complex_bingham_moment([0, 0, 0], [1, 1, 0]).expr
     1/12
     """
@@ -56,8 +104,36 @@ def complex_bingham_moment(eigenvalues: Exacts, powers: Exacts) -> Formula:
 
 
 def complex_bingham_moments(eigenvalues: Exacts) -> list[Formula]:
-    """Return E[abs(zⱼ)²] for each eigenvalue, the derivatives in Result 10.4. They are exact.
+    """Return each complex Bingham moment E[abs(zⱼ)²] as an exact formula.
 
+    The complex Bingham distribution has the density ∝ exp(Σλⱼ·abs(zⱼ)²) on the unit sphere in ℂᵖ.
+    These are the derivatives of its log constant, as in Result 10.4 of Dryden and Mardia (2016).
+
+    Parameters
+    ----------
+    eigenvalues : sequence of numbers or SymPy expressions
+        The real λᵢ. They may be repeated, and up to 100 may be distinct.
+
+    Returns
+    -------
+    moments : list of Formula
+        One for each eigenvalue. A call at values that tie gives the limit.
+
+    Raises
+    ------
+    SymgeoError
+        If an eigenvalue is not real.
+    LimitExceeded
+        If there are too many distinct eigenvalues or terms, or p is 2000 or more.
+
+    See Also
+    --------
+    symgeo.special.complex_bingham_moments :
+        The same moments as an array of numbers, on batches and in any dimension. This function
+        gives formulas, which may hold symbols.
+
+    Examples
+    --------
     >>> a = sympy.Symbol("a")
     >>> round(complex_bingham_moments([a, 0])[0](a=-1000), 12)
     0.001
@@ -77,11 +153,36 @@ def _tilted(dim: sympy.Expr, xi: sympy.Expr, power: sympy.Expr) -> sympy.Expr:
 
 
 def complex_watson_constant(dim: Exact, concentration: Exact) -> Formula:
-    """Return ∫ exp(ξ·abs(z₁)²) dz over the unit sphere in ℂᵖ, with p = ``dim``. It is exact.
+    """Return the normalising constant of the complex Watson distribution, in closed form.
 
-    This is Result 10.6 of Dryden and Mardia (2016), whose κ is half of ξ = ``concentration``. For
-    a given p it is elementary, as in their (10.11), and for a symbolic p it holds ₁F₁.
+    It is the integral of exp(ξ·abs(z₁)²) over the unit sphere in ℂᵖ, which is
+    2πᵖ·₁F₁(1; p; ξ)/(p − 1)!. See Result 10.6 and (10.11) of Dryden and Mardia (2016).
 
+    Parameters
+    ----------
+    dim : int or SymPy expression
+        The p of ℂᵖ, at least 2.
+    concentration : number or SymPy expression
+        The real ξ. The κ of Dryden and Mardia is ξ/2.
+
+    Returns
+    -------
+    constant : Formula
+        It is exact. For a given p it is elementary, and for a symbolic p it holds ₁F₁.
+
+    Raises
+    ------
+    SymgeoError
+        If ``dim`` cannot be a whole number from 2 up, or ξ cannot be real.
+    LimitExceeded
+        If ``dim`` is a number past 2000.
+
+    See Also
+    --------
+    symgeo.special.log_complex_watson : Its logarithm as a number, on batches.
+
+    Examples
+    --------
     >>> p, xi = sympy.symbols("p xi")
     >>> complex_watson_constant(p, xi).expr
     2*pi**p*hyper((1,), (p,), xi)/gamma(p)
@@ -96,10 +197,34 @@ def complex_watson_constant(dim: Exact, concentration: Exact) -> Formula:
 
 
 def complex_watson_moment(dim: Exact, concentration: Exact, power: Exact = 1) -> Formula:
-    """Return E[abs(μ*z)^(2k)] for k = ``power``, in the terms of `complex_watson_constant`.
+    """Return the complex Watson moment E[abs(z₁)^(2k)], in closed form.
 
-    For k = 1 it is the function that the estimate of Result 10.7 inverts.
+    The distribution has the density ∝ exp(ξ·abs(z₁)²) on the unit sphere in ℂᵖ. For k = 1 this is
+    the function that the estimate in Result 10.7 of Dryden and Mardia (2016) inverts.
 
+    Parameters
+    ----------
+    dim : int or SymPy expression
+        The p of ℂᵖ, at least 2.
+    concentration : number or SymPy expression
+        The real ξ. The κ of Dryden and Mardia is ξ/2.
+    power : int or SymPy expression, default 1
+        k ≥ 0. It may be a symbol only if ``dim`` is one.
+
+    Returns
+    -------
+    moment : Formula
+        It is exact. For a given p it is elementary, and for a symbolic p it holds ₁F₁.
+
+    Raises
+    ------
+    SymgeoError
+        If ``dim`` or ``power`` cannot be such a whole number, or ξ cannot be real.
+    LimitExceeded
+        If ``dim`` is a number, and with ``power`` is past 2000.
+
+    Examples
+    --------
     >>> xi = sympy.Symbol("xi")
     >>> round(complex_watson_moment(5, xi)(xi=1000), 12)
     0.996

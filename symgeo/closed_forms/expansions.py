@@ -27,13 +27,42 @@ def bingham_expansion(
     multiplicities: Exacts | None = None,
     field: Literal["real", "complex"] = "real",
 ) -> Formula:
-    """Return the Bingham constant of the eigenvalues κλᵢ, as κ = ``concentration`` grows.
+    """Return the asymptotic expansion of the Bingham constant at high concentration.
 
-    The result is exp(κ·λmax), times a power of κ, times a series in 1/κ through the power
-    ``order``. Its coefficients are exact, and the series is asymptotic. For the complex field,
-    order 0 is (10.6) of Dryden and Mardia (2016). Eigenvalues and multiplicities may be symbols,
-    and may be tied. Where their assumptions do not settle which is largest, it is the last.
+    The constant is the integral of exp(κ·Σλᵢ·abs(xᵢ)²) over the unit sphere. As κ grows, it is
+    exp(κ·λmax), times a power of κ, times a series in 1/κ. For the complex field, order 0 is (10.6)
+    of Dryden and Mardia (2016).
 
+    Parameters
+    ----------
+    eigenvalues : sequence of numbers or SymPy expressions
+        The real λᵢ, which may be tied. Where their assumptions do not settle which is largest, it
+        is the last.
+    concentration : number or SymPy expression
+        κ > 0.
+    order : int, default 2
+        The last power of 1/κ in the series. It may reach 1000, or 100 if a multiplicity is a
+        symbol.
+    multiplicities : sequence of int or SymPy expressions, optional
+        How many times each eigenvalue counts, by default once.
+    field : {"real", "complex"}, default "real"
+        Whether the sphere lies in ℝᵖ or in ℂᵖ.
+
+    Returns
+    -------
+    expansion : Formula
+        Its coefficients are exact, and the series is asymptotic. A call raises unless κ > 0 and the
+        eigenvalue that was taken as the largest is so.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument cannot be as described.
+    LimitExceeded
+        If the formula would have more than 20 000 terms.
+
+    Examples
+    --------
     >>> kappa = sympy.Symbol("kappa", positive=True)
     >>> bingham_expansion([-4, -1, 0], kappa, order=1).expr
     pi*(1 + 5/(16*kappa))/kappa
@@ -67,11 +96,36 @@ def bingham_expansion(
 def watson_expansion(
     dim: Exact, concentration: Exact, order: int = 2, *, field: Literal["real", "complex"] = "real"
 ) -> Formula:
-    """Return the Watson constant as the concentration grows, in the form of `bingham_expansion`.
+    """Return the asymptotic expansion of the Watson constant at high concentration.
 
-    ``dim`` may be a symbol. A concentration that is known to be negative, such as −k for a positive
-    symbol k, gives the girdle's series.
+    The constant is the integral of exp(κ·abs(x₁)²) over the unit sphere, which is the sphere's area
+    times ₁F₁(½; p/2; κ) in ℝᵖ (Watson 1965), or times ₁F₁(1; p; κ) in ℂᵖ. The result is exp(κ) if
+    κ > 0, times a power of abs(κ), times a series in 1/κ.
 
+    Parameters
+    ----------
+    dim : int or SymPy expression
+        p, at least 2.
+    concentration : number or SymPy expression
+        κ. One that is known to be negative, such as −k for a positive symbol k, gives the girdle's
+        series. Any other is taken to be positive.
+    order : int, default 2
+        The last power of 1/κ in the series. It may reach 1000, or 100 if ``dim`` is a symbol.
+    field : {"real", "complex"}, default "real"
+        Whether the sphere lies in ℝᵖ or in ℂᵖ.
+
+    Returns
+    -------
+    expansion : Formula
+        Its coefficients are exact, and the series is asymptotic.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument cannot be as described, or κ is 0.
+
+    Examples
+    --------
     >>> k = sympy.Symbol("k", positive=True)
     >>> watson_expansion(3, k).expr
     2*pi*(1 + 1/(2*k) + 3/(4*k**2))*exp(k)/k

@@ -78,7 +78,10 @@ class BinghamFamily(Axial):
 
     @property
     def mode(self) -> Array:
-        """The axis of the largest eigenvalue. It raises if that eigenvalue is repeated."""
+        """The axis of greatest density, of shape (p,), with its largest entry real and positive.
+
+        It belongs to the largest eigenvalue. If that is repeated, `NotUnique` is raised.
+        """
         values = floats(self.eigenvalues)
         # A fitted eigenvalue is a difference of terms that are about p in size, or larger.
         size = abs(self._top) - values[0] + (4 * self.dim if self.sample_size else 0)
@@ -88,7 +91,7 @@ class BinghamFamily(Axial):
 
     @property
     def second_moment(self) -> Array:
-        """The mean of xx*. The mean of x is 0."""
+        """The mean of xx*, of shape (p, p). The mean of x is 0."""
         return likelihood.compose(self._frame, self._moments)
 
     @cached_property
@@ -154,10 +157,39 @@ class BinghamFamily(Axial):
 
 @stored_in("symgeo.distributions")
 class Bingham(BinghamFamily):
-    """The density exp(xᵀAx)/c(A) on the unit sphere in ℝᵖ, for surface measure (Bingham 1974).
+    """The Bingham distribution of axes, which are unit vectors in ℝᵖ up to sign.
 
-    ``A`` is a symmetric matrix. Points have shape (..., p).
+    The density is exp(xᵀAx)/c(A), for surface measure (Bingham 1974). Adding a multiple of I to A
+    changes only c.
 
+    Parameters
+    ----------
+    A : array_like of shape (p, p)
+        Symmetric, within 1e-6 of its largest entry.
+
+    Attributes
+    ----------
+    A : ndarray of shape (p, p)
+        The matrix in the exponent.
+    eigenvalues : ndarray of shape (p,)
+        Those of A less the largest, so that they ascend to 0.
+    axes : ndarray of shape (p, p)
+        The eigenvectors, as columns in the same order.
+
+    Raises
+    ------
+    SymgeoError
+        If A is not a finite symmetric matrix.
+
+    Notes
+    -----
+    `fit` takes the axes of the data's scatter matrix, and matches its eigenvalues by Newton's
+    method. The points must span all p dimensions. Its relative error is
+    max(1e-9, 1e-15·concentration), estimated. Draws use the envelope of Kent, Ganeiber and Mardia
+    (2013).
+
+    Examples
+    --------
     >>> model = Bingham(np.diag([-20, -5, 0]))
     >>> model.mode, round(model.logpdf([0, 0, 1]), 10)
     (array([0., 0., 1.]), 0.3811324151)

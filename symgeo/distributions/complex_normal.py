@@ -24,11 +24,39 @@ WIDEST = 1e153
 
 @stored_in("symgeo.distributions")
 class ComplexBingham(BinghamFamily):
-    """The density exp(z*Az)/c(A) on the unit sphere in ℂᵖ, for surface measure.
+    """The complex Bingham distribution of unit vectors in ℂᵖ up to phase, such as planar shapes.
 
-    This is Definition 10.1 of Dryden and Mardia (2016). ``A`` is a Hermitian matrix. Points have
-    shape (..., p).
+    The density is exp(z*Az)/c(A), for surface measure. This is Definition 10.1 of Dryden and Mardia
+    (2016). Adding a multiple of I to A changes only c.
 
+    Parameters
+    ----------
+    A : array_like of shape (p, p)
+        Hermitian, within 1e-6 of its largest entry.
+
+    Attributes
+    ----------
+    A : ndarray of shape (p, p)
+        The matrix in the exponent.
+    eigenvalues : ndarray of shape (p,)
+        Those of A less the largest, so that they ascend to 0.
+    axes : ndarray of shape (p, p)
+        The eigenvectors, as columns in the same order.
+
+    Raises
+    ------
+    SymgeoError
+        If A is not a finite Hermitian matrix.
+
+    Notes
+    -----
+    `fit` takes the axes of the data's scatter matrix, and matches its eigenvalues by Newton's
+    method (Result 10.4). The points must span all p dimensions. Its relative error is
+    max(1e-9, 1e-15·concentration), estimated. Draws use the envelope of Kent, Ganeiber and Mardia
+    (2013).
+
+    Examples
+    --------
     >>> model = ComplexBingham([[-2, -2j], [2j, -2]])
     >>> model.eigenvalues.round(12), model.mode.round(4) + 0
     (array([-4.,  0.]), array([0.7071+0.j    , 0.    +0.7071j]))
@@ -37,7 +65,20 @@ class ComplexBingham(BinghamFamily):
     field = "complex"
 
     def to_bingham(self) -> Bingham:
-        """Return the distribution of (Re z₁, Im z₁, …, Re zₚ, Im zₚ), as in §10.2.3."""
+        """Return the distribution of (Re z₁, Im z₁, …, Re zₚ, Im zₚ).
+
+        See §10.2.3 of Dryden and Mardia (2016).
+
+        Returns
+        -------
+        distribution : Bingham
+            On the sphere in ℝ²ᵖ, with each eigenvalue twice.
+
+        Examples
+        --------
+        >>> ComplexBingham(np.diag([-3, 0])).to_bingham().eigenvalues
+        array([-3., -3.,  0.,  0.])
+        """
 
         def realified(matrix: Array) -> Array:
             return np.kron(matrix.real, np.eye(2)) + np.kron(matrix.imag, [[0, -1], [1, 0]])
@@ -47,9 +88,29 @@ class ComplexBingham(BinghamFamily):
         return Bingham._from(bingham_parameters(values, axes, float(self._top), A))
 
     def to_complex_normal(self, variance: float = 1) -> ComplexNormal:
-        """Return a central complex normal that gives this distribution where ‖z‖ = 1 (§10.2.2).
+        """Return a central complex normal that gives this distribution where ‖z‖ = 1.
 
-        Its inverse covariance is cI − A, with c chosen to give this ``variance`` along the mode.
+        Its inverse covariance is cI − A, for any large enough c (Dryden and Mardia 2016, §10.2.2).
+
+        Parameters
+        ----------
+        variance : float, default 1
+            The variance along the mode, which fixes c.
+
+        Returns
+        -------
+        distribution : ComplexNormal
+            With the mean 0.
+
+        Raises
+        ------
+        SymgeoError
+            If ``variance`` is not positive, or the covariance would be too near singular.
+
+        Examples
+        --------
+        >>> ComplexBingham(np.diag([-3, 0])).to_complex_normal().covariance.diagonal().real
+        array([0.25, 1.  ])
         """
         if not (variance := inputs.parameter(variance, "variance", 0, "real").item()) > 0:
             raise SymgeoError(f"variance must be positive, not {variance}", argument="variance")
@@ -59,11 +120,30 @@ class ComplexBingham(BinghamFamily):
 
 @stored_in("symgeo.distributions")
 class ComplexNormal(Distribution):
-    """The density exp(−(z − μ)*Σ⁻¹(z − μ))/(πᵖ·det Σ) on ℂᵖ.
+    """The circularly symmetric complex normal distribution on ℂᵖ.
 
-    This is (10.4) of Dryden and Mardia (2016). ``covariance`` is Σ, the mean of (z − μ)(z − μ)*,
-    which is Hermitian and positive definite. Points have shape (..., p).
+    The density is exp(−(z − μ)*Σ⁻¹(z − μ))/(πᵖ·det Σ), which is (10.4) of Dryden and Mardia (2016).
 
+    Parameters
+    ----------
+    mean : array_like of shape (p,)
+        μ.
+    covariance : array_like of shape (p, p)
+        Σ, the mean of (z − μ)(z − μ)*. It is Hermitian and positive definite.
+
+    Attributes
+    ----------
+    mean, covariance : ndarray
+        The parameters, as complex arrays.
+
+    Raises
+    ------
+    SymgeoError
+        If the shapes do not match, Σ is not Hermitian, or its correlation matrix has an eigenvalue
+        below 1e-14.
+
+    Examples
+    --------
     >>> model = ComplexNormal([0, 0], [[2, 1j], [-1j, 1]])
     >>> round(model.pdf([0, 0]) * np.pi**2, 12)
     1.0
@@ -85,19 +165,21 @@ class ComplexNormal(Distribution):
         mean = inputs.parameter(given[0], "mean", 1, "complex", ctx)
         covariance = inputs.hermitian(given[1], "covariance", "complex", ctx)
         if len(covariance) != len(mean):
-            raise SymgeoError(f"mean has {len(mean)} entries, but covariance is {covariance.shape}")
+            reason = f"mean has {len(mean)} entries, but covariance has shape {covariance.shape}"
+            raise SymgeoError(reason)
         if not _least_correlation(covariance) > SINGULAR:
-            raise SymgeoError("covariance is not safely positive definite", argument="covariance")
+            reason = "covariance is not positive definite, or is too near singular"
+            raise SymgeoError(reason, argument="covariance")
         return {"mean": mean, "covariance": covariance}
 
     @property
     def mode(self) -> Array:
-        """The mean."""
+        """The point of greatest density, which is the mean."""
         return self.mean
 
     @property
     def second_moment(self) -> Array:
-        """The mean of zz*."""
+        """The mean of zz*, which is Σ + μμ*."""
         if abs(mean := floats(self.mean)).max() > WIDEST:
             raise LimitExceeded("mean is so large that the second moment is beyond float64")
         return floats(self.covariance) + np.outer(mean, mean.conj())
@@ -106,13 +188,45 @@ class ComplexNormal(Distribution):
         return self.log_constant() + self.dim
 
     def to_complex_bingham(self) -> ComplexBingham:
-        """Return the distribution given ‖z‖ = 1, which has A = −Σ⁻¹ if the mean is 0 (§10.2.2)."""
+        """Return the distribution of z given that ‖z‖ = 1.
+
+        See §10.2.2 of Dryden and Mardia (2016).
+
+        Returns
+        -------
+        distribution : ComplexBingham
+            With A = −Σ⁻¹.
+
+        Raises
+        ------
+        SymgeoError
+            If the mean is not 0.
+
+        Examples
+        --------
+        >>> ComplexNormal([0, 0], np.diag([0.25, 1])).to_complex_bingham().eigenvalues
+        array([-3.,  0.])
+        """
         if floats(self.mean).any():
             raise SymgeoError("mean must be 0 for a complex Bingham distribution to result")
         return ComplexBingham(-likelihood.compose(self._whitener.T.conj(), np.ones(self.dim)))
 
     def to_real(self) -> Any:
-        """Return scipy's normal distribution of (Re z, Im z), as in (10.3)."""
+        """Return the real normal distribution of (Re z, Im z).
+
+        This is (10.3) of Dryden and Mardia (2016).
+
+        Returns
+        -------
+        distribution : frozen scipy.stats.multivariate_normal
+            On ℝ²ᵖ, with all the real parts first.
+
+        Examples
+        --------
+        >>> ComplexNormal([1 + 2j], [[4]]).to_real().cov + 0
+        array([[2., 0.],
+               [0., 2.]])
+        """
         from scipy.stats import multivariate_normal
 
         mean, half = floats(self.mean), floats(self.covariance) / 2
@@ -157,9 +271,40 @@ class ComplexNormal(Distribution):
         *,
         central: bool = False,
     ) -> Self:
-        """Return the distribution of greatest likelihood, as `Distribution.fit` does.
+        """Return the complex normal distribution of greatest likelihood for a sample.
 
-        With ``central`` the mean is held at 0, as in §10.9.2 of Dryden and Mardia (2016).
+        It has the data's mean, and their covariance with the divisor n. Both are exact to rounding.
+
+        Parameters
+        ----------
+        x : array_like of shape (n, p)
+            The points. About their mean they must span all p complex dimensions.
+        weights : array_like of shape (n,), optional
+            None may be negative. The estimate depends only on their ratios, but in
+            `standard_errors` and `log_likelihood` a weight counts as that many copies of its point.
+        dps : int, optional
+            The digits wanted, up to 200. The data are then read exactly, and the parameters are
+            mpmath numbers with that many digits, relative to their largest entry.
+        central : bool, default False
+            Whether to hold the mean at 0, as in §10.9.2 of Dryden and Mardia (2016).
+
+        Returns
+        -------
+        fitted : ComplexNormal
+            It also has `standard_errors`, `log_likelihood` and ``sample_size``.
+
+        Raises
+        ------
+        SymgeoError
+            If x or the weights are not valid, or if no maximum exists because the points span too
+            few dimensions.
+        LimitExceeded
+            If the covariance is beyond float64, or ``dps`` is given and p is past 100.
+
+        Examples
+        --------
+        >>> ComplexNormal.fit([[1], [1j], [-2]], central=True).covariance.round(12)
+        array([[2.+0.j]])
         """
         return cls._fit(partial(cls._estimate, central=central), x, weights, dps)
 
@@ -167,9 +312,8 @@ class ComplexNormal(Distribution):
     def _estimate(cls, points: Array, w: Array, central: bool = False) -> Parameters:
         mean, size = 0 * points[0] if central else w @ points, abs(points).max(axis=0)
         if not all(entry == 0 or 1 / WIDEST < entry < WIDEST for entry in size):
-            raise LimitExceeded(
-                "x is so large or so small that its covariance is beyond float64", argument="x"
-            )
+            reason = "x is so large or so small that its covariance is beyond float64"
+            raise LimitExceeded(reason, argument="x")
         scaled = precision.ratio(points - mean, size)
         values = likelihood.scatter(scaled, w)[0]
         likelihood.require_rank(values, len(w), len(values), centred=not central)

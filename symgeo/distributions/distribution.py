@@ -45,7 +45,27 @@ from their axis, and would show no variance at all."""
 
 @stored_in("symgeo.distributions")
 class Distribution(ABC):
-    """A distribution with fixed parameters. Batch axes lead, in points and in draws."""
+    """The base class of the distributions: densities, draws, constants and fits.
+
+    Build one of its subclasses from parameters, or call that class's `fit` on data. The parameters
+    are fixed, and their arrays are read-only. Batch axes lead, in points and in draws.
+
+    Attributes
+    ----------
+    dim : int
+        The length of a point, or the rows of a matrix.
+    field : {"real", "complex"}
+        What the entries of a point are.
+    sample_size : float or None
+        After `fit`, the count of points or the total of their weights.
+
+    Examples
+    --------
+    >>> from symgeo.distributions import Watson
+    >>> model = Watson([0, 0, 1], 10)
+    >>> isinstance(model, Distribution), model.rvs((4, 5), rng=0).shape
+    (True, (4, 5, 3))
+    """
 
     field: ClassVar[Field] = "real"
     _arguments: ClassVar[tuple[str, ...]]
@@ -92,7 +112,33 @@ class Distribution(ABC):
 
     @within_memory
     def logpdf(self, x: Numbers) -> Real:
-        """Return the log density at points, which may have been rounded to three decimals."""
+        """Return the log density at points.
+
+        The measure is surface area on a sphere, Haar probability on SO(3), and Lebesgue measure on
+        ℂᵖ.
+
+        Parameters
+        ----------
+        x : array_like of shape (..., p), or (..., 3, 3) for rotations
+            The points. Those that rounding to float32 or three decimals has moved off the sphere or
+            the rotations are projected.
+
+        Returns
+        -------
+        logpdf : float or ndarray of shape (...)
+            It has the accuracy of `log_constant` (estimated), and is in float64.
+
+        Raises
+        ------
+        SymgeoError
+            If x has the wrong shape, is not finite, or is farther off than rounding explains.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import Bingham
+        >>> Bingham(np.diag([-20, -5, 0])).logpdf(np.eye(3)).round(4)
+        array([-19.6189,  -4.6189,   0.3811])
+        """
         points, batch = self._points(x, self.dim, None)
         values = self._logpdf(points)
         reason = "x is so far out that its log density overflows"
@@ -100,7 +146,31 @@ class Distribution(ABC):
         return precision.as_result(values.reshape(batch))
 
     def pdf(self, x: Numbers) -> Real:
-        """Return the density at points."""
+        """Return the density at points, which is the exponential of `logpdf`.
+
+        Parameters
+        ----------
+        x : array_like of shape (..., p), or (..., 3, 3) for rotations
+            The points. Those that rounding to float32 or three decimals has moved off the sphere or
+            the rotations are projected.
+
+        Returns
+        -------
+        pdf : float or ndarray of shape (...)
+            For surface area on a sphere, Haar probability on SO(3), and Lebesgue measure on ℂᵖ.
+
+        Raises
+        ------
+        SymgeoError
+            If x has the wrong shape, is not finite, or is farther off than rounding explains, or if
+            the density overflows.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import Watson
+        >>> round(4 * np.pi * Watson([0, 0, 1], 0).pdf([1, 0, 0]), 12)
+        1.0
+        """
         logarithm = np.asarray(self.logpdf(x))
         reason = "the density overflows; use logpdf"
         require(logarithm < LOG_LARGEST, logarithm.shape, reason, argument="x")
@@ -108,15 +178,64 @@ class Distribution(ABC):
 
     @within_memory
     def rvs(self, size: Size = None, rng: Seed = None) -> Array:
-        """Return exact, independent draws. ``rng`` is a numpy Generator or a seed."""
+        """Return exact, independent draws.
+
+        On spheres and rotations they come from rejection, whose rate of acceptance does not fall as
+        the concentration grows.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            The shape of the batch. By default there is one point, with no batch axis.
+        rng : numpy.random.Generator or int, optional
+            The generator or its seed. By default each call differs.
+
+        Returns
+        -------
+        x : ndarray of shape size + (p,), or size + (3, 3) for rotations
+            The draws.
+
+        Raises
+        ------
+        SymgeoError
+            If ``size`` or ``rng`` is not valid.
+        LimitExceeded
+            If the draws would hold more than 1e9 real numbers.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import MatrixFisher
+        >>> MatrixFisher(10 * np.eye(3)).rvs(5, rng=0).shape
+        (5, 3, 3)
+        """
         shape = (self.dim,) * self._axes_of_point
         count, batch, rng = sampling(size, rng, math.prod(shape) * UNITS[self.field])
         return self._draw(count, rng).reshape(batch + shape)
 
     def log_constant(self, dps: int | None = None) -> Real:
-        """Return the log of the integral of the unnormalised density.
+        """Return log c, the logarithm of the integral of the unnormalised density.
 
-        With ``dps`` it has that many digits, and the constructor's arguments are read exactly.
+        Parameters
+        ----------
+        dps : int, optional
+            The digits wanted, up to 5000. The constructor's arguments are then read exactly.
+
+        Returns
+        -------
+        log_c : float, or mpmath.mpf with ``dps``
+            In float64 it is within 1e-13·max(1, abs(value)), estimated, of the value for a matrix
+            that is off by 1e-15 of its largest entry.
+
+        Raises
+        ------
+        LimitExceeded
+            If ``dps`` is given and a matrix that must be factorised has more than 100 rows.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import Bingham
+        >>> round(Bingham(np.diag([0, -5, -100])).log_constant(), 12)
+        -1.198531962819
         """
         if dps is None:
             return float(self._log_constant(None))
@@ -138,11 +257,46 @@ class Distribution(ABC):
     @classmethod
     @within_memory
     def fit(cls, x: Numbers, weights: Numbers | None = None, dps: int | None = None) -> Self:
-        """Return the distribution of greatest likelihood for the points ``x``, one to a row.
+        """Return the distribution of greatest likelihood for a sample.
 
-        A weight counts as that many copies of its point. With ``dps`` the data are read exactly,
-        and the parameters are mpmath numbers with that many digits, relative to their largest
-        entry. The result has `standard_errors` and `log_likelihood`.
+        The exact likelihood is maximised, with no approximation for high or low concentration. The
+        docstring of each class says how, and how accurately.
+
+        Parameters
+        ----------
+        x : array_like of shape (n, p), or (n, 3, 3) for rotations
+            The points, which may have been rounded to float32 or three decimals.
+        weights : array_like of shape (n,), optional
+            None may be negative. The estimate depends only on their ratios, but in
+            `standard_errors` and `log_likelihood` a weight counts as that many copies of its point.
+        dps : int, optional
+            The digits wanted, up to 200. The data are then read exactly, and the parameters are
+            mpmath numbers with that many digits, relative to their largest entry.
+
+        Returns
+        -------
+        fitted : Distribution
+            It also has `standard_errors`, `log_likelihood` and ``sample_size``.
+
+        Raises
+        ------
+        SymgeoError
+            If x or the weights are not valid, or if no maximum exists because the points span too
+            few dimensions.
+        NotUnique
+            If several distributions are equally likely.
+        NotConverged
+            If the maximum was not found, as can happen very near a sample that has none.
+        LimitExceeded
+            If p or the concentration is past the limit of the class, or ``dps`` is given and p is
+            past 100.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import Bingham
+        >>> x = Bingham(np.diag([-1000, -20, 0])).rvs(5000, rng=1)
+        >>> Bingham.fit(x).eigenvalues.round()
+        array([-997.,  -20.,    0.])
         """
         return cls._fit(cls._estimate, x, weights, dps)
 
@@ -190,12 +344,12 @@ class Distribution(ABC):
 
     @cached_property
     def standard_errors(self) -> dict[str, Real] | None:
-        """After `fit`, the large-sample standard errors by attribute, even if the model is wrong.
+        """After `fit`, a dict of large-sample standard errors by attribute, and otherwise None.
 
-        They are sandwich estimates, from the spread of the data's scores, and agree with the
-        bootstrap. The fit takes about 2/n of that spread away, which is restored from the model.
-        The error of an axis or a rotation is a root-mean-square angle in radians. It is infinite
-        for an axis that the distribution leaves free.
+        They are sandwich estimates, from the spread of the data's scores, so they hold even if the
+        model is wrong. The fit takes about 2/n of that spread away, which is restored from the
+        model. The error of an axis or a rotation is a root-mean-square angle in radians. It is
+        infinite for an axis that the distribution leaves free.
         """
         if self.sample_size is None or self._spread is None:
             return self.model_standard_errors
@@ -205,7 +359,10 @@ class Distribution(ABC):
 
     @property
     def model_standard_errors(self) -> dict[str, Real] | None:
-        """After `fit`, the standard errors from Fisher's information, if the model holds."""
+        """After `fit`, a dict of standard errors from Fisher's information, and otherwise None.
+
+        They have the keys and units of `standard_errors`, but hold only if the model is right.
+        """
         return None if self.sample_size is None else self._errors(self._variances())
 
     def _errors(self, variances: Variances) -> dict[str, Real]:
@@ -217,7 +374,7 @@ class Distribution(ABC):
 
     @property
     def log_likelihood(self) -> float | None:
-        """After `fit`, the weighted sum of the data's log densities."""
+        """After `fit`, the weighted sum of the data's log densities, and otherwise None."""
         # At the maximum the exponent has the same mean in the data as in the distribution.
         return None if self.sample_size is None else -self.sample_size * self.entropy()
 
@@ -228,7 +385,20 @@ class Distribution(ABC):
 
     @abstractmethod
     def entropy(self) -> float:
-        """Return the mean of minus the log density."""
+        """Return the differential entropy, which is the mean of minus the log density.
+
+        Returns
+        -------
+        entropy : float
+            In nats, with the accuracy of `log_constant` (estimated). On SO(3) it is at most 0,
+            since the measure there is a probability.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import Watson
+        >>> round(Watson([0, 0, 1], 0).entropy() - float(np.log(4 * np.pi)), 12) + 0
+        0.0
+        """
 
     @classmethod
     @abstractmethod

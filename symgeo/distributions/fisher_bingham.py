@@ -23,13 +23,49 @@ MAX_CANCELLING = 30
 
 @stored_in("symgeo.distributions")
 class FisherBingham(Distribution):
-    """The density exp(xᵀAx + bᵀx)/c(A, b) on the unit sphere in ℝᵖ, for surface measure.
+    """The Fisher–Bingham distribution of directions, whose exponent is any quadratic function.
 
-    ``A`` is symmetric, and ``b`` has a length up to 1e18 (Mardia 1975). The family holds clusters,
-    girdles, small circles and unequal pairs of modes. `fit` maximises over all of it, so the result
-    has the data's mean and second moment. Adding a multiple of I to A changes nothing, and the fit
-    has tr A = 0. For one oval cluster, `Kent` has fewer parameters.
+    The density is exp(xᵀAx + bᵀx)/c(A, b) on the unit sphere in ℝᵖ, for surface measure (Mardia
+    1975). The family holds clusters, girdles, small circles and unequal pairs of modes. For one
+    oval cluster, `Kent` has fewer parameters.
 
+    Parameters
+    ----------
+    A : array_like of shape (p, p)
+        Symmetric, with p ≥ 2. Adding a multiple of I changes only c.
+    b : array_like of shape (p,)
+        The linear term, of a length up to 1e18.
+
+    Attributes
+    ----------
+    A, b : ndarray
+        The parameters.
+    eigenvalues : ndarray of shape (p,)
+        Those of A, ascending.
+    axes : ndarray of shape (p, p)
+        The eigenvectors, as columns in the same order.
+    concentration : float
+        The length of b, which is Kent's κ.
+    ovalness : float
+        Half the range of the eigenvalues, which for p = 3 is Kent's β.
+
+    Raises
+    ------
+    SymgeoError
+        If A is not symmetric, an entry is not finite, or the shapes do not match.
+    LimitExceeded
+        If b is too long.
+
+    Notes
+    -----
+    `fit` maximises over the whole family by Newton's method, and gives tr A = 0. The result has the
+    data's mean and second moment, within max(1e-9, 1e-15/v) and at most 1e-6 (estimated), in
+    coordinates that whiten the data, whose least variance is v. It takes p up to 30, and points
+    that are at least about 1e-9 from any plane. Within 3e-5 of one, or with ``dps``, p is limited
+    to 10.
+
+    Examples
+    --------
     >>> small_circle = FisherBingham(np.diag([0, 0, -50]), [0, 0, 60])
     >>> x = small_circle.rvs(2000, rng=1)
     >>> fitted = FisherBingham.fit(x)
@@ -74,7 +110,10 @@ class FisherBingham(Distribution):
 
     @property
     def mode(self) -> Array:
-        """The point of greatest density. It raises if there are several, as where 2β > κ."""
+        """The point of greatest density, of shape (p,).
+
+        If there are several, as for Kent's distribution where 2β > κ, `NotUnique` is raised.
+        """
         ctx = self._dps and special.working_context(self._dps)
         values, b, axes = (
             precision.read(x, "A", ctx) for x in (self.eigenvalues, self._linear, self.axes)
@@ -101,12 +140,12 @@ class FisherBingham(Distribution):
 
     @property
     def mean(self) -> Array:
-        """The mean of x."""
+        """The mean of x, of shape (p,). It lies inside the sphere."""
         return floats(self.axes) @ self._derivatives[0][self.dim :]
 
     @property
     def second_moment(self) -> Array:
-        """The mean of xxᵀ."""
+        """The mean of xxᵀ, of shape (p, p)."""
         gradient, hessian = self._derivatives
         mean, axes = gradient[self.dim :], floats(self.axes)
         return axes @ (hessian[self.dim :, self.dim :] + np.outer(mean, mean)) @ axes.T

@@ -16,22 +16,43 @@ from symgeo.errors import SymgeoError
 
 @stored_in("symgeo.distributions")
 class Kent(FisherBingham):
-    """The Fisher–Bingham density exp(xᵀAx + bᵀx)/c(A, b) with A·b = 0 and tr A = 0 (Kent 1982).
+    """Kent's distribution of directions, the analogue on a sphere of a correlated normal one.
 
-    For p = 3 the exponent is κy₁ + β(y₂² − y₃²) along three orthogonal axes, and `from_axes` takes
-    those. It has one mode, with oval contours, if 2β ≤ κ, and otherwise two.
+    The density is exp(xᵀAx + bᵀx)/c(A, b) with A·b = 0 and tr A = 0, for surface measure (Kent
+    1982). For p = 3 the exponent is κy₁ + β(y₂² − y₃²) along three orthogonal axes, and `from_axes`
+    takes those. It has one mode, with oval contours, if 2β ≤ κ, and otherwise two.
 
     Parameters
     ----------
     A : array_like of shape (p, p)
         Symmetric, with p ≥ 3.
     b : array_like of shape (p,)
-        The mean direction times the concentration κ.
+        The mean direction times the concentration κ, which may reach 1e18.
+
+    Attributes
+    ----------
+    A, b : ndarray
+        The parameters.
+    eigenvalues : ndarray of shape (p,)
+        Those of A, ascending.
+    axes : ndarray of shape (p, p)
+        The eigenvectors, as columns in the same order.
+    concentration : float
+        The length of b, which is Kent's κ.
+    ovalness : float
+        Half the range of the eigenvalues, which for p = 3 is Kent's β.
 
     Raises
     ------
     SymgeoError
         If A·b or tr A is not 0, within 1e-6 of the parameters' size.
+
+    Notes
+    -----
+    `fit` searches the sphere for the direction of b, and returns a maximum that several starts
+    reach and a further round does not better. It takes p from 3 to 30, and κ up to about 1e12. The
+    points must span p − 1 dimensions about their mean. Its relative error is
+    max(1e-9, 1e-15·concentration), estimated.
 
     Examples
     --------
@@ -45,11 +66,32 @@ class Kent(FisherBingham):
     def from_axes(
         cls, direction: Numbers, major: Numbers, concentration: float, ovalness: float
     ) -> Self:
-        """Return the distribution in ℝ³ with the exponent κy₁ + β(y₂² − y₃²).
+        """Return the distribution in ℝ³ with the exponent κy₁ + β(y₂² − y₃²) (Kent 1982).
 
-        y₁ is along the unit vector ``direction``, and y₂ along ``major``, which is orthogonal to
-        it. ``concentration`` is κ ≥ 0, and ``ovalness`` is β ≥ 0.
+        Parameters
+        ----------
+        direction : array_like of shape (3,)
+            The unit vector along which y₁ lies, which is the mean direction.
+        major : array_like of shape (3,)
+            The unit vector along which y₂ lies, orthogonal to ``direction``. The cluster is widest
+            that way. Both may have been rounded to three decimals.
+        concentration : float
+            κ ≥ 0.
+        ovalness : float
+            β ≥ 0.
 
+        Returns
+        -------
+        distribution : Kent
+            With b = κ·direction.
+
+        Raises
+        ------
+        SymgeoError
+            If the vectors are not orthonormal, or κ or β is negative.
+
+        Examples
+        --------
         >>> Kent.from_axes([1, 0, 0], [0, 1, 0], 100, 20).A.diagonal()
         array([  0.,  20., -20.])
         """

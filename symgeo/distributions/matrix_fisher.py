@@ -35,10 +35,36 @@ ASCENDING = SIGNS[::-1]
 
 @stored_in("symgeo.distributions")
 class MatrixFisher(Distribution):
-    """The density exp(tr(FᵀR))/c(F) on SO(3), for Haar probability (Khatri and Mardia 1977).
+    """The matrix Fisher distribution of rotations of ℝ³.
 
-    ``F`` is any real 3×3 matrix. Points have shape (..., 3, 3).
+    The density is exp(tr(FᵀR))/c(F) on SO(3), for Haar probability (Khatri and Mardia 1977). Points
+    have the shape (..., 3, 3).
 
+    Parameters
+    ----------
+    F : array_like of shape (3, 3)
+        Any real matrix. F = κM gives a cluster that is isotropic about the rotation M.
+
+    Attributes
+    ----------
+    F : ndarray of shape (3, 3)
+        The matrix in the exponent.
+    singular_values : ndarray of shape (3,)
+        Those of F, descending in size, the last with the sign of det F.
+
+    Raises
+    ------
+    SymgeoError
+        If F is not a finite real 3×3 matrix.
+
+    Notes
+    -----
+    The rotation's quaternion has a `Bingham` distribution, through which draws and fits go. So
+    `fit` needs rotations whose quaternions span four dimensions. Its relative error is
+    max(1e-9, 1e-15·concentration), estimated.
+
+    Examples
+    --------
     >>> model = MatrixFisher(np.diag([30, 20, -10]))
     >>> model.singular_values, model.mode.diagonal(), model.rvs(5, rng=0).shape
     (array([ 30.,  20., -10.]), array([1., 1., 1.]), (5, 3, 3))
@@ -77,12 +103,27 @@ class MatrixFisher(Distribution):
         return fitted
 
     def to_bingham(self) -> Bingham:
-        """Return the distribution of the rotation's quaternion (1, i, j, k), of either sign."""
+        """Return the distribution of the rotation's unit quaternion, of either sign.
+
+        Returns
+        -------
+        distribution : Bingham
+            On the sphere in ℝ⁴, in the order (1, i, j, k). scipy's ``Rotation`` puts the scalar
+            last.
+
+        Examples
+        --------
+        >>> MatrixFisher(5 * np.eye(3)).to_bingham().mode
+        array([1., 0., 0., 0.])
+        """
         return self._bingham
 
     @property
     def mode(self) -> Array:
-        """The rotation nearest to F. It raises if s₂ + s₃ = 0, as there are then many."""
+        """The rotation of greatest density, which is the nearest to F.
+
+        If the signed singular values have s₂ + s₃ = 0 there are many, and `NotUnique` is raised.
+        """
         try:
             _ = self._bingham.mode
         except SymgeoError:
@@ -91,7 +132,7 @@ class MatrixFisher(Distribution):
 
     @property
     def mean(self) -> Array:
-        """The mean matrix U·diag(∇log c)·Vᵀ."""
+        """The mean matrix, which for F = U·diag(s)·Vᵀ is U·diag(∇log c)·Vᵀ."""
         gradient = matrix_fisher_so3_moments(floats(self.singular_values))
         return np.tensordot(ASCENDING @ gradient / 4, floats(self._corners), 1)
 

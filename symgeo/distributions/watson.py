@@ -64,9 +64,8 @@ def _likelier(girdle: _Case, bipolar: _Case, dim: int, unit: Real) -> _Case:
         weak = bipolar.kappa - girdle.kappa < unit ** (1 / 4)
         lead = bipolar.kappa + girdle.kappa if weak else bipolar.value() - girdle.value()
     if abs(lead) <= unit:
-        raise NotUnique(
-            f"{likelihood.TIED}: the bipolar and girdle tie, so give kind", argument="x"
-        )
+        reason = f"{likelihood.TIED}: the bipolar and girdle cases tie, so give kind"
+        raise NotUnique(reason, argument="x")
     return bipolar if lead > 0 else girdle
 
 
@@ -121,7 +120,10 @@ class _Watson(Axial):
 
     @property
     def mode(self) -> Array:
-        """The axis of greatest density. It raises for a girdle, unless p = 2."""
+        """The axis of greatest density, of shape (p,).
+
+        A uniform distribution has none, nor has a girdle unless p = 2. Those raise `NotUnique`.
+        """
         if self.concentration > 0:
             return self.axis
         if self.concentration < 0 and self.dim == 2:
@@ -130,7 +132,7 @@ class _Watson(Axial):
 
     @property
     def second_moment(self) -> Array:
-        """The mean of xx*. The mean of x is 0."""
+        """The mean of xx*, of shape (p, p). The mean of x is 0."""
         along, across = self._moments
         projector = np.outer(self._axis, self._axis.conj())
         return along * projector + across / (self.dim - 1) * (np.eye(self.dim) - projector)
@@ -175,11 +177,48 @@ class _Watson(Axial):
         *,
         kind: Kind = None,
     ) -> Self:
-        """Return the distribution of greatest likelihood, as `Distribution.fit` does.
+        """Return the Watson distribution of greatest likelihood for a sample.
 
-        The axis is the scatter's first eigenvector in the bipolar case, and its last for a girdle.
-        The likelier case is taken, unless ``kind`` is "bipolar" or "girdle". A bipolar fit needs
-        only two points.
+        The axis is the leading eigenvector of the scatter matrix in the bipolar case, and the last
+        for a girdle. The concentration makes the mean squared cosine to the axis that of the data
+        (Dryden and Mardia 2016, Result 10.7). Its relative error is max(1e-9, 1e-15·concentration),
+        estimated.
+
+        Parameters
+        ----------
+        x : array_like of shape (n, p)
+            Unit vectors, which may have been rounded to float32 or three decimals.
+        weights : array_like of shape (n,), optional
+            None may be negative. The estimate depends only on their ratios, but in
+            `standard_errors` and `log_likelihood` a weight counts as that many copies of its point.
+        dps : int, optional
+            The digits wanted, up to 200. The data are then read exactly, and the parameters are
+            mpmath numbers with that many digits, relative to their largest entry.
+        kind : {"bipolar", "girdle"}, optional
+            The case to fit. By default it is the likelier. The points must span two dimensions for
+            a bipolar fit, and otherwise all p.
+
+        Returns
+        -------
+        fitted : Watson or ComplexWatson
+            It also has `standard_errors`, `log_likelihood` and ``sample_size``.
+
+        Raises
+        ------
+        SymgeoError
+            If x or the weights are not valid, or if no maximum exists because the points span too
+            few dimensions.
+        NotUnique
+            If several axes tie, or the two cases do.
+        LimitExceeded
+            If ``dps`` is given and p is past 100.
+
+        Examples
+        --------
+        >>> from symgeo.distributions import Watson
+        >>> x = Watson([0, 0, 1], -50).rvs(10_000, rng=1)
+        >>> [Watson.fit(x, kind=kind).concentration > 0 for kind in (None, "bipolar")]
+        [False, True]
         """
         kind = None if kind is None else one_of(kind, "kind", ("bipolar", "girdle"))
         return cls._fit(partial(cls._estimate, kind=kind), x, weights, dps)
@@ -234,27 +273,82 @@ class _Watson(Axial):
 
 @stored_in("symgeo.distributions")
 class Watson(_Watson):
-    """The density exp(κ(μᵀx)²)/c(κ) on the unit sphere in ℝᵖ, for surface measure (Watson 1965).
+    """The Watson distribution of axes in ℝᵖ, which is symmetric about one axis.
 
-    ``axis`` is the unit vector μ, and ``concentration`` is κ, of either sign.
+    The density is exp(κ(μᵀx)²)/c(κ) on the unit sphere, for surface measure (Watson 1965).
 
+    Parameters
+    ----------
+    axis : array_like of shape (p,)
+        The unit vector μ, with p ≥ 2. It may have been rounded to three decimals.
+    concentration : float
+        κ. The distribution is bipolar, about ±μ, if it is positive, and a girdle across μ if it is
+        negative.
+
+    Attributes
+    ----------
+    axis : ndarray of shape (p,)
+        μ, with its largest entry real and positive.
+    concentration : float
+        κ.
+
+    Raises
+    ------
+    SymgeoError
+        If ``axis`` is not a unit vector, or ``concentration`` is not one real number.
+
+    Examples
+    --------
     >>> fitted = Watson.fit(Watson([0.6, 0, 0.8], -50).rvs(10_000, rng=1))
     >>> fitted.axis.round(2) + 0, round(fitted.concentration, -1)
     (array([0.6, 0. , 0.8]), -50.0)
     """
 
     def to_bingham(self) -> Bingham:
-        """Return the same distribution, with A = κμμᵀ."""
+        """Return this distribution as a member of the Bingham family.
+
+        Returns
+        -------
+        distribution : Bingham
+            With A = κμμᵀ.
+
+        Examples
+        --------
+        >>> Watson([0, 0, 1], 5).to_bingham().eigenvalues
+        array([-5., -5.,  0.])
+        """
         return Bingham._from(self._as_bingham())
 
 
 @stored_in("symgeo.distributions")
 class ComplexWatson(_Watson):
-    """The density exp(ξ·abs(μ*z)²)/c(ξ) on the unit sphere in ℂᵖ, for surface measure.
+    """The complex Watson distribution, the isotropic model of planar shapes.
 
-    This is (10.9) of Dryden and Mardia (2016). ``axis`` is the unit vector μ, and
-    ``concentration`` is ξ, which is twice their κ.
+    The density is exp(ξ·abs(μ*z)²)/c(ξ) on the unit sphere in ℂᵖ, for surface measure. This is
+    (10.9) of Dryden and Mardia (2016), whose κ is ξ/2.
 
+    Parameters
+    ----------
+    axis : array_like of shape (p,)
+        The unit vector μ, with p ≥ 2. It may have been rounded to three decimals.
+    concentration : float
+        ξ. The points gather about the multiples of μ if it is positive, and across μ if it is
+        negative.
+
+    Attributes
+    ----------
+    axis : ndarray of shape (p,)
+        μ, with its largest entry real and positive.
+    concentration : float
+        ξ.
+
+    Raises
+    ------
+    SymgeoError
+        If ``axis`` is not a unit vector, or ``concentration`` is not one real number.
+
+    Examples
+    --------
     >>> ComplexWatson([0.6, 0.8j], 10).mode
     array([0. -0.6j, 0.8+0.j ])
     """
@@ -262,5 +356,16 @@ class ComplexWatson(_Watson):
     field = "complex"
 
     def to_complex_bingham(self) -> ComplexBingham:
-        """Return the same distribution, with A = ξμμ*."""
+        """Return this distribution as a member of the complex Bingham family.
+
+        Returns
+        -------
+        distribution : ComplexBingham
+            With A = ξμμ*.
+
+        Examples
+        --------
+        >>> ComplexWatson([0.6, 0.8j], 5).to_complex_bingham().eigenvalues
+        array([-5.,  0.])
+        """
         return ComplexBingham._from(self._as_bingham())

@@ -40,11 +40,33 @@ def saddlepoint_terms(multiplicity: int, eigenvalues: Numbers, linear: Numbers |
 
 
 def log_bingham(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ∫ exp(Σλᵢxᵢ²) dx over the unit sphere in ℝᵖ (Bingham 1974).
+    """Return the log normalising constant of the Bingham distribution.
 
-    ``eigenvalues`` has shape (..., p), in any order and with any ties. The result has shape
-    (...), and is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+    The constant is the integral of exp(Σλᵢxᵢ²) over the unit sphere in ℝᵖ, for surface measure
+    (Bingham 1974).
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, in any order and with any ties, up to 1e300 in size.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> round(log_bingham([0, -5, -100]), 12)
     -1.198531962819
     >>> import mpmath
@@ -55,10 +77,32 @@ def log_bingham(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
 
 
 def bingham_moments(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
-    """Return the gradient of `log_bingham`, which is E[xᵢ²], of shape (..., p).
+    """Return the Bingham moments E[xᵢ²], the gradient of `log_bingham`.
 
-    Each entry is within 1e-12 (estimated, relative), or has ``dps`` digits.
+    The distribution has the density ∝ exp(Σλᵢxᵢ²) on the unit sphere in ℝᵖ (Bingham 1974).
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, in any order and with any ties, up to 1e300 in size.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moments : ndarray of shape (..., p)
+        They add up to 1. Each is within 1e-12 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> bingham_moments([1, 2, 3])
     array([0.2166531 , 0.30966664, 0.47368026])
     """
@@ -66,11 +110,34 @@ def bingham_moments(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
 
 
 def bingham_hessian(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
-    """Return the Hessian of `log_bingham`, which is Cov(xᵢ², xⱼ²), of shape (..., p, p).
+    """Return Cov(xᵢ², xⱼ²), the Hessian of `log_bingham`.
 
-    Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits. An entry that is
-    10^(dps + 10) times smaller than that root is then 0.
+    The distribution has the density ∝ exp(Σλᵢxᵢ²) on the unit sphere in ℝᵖ (Bingham 1974). This is
+    Fisher's information for the eigenvalues.
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, in any order and with any ties, up to 1e300 in size.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    hessian : ndarray of shape (..., p, p)
+        Each row adds up to 0. Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps``
+        digits. With ``dps``, an entry that is 10^(dps + 10) times smaller than that root is 0.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> 8 * bingham_hessian([0, 0])
     array([[ 1., -1.],
            [-1.,  1.]])
@@ -79,11 +146,34 @@ def bingham_hessian(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
 
 
 def log_complex_bingham(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ∫ exp(Σλᵢ·abs(zᵢ)²) dz over the unit sphere in ℂᵖ.
+    """Return the log normalising constant of the complex Bingham distribution.
 
-    The integral is 2πᵖ Σⱼ exp(λⱼ)/∏(λⱼ − λᵢ), equation (10.5) of Dryden and Mardia (2016), or
-    its limit at ties. Shapes and accuracy are those of `log_bingham`.
+    The constant is the integral of exp(Σλᵢ·abs(zᵢ)²) over the unit sphere in ℂᵖ, for surface
+    measure. It equals 2πᵖ·Σⱼ exp(λⱼ)/∏(λⱼ − λᵢ), (10.5) of Dryden and Mardia (2016), or the limit
+    of that at ties.
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, in any order and with any ties, up to 1e300 in size.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> round(log_complex_bingham([10, 10, -5, -5, -5]), 12)
     8.069506164245
     """
@@ -91,8 +181,39 @@ def log_complex_bingham(eigenvalues: Numbers, *, dps: int | None = None) -> Real
 
 
 def complex_bingham_moments(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
-    """Return the gradient of `log_complex_bingham`, E[abs(zᵢ)²], as `bingham_moments` does.
+    """Return the complex Bingham moments E[abs(zᵢ)²], the gradient of `log_complex_bingham`.
 
+    The distribution has the density ∝ exp(Σλᵢ·abs(zᵢ)²) on the unit sphere in ℂᵖ (Dryden and Mardia
+    2016, Definition 10.1).
+
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, in any order and with any ties, up to 1e300 in size.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moments : ndarray of shape (..., p)
+        They add up to 1. Each is within 1e-12 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    See Also
+    --------
+    symgeo.closed_forms.complex_bingham_moments :
+        The same moments as exact formulas, which may hold symbols. This function gives numbers, on
+        batches.
+
+    Examples
+    --------
     >>> complex_bingham_moments([0, -1000])
     array([0.999, 0.001])
     """
@@ -100,8 +221,34 @@ def complex_bingham_moments(eigenvalues: Numbers, *, dps: int | None = None) -> 
 
 
 def complex_bingham_hessian(eigenvalues: Numbers, *, dps: int | None = None) -> Real:
-    """Return the Hessian of `log_complex_bingham`, as `bingham_hessian` does.
+    """Return Cov(abs(zᵢ)², abs(zⱼ)²), the Hessian of `log_complex_bingham`.
 
+    The distribution has the density ∝ exp(Σλᵢ·abs(zᵢ)²) on the unit sphere in ℂᵖ (Dryden and Mardia
+    2016, Definition 10.1). This is Fisher's information for the eigenvalues.
+
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, in any order and with any ties, up to 1e300 in size.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    hessian : ndarray of shape (..., p, p)
+        Each row adds up to 0. Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps``
+        digits. With ``dps``, an entry that is 10^(dps + 10) times smaller than that root is 0.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> 12 * complex_bingham_hessian([0, 0])
     array([[ 1., -1.],
            [-1.,  1.]])
@@ -110,12 +257,37 @@ def complex_bingham_hessian(eigenvalues: Numbers, *, dps: int | None = None) -> 
 
 
 def log_fisher_bingham(eigenvalues: Numbers, linear: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ∫ exp(Σλᵢxᵢ² + bᵢxᵢ) dx over the unit sphere in ℝᵖ (Kume and Wood 2005).
+    """Return the log normalising constant of the Fisher–Bingham distribution.
 
-    ``eigenvalues`` and ``linear``, which is b in the basis of eigenvectors, have shapes (..., p)
-    that broadcast. No entry of b may exceed 1e18. Accuracy is that of `log_bingham`. Kent's
-    (1982) constant has the eigenvalues (0, β, −β) and b = (κ, 0, 0):
+    The constant is the integral of exp(Σλᵢxᵢ² + bᵢxᵢ) over the unit sphere in ℝᵖ, for surface
+    measure (Kume and Wood 2005). Kent's (1982) constant has the eigenvalues (0, β, −β) and
+    b = (κ, 0, 0), as in the example.
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, with p ≥ 2, in any order and with any ties, up to 1e300 in size.
+    linear : array_like of shape (..., p)
+        The linear term b along the eigenvectors, up to 1e18 in size. Its batch axes broadcast with
+        those of the eigenvalues.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or the shapes do not match.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> round(log_fisher_bingham([0, 2, -2], [10, 0, 0]), 12)
     9.595417884036
     """
@@ -125,10 +297,36 @@ def log_fisher_bingham(eigenvalues: Numbers, linear: Numbers, *, dps: int | None
 def fisher_bingham_moments(
     eigenvalues: Numbers, linear: Numbers, *, dps: int | None = None
 ) -> Real:
-    """Return the gradient of `log_fisher_bingham`, of shape (..., 2p): all E[xᵢ²], then all E[xᵢ].
+    """Return the Fisher–Bingham moments, the gradient of `log_fisher_bingham` in (λ, b).
 
-    Each entry is within 1e-12 (estimated, relative), or has ``dps`` digits.
+    The distribution has the density ∝ exp(Σλᵢxᵢ² + bᵢxᵢ) on the unit sphere in ℝᵖ (Mardia 1975).
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, with p ≥ 2, in any order and with any ties, up to 1e300 in size.
+    linear : array_like of shape (..., p)
+        The linear term b along the eigenvectors, up to 1e18 in size. Its batch axes broadcast with
+        those of the eigenvalues.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moments : ndarray of shape (..., 2p)
+        All the E[xᵢ²], and then all the E[xᵢ]. Each is within 1e-12 (estimated, relative), or has
+        ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or the shapes do not match.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> fisher_bingham_moments([0, 0, 0], [100, 0, 0])
     array([0.9802, 0.0099, 0.0099, 0.99  , 0.    , 0.    ])
     """
@@ -138,10 +336,36 @@ def fisher_bingham_moments(
 def fisher_bingham_hessian(
     eigenvalues: Numbers, linear: Numbers, *, dps: int | None = None
 ) -> Real:
-    """Return the Hessian of `log_fisher_bingham`, of shape (..., 2p, 2p).
+    """Return the covariance of (x₁², …, xₚ², x₁, …, xₚ), the Hessian of `log_fisher_bingham`.
 
-    It is the covariance of (x₁², …, xₚ², x₁, …, xₚ). Accuracy is that of `bingham_hessian`.
+    The distribution has the density ∝ exp(Σλᵢxᵢ² + bᵢxᵢ) on the unit sphere in ℝᵖ (Mardia 1975).
 
+    Parameters
+    ----------
+    eigenvalues : array_like of shape (..., p)
+        The λᵢ, with p ≥ 2, in any order and with any ties, up to 1e300 in size.
+    linear : array_like of shape (..., p)
+        The linear term b along the eigenvectors, up to 1e18 in size. Its batch axes broadcast with
+        those of the eigenvalues.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    hessian : ndarray of shape (..., 2p, 2p)
+        Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits. With ``dps``, an
+        entry that is 10^(dps + 10) times smaller than that root is 0.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or the shapes do not match.
+    LimitExceeded
+        If an argument is past its limit, or p and ``dps`` together are too large.
+
+    Examples
+    --------
     >>> fisher_bingham_hessian([0, 0], [0, 0]).diagonal()
     array([0.125, 0.125, 0.5  , 0.5  ])
     """

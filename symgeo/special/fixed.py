@@ -37,12 +37,13 @@ def _rule(dim: int, n: int, crossing: float, scale: float, step: float, slant: f
     return FixedRule(dim, crossing, z, weights, np.array([powers.real, powers.imag]))
 
 
-RULES = (
-    _rule(4, 18, 3.3042, 9.4743, 0.1173, 1.2709),
-    _rule(12, 24, 3.5481, 9.2632, 0.0876, 1.2523),
-    _rule(20, 32, 3.4518, 7.2764, 0.0780, 1.0005),
+TUNINGS = (
+    (4, 18, 3.3042, 9.4743, 0.1173, 1.2709),
+    (12, 24, 3.5481, 9.2632, 0.0876, 1.2523),
+    (20, 32, 3.4518, 7.2764, 0.0780, 1.0005),
 )
-"""Each was tuned for the least error on a grid of spectra: see derivations/constants_tuning."""
+"""The arguments of `_rule`, tuned for the least error. See derivations/constants_tuning.py."""
+RULES = [_rule(*tuning) for tuning in TUNINGS]
 
 
 def rule_for(dim: float, order: int = 0) -> FixedRule | None:

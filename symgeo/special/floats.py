@@ -25,9 +25,9 @@ MAX_FOLDS = 7
 """A factor is below 25 in modulus, so the product of 2⁷ of them is finite."""
 
 
-COARSE = contour.midpoint_rule(32, 0.076, SLANT)
-FINE = contour.midpoint_rule(44, 0.056, SLANT)
-"""Second derivatives need the finer rule."""
+SIZES = (32, 0.076), (44, 0.056)
+"""The count of nodes and their step, for two rules. Second derivatives need the finer."""
+_COARSE, _FINE = (contour.midpoint_rule(count, step, SLANT) for count, step in SIZES)
 
 
 def log_product(w: Array, multiplicity: int | Array) -> tuple[Array, Array]:
@@ -82,7 +82,7 @@ def integrate(spectrum: Spectrum, order: int) -> tuple[Contour, list[Array]]:
         total = fixed.totals(short, spectrum.gaps, spectrum.multiplicity)
         return Contour(short.crossing * ones, ones, short.nodes, short.weights), [total]
     crossing, curvature = saddle(spectrum, EXTRA_WEIGHT)
-    rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(FINE if order == 2 else COARSE))
+    rule = Contour(crossing, WIDTH / np.sqrt(curvature), *(_FINE if order == 2 else _COARSE))
     if spectrum.gaps.size * len(rule.nodes) <= BLOCK:
         return rule, contour.sums(spectrum, rule, order, FLOATS)
     blocks = []

@@ -56,11 +56,35 @@ def _arguments(
 
 
 def log_hyp1f1(a: Numbers, b: Numbers, x: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ₁F₁(a; b; x), for 0 < a < b ≤ 1e12 and any real x. It does not overflow.
+    """Return the logarithm of Kummer's function ₁F₁(a; b; x), which does not overflow.
 
-    The arguments broadcast. The result is within 1e-13·max(1, abs(value)), estimated, and keeps
-    its relative accuracy as x nears 0; with ``dps`` it has that many digits.
+    ₁F₁(a; b; x) is the mean of exp(xt) for t from Beta(a, b − a).
 
+    Parameters
+    ----------
+    a, b : float or array_like
+        The parameters, with 0 < a < b ≤ 1e12. Both a and b − a must be at least 1e-100.
+    x : float or array_like
+        Of either sign, up to 1e300 in size. It broadcasts with a and b.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    value : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits. It
+        keeps its relative accuracy as x nears 0.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or 0 < a < b fails.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> log_hyp1f1(1, 2, [1e-20, 1000])
     array([5.00000000e-21, 9.93092245e+02])
     """
@@ -68,10 +92,35 @@ def log_hyp1f1(a: Numbers, b: Numbers, x: Numbers, *, dps: int | None = None) ->
 
 
 def hyp1f1_ratio(a: Numbers, b: Numbers, x: Numbers, *, dps: int | None = None) -> Real:
-    """Return ₁F₁′/₁F₁, the derivative of `log_hyp1f1` in x. It rises from 0 through a/b to 1.
+    """Return ₁F₁′(a; b; x)/₁F₁(a; b; x), the derivative of `log_hyp1f1` in x.
 
-    The result is within 1e-12 (estimated, relative), or has ``dps`` digits.
+    It is the mean of t under the density of Beta(a, b − a) tilted by exp(xt). As x runs over the
+    real line, it rises from 0 through a/b to 1.
 
+    Parameters
+    ----------
+    a, b : float or array_like
+        The parameters, with 0 < a < b ≤ 1e12. Both a and b − a must be at least 1e-100.
+    x : float or array_like
+        Of either sign, up to 1e300 in size. It broadcasts with a and b.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    ratio : float or ndarray of shape (...)
+        It is within 1e-12 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or 0 < a < b fails.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> hyp1f1_ratio(1, 2, [-1000, 0, 1000])
     array([0.001, 0.5  , 0.999])
     """
@@ -80,11 +129,37 @@ def hyp1f1_ratio(a: Numbers, b: Numbers, x: Numbers, *, dps: int | None = None) 
 
 @within_memory
 def hyp1f1_ratio_inverse(a: Numbers, b: Numbers, ratio: Numbers, *, dps: int | None = None) -> Real:
-    """Return the x at which `hyp1f1_ratio` has a value between 0 and 1.
+    """Return the x at which ₁F₁′(a; b; x)/₁F₁(a; b; x) has a given value.
 
-    The result is exact for a ratio r that is off by 2e-12·min(r, 1 − r) at most (estimated), or
-    has ``dps`` digits. It comes from Newton's method within the bounds of Sra and Karp (2013).
+    This gives the Watson concentration of greatest likelihood, with a = ½ and b = p/2. It comes
+    from Newton's method within the bounds of Sra and Karp (2013).
 
+    Parameters
+    ----------
+    a, b : float or array_like
+        The parameters, with 0 < a < b ≤ 1e12. Both a and b − a must be at least 1e-100.
+    ratio : float or array_like
+        Strictly between 0 and 1. It broadcasts with a and b.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    x : float or ndarray of shape (...)
+        It is exact for a ratio r that is off by 2e-12·min(r, 1 − r) at most (estimated), or has
+        ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or 0 < a < b or
+        0 < ratio < 1 fails.
+    LimitExceeded
+        If a or b is past its limit, or x may be past 1e290.
+
+    Examples
+    --------
     >>> hyp1f1_ratio_inverse(1, 2, [0.001, 0.5, 0.999])
     array([-1000.,     0.,  1000.])
     """

@@ -77,12 +77,34 @@ def _evaluate(quantity: Quantity, singular_values: Numbers, dps: int | None) -> 
 
 
 def log_matrix_fisher_so3(singular_values: Numbers, *, dps: int | None = None) -> Real:
-    """Return log E[exp(Σsᵢ·Rᵢᵢ)] for R uniform on SO(3) (Khatri and Mardia 1977).
+    """Return the log normalising constant of the matrix Fisher distribution on SO(3).
 
-    ``singular_values`` has shape (..., 3), in any order. They are signed: F = U·diag(s)·Vᵀ with
-    rotations U and V. The result is within 1e-13·max(1, abs(value)), estimated, or has ``dps``
-    digits.
+    The constant is the mean of exp(tr(FᵀR)), or equally of exp(Σsᵢ·Rᵢᵢ), for a uniform rotation R
+    (Khatri and Mardia 1977). So it is for Haar probability, and is 1 at F = 0.
 
+    Parameters
+    ----------
+    singular_values : array_like of shape (..., 3)
+        The sᵢ, in any order, up to 1e300 in size. They are signed, so that F = U·diag(s)·Vᵀ for
+        rotations U and V.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(log_matrix_fisher_so3([25, 5, -1]), 11)
     23.45272204778
     """
@@ -90,10 +112,34 @@ def log_matrix_fisher_so3(singular_values: Numbers, *, dps: int | None = None) -
 
 
 def matrix_fisher_so3_moments(singular_values: Numbers, *, dps: int | None = None) -> Real:
-    """Return the gradient of `log_matrix_fisher_so3`, which is E[Rᵢᵢ], of shape (..., 3).
+    """Return the matrix Fisher moments E[Rᵢᵢ], the gradient of `log_matrix_fisher_so3`.
 
-    The entries are within 1e-12 of the largest (estimated, relative), or have ``dps`` digits.
+    The distribution has the density ∝ exp(Σsᵢ·Rᵢᵢ) on the rotations R of ℝ³ (Khatri and Mardia
+    1977).
 
+    Parameters
+    ----------
+    singular_values : array_like of shape (..., 3)
+        The sᵢ, in any order, up to 1e300 in size. They are signed, so that F = U·diag(s)·Vᵀ for
+        rotations U and V.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moments : ndarray of shape (..., 3)
+        Each is within 1e-12 of the largest (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> matrix_fisher_so3_moments([100, 0, 0])
     array([0.99, 0.  , 0.  ])
     """
@@ -101,10 +147,35 @@ def matrix_fisher_so3_moments(singular_values: Numbers, *, dps: int | None = Non
 
 
 def matrix_fisher_so3_hessian(singular_values: Numbers, *, dps: int | None = None) -> Real:
-    """Return the Hessian of `log_matrix_fisher_so3`, which is Cov(Rᵢᵢ, Rⱼⱼ), of shape (..., 3, 3).
+    """Return Cov(Rᵢᵢ, Rⱼⱼ), the Hessian of `log_matrix_fisher_so3`.
 
-    Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits.
+    The distribution has the density ∝ exp(Σsᵢ·Rᵢᵢ) on the rotations R of ℝ³ (Khatri and Mardia
+    1977).
 
+    Parameters
+    ----------
+    singular_values : array_like of shape (..., 3)
+        The sᵢ, in any order, up to 1e300 in size. They are signed, so that F = U·diag(s)·Vᵀ for
+        rotations U and V.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    hessian : ndarray of shape (..., 3, 3)
+        Each entry is within 1e-11·√(Hᵢᵢ·Hⱼⱼ), estimated, or has ``dps`` digits. With ``dps``, an
+        entry that is 10^(dps + 10) times smaller than that root is 0.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, or has the wrong shape.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> 3 * matrix_fisher_so3_hessian([0, 0, 0])
     array([[1., 0., 0.],
            [0., 1., 0.],

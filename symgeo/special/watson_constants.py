@@ -44,12 +44,36 @@ def _mean_cosine(integral: Integral, dim: Array, kappa: Array) -> Array:
 
 
 def log_watson(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ∫ exp(κ·x₁²) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
+    """Return the log normalising constant of the Watson distribution.
 
-    The integral is the sphere's area times ₁F₁(½; p/2; κ) (Watson 1965). κ has either sign, and
-    the arguments broadcast. The result is within 1e-13·max(1, abs(value)), estimated, or has
-    ``dps`` digits.
+    The constant is the integral of exp(κ·x₁²) over the unit sphere in ℝᵖ, for surface measure. It
+    equals the sphere's area times ₁F₁(½; p/2; κ) (Watson 1965).
 
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℝᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        κ, of either sign, up to 1e300 in size. It broadcasts with ``dim``.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> log_watson(3, [10, -1e8])
     array([ 9.59426971, -6.80009836])
     """
@@ -57,8 +81,35 @@ def log_watson(dim: Numbers, concentration: Numbers, *, dps: int | None = None) 
 
 
 def watson_moments(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return E[x₁²], the derivative of `log_watson` in κ, within 1e-12 (estimated, relative).
+    """Return the Watson moment E[x₁²], the derivative of `log_watson`.
 
+    The distribution has the density ∝ exp(κ·x₁²) on the unit sphere in ℝᵖ (Watson 1965).
+
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℝᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        κ, of either sign, up to 1e300 in size. It broadcasts with ``dim``.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moment : float or ndarray of shape (...)
+        It rises with κ. It is within 1e-12 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(watson_moments(4, 0), 12)
     0.25
     """
@@ -66,8 +117,36 @@ def watson_moments(dim: Numbers, concentration: Numbers, *, dps: int | None = No
 
 
 def watson_hessian(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return Var(x₁²), the second derivative of `log_watson`, within 1e-11 (estimated, relative).
+    """Return Var(x₁²), the second derivative of `log_watson`.
 
+    The distribution has the density ∝ exp(κ·x₁²) on the unit sphere in ℝᵖ (Watson 1965). This is
+    Fisher's information for κ.
+
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℝᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        κ, of either sign, up to 1e300 in size. It broadcasts with ``dim``.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    variance : float or ndarray of shape (...)
+        It is within 1e-11 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(watson_hessian(2, 0), 12)
     0.125
     """
@@ -75,11 +154,37 @@ def watson_hessian(dim: Numbers, concentration: Numbers, *, dps: int | None = No
 
 
 def log_complex_watson(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ∫ exp(ξ·abs(z₁)²) dz over the unit sphere in ℂᵖ, with p = ``dim`` ≥ 2.
+    """Return the log normalising constant of the complex Watson distribution.
 
-    The integral is 2πᵖ·₁F₁(1; p; ξ)/(p − 1)!, Result 10.6 of Dryden and Mardia (2016), whose κ
-    is half of ξ = ``concentration``. Shapes and accuracy are those of `log_watson`.
+    The constant is the integral of exp(ξ·abs(z₁)²) over the unit sphere in ℂᵖ, for surface measure.
+    It equals 2πᵖ·₁F₁(1; p; ξ)/(p − 1)!, Result 10.6 of Dryden and Mardia (2016).
 
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℂᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        ξ, of either sign, up to 1e300 in size. It broadcasts with ``dim``. The κ of Dryden and
+        Mardia is ξ/2.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(log_complex_watson(2, -3), 12)
     1.832925482648
     """
@@ -87,8 +192,37 @@ def log_complex_watson(dim: Numbers, concentration: Numbers, *, dps: int | None 
 
 
 def complex_watson_moments(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return E[abs(z₁)²], the derivative of `log_complex_watson`, as `watson_moments` does.
+    """Return the complex Watson moment E[abs(z₁)²], the derivative of `log_complex_watson`.
 
+    The distribution has the density ∝ exp(ξ·abs(z₁)²) on the unit sphere in ℂᵖ (Dryden and Mardia
+    2016, 10.9).
+
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℂᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        ξ, of either sign, up to 1e300 in size. It broadcasts with ``dim``. The κ of Dryden and
+        Mardia is ξ/2.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moment : float or ndarray of shape (...)
+        It rises with ξ. It is within 1e-12 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(complex_watson_moments(5, 1000), 12)
     0.996
     """
@@ -96,8 +230,37 @@ def complex_watson_moments(dim: Numbers, concentration: Numbers, *, dps: int | N
 
 
 def complex_watson_hessian(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return the second derivative of `log_complex_watson`, as `watson_hessian` does.
+    """Return Var(abs(z₁)²), the second derivative of `log_complex_watson`.
 
+    The distribution has the density ∝ exp(ξ·abs(z₁)²) on the unit sphere in ℂᵖ (Dryden and Mardia
+    2016, 10.9). This is Fisher's information for ξ.
+
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℂᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        ξ, of either sign, up to 1e300 in size. It broadcasts with ``dim``. The κ of Dryden and
+        Mardia is ξ/2.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    variance : float or ndarray of shape (...)
+        It is within 1e-11 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(complex_watson_hessian(5, 100), 12)
     0.0004
     """
@@ -105,11 +268,37 @@ def complex_watson_hessian(dim: Numbers, concentration: Numbers, *, dps: int | N
 
 
 def log_von_mises_fisher(dim: Numbers, concentration: Numbers, *, dps: int | None = None) -> Real:
-    """Return log ∫ exp(κ·x₁) dx over the unit sphere in ℝᵖ, with p = ``dim`` ≥ 2.
+    """Return the log normalising constant of the von Mises–Fisher distribution.
 
-    The integral is (2π)^(p/2)·κ^(1 − p/2)·I(p/2 − 1, κ), with the modified Bessel function I
-    (Fisher 1953 for p = 3). Shapes and accuracy are those of `log_watson`.
+    The constant is the integral of exp(κ·x₁) over the unit sphere in ℝᵖ, for surface measure. It
+    equals (2π)^(p/2)·κ^(1 − p/2)·I(p/2 − 1, κ), with the modified Bessel function I (Fisher 1953
+    for p = 3).
 
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℝᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        κ, of either sign, up to 1e300 in size. It broadcasts with ``dim``.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    log_c : float or ndarray of shape (...)
+        The logarithm. It is within 1e-13·max(1, abs(value)), estimated, or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(log_von_mises_fisher(768, 50), 9)
     -1457.096968144
     """
@@ -119,8 +308,35 @@ def log_von_mises_fisher(dim: Numbers, concentration: Numbers, *, dps: int | Non
 def von_mises_fisher_moments(
     dim: Numbers, concentration: Numbers, *, dps: int | None = None
 ) -> Real:
-    """Return E[x₁], the derivative of `log_von_mises_fisher`, as `watson_moments` does.
+    """Return the von Mises–Fisher moment E[x₁], the derivative of `log_von_mises_fisher`.
 
+    The distribution has the density ∝ exp(κ·x₁) on the unit sphere in ℝᵖ (Fisher 1953).
+
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℝᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        κ, of either sign, up to 1e300 in size. It broadcasts with ``dim``.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    moment : float or ndarray of shape (...)
+        It rises with κ. It is within 1e-12 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(von_mises_fisher_moments(3, 100), 12)
     0.99
     """
@@ -130,8 +346,36 @@ def von_mises_fisher_moments(
 def von_mises_fisher_hessian(
     dim: Numbers, concentration: Numbers, *, dps: int | None = None
 ) -> Real:
-    """Return Var(x₁), the second derivative of `log_von_mises_fisher`, as `watson_hessian` does.
+    """Return Var(x₁), the second derivative of `log_von_mises_fisher`.
 
+    The distribution has the density ∝ exp(κ·x₁) on the unit sphere in ℝᵖ (Fisher 1953). This is
+    Fisher's information for κ.
+
+    Parameters
+    ----------
+    dim : int or array_like of int
+        The p of ℝᵖ, from 2 to 1e12.
+    concentration : float or array_like
+        κ, of either sign, up to 1e300 in size. It broadcasts with ``dim``.
+    dps : int, optional
+        The digits wanted, up to 5000. The arguments are then read exactly, and the result is in
+        mpmath. By default it is in float64.
+
+    Returns
+    -------
+    variance : float or ndarray of shape (...)
+        It is within 1e-11 (estimated, relative), or has ``dps`` digits.
+
+    Raises
+    ------
+    SymgeoError
+        If an argument is not real and finite, the shapes do not broadcast, or ``dim`` is not a
+        whole number from 2 up.
+    LimitExceeded
+        If an argument is past its limit.
+
+    Examples
+    --------
     >>> round(von_mises_fisher_hessian(3, 100), 12)
     0.0001
     """

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from scipy.spatial.transform import Rotation
 
-from symgeo import SymgeoError, distributions, special
+from symgeo import LimitExceeded, SymgeoError, distributions, special
 from symgeo.distributions import (
     Bingham,
     ComplexBingham,
@@ -284,3 +284,25 @@ BAD = {
 def test_bad_input(call):
     with pytest.raises(SymgeoError, match=BAD[call]):
         eval(call, vars(distributions) | globals())
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "argument", "index"),
+    [
+        ("Bingham([[0, 1], [0, 0]])", SymgeoError, "A", None),
+        ("Bingham(np.eye(2)).logpdf([[1, 0], [1, 1]])", SymgeoError, "x", 1),
+        ("Bingham.fit(np.eye(3)[:2])", SymgeoError, "x", None),
+        ("Bingham.fit(np.eye(3), [1, 1])", SymgeoError, "weights", None),
+        ("ComplexNormal([0], [[1e-300]]).logpdf([[0], [1], [1e100]])", SymgeoError, "x", 2),
+        ("FisherBingham(np.eye(2), [1e19, 0])", LimitExceeded, "b", None),
+        ("Watson.fit(np.eye(3), kind='ring')", SymgeoError, "kind", None),
+        ("special.log_bingham([0, 1e301])", LimitExceeded, "eigenvalues", 1),
+        ("special.log_bingham([0] * 10**4, dps=2000)", LimitExceeded, "dps", None),
+        ("special.log_watson([3, 2.5], 1)", SymgeoError, "dim", 1),
+    ],
+)
+def test_errors_say_what_is_at_fault(call, kind, argument, index):
+    with pytest.raises(SymgeoError) as caught:
+        eval(call, vars(distributions) | globals())
+    error = caught.value
+    assert (type(error), error.argument, error.index) == (kind, argument, index)

@@ -47,7 +47,7 @@ def _arguments(
     a: Numbers, b: Numbers, last: Numbers, name: str, dps: int | None
 ) -> tuple[list[Array], Shape]:
     a, b = read_real(a, "a", dps, MAX_PARAMETER), read_real(b, "b", dps, MAX_PARAMETER)
-    arguments, batch = columns(a=a, b=b, **{name: read_real(last, name, dps)})
+    arguments, batch = columns(vectors=False, a=a, b=b, **{name: read_real(last, name, dps)})
     least = np.minimum(arguments[0], arguments[1] - arguments[0])
     require(least > 0, batch, "0 < a < b must hold")
     reason = f"a or b − a is below the limit of {MIN_PARAMETER:g}"

@@ -98,7 +98,7 @@ def _shortcut(sizes: Multiplicity, exponent: tuple[Array, ...], order: int) -> I
         return rule and fixed.single(rule, max(values.tolist()) - values, sizes / 2, order)
     first, second = values.tolist()
     top_first = 1 if first >= second else -1
-    a, c = sizes[::top_first]
+    a, c = map(float, sizes[::top_first])
     if not (found := series.single(a / 2, c / 2, abs(first - second))):
         return None
     value, *shares, variance = found

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Context, extra_digits, precision
+from symgeo._core import Array, Context, Numbers, Real, extra_digits, precision
 from symgeo.errors import LimitExceeded, NotConverged, whole_number
 
 MAX_DIGITS = 5000
@@ -26,12 +26,12 @@ def working_context(digits: int) -> Context:
     return precision.context(digits, MAX_DIGITS + 2 * MAX_EXTRA)
 
 
-def rounding_unit(x: Array) -> Any:
+def rounding_unit(x: Array) -> Real:
     """Return the rounding unit of an array, in its own precision so that it cannot underflow."""
     return +precision.context_of(x).eps if x.dtype == object else precision.EPSILON
 
 
-def exact(value: Any, name: str, dps: int) -> Array:
+def exact(value: Numbers, name: str, dps: int) -> Array:
     """Return real numbers as fractions. Only irrational ones are rounded, far past ``dps``."""
 
     def convert(entry: Any) -> Fraction:
@@ -72,7 +72,7 @@ def settle(compute: Callable[[int], list[Array]], dps: int, normwise: bool = Fal
     raise NotConverged(f"the result did not settle to {dps} digits, even with {MAX_EXTRA} more")
 
 
-def exponential(logarithm: Callable[[int], Any], dps: int) -> tuple[Any, Any]:
+def exponential(logarithm: Callable[[int], Real], dps: int) -> tuple[Real, Real]:
     """Return ``logarithm(dps)`` and its exponential, which needs that many decimal places."""
     needed = dps + len(str(int(abs(logarithm(1)))))
     if needed > MAX_DIGITS:

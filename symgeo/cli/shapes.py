@@ -1,20 +1,13 @@
 """The arguments of ``symgeo shapes``."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from symgeo.cli.terminal import Encoding, progress_bar, protect_inputs, usage_errors
+from symgeo.cli.output import AsJson
+from symgeo.cli.terminal import Encoding, progress_bar, protect_inputs
 from symgeo.errors import SymgeoError
-
-
-class Order(StrEnum):
-    """The orders in which a row can list unnamed coordinates."""
-
-    XYXY = "xyxy"
-    XXYY = "xxyy"
 
 
 def shapes(
@@ -37,13 +30,14 @@ def shapes(
         int | None, typer.Option(help="2 or 3, if the file leaves it open.")
     ] = None,
     order: Annotated[
-        Order | None, typer.Option(help="Of unnamed coordinates, if the file leaves it open.")
+        Literal["xyxy", "xxyy"] | None,
+        typer.Option(help="Of unnamed coordinates, if the file leaves it open."),
     ] = None,
     curves: Annotated[
         bool, typer.Option("--curves", help="Take a TPS file's curve points as landmarks.")
     ] = False,
     encoding: Encoding = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print every result as JSON.")] = False,
+    as_json: AsJson = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
     ] = None,
@@ -55,35 +49,29 @@ def shapes(
     from symgeo.cli import shapes_json, shapes_report
     from symgeo.shapes import analyse, read_landmarks, simulated_sample
 
-    with usage_errors():
-        protect_inputs(plot, file, groups)
-        if file is not None:
-            data = read_landmarks(
-                file,
-                dimension=dimension,
-                order=None if order is None else order.value,
-                curves=curves,
-                encoding=encoding,
-            )
-        elif dimension not in (None, 2) or order or curves or (encoding and not groups):
-            raise SymgeoError("--dimension, --order, --curves and --encoding need a FILE to read")
-        else:
-            data = simulated_sample()
-        if groups is not None:
-            own, data = data.labels, data.join(groups, encoding=encoding)
-            by = by or _only_column(
-                groups, [n for n in data.labels if data.labels[n] is not own.get(n)]
-            )
-        elif file is None:
-            by = by or "habitat"
-        with progress_bar("Comparing groups") as progress:
-            analysis = analyse(data, by, permutations=permutations, rng=seed, progress=progress)
-        if plot is not None:
-            from symgeo.plots import plot_shapes
-            from symgeo.plots.interface import save
+    protect_inputs(plot, file, groups)
+    if file is not None:
+        data = read_landmarks(
+            file, dimension=dimension, order=order, curves=curves, encoding=encoding
+        )
+    elif dimension not in (None, 2) or order or curves or (encoding and not groups):
+        raise SymgeoError("--dimension, --order, --curves and --encoding need a FILE to read")
+    else:
+        data = simulated_sample()
+    if groups is not None:
+        own, data = data.labels, data.join(groups, encoding=encoding)
+        added = [name for name, label in data.labels.items() if label is not own.get(name)]
+        by = by or _only_column(groups, added)
+    elif file is None:
+        by = by or "habitat"
+    with progress_bar("Comparing groups") as progress:
+        analysis = analyse(data, by, permutations=permutations, rng=seed, progress=progress)
+    if plot is not None:
+        from symgeo.plots import plot_shapes
+        from symgeo.plots.interface import save
 
-            save(plot_shapes(analysis), plot)
-        (shapes_json if as_json else shapes_report).show(analysis, simulated=file is None)
+        save(plot_shapes(analysis), plot)
+    (shapes_json if as_json else shapes_report).show(analysis, simulated=file is None)
 
 
 def _only_column(table: Path, columns: list[str]) -> str:

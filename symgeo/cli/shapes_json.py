@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from dataclasses import asdict
 from typing import Any
 
-import typer
-
-from symgeo.shapes import Analysis, Comparison, ShapeTest, Summary
+from symgeo.cli.output import print_json
+from symgeo.shapes import Analysis, Comparison, ShapeModel, Summary
 
 
 def show(analysis: Analysis, simulated: bool) -> None:
@@ -27,21 +25,16 @@ def show(analysis: Analysis, simulated: bool) -> None:
         "by": analysis.by,
         "groups": {name: _summary(group) for name, group in analysis.groups.items()},
         "ungrouped": analysis.ungrouped,
-        "anova": _test(analysis.anova),
+        "anova": analysis.anova and asdict(analysis.anova),
         "comparisons": list(map(_comparison, analysis.comparisons)),
     }
     record["unavailable"] = record.pop("unavailable") | analysis.unavailable
-    typer.echo(json.dumps(record, indent=2, default=lambda array: array.tolist()))
+    print_json(record)
 
 
-def _picked(fit: object, *names: str) -> dict[str, Any] | None:
-    return (
-        None if fit is None else {name: getattr(fit, name) for name in (*names, "log_likelihood")}
-    )
-
-
-def _test(test: ShapeTest | None) -> dict[str, Any] | None:
-    return None if test is None else asdict(test)
+def _picked(fit: ShapeModel | None, *names: str) -> dict[str, Any] | None:
+    """Return some results of a fit, and its log likelihood."""
+    return fit and {name: getattr(fit, name) for name in (*names, "log_likelihood")}
 
 
 def _summary(summary: Summary) -> dict[str, Any]:
@@ -55,7 +48,7 @@ def _summary(summary: Summary) -> dict[str, Any]:
         "bingham": _picked(
             summary.bingham, "eigenvalues", "standard_errors", "approximate_eigenvalues", "scatter"
         ),
-        "model_check": _test(summary.model_check),
+        "model_check": summary.model_check and asdict(summary.model_check),
         "unavailable": summary.unavailable,
     }
 

@@ -3,30 +3,28 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
-from rich import box
-from rich.console import Console
-from rich.padding import Padding
 from rich.table import Table
-from rich.text import Text
 
+from symgeo.cli.output import figure, listed, print_line, print_table, table
 from symgeo.shapes import Analysis, Comparison, ShapeTest, Summary
-from symgeo.tables.interface import printable
 
 _ROWS = 25
+"""The most landmarks or groups in a table, so that it fits a screen."""
 _PAIRS = 10
+"""The most pairs of groups in the table of tests."""
 _ABSENT = "–"
 Block = str | Table
 
 
 def show(analysis: Analysis, simulated: bool) -> None:
     """Print an analysis. Users' text is never read as markup."""
-    console, pooled = Console(), analysis.pooled
+    pooled = analysis.pooled
     n, k, m = pooled.data.coordinates.shape
     title = f"{pooled.data.source}: {n} specimen{'s' * (n > 1)} of {k} landmarks in {m}-D"
-    console.print(Text(printable(title), style="bold"), soft_wrap=True)
+    print_line(title, bold=True)
     sections = {
         "": _remarks(analysis, simulated),
         "Mean shape": _mean(analysis),
@@ -36,30 +34,13 @@ def show(analysis: Analysis, simulated: bool) -> None:
     }
     for heading, section in sections.items():
         if (blocks := list(section)) and heading:
-            console.print(Text(f"\n{printable(heading)}", style="bold"))
+            print_line()
+            print_line(heading, bold=True)
         for block in blocks:
             if isinstance(block, str):
-                console.print(Text(f"  {printable(block)}"), soft_wrap=True)
+                print_line(block, indent=2)
             else:
-                console.print(Padding(block, (0, 0, 0, 2), expand=False))
-
-
-def _table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for j, name in enumerate(columns):
-        table.add_column(name, justify="right" if j else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    return table
-
-
-def _listed(items: Iterable[object], most: int = 12) -> str:
-    texts = list(map(str, items))
-    return ", ".join(texts[:most]) + f" and {len(texts) - most} more" * (len(texts) > most)
-
-
-def _figure(value: float) -> str:
-    return f"{value:.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.4g}"
+                print_table(block, indent=2)
 
 
 def _probability(value: float) -> str:
@@ -68,7 +49,7 @@ def _probability(value: float) -> str:
 
 def _outcome(test: ShapeTest) -> str:
     pvalue = f"= {_probability(test.pvalue)}".replace("= <", "< ")
-    return f"{_figure(test.statistic)} on {' and '.join(map(str, test.df))} df, p {pvalue}"
+    return f"{figure(test.statistic)} on {' and '.join(map(str, test.df))} df, p {pvalue}"
 
 
 def _remarks(analysis: Analysis, simulated: bool) -> Iterator[str]:
@@ -76,20 +57,20 @@ def _remarks(analysis: Analysis, simulated: bool) -> Iterator[str]:
         yield "No file was given, so these data are simulated. For yours: symgeo shapes FILE"
     yield from (f"Note: {note}" for note in analysis.pooled.data.notes)
     if ids := analysis.incomplete.ids:
-        yield f"Left out for missing landmarks: {len(ids)} more ({_listed(ids)})"
+        yield f"Left out for missing landmarks: {len(ids)} more ({listed(ids)})"
     if ids := analysis.ungrouped:
-        yield f"In no group, and so in the pooled results only: {len(ids)} ({_listed(ids)})"
+        yield f"In no group, and so in the pooled results only: {len(ids)} ({listed(ids)})"
     if ids := analysis.mirrored:
-        yield f"Mirror images of the rest, it seems, and used as given: {len(ids)} ({_listed(ids)})"
+        yield f"Mirror images of the rest, it seems, and used as given: {len(ids)} ({listed(ids)})"
     spellings = Counter(name.casefold() for name in analysis.groups)
     if alike := [name for name in analysis.groups if spellings[name.casefold()] > 1]:
-        yield f"These groups differ only in case, and are kept apart as genotypes: {_listed(alike)}"
+        yield f"These groups differ only in case, and are kept apart as genotypes: {listed(alike)}"
 
 
 def _mean(analysis: Analysis) -> Iterator[Block]:
     pooled = analysis.pooled
     points = [[i + 1, *(f"{x + 0:.4f}" for x in row)] for i, row in enumerate(pooled.mean.round(4))]
-    yield _table(["landmark", *"xyz"[: pooled.mean.shape[1]]], points[:_ROWS])
+    yield table(["landmark", *"xyz"[: pooled.mean.shape[1]]], points[:_ROWS])
     if points[_ROWS:]:
         yield f"and {len(points) - _ROWS} more landmarks, which --json lists"
     if len(pooled.data) > 1:
@@ -101,14 +82,12 @@ def _mean(analysis: Analysis) -> Iterator[Block]:
     if pooled.region:
         yield f"95% confidence region: within ρ = {pooled.region.radius:.3g} of this mean"
     if len(shares := analysis.pca.explained[:3]):
-        yield f"Variance in the first principal modes: {_listed(f'{s:.1%}' for s in shares)}"
+        yield f"Variance in the first principal modes: {listed(f'{s:.1%}' for s in shares)}"
     if pooled.sizes is None:
         scaled = np.count_nonzero(pooled.data.scaled)
         yield f"Centroid size: not given, as only {scaled} of the specimens have a scale"
     else:
-        low, mean, high = map(
-            _figure, (pooled.sizes.min(), pooled.sizes.mean(), pooled.sizes.max())
-        )
+        low, mean, high = (figure(of(pooled.sizes)) for of in (np.min, np.mean, np.max))
         yield f"Centroid size: mean {mean}, from {low} to {high}"
 
 
@@ -119,16 +98,16 @@ def _models(summary: Summary) -> Iterator[Block]:
     rows = []
     if watson := summary.watson:
         values = watson.kappa, watson.standard_error, watson.approximate_kappa
-        rows.append(["Watson κ", *map(_figure, values)])
+        rows.append(["Watson κ", *map(figure, values)])
     if bingham := summary.bingham:
         columns = bingham.eigenvalues, bingham.standard_errors, bingham.approximate_eigenvalues
         last = len(bingham.eigenvalues) - 2
         for j in range(last + 1) if last < 6 else (0, 1, last - 1, last):
-            rows.append([f"Bingham λ{j + 1}", *(_figure(column[j]) for column in columns)])
+            rows.append([f"Bingham λ{j + 1}", *(figure(column[j]) for column in columns)])
     if rows:
-        yield _table(["concentration", "exact MLE", "standard error", "high-concentration"], rows)
+        yield table(["concentration", "exact MLE", "standard error", "high-concentration"], rows)
     if check := summary.model_check:
-        yield (f"Watson against Bingham: 2·log likelihood ratio = {_outcome(check)}")
+        yield f"Watson against Bingham: 2·log likelihood ratio = {_outcome(check)}"
         yield (
             "The variation is not isotropic, so Bingham is the better model"
             if check.pvalue < 0.05
@@ -145,20 +124,18 @@ def _groups(analysis: Analysis) -> Iterator[Block]:
     cells = {
         "group": [name for name, _ in groups],
         "n": [str(len(g.data)) for _, g in groups],
-        "size": [_ABSENT if g.sizes is None else _figure(g.sizes.mean()) for _, g in groups],
+        "size": [_ABSENT if g.sizes is None else figure(g.sizes.mean()) for _, g in groups],
         "rms ρ": [f"{g.rms_distance:.4f}" for _, g in groups],
         "95% radius": [f"{g.region.radius:.4f}" if g.region else _ABSENT for _, g in groups],
-        "Watson κ": [_figure(g.watson.kappa) if g.watson else _ABSENT for _, g in groups],
+        "Watson κ": [figure(g.watson.kappa) if g.watson else _ABSENT for _, g in groups],
         "isotropy p": [
             _probability(g.model_check.pvalue) if g.model_check else _ABSENT for _, g in groups
         ],
     }
-    cells = {
-        name: column
-        for name, column in cells.items()
-        if name == "group" or set(column) != {_ABSENT}
-    }
-    yield _table(list(cells), list(zip(*cells.values(), strict=True))[:_ROWS])
+    for name in list(cells)[1:]:
+        if set(cells[name]) == {_ABSENT}:
+            del cells[name]
+    yield table(list(cells), list(zip(*cells.values(), strict=True))[:_ROWS])
     if groups[_ROWS:]:
         yield f"and {len(groups) - _ROWS} more groups, which --json lists"
     k, m = analysis.pooled.mean.shape
@@ -170,7 +147,7 @@ def _pair(pair: Comparison) -> list[str]:
     cells = [" vs ".join(pair.groups), f"{pair.distance:.4f}"]
     for name, test in pair.tests.items():
         cells += (
-            [_figure(test.statistic), _probability(pair.adjusted[name])] if test else [_ABSENT] * 2
+            [figure(test.statistic), _probability(pair.adjusted[name])] if test else [_ABSENT] * 2
         )
     return cells
 
@@ -180,12 +157,12 @@ def _tests(analysis: Analysis) -> Iterator[Block]:
     tests: list[ShapeTest] = [test for pair in pairs for test in pair.tests.values() if test]
     if anova := analysis.anova:
         tests.append(anova)
-        yield (f"All groups: Goodall's F = {_outcome(anova)}")
+        yield f"All groups: Goodall's F = {_outcome(anova)}"
     if pairs[_PAIRS:]:
         yield f"The {_PAIRS} clearest of {len(pairs)} pairs, all of which --json lists:"
         pairs = sorted(pairs, key=lambda pair: pair.adjusted.get("goodall", 1))[:_PAIRS]
     if pairs:
-        yield _table(["groups", "ρ", "Goodall F", "p", "Hotelling F", "p"], map(_pair, pairs))
+        yield table(["groups", "ρ", "Goodall F", "p", "Hotelling F", "p"], map(_pair, pairs))
     reasons = [*analysis.unavailable.values(), *(r for p in pairs for r in p.unavailable.values())]
     yield from (f"Not tested: {reason}" for reason in list(dict.fromkeys(reasons))[:3])
     if len(pairs) > 1:

@@ -5,7 +5,7 @@ A configuration is an array of shape (k, m): k landmarks in m = 2 or 3 dimension
 
 from symgeo.shapes.analysis import Analysis, Comparison, Summary, analyse, simulated_sample
 from symgeo.shapes.files import read_landmarks
-from symgeo.shapes.geometry.configurations import centroid_size, helmert, icon, preshape
+from symgeo.shapes.geometry.configurations import centroid_size, icon, preshape
 from symgeo.shapes.geometry.coordinates import (
     bookstein,
     kent_polar,
@@ -13,6 +13,7 @@ from symgeo.shapes.geometry.coordinates import (
     triangle_sphere,
 )
 from symgeo.shapes.geometry.mean import procrustes_mean
+from symgeo.shapes.geometry.preshapes import helmert
 from symgeo.shapes.geometry.procrustes import (
     ProcrustesFit,
     procrustes_fit,
@@ -20,13 +21,9 @@ from symgeo.shapes.geometry.procrustes import (
     size_and_shape_distance,
 )
 from symgeo.shapes.geometry.robust import size_and_shape_mean
-from symgeo.shapes.geometry.tangent import (
-    ConfidenceRegion,
-    ShapePCA,
-    confidence_region,
-    shape_pca,
-    tangent_coordinates,
-)
+from symgeo.shapes.geometry.tangent import ShapePCA, shape_pca, tangent_coordinates
+from symgeo.shapes.inference.isotropy import watson_test
+from symgeo.shapes.inference.mean_region import ConfidenceRegion, confidence_region
 from symgeo.shapes.inference.two_sample import (
     ShapeTest,
     goodall_anova,
@@ -34,18 +31,17 @@ from symgeo.shapes.inference.two_sample import (
     hotelling_test,
 )
 from symgeo.shapes.landmarks import Landmarks
-from symgeo.shapes.models.shape_models import (
+from symgeo.shapes.models.shape_fits import (
     BinghamFit,
     FisherFit,
     GaussianFit,
-    ShapeModel,
     WatsonFit,
     fit_bingham,
     fit_complex_gaussian,
     fit_fisher,
     fit_watson,
-    watson_test,
 )
+from symgeo.shapes.models.shape_models import ShapeModel
 from symgeo.shapes.models.size_and_shape import SizeAndShape
 
 __all__ = [

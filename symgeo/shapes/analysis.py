@@ -10,13 +10,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from symgeo._core import Array, Seed, generator, stored_in
-from symgeo.errors import Progress, SymgeoError, within_memory
+from symgeo._core import Array, Seed, generator, read_progress, stored_in
+from symgeo.errors import LimitExceeded, Progress, SymgeoError, within_memory
 from symgeo.shapes.geometry.configurations import centroid_size, icon, preshape
-from symgeo.shapes.geometry.mean import procrustes_mean
 from symgeo.shapes.geometry.mirrors import mirror_images
-from symgeo.shapes.geometry.procrustes import shape_distance
-from symgeo.shapes.geometry.tangent import ConfidenceRegion, ShapePCA, confidence_region, shape_pca
+from symgeo.shapes.geometry.preshapes import centred
+from symgeo.shapes.geometry.procrustes import angles, shape_distance
+from symgeo.shapes.geometry.sample import Sample
+from symgeo.shapes.geometry.tangent import ShapePCA, principal_components
+from symgeo.shapes.inference.isotropy import compare_models
+from symgeo.shapes.inference.mean_region import ConfidenceRegion, sample_region
 from symgeo.shapes.inference.permutation import PERMUTATIONS, permutation_count
 from symgeo.shapes.inference.two_sample import (
     ShapeTest,
@@ -25,12 +28,14 @@ from symgeo.shapes.inference.two_sample import (
     hotelling_test,
 )
 from symgeo.shapes.landmarks import Landmarks
-from symgeo.shapes.models import shape_models
+from symgeo.shapes.models.shape_fits import BinghamFit, WatsonFit, bingham_fit, watson_fit
 from symgeo.tables.interface import quoted
 
 T = TypeVar("T")
 MAX_PAIRED_GROUPS = 30
+"""Their 435 pairs are as many as Holm's correction allows with the default permutations."""
 MAX_GROUPS = 1000
+"""A label with more values than this is taken to be an id or a measurement."""
 
 
 @stored_in("symgeo.shapes")
@@ -45,8 +50,8 @@ class Summary:
     sizes: Array | None
     region: ConfidenceRegion | None
     """At the level 0.95, with no model assumed."""
-    watson: shape_models.WatsonFit | None
-    bingham: shape_models.BinghamFit | None
+    watson: WatsonFit | None
+    bingham: BinghamFit | None
     model_check: ShapeTest | None
     unavailable: dict[str, str]
 
@@ -91,6 +96,7 @@ class Analysis:
 
 
 def _attempt(reasons: dict[str, str], name: str, work: Callable[..., T], *given: Any) -> T | None:
+    """Return a part of the analysis, or None after noting why it does not exist."""
     try:
         return work(*given)
     except SymgeoError as error:
@@ -98,30 +104,32 @@ def _attempt(reasons: dict[str, str], name: str, work: Callable[..., T], *given:
         return None
 
 
-def _summary(data: Landmarks, name: str) -> Summary:
-    mean, reasons = procrustes_mean(data), dict[str, str]()
-    named = replace(data, source=name)
-    sizes = _attempt(reasons, "sizes", centroid_size, named)
-    region = _attempt(reasons, "region", confidence_region, named)
-    watson = _attempt(reasons, "watson", shape_models.fit_watson, named)
-    bingham = _attempt(reasons, "bingham", shape_models.fit_bingham, named)
+def _summary(sample: Sample, name: str) -> Summary:
+    """Return the summary of a file's specimens. The reasons for absent parts call them ``name``."""
+    data, mean, reasons = sample.landmarks, sample.mean, dict[str, str]()
+    assert data is not None
+    sample.name = name
+    sizes = _attempt(reasons, "sizes", centroid_size, replace(data, source=name))
+    region = _attempt(reasons, "region", sample_region, sample)
+    watson = _attempt(reasons, "watson", watson_fit, sample)
+    bingham = _attempt(reasons, "bingham", bingham_fit, sample)
     check = None
     if watson and bingham:
-        check = _attempt(reasons, "model_check", shape_models.compare_models, watson, bingham)
-    distances = shape_distance(data, mean)
-    return Summary(data, mean, distances, sizes, region, watson, bingham, check, reasons)
+        check = _attempt(reasons, "model_check", compare_models, watson, bingham)
+    distances = angles(sample.z, mean)
+    return Summary(data, centred(mean), distances, sizes, region, watson, bingham, check, reasons)
 
 
 def _holm(comparisons: list[Comparison], name: str) -> None:
+    """Fill in one test's p-values after the step-down correction of Holm (1979)."""
     tested = [(test.pvalue, each) for each in comparisons if (test := each.tests[name])]
     floor = 0.0
     for rank, (pvalue, each) in enumerate(sorted(tested, key=lambda pair: pair[0])):
         each.adjusted[name] = floor = max(floor, min(1, (len(tested) - rank) * pvalue))
 
 
-def _comparisons(
-    groups: dict[str, Summary], progress: Progress | None, **options: Any
-) -> list[Comparison]:
+def _compare(groups: dict[str, Summary], progress: Progress, **options: Any) -> list[Comparison]:
+    """Return both tests of each pair of groups."""
     pairs, comparisons = list(combinations(groups, 2)), []
     for done, (first, second) in enumerate(pairs, 1):
         a, b, reasons = groups[first], groups[second], dict[str, str]()
@@ -129,11 +137,9 @@ def _comparisons(
             name: _attempt(reasons, name, partial(test, **options), a.data, b.data)
             for name, test in (("goodall", goodall_test), ("hotelling", hotelling_test))
         }
-        comparisons.append(
-            Comparison((first, second), shape_distance(a.mean, b.mean), tests, reasons)
-        )
-        if progress:
-            progress(done, len(pairs))
+        distance = shape_distance(a.mean, b.mean)
+        comparisons.append(Comparison((first, second), distance, tests, reasons))
+        progress(done, len(pairs))
     for name in "goodall", "hotelling":
         _holm(comparisons, name)
     return comparisons
@@ -159,7 +165,9 @@ def analyse(
     (['lake', 'stream'], True)
     """
     if not isinstance(data, Landmarks):
-        raise SymgeoError("data must be Landmarks; for an array, pass Landmarks(coordinates, ids)")
+        reason = "data must be Landmarks; for an array, pass Landmarks(coordinates, ids)"
+        raise SymgeoError(reason, argument="data")
+    progress = read_progress(progress)
     generator(rng)  # A bad seed is an error, and not a reason for a test to be unavailable.
     options: dict[str, Any] = {"permutations": permutation_count(permutations), "rng": rng}
     complete = data.complete
@@ -167,34 +175,37 @@ def analyse(
         lacking = np.flatnonzero(np.isnan(data.coordinates[0]).any(axis=1)) + 1
         raise SymgeoError(
             f"{data.place(0)} lacks landmarks {', '.join(map(str, lacking[:20]))}, and no specimen "
-            "is complete; remove those landmarks, or estimate them first"
+            "is complete; remove those landmarks, or estimate them first",
+            argument="data",
         )
     used = data if complete.all() else data[complete]
     parts = {} if by is None else used.groups(by)
     ungrouped = parts.pop("").ids if "" in parts else []
     if len(parts) > MAX_GROUPS or len(parts) == len(used) - len(ungrouped) > 2:
-        raise SymgeoError(
+        raise (LimitExceeded if len(parts) > MAX_GROUPS else SymgeoError)(
             f"{data.source}: {quoted(str(by))} has {len(parts)} values among {len(used)} "
-            "specimens, too many to be groups"
+            "specimens, too many to be groups",
+            argument="by",
         )
-    pooled, reasons = _summary(used, "the sample"), dict[str, str]()
-    groups = {name: _summary(part, "the group") for name, part in parts.items()}
+    sample, reasons = Sample(used, "data"), dict[str, str]()
+    pooled = _summary(sample, "the sample")
+    groups = {name: _summary(Sample(part, "data"), "the group") for name, part in parts.items()}
     anova, comparisons = None, []
     if len(groups) > 2:
         anova = _attempt(reasons, "anova", partial(goodall_anova, **options), *parts.values())
     if len(groups) > MAX_PAIRED_GROUPS:
         reasons["comparisons"] = f"pairs are compared for up to {MAX_PAIRED_GROUPS} groups"
     elif len(groups) > 1:
-        comparisons = _comparisons(groups, progress, **options)
+        comparisons = _compare(groups, progress, **options)
     elif by is not None:
         reasons["comparisons"] = f"{quoted(by)} has fewer than two groups to compare"
-    pca, mirrored = shape_pca(used), mirror_images(used)
+    pca, mirrored = principal_components(sample), mirror_images(used)
     return Analysis(
         pooled, pca, data[~complete], mirrored, by, groups, ungrouped, anova, comparisons, reasons
     )
 
 
-def simulated_sample(rng: Any = 0) -> Landmarks:
+def simulated_sample(rng: Seed = 0) -> Landmarks:
     """Return 50 fish of 7 landmarks, with the isotropic noise that gives κ = 1500.
 
     The label ``habitat`` tells 25 slender fish of a lake from 25 deeper ones of a stream.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sized
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
@@ -15,14 +15,14 @@ import numpy as np
 from symgeo._core import Array, precision, require_unmasked, stored_in
 from symgeo.errors import SymgeoError
 from symgeo.tables import Table, plain_name, read_table
-from symgeo.tables.interface import FilePath, quoted
+from symgeo.tables.interface import FilePath, content_of, quoted
 
 ID_NAMES = "specimen", "specimen id", "id", "individual", "ind", "sample", "sample id"
 """What tables call the column of ids, the likeliest first."""
 _BLANKS = "", "NA", "N/A", "#N/A", "NaN"
 
 
-def meaning(value: str) -> str:
+def canonical(value: str) -> str:
     """Return a label or an id without the differences that typing and spreadsheets make.
 
     Case is kept in what may be an allele or a genotype, such as A, Aa or AAbb.
@@ -98,7 +98,7 @@ class Landmarks:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.array(self.coordinates, dtype, copy=copy)
 
-    def __getitem__(self, chosen: Any) -> Landmarks:
+    def __getitem__(self, chosen: int | slice | Sequence[int] | Array) -> Landmarks:
         require_unmasked(chosen, "the index")
         index = np.atleast_1d(np.arange(len(self))[chosen])
         return replace(
@@ -130,6 +130,7 @@ class Landmarks:
         shared = image and self.ids.count(self.ids[index]) > 1
         return quoted(self.ids[index]) + (f" in {quoted(image)}" if shared else "")
 
+    @content_of("name")
     def label(self, name: str) -> Array:
         """Return a label's values. Case, spaces and punctuation in its name do not count."""
         for own in [name, *self.labels, *self._refused]:
@@ -147,15 +148,17 @@ class Landmarks:
             members.setdefault(name, []).append(i)
         return {name: self[index] for name, index in members.items()}
 
+    @content_of("by")
     def group_names(self, by: str) -> list[str]:
         """Return each specimen's group. Female and female are one, under the commoner spelling."""
         values, spellings = list(map(str, self.label(by))), {"": ""}
         names = {
-            value: spellings.setdefault(meaning(value), value)
+            value: spellings.setdefault(canonical(value), value)
             for value, _ in Counter(values).most_common()
         }
         return [names[value] for value in values]
 
+    @content_of("path")
     def join(self, path: FilePath, *, encoding: str | None = None) -> Landmarks:
         """Return these specimens with a table's other columns as further labels.
 
@@ -182,7 +185,7 @@ class Landmarks:
         if named is not None or not first:
             return named or 0
         # Row names may only count the rows, and then fit any ids that count as well.
-        shared = set(map(meaning, self.ids)).intersection(map(meaning, table.text(first)))
+        shared = set(map(canonical, self.ids)).intersection(map(canonical, table.text(first)))
         if 2 * len(shared) > min(len(self), len(table)) and first + 1 < len(table.names):
             return first
         return next((j for j in table.row_names if not table.counts_rows(j)), first - 1)
@@ -195,12 +198,12 @@ class Landmarks:
             found = table.find(name)
             if found is not None or name == "IMAGE":
                 pairs.append((id_column if found is None else found, values.tolist()))
-        spellings: list[Callable[[str], str]] = [str, meaning]
+        forms: list[Callable[[str], str]] = [str, canonical]
         failures = []
-        for spell, (column, keys) in product(spellings, pairs):
+        for compared, (column, keys) in product(forms, pairs):
             try:
-                listed = list(map(spell, table.text(column)))
-                return column, self._rows_of(list(map(spell, keys)), listed, table)
+                listed = list(map(compared, table.text(column)))
+                return column, self._rows_of(list(map(compared, keys)), listed, table)
             except SymgeoError as failure:
                 failures.append(failure)
         raise failures[0]

@@ -6,14 +6,16 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import Literal
 
 import numpy as np
 
-from symgeo._core import Array
+from symgeo._core import Array, one_of
 from symgeo.errors import SymgeoError
+from symgeo.tables.text import content_of
 
 GAPS = frozenset(["", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-"])
-"""The spellings of a missing value, in lower case."""
+"""The ways to write a missing value, in lower case."""
 MISSING_CODES = (-9999, -999, 9999)
 """The numbers that programs write for every coordinate of a point that is missing."""
 
@@ -28,7 +30,7 @@ _GROUPED = {
 
 
 def is_number(cell: str) -> bool:
-    """Say whether a stripped cell looks like a number, in any of the spellings that are read."""
+    """Say whether a stripped cell looks like a number, in any of the notations that are read."""
     return bool(_NUMBER.fullmatch(cell) or SPACED.fullmatch(cell))
 
 
@@ -53,18 +55,19 @@ def quoted(cell: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Return a user's text with its control characters spelt out, so that it can only be read."""
+    """Return a user's text with its control characters escaped, so that it can only be read."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: repr(found[0])[1:-1], text)
 
 
+@content_of("cells")
 def parse_numbers(
     cells: Sequence[str] | Array,
     place: Callable[[int], str],
     *,
     missing: bool = False,
-    mark: str | None = None,
+    mark: Literal[".", ","] | None = None,
 ) -> Array:
-    """Return the numbers that a flat sequence of cells spells, each correctly rounded.
+    """Return the numbers that a flat sequence of cells holds, each correctly rounded.
 
     The cells share one decimal mark. ``mark`` settles it where they cannot, as when each comma is
     followed by three digits. With ``missing``, a gap such as ``NA`` is NaN and not an error.
@@ -73,6 +76,8 @@ def parse_numbers(
     >>> parse_numbers(["1.234,5", "−0,25", "NA"], str, missing=True).tolist()
     [1234.5, -0.25, nan]
     """
+    if mark is not None:
+        one_of(mark, "mark", _GROUPED)
     text = np.asarray(cells, dtype="T")
     values = None
     # Python reads 1_2 as twelve.
@@ -80,7 +85,7 @@ def parse_numbers(
         with suppress(ValueError), np.errstate(over="ignore"):
             values = text.astype(float)
     if values is None:
-        values = _respelt(text.tolist(), place, mark)
+        values = _parse_localised(text.tolist(), place, mark)
     if (bad := np.isinf(values) if missing else ~np.isfinite(values)).any():
         i = int(bad.argmax())
         cause = "is not finite" if np.isinf(values[i]) else "is missing, and a number is needed"
@@ -98,7 +103,7 @@ def mark_missing(points: Array) -> Array:
     return points
 
 
-def _respelt(cells: list[str], place: Callable[[int], str], mark: str | None) -> Array:
+def _parse_localised(cells: list[str], place: Callable[[int], str], mark: str | None) -> Array:
     """Read cells that hold gaps, decimal commas, thousands separators or typographic signs."""
     plain = [cell.strip() if cell.isascii() else _ascii(cell) for cell in cells]
     mark = _decimal_mark(plain, place, mark)

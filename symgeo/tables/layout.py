@@ -7,11 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, chain, islice, pairwise
 from typing import NamedTuple
 
 from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.tables.cells import SPACED, is_number, is_word, quoted
+from symgeo.tables.text import pieces
 
 Row = tuple[int, list[str]]
 """The number of a line, and its cells."""
@@ -19,11 +20,11 @@ Row = tuple[int, list[str]]
 MAX_COLUMNS = 300_000
 """Enough for 100,000 landmarks in space."""
 _SAMPLE = 60
+"""The first rows, from which the layout is judged."""
 _TITLES = 2
 """So many lines of prose may split into as many words as the table has columns, by chance."""
 _LONG_COUNT = 6
 """A row that counts this far from 0 is a header, even above whole numbers."""
-_CHUNK = 1 << 18
 _RULE = re.compile(r"\s*(?:[-=_*`]{3,}|\x1a)?\s*")
 _DECLARED = re.compile(r"\s*\"?sep=([\t;|,])", re.IGNORECASE)
 _SPACED_DECIMALS = re.compile(r"^(?:.* )?[-+]?\d+,[-+\deE]+ +[-+]?\d+,[-+\deE]+(?: .*)?$", re.M)
@@ -42,11 +43,7 @@ class Layout(NamedTuple):
 
 
 def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + _CHUNK) + 1 or len(text)
-        yield from re.findall(r".*\n|.+", text[start:end])
-        start = end
+    return chain.from_iterable(re.findall(r".*\n|.+", piece) for piece in pieces(text))
 
 
 def rows(text: str, delimiter: str, source: str) -> Iterator[Row]:

@@ -14,7 +14,7 @@ from symgeo._core import Array, stored_in
 from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.tables.cells import parse_numbers, plain_name, quoted
 from symgeo.tables.layout import Row, find_delimiter, find_layout, rows
-from symgeo.tables.text import FilePath, read_text
+from symgeo.tables.text import FilePath, content_of, read_text
 
 Column = int | str
 
@@ -23,6 +23,7 @@ _UNNAMED = re.compile(r"|index|level_0|Unnamed: \d+(\.\d+)?|\.\.\.\d+", re.IGNOR
 _SAVINGS = 10
 """Each saving adds a column of row names, and so many are looked for."""
 _BLOCK = 100_000
+"""The cells that are held as Python strings at once."""
 
 
 @stored_in("symgeo.tables")
@@ -88,6 +89,7 @@ class Table:
                 return found[0]
         return None
 
+    @content_of("column")
     def position(self, column: Column) -> int:
         """Return the position of a column, or raise and list the columns that there are."""
         found = self.find(column) if isinstance(column, str) else column
@@ -113,6 +115,7 @@ class Table:
         """Return a column's cells, without the spaces around them."""
         return np.strings.strip(self.cells[:, self.position(column)]).tolist()
 
+    @content_of("columns")
     def numbers(self, columns: Iterable[Column] | None = None, *, missing: bool = False) -> Array:
         """Return columns, by default the numeric ones, as floats of shape (rows, columns).
 
@@ -137,6 +140,7 @@ class Table:
 
 
 @within_memory
+@content_of("path")
 def read_table(path: FilePath, *, encoding: str | None = None) -> Table:
     """Read a file of delimited text, with or without a header.
 
@@ -148,10 +152,11 @@ def read_table(path: FilePath, *, encoding: str | None = None) -> Table:
     return parse_table(read_text(path, encoding=encoding), str(path))
 
 
+@content_of("text")
 def parse_table(text: str, source: str = "the table") -> Table:
     """Do as `read_table` with text that is already read. Messages call it ``source``."""
     if not isinstance(text, str):
-        raise SymgeoError(f"text must be a string, not {brief(text)}", argument="text")
+        raise SymgeoError(f"text must be a string, not {brief(text)}")
     delimiter = find_delimiter(text, source)
     layout = None if text.isspace() else find_layout(rows(text, delimiter, source), delimiter)
     if layout is None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import os
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from charset_normalizer import from_bytes
 
@@ -14,22 +16,47 @@ FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 400_000_000
 """Reading takes up to ten times a file's size in memory, and a device may never end."""
+OPTIONS = "encoding", "mark", "dimension", "order", "curves"
+"""The arguments that say how a file is to be read."""
+_PIECE = 1 << 18
+"""The characters that are split at once. As small strings they take far more memory."""
 _ADVICE = "name its encoding (--encoding or encoding=), or save a workbook as CSV first"
 
 
+@contextmanager
+def content_of(argument: str) -> Iterator[None]:
+    """Blame an argument for the errors of a reader, unless one of `OPTIONS` is at fault."""
+    try:
+        yield
+    except SymgeoError as error:
+        if error.argument not in OPTIONS:
+            error.argument = argument
+        raise
+
+
+@content_of("path")
 def read_text(path: FilePath, *, encoding: str | None = None) -> str:
     """Return the text of a file, with each line ended by a newline.
 
     Without ``encoding`` the file is in UTF-8, UTF-16 with a byte-order mark, or Windows' Latin-1.
     """
     if not isinstance(path, str | os.PathLike):
-        raise SymgeoError(f"path must name a file, not be {type(path).__name__}", argument="path")
+        raise SymgeoError(f"path must name a file, not be {type(path).__name__}")
     text = _decoded(_read_bytes(path), encoding, path)
     if text is None or "\0" in text:
         tried = encoding or "UTF-8, UTF-16 or Latin-1"
-        raise SymgeoError(f"{path} is not text in {tried}; {_ADVICE}", argument="path")
+        raise SymgeoError(f"{path} is not text in {tried}; {_ADVICE}")
     text = unicodedata.normalize("NFC", text.removeprefix("\ufeff"))
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def pieces(text: str) -> Iterator[str]:
+    """Cut a long text into runs of whole lines."""
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + _PIECE) + 1 or len(text)
+        yield text[start:end]
+        start = end
 
 
 def _read_bytes(path: FilePath) -> bytes:
@@ -39,9 +66,9 @@ def _read_bytes(path: FilePath) -> bytes:
             data = b"" if size > MAX_BYTES else file.read(-1 if size else MAX_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
-        raise SymgeoError(f"cannot read {path}: {cause}", argument="path") from None
+        raise SymgeoError(f"cannot read {path}: {cause}") from None
     if max(size, len(data)) > MAX_BYTES:
-        raise LimitExceeded(f"{path} is past the limit of {MAX_BYTES // 10**6} MB", argument="path")
+        raise LimitExceeded(f"{path} is past the limit of {MAX_BYTES // 10**6} MB")
     return data
 
 

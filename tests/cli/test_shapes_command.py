@@ -4,24 +4,21 @@ import json
 
 import numpy as np
 import pytest
-import typer
 from numpy.testing import assert_allclose
 from typer.testing import CliRunner
 
 from symgeo import shapes
-from symgeo.cli.shapes import shapes as command
+from symgeo.cli import app
 from symgeo.plots.shapes import plot_shapes
 from tests.shapes.samples import sample
 from tests.shared import shared
 
-app = typer.Typer()
-app.command()(command)
 X = sample(24, 5, 2)
 ODD = ["[/b]", r"$\frac$", "_red\x1b[31m"]
 
 
 def run(*arguments, status=0):
-    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    result = CliRunner().invoke(app, ["shapes", *map(str, arguments)], catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result.output
 

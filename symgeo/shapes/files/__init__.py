@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from symgeo.errors import SymgeoError, brief, whole_number, within_memory
+from symgeo._core import one_of
+from symgeo.errors import SymgeoError, whole_number, within_memory
 from symgeo.shapes.files import fcsv, long, nts, tps, wide
 from symgeo.shapes.files.arrangement import ORDERS, Order
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_table, read_text
-from symgeo.tables.interface import FilePath
+from symgeo.tables.interface import FilePath, content_of
 
 _NOT_READ = {
     "JSON, such as Slicer's .mrk.json": re.compile(r'\A\s*\{\s*"'),
@@ -21,6 +22,7 @@ _NOT_READ = {
 
 
 @within_memory
+@content_of("path")
 def read_landmarks(
     path: FilePath,
     *,
@@ -71,8 +73,8 @@ def read_landmarks(
     """
     if dimension is not None:
         dimension = whole_number(dimension, "dimension", 3, least=2)
-    if order not in (None, *ORDERS):
-        raise SymgeoError(f"order must be 'xyxy' or 'xxyy', not {brief(order)}", argument="order")
+    if order is not None:
+        one_of(order, "order", ORDERS)
     text, source, suffix = read_text(path, encoding=encoding), str(path), Path(path).suffix.lower()
     is_tps = suffix == ".tps" or tps.recognises(text)
     if curves and not is_tps:

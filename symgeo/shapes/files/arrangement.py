@@ -8,7 +8,7 @@ import numpy as np
 
 from symgeo._core import Array, linalg
 from symgeo.errors import SymgeoError
-from symgeo.shapes.geometry.configurations import freedom, helmertize
+from symgeo.shapes.geometry.preshapes import helmertize, shape_dimension
 from symgeo.shapes.geometry.procrustes import turned
 from symgeo.tables.interface import MISSING_CODES, mark_missing
 
@@ -92,7 +92,7 @@ def _evident(readings: list[Array], only_order: bool) -> int | None:
         return None
     shapes = list(map(helmertize, samples))
     misfits = [_misfit(z) if len(z) > 1 else 1.0 for z in shapes]
-    degrees = max(len(usable) - 1, 1) * min(map(freedom, shapes))
+    degrees = max(len(usable) - 1, 1) * min(map(shape_dimension, shapes))
     if len(usable) > 2 and (best := _far_least(misfits, _CLOSER, degrees)) is not None:
         return best
     if not only_order or first.shape[1] < _FEWEST_IF_USUAL:
@@ -112,7 +112,7 @@ def _misfit(z: Array) -> float:
     fitted, target = turned(z[1:], z[:-1]), z[:-1]
     scale = linalg.dot(fitted, target) / np.maximum(linalg.dot(fitted, fitted), 1e-300)
     misfit = np.median(linalg.norm(linalg.times(scale, fitted) - target))
-    return float(misfit / freedom(z) ** 0.5 + 1e-12)
+    return float(misfit / shape_dimension(z) ** 0.5 + 1e-12)
 
 
 def _far_least(values: list[float], factor: float, degrees: float = np.inf) -> int | None:

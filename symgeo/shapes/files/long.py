@@ -9,7 +9,7 @@ import numpy as np
 
 from symgeo._core import Array
 from symgeo.errors import SymgeoError
-from symgeo.shapes.landmarks import ID_NAMES, Landmarks, meaning
+from symgeo.shapes.landmarks import ID_NAMES, Landmarks, canonical
 from symgeo.tables import Table
 from symgeo.tables.interface import mark_missing, quoted
 
@@ -18,11 +18,11 @@ _LANDMARK_NAMES = "landmark", "landmark id", "landmark number", "lm", "point"
 
 def _axes(table: Table) -> list[int]:
     """Return the columns named x, y and perhaps z, if each name occurs once."""
-    spelt = [re.sub(r"coord(inate)?|pos(ition)?", "", name) for name in table.plain_names]
-    spelt[: len(table.row_names)] = [""] * len(table.row_names)
-    if spelt.count("x") != 1 or spelt.count("y") != 1:
+    stems = [re.sub(r"coord(inate)?|pos(ition)?", "", name) for name in table.plain_names]
+    stems[: len(table.row_names)] = [""] * len(table.row_names)
+    if stems.count("x") != 1 or stems.count("y") != 1:
         return []
-    return [j for axis in "xyz" for j, name in enumerate(spelt) if name == axis][:3]
+    return [j for axis in "xyz" for j, name in enumerate(stems) if name == axis][:3]
 
 
 def recognises(table: Table) -> bool:
@@ -163,7 +163,7 @@ def _labels(
         own[specimen[given[::-1]]] = codes[given[::-1]]
         clashes = given[codes[given] != own[specimen[given]]]
         unlike = (
-            i for i in clashes if meaning(values[codes[i]]) != meaning(values[own[specimen[i]]])
+            i for i in clashes if canonical(values[codes[i]]) != canonical(values[own[specimen[i]]])
         )
         if (row := next(unlike, None)) is not None:
             refused[name] = (

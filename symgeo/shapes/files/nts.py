@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from symgeo._core import Array
 from symgeo.errors import SymgeoError
 from symgeo.shapes.files.arrangement import Order, arrange
 from symgeo.shapes.landmarks import Landmarks
 from symgeo.tables import parse_numbers
-from symgeo.tables.interface import mark_missing, quoted
+from symgeo.tables.interface import mark_missing, pieces, quoted
 
 _HEADER = re.compile(
     r"^ *1 +(?P<n>\d{1,18})(?P<rows>[LBE]?) +(?P<count>\d{1,18})(?P<columns>[LBE]?) +(?P<flag>[01])"
@@ -24,7 +23,6 @@ _HEADER = re.compile(
 )
 _COMMENT = re.compile(r"\n[ \t]*(?:[\"'#]|```).*")
 _RUN_TOGETHER = re.compile(r"(?<!\S)-?\d*\.\d+(?:-\d*\.\d+)+(?!\S)")
-_CHUNK = 1 << 20
 
 
 def recognises(text: str) -> bool:
@@ -39,7 +37,7 @@ def parse(text: str, source: str, dimension: int | None, order: Order | None) ->
         raise SymgeoError(f"{source} has no NTS header, such as '1 30L 24 0 DIM=2'")
     first = text.count("\n", 0, header.end()) + 1
     body = _COMMENT.sub("\n", text[header.end() :])
-    words = _words(body)
+    words = np.concatenate([np.array(piece.split(), dtype="T") for piece in pieces(body or " ")])
 
     def place(index: int) -> str:
         offset = next(islice(re.finditer(r"\S+", body), index, None)).start()
@@ -88,16 +86,6 @@ def parse(text: str, source: str, dimension: int | None, order: Order | None) ->
     ids = {"L": words[:n], "B": grid[:, 0], "E": grid[:, -1], "": np.arange(1, n + 1)}[labelled]
     points = arrange(rows, source, dimension or stated or _by_line(body, count), order or "xyxy")
     return Landmarks(points, list(map(str, ids.tolist())), {}, source, notes=notes)
-
-
-def _words(body: str) -> Array:
-    """Split a text at whitespace, a piece at a time, since strings cost more memory than arrays."""
-    pieces, start = [np.array([], dtype="T")], 0
-    while start < len(body):
-        end = body.find("\n", start + _CHUNK) + 1 or len(body)
-        pieces.append(np.array(body[start:end].split(), dtype="T"))
-        start = end
-    return np.concatenate(pieces)
 
 
 def _by_line(body: str, count: int) -> int | None:

@@ -23,6 +23,7 @@ _OUTLINES = frozenset(["CHAIN", "RADII", "RADIIXY"])
 _FREE = _OUTLINES | {"VARIABLES"}
 """The keys that any lines may follow."""
 _BLOCK = 50_000
+"""The rows of coordinates that are held as Python strings at once."""
 _SPARSEST = 1000
 """The result may be so many times as large as the points that are given, and no larger."""
 

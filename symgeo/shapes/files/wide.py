@@ -10,7 +10,7 @@ import numpy as np
 
 from symgeo.errors import SymgeoError
 from symgeo.shapes.files import unnamed
-from symgeo.shapes.files.arrangement import Order
+from symgeo.shapes.files.arrangement import Order, arrange
 from symgeo.shapes.files.long import landmark_order
 from symgeo.shapes.landmarks import ID_NAMES, Landmarks
 from symgeo.tables import Table
@@ -29,14 +29,12 @@ def parse(table: Table, dimension: int | None, order: Order | None) -> Landmarks
     """Return the specimens of a wide table."""
     notes: tuple[str, ...] = ()
     if named := _named_axes(table):
-        columns = [j for landmark in named for j in landmark]
+        columns, m = [j for landmark in named for j in landmark], len(named[0])
         if order and (np.diff(np.ravel(named, "C" if order == "xyxy" else "F")) < 0).any():
             notes = (f"the coordinates are read in the order {order}, against their names",)
-            shape = len(named), len(named[0])
-            grid = np.reshape(sorted(columns), shape, order="C" if order == "xyxy" else "F")
-            columns = grid.ravel().tolist()
-        values = table.numbers(columns, missing=True)
-        points = mark_missing(values.reshape(len(table), len(named), -1))
+            points = arrange(table.numbers(sorted(columns), missing=True), table.source, m, order)
+        else:
+            points = mark_missing(table.numbers(columns, missing=True).reshape(len(table), -1, m))
     else:
         columns, points = unnamed.read(table, dimension, order)
     others = sorted(set(range(len(table.names))) - set(columns))

@@ -1,40 +1,82 @@
-"""Landmark coordinates, checked and freed of location and size.
-
-Inside the package a batch of pre-shapes is real, of shape (..., k − 1, m), in two dimensions as
-in three. `as_complex` views a planar one as the book's complex vectors.
-"""
+"""A caller's landmark coordinates: their checks, and their factors of size and pre-shape."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from symgeo._core import Array, broadcast_batches, linalg, precision
-from symgeo.errors import SymgeoError, require, whole_number, within_memory
+from symgeo._core import Array, Numbers, Real, broadcast_batches, linalg, precision
+from symgeo.errors import SymgeoError, require
+from symgeo.shapes.geometry.preshapes import as_complex, as_real, centred, helmertize
 from symgeo.shapes.landmarks import Landmarks, MixedUnits
 
+Coordinates: TypeAlias = Numbers | Landmarks
+"""Configurations as callers give them: an array of shape (..., k, m), or a file's specimens."""
+
 LARGEST = 1e300
-_DENSE = 64
-"""Up to this many landmarks, a product with the Helmert matrix is faster than running sums."""
+"""Differences and sums of coordinates up to this size do not overflow."""
+_SQUARABLE = 1e140
+"""Sizes up to this, and down to its reciprocal, have squares that keep all their digits."""
 
 
-class Configurations(NamedTuple):
-    """A caller's coordinates, of shape (..., k, m), and what is needed to blame one of them."""
+class Configurations:
+    """A caller's coordinates, whose shape is checked, and what is needed to blame one of them.
 
-    points: Array
-    name: str
-    landmarks: Landmarks | None
+    ``axes`` are the batch axes that they may have: any, ``"..., n"``, ``"n"`` or none. ``sized``
+    says that their sizes will be compared. Messages call them by their file, or else by ``name``
+    or ``argument``.
+    """
 
-    def require(self, good: Any, cause: str | Callable[[int], str]) -> None:
+    def __init__(
+        self, x: Coordinates, argument: str, axes: str = "...", sized: bool = False, name: str = ""
+    ) -> None:
+        self.argument, self.name = argument, name or argument
+        self.landmarks, notes = None, ""
+        if isinstance(x, Landmarks):
+            notes = "".join(f"; {note}" for note in x.notes)
+            self.landmarks, self.name, x = x, x.source, x.coordinates
+        if sized and isinstance(x, MixedUnits):
+            raise SymgeoError(
+                f"only some specimens of {self.name} have a scale, so their sizes cannot be "
+                "compared; add the missing SCALE= lines, or take data[data.scaled]",
+                argument=argument,
+            )
+        self.points = points = precision.read_with_gaps(x, argument)
+        if points.dtype != float:
+            raise self.error("must be real, with a last axis for x and y")
+        least = 2 + axes.endswith("n")
+        fits = points.ndim >= least if axes.startswith("...") else points.ndim == least
+        if not fits or points.shape[-1] not in (2, 3):
+            wanted = f"({axes}, k, m)" if axes else "(k, m)"
+            raise self.error(f"must have shape {wanted} with m = 2 or 3, not {points.shape}")
+        if (k := points.shape[-2]) < 3:
+            raise self.error(f"has {k} landmarks, and a shape needs at least 3{notes}")
+        if least == 3 and not points.shape[-3]:
+            raise self.error("has no specimens")
+
+    def error(self, cause: str) -> SymgeoError:
+        """Return an error about the whole argument. The cause follows its name."""
+        return SymgeoError(f"{self.name} {cause}", argument=self.argument)
+
+    def planar(self, method: str, k: int | None = None) -> Self:
+        """Return these, or raise if they are in space or lack the k landmarks of a model."""
+        if self.points.shape[-1] != 2:
+            raise self.error(f"is 3-D, and only planar (2-D) landmarks have {method}")
+        if k not in (None, own := self.points.shape[-2]):
+            raise self.error(f"has {own} landmarks, and the model has {k}")
+        return self
+
+    def require(
+        self, good: Any, cause: str | Callable[[int], str], kind: type[SymgeoError] = SymgeoError
+    ) -> None:
         """Raise for the first configuration that is not good. The cause follows its name."""
         say = (lambda _: cause) if isinstance(cause, str) else cause
         if self.landmarks is not None and good.shape == (len(self.landmarks),) and not good.all():
             first = int(good.argmin())
-            raise SymgeoError(f"{self.landmarks.place(first)} {say(first)}")
-        require(good, good.shape, lambda i: f"{self.name} {say(i)}")
+            raise kind(f"{self.landmarks.place(first)} {say(first)}", argument=self.argument)
+        require(good, good.shape, lambda i: f"{self.name} {say(i)}", kind, self.argument)
 
     def require_finite(self) -> None:
         """Raise for a missing landmark, an infinity, or a number too large to subtract."""
@@ -48,55 +90,20 @@ class Configurations(NamedTuple):
         """Return the pre-shapes and the centroid sizes."""
         with np.errstate(all="ignore"):
             z = helmertize(self.points)
-            size, unit = np.asarray(linalg.norm(z)), 1.0
-        if not ((size > 1e-140) & (size < 1e140)).all():
+            size, scale = np.asarray(linalg.norm(z)), 1.0
+        if not ((size > 1 / _SQUARABLE) & (size < _SQUARABLE)).all():
             self.require_finite()
-            unit = abs(self.points - self.points[..., :1, :]).max(axis=(-2, -1))
-            self.require(np.asarray(unit) > 0, "has no shape: all its landmarks coincide")
-            z = helmertize((self.points - self.points[..., :1, :]) / np.expand_dims(unit, (-2, -1)))
+            offsets = self.points - self.points[..., :1, :]
+            scale = abs(offsets).max(axis=(-2, -1))
+            self.require(np.asarray(scale) > 0, "has no shape: all its landmarks coincide")
+            z = helmertize(offsets / np.expand_dims(scale, (-2, -1)))
             size = np.asarray(linalg.norm(z))
         z *= (1 / size)[..., None, None]
-        return z, size * unit
+        return z, size * scale
 
     def preshapes(self) -> Array:
         """Return the pre-shapes."""
         return self.factors()[0]
-
-
-def configurations(
-    x: Any, name: str, *, planar: str = "", sized: bool = False, axes: str = "..."
-) -> Configurations:
-    """Check the shape of a caller's coordinates.
-
-    ``planar`` names a method that needs two dimensions, and ``sized`` says that sizes will be
-    compared. ``axes`` are the batch axes: any, ``"..., n"``, ``"n"`` or none.
-    """
-    landmarks = x if isinstance(x, Landmarks) else None
-    if landmarks is not None:
-        x, name = landmarks.coordinates, landmarks.source
-    if sized and isinstance(x, MixedUnits):
-        raise SymgeoError(
-            f"only some specimens of {name} have a scale, so their sizes cannot be compared; "
-            "add the missing SCALE= lines, or take data[data.scaled]"
-        )
-    points = precision.read_with_gaps(x, name)
-    if points.dtype != float:
-        raise SymgeoError(f"{name} must be real, with a last axis for x and y")
-    least = 2 + axes.endswith("n")
-    fits = points.ndim >= least if axes.startswith("...") else points.ndim == least
-    if not fits or points.shape[-1] not in (2, 3):
-        wanted = f"({axes}, k, m)" if axes else "(k, m)"
-        raise SymgeoError(f"{name} must have shape {wanted} with m = 2 or 3, not {points.shape}")
-    if points.shape[-2] < 3:
-        notes = "".join(f"; {note}" for note in landmarks.notes) if landmarks is not None else ""
-        raise SymgeoError(
-            f"{name} has {points.shape[-2]} landmarks, and a shape needs at least 3{notes}"
-        )
-    if planar and points.shape[-1] != 2:
-        raise SymgeoError(f"{name} is 3-D, and only planar (2-D) landmarks have {planar}")
-    if least == 3 and not points.shape[-3]:
-        raise SymgeoError(f"{name} has no specimens")
-    return Configurations(points, name, landmarks)
 
 
 def require_alike(*given: Configurations, broadcast: bool = True) -> None:
@@ -109,61 +116,7 @@ def require_alike(*given: Configurations, broadcast: bool = True) -> None:
         broadcast_batches([shape[:-2] for shape in shapes], shapes[0][-2] * shapes[0][-1])
 
 
-def as_complex(x: Array) -> Array:
-    """View planar points, of shape (..., k, 2), as complex vectors."""
-    return np.ascontiguousarray(x).view(complex)[..., 0]
-
-
-def as_real(z: Array) -> Array:
-    """Undo `as_complex`."""
-    return np.ascontiguousarray(z, dtype=complex)[..., None].view(float)
-
-
-def freedom(z: Array) -> int:
-    """Return the dimension of the shape space of these pre-shapes: 2k − 4, or 3k − 7."""
-    p, m = z.shape[-2:]
-    return p * m - 1 - m * (m - 1) // 2
-
-
-def helmertize(x: Array) -> Array:
-    """Return Hx. The first landmark is subtracted first, so a distant origin costs no digits."""
-    k, m = x.shape[-2:]
-    flat = x.reshape(-1, k * m)
-    if k <= _DENSE:
-        offsets = flat[:, m:] - np.tile(flat[:, :m], k - 1)
-        return (offsets @ _rows(k, m)).reshape(*x.shape[:-2], k - 1, m)
-    offsets, j = x[..., 1:, :] - x[..., :1, :], np.arange(1.0, k)[:, None]
-    return ((j + 1) * offsets - offsets.cumsum(axis=-2)) / np.sqrt(j * (j + 1))
-
-
-@cache
-def _rows(k: int, m: int) -> Array:
-    return np.kron(helmert(k)[:, 1:].T, np.eye(m))
-
-
-def centred(z: Array) -> Array:
-    """Return Hᵀz, the centred configuration with these Helmertized coordinates."""
-    j = np.arange(1.0, z.shape[-2] + 1)[:, None]
-    terms = z / np.sqrt(j * (j + 1))
-    x = np.zeros((*z.shape[:-2], len(j) + 1, z.shape[-1]))
-    x[..., 1:, :] = j * terms
-    x[..., :-1, :] -= terms[..., ::-1, :].cumsum(axis=-2)[..., ::-1, :]
-    return x
-
-
-@within_memory
-def helmert(k: int) -> Array:
-    """Return the (k − 1) × k Helmert sub-matrix H, whose orthonormal rows are orthogonal to 1.
-
-    Row j has j entries −1/√(j(j+1)), then j/√(j(j+1)), then zeros (Dryden and Mardia, (2.10)).
-
-    >>> helmert(3).round(4).tolist()
-    [[-0.7071, 0.7071, 0.0], [-0.4082, -0.4082, 0.8165]]
-    """
-    return centred(np.eye(whole_number(k, "k", 10_000, least=2) - 1)).T + 0.0
-
-
-def preshape(x: Any) -> Array:
+def preshape(x: Coordinates) -> Array:
     """Return the pre-shape Hx/‖Hx‖, free of location and size (Dryden and Mardia, §10.2.1).
 
     For planar x of shape (..., k, 2) it is complex, of shape (..., k − 1), ready for the complex
@@ -173,11 +126,11 @@ def preshape(x: Any) -> Array:
     >>> preshape([[0, 0], [2, 0], [1, 3**0.5]]).round(4)
     array([0.7071+0.j    , 0.    +0.7071j])
     """
-    z = configurations(x, "x").preshapes()
+    z = Configurations(x, "x").preshapes()
     return as_complex(z) if z.shape[-1] == 2 else z
 
 
-def icon(z: Any) -> Array:
+def icon(z: Numbers) -> Array:
     """Return the centred planar configuration Hᵀz. z has shape (..., k − 1), and Hᵀz (..., k, 2).
 
     >>> icon(preshape([[0, 0], [2, 0], [1, 3**0.5]])).round(4) + 0
@@ -187,14 +140,13 @@ def icon(z: Any) -> Array:
     """
     z = precision.read(z, "z")
     if not z.ndim or z.shape[-1] < 2:
-        raise SymgeoError(f"z must have shape (..., k − 1) with k ≥ 3, not {z.shape}")
-    require(
-        (abs(z) <= LARGEST).all(axis=-1), z.shape[:-1], "z holds NaN, infinity or a huge number"
-    )
+        raise SymgeoError(f"z must have shape (..., k − 1) with k ≥ 3, not {z.shape}", argument="z")
+    moderate = (abs(z) <= LARGEST).all(axis=-1)
+    require(moderate, moderate.shape, "z holds NaN, infinity or a huge number", argument="z")
     return centred(as_real(z))
 
 
-def centroid_size(x: Any) -> Any:
+def centroid_size(x: Coordinates) -> Real:
     """Return ‖Hx‖, the root of the summed squared distances of the landmarks from their centroid.
 
     x has shape (..., k, m). It is exact to rounding (Dryden and Mardia, Definition 2.2). A file in
@@ -203,4 +155,4 @@ def centroid_size(x: Any) -> Any:
     >>> round(centroid_size([[0, 0], [2, 0], [2, 2], [0, 2]]) ** 2, 12)
     8.0
     """
-    return precision.as_result(np.asarray(configurations(x, "x", sized=True).factors()[1]))
+    return precision.as_result(np.asarray(Configurations(x, "x", sized=True).factors()[1]))

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
-from symgeo._core import EPSILON, Array, precision
+from symgeo._core import EPSILON, Array, Numbers, precision
 from symgeo.errors import SymgeoError, brief, require
-from symgeo.shapes.geometry.configurations import as_complex, as_real, centred, configurations
+from symgeo.shapes.geometry.configurations import Configurations, Coordinates
+from symgeo.shapes.geometry.preshapes import as_complex, as_real, centred
 from symgeo.shapes.geometry.procrustes import upright
 
 
-def bookstein(x: Any, baseline: tuple[int, int] = (0, 1)) -> Array:
+def bookstein(x: Coordinates, baseline: tuple[int, int] = (0, 1)) -> Array:
     """Return x moved, turned and scaled to put two landmarks at (−½, 0) and (½, 0).
 
     With complex landmarks, u + iv = (x − x₁)/(x₂ − x₁) − ½ (Dryden and Mardia, §2.4). x has shape
@@ -22,14 +21,14 @@ def bookstein(x: Any, baseline: tuple[int, int] = (0, 1)) -> Array:
     >>> bookstein([[1, 1], [1, 3], [0, 2]]).tolist()
     [[-0.5, 0.0], [0.5, 0.0], [0.0, 0.5]]
     """
-    given = configurations(x, "x", planar="Bookstein coordinates")
+    given = Configurations(x, "x").planar("Bookstein coordinates")
     given.require_finite()
     z = as_complex(given.points)
     try:
         start, end = (range(z.shape[-1])[end] for end in baseline)
     except (IndexError, TypeError, ValueError):
         message = f"baseline must be two positions below {z.shape[-1]}, not {brief(baseline)}"
-        raise SymgeoError(message) from None
+        raise SymgeoError(message, argument="baseline") from None
     offsets = z - z[..., start, None]
     base = offsets[..., end, None]
     given.require(
@@ -41,7 +40,7 @@ def bookstein(x: Any, baseline: tuple[int, int] = (0, 1)) -> Array:
     return as_real(w) + 0.0
 
 
-def kent_polar(x: Any) -> tuple[Array, Array]:
+def kent_polar(x: Coordinates) -> tuple[Array, Array]:
     """Return Kent's (1994) polar coordinates of the pre-shape z: sⱼ = zⱼ*zⱼ and θⱼ = arg zⱼ.
 
     For x of shape (..., k, 2), s has shape (..., k − 2), since the last square is one minus the
@@ -52,11 +51,11 @@ def kent_polar(x: Any) -> tuple[Array, Array]:
     >>> s.round(12), np.degrees(theta).round(10)
     (array([0.5]), array([ 0., 90.]))
     """
-    z = as_complex(configurations(x, "x", planar="Kent's polar coordinates").preshapes())
+    z = as_complex(Configurations(x, "x").planar("Kent's polar coordinates").preshapes())
     return abs(z[..., :-1]) ** 2, np.angle(z) % (2 * np.pi)
 
 
-def triangle_sphere(x: Any) -> Array:
+def triangle_sphere(x: Coordinates) -> Array:
     """Return the point of a triangle's shape on Kendall's sphere, of radius ½.
 
     With w = (2/√3)(u + iv) from Bookstein's coordinates, l = ((1 − w*w)/2, Re w, Im w)/(1 + w*w)
@@ -66,15 +65,15 @@ def triangle_sphere(x: Any) -> Array:
     >>> triangle_sphere([[0, 0], [2, 0], [1, 3**0.5]]).round(12) + 0
     array([0. , 0. , 0.5])
     """
-    given = configurations(x, "x", planar="a sphere of triangles")
+    given = Configurations(x, "x").planar("a sphere of triangles")
     if (k := given.points.shape[-2]) != 3:
-        raise SymgeoError(f"{given.name} has {k} landmarks, and a triangle has 3")
+        raise given.error(f"has {k} landmarks, and a triangle has 3")
     a, b = np.moveaxis(as_complex(given.preshapes()), -1, 0)
     w = b * a.conj()
     return np.stack([(abs(a) ** 2 - abs(b) ** 2) / 2, w.real, w.imag], axis=-1)
 
 
-def triangle_from_sphere(l: Any) -> Array:
+def triangle_from_sphere(l: Numbers) -> Array:
     """Return the centred triangle of unit size that `triangle_sphere` maps to the direction of l.
 
     l has shape (..., 3) and any length but zero, and the result has shape (..., 3, 2).
@@ -84,9 +83,10 @@ def triangle_from_sphere(l: Any) -> Array:
     """
     l = precision.read(l, "l")
     if l.shape[-1:] != (3,) or l.dtype != float:
-        raise SymgeoError(f"l must be real and have shape (..., 3), not {l.shape}")
+        raise SymgeoError(f"l must be real and have shape (..., 3), not {l.shape}", argument="l")
     largest = abs(l).max(axis=-1)
-    require((largest > 0) & (largest < np.inf), largest.shape, "l must be finite and not zero")
+    usable = (largest > 0) & (largest < np.inf)
+    require(usable, usable.shape, "l must be finite and not zero", argument="l")
     height, real, imaginary = np.moveaxis(l / largest[..., None], -1, 0)
     w = real + 1j * imaginary
     half_angle = np.arctan2(abs(w), height) / 2

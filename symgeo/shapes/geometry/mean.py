@@ -3,27 +3,42 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, chunks, linalg, read_weights, shares
-from symgeo._solvers import Best, Minima, Outcome, Round, level, multistart, require_found
+from symgeo._core import Array, Numbers, chunks, linalg, read_weights, shares
+from symgeo._solvers import (
+    Best,
+    Minima,
+    Outcome,
+    Round,
+    Slope,
+    gradient_descent,
+    level,
+    multistart,
+    require_found,
+)
 from symgeo.errors import within_memory
-from symgeo.shapes.geometry.configurations import as_complex, as_real, centred, configurations
+from symgeo.shapes.geometry.configurations import Configurations, Coordinates
+from symgeo.shapes.geometry.preshapes import as_complex, as_real, centred, normalised
 from symgeo.shapes.geometry.procrustes import TIE, angles, turned, upright
 
 ROUNDS = (6, 6, 16, 32, 64, 128)
 """The independent starts in each round of the search for a mean in space."""
 ERROR = 5e-14
-"""The relative error of Σ cos²ρ at the end of a climb."""
+"""The relative error of Σ cos²ρ at the end of a descent."""
 BATCH = 500_000
 """The entries of the specimens that are turned at once."""
-_STEPS = 5000
+MAX_STEPS = 5000
+"""A concentrated sample needs about ten steps of descent, and a dispersed one a few hundred."""
+_SETTLED = 1e-14
+"""A step of the mean that is this short is rounding."""
+_NUDGE = 0.1
+"""Starts are displaced by random powers of this, so by lengths between it and 1."""
 
 
 @within_memory
-def procrustes_mean(x: Any, weights: Any = None) -> Array:
+def procrustes_mean(x: Coordinates, weights: Numbers | None = None) -> Array:
     """Return the full Procrustes mean, the shape μ that minimises Σ wᵢ sin²ρ(xᵢ, μ).
 
     x has shape (..., n, k, m), and the weights (..., n). The mean, of shape (..., k, m), is centred
@@ -39,14 +54,19 @@ def procrustes_mean(x: Any, weights: Any = None) -> Array:
            [ 0.425 , -0.3263],
            [ 0.    ,  0.6525]])
     """
-    given = configurations(x, "x", axes="..., n")
+    given = Configurations(x, "x", axes="..., n")
     z = given.preshapes()
     if weights is not None:
-        z = linalg.times(np.sqrt(shares(read_weights(weights, "weights", batch=z.shape[:-2]))), z)
-    return centred(unique_mean(z, given.name))
+        weights = read_weights(weights, "weights", batch=z.shape[:-2])
+    return centred(unique_mean(weighted(z, weights), given.name, "x"))
 
 
-def unique_mean(z: Array, name: str) -> Array:
+def weighted(z: Array, weights: Array | None) -> Array:
+    """Scale specimens by the roots of their shares, so that a plain sum of squares is weighted."""
+    return z if weights is None else linalg.times(np.sqrt(shares(weights)), z)
+
+
+def unique_mean(z: Array, name: str, argument: str | None = None) -> Array:
     """Return the upright mean of a caller's pre-shapes, or raise if there are several."""
     mean, outcome = means(z)
     reasons = {
@@ -54,7 +74,7 @@ def unique_mean(z: Array, name: str) -> Array:
         Outcome.UNKNOWN: f"the mean shape of {name} could not be established: the specimens are so "
         "dispersed that a bounded search did not settle it",
     }
-    require_found(outcome, outcome.shape, reasons, name)
+    require_found(outcome, outcome.shape, reasons, argument)
     return upright(mean)
 
 
@@ -68,6 +88,7 @@ def means(z: Array) -> tuple[Array, Array]:
 
 
 def _planar(z: Array) -> tuple[Array, Array]:
+    """Return the top eigenvector of each Σ zz*, and whether its eigenvalue is simple."""
     count, n, p, _ = z.shape
     if 1 < n < p:  # The n × n Gram matrix is smaller, and has the same eigenvalues.
         rows = as_complex(z)
@@ -80,12 +101,8 @@ def _planar(z: Array) -> tuple[Array, Array]:
         values, vectors = np.linalg.eigh((products[:, ::2] - 1j * products[:, 1::2]).conj())
         mean = as_real(vectors[..., -1])
     else:
-        return _unit(z[:, 0]), np.ones(count, dtype=bool)
+        return normalised(z[:, 0]), np.ones(count, dtype=bool)
     return mean, ~level(values[:, -1], values[:, -2], TIE * p / 2 * values[:, -1])
-
-
-def _unit(x: Array) -> Array:
-    return linalg.times(1 / linalg.norm(x), x)
 
 
 def safe_radius(mean: Array) -> Array:
@@ -99,13 +116,13 @@ def safe_radius(mean: Array) -> Array:
 
 def nudged(starts: Array, sizes: Array | float, rng: np.random.Generator) -> Array:
     """Displace starts at random, so that a search does not share the data's symmetries."""
-    return starts + linalg.times(np.asarray(sizes), _unit(rng.normal(size=starts.shape)))
+    return starts + linalg.times(np.asarray(sizes), normalised(rng.normal(size=starts.shape)))
 
 
 def _spatial(z: Array) -> tuple[Array, Array]:
-    """Climb from one specimen, and search wherever a second maximum is conceivable."""
+    """Descend from one specimen, and search wherever a second minimum is conceivable."""
     lengths, outcome = linalg.norm(z), np.full(len(z), Outcome.FOUND)
-    mean, cosines, settled = _climb(z, z[np.arange(len(z)), lengths.argmax(axis=1)])
+    mean, cosines, settled = _descend(z, z[np.arange(len(z)), lengths.argmax(axis=1)])
     wide = (cosines < lengths * np.cos(safe_radius(mean))[:, None]).any(axis=1)
     if len(items := np.flatnonzero(wide | ~settled)):
         first = mean[items], cosines[items], settled[items]
@@ -114,7 +131,7 @@ def _spatial(z: Array) -> tuple[Array, Array]:
 
 
 def _search(z: Array, first: tuple[Array, Array, Array]) -> Best:
-    """Climb from random specimens and random shapes, and from around the best mean so far."""
+    """Descend from random specimens and random shapes, and from around the best mean so far."""
     n, odds = z.shape[1], linalg.dot(z, z).cumsum(axis=1)
 
     def minima(problem: Array, ends: Sequence[Array], votes: Array | int) -> Minima:
@@ -127,38 +144,33 @@ def _search(z: Array, first: tuple[Array, Array, Array]) -> Best:
         problem = turn.problems.repeat(count)
         fresh = np.arange(len(problem)) % count < turn.size
         draws = rng.random((len(problem), 1)) * odds[problem, -1:]
-        specimens = _unit(z[problem, (odds[problem] < draws).sum(axis=1)])
+        specimens = normalised(z[problem, (odds[problem] < draws).sum(axis=1)])
         starts = np.where(fresh[:, None, None], specimens, turn.best.repeat(count, axis=0))
-        sizes = np.where(fresh, 0.1, min(1 / n, 0.1)) ** rng.random(len(problem))
+        sizes = np.where(fresh, _NUDGE, min(1 / n, _NUDGE)) ** rng.random(len(problem))
         starts = nudged(starts, sizes, rng)
-        parts = (_climb(z[problem[i]], starts[i]) for i in chunks(len(problem), z[0].size, BATCH))
+        parts = (_descend(z[problem[i]], starts[i]) for i in chunks(len(starts), z[0].size, BATCH))
         return minima(problem, [*map(np.concatenate, zip(*parts, strict=True))], fresh)
 
     known = minima(np.arange(len(z)), first, 1)
     return multistart(descend, lambda _, a, b: angles(a, b), ROUNDS, len(z), known)
 
 
-def _climb(z: Array, start: Array) -> tuple[Array, Array, Array]:
-    """Iterate μ ← Σ ⟨zᵢRᵢ, μ⟩ zᵢRᵢ. Return μ, the inner products, and which settled.
+def _descend(z: Array, starts: Array) -> tuple[Array, Array, Array]:
+    """Return local minima μ of −Σ ⟨zᵢRᵢ, μ⟩², those inner products, and which converged.
 
-    A slow ascent gathers Nesterov's momentum, which is dropped whenever it overshoots.
+    At the rate 1 a step is that of generalised Procrustes analysis: μ ← Σ ⟨zᵢRᵢ, μ⟩ zᵢRᵢ, scaled.
     """
-    mean, cosines = _unit(start), np.empty(z.shape[:2])
-    active, trial = np.arange(len(z)), mean.copy()
-    last, streak = np.full(len(z), np.inf), np.zeros(len(z))
-    for _ in range(_STEPS):
-        fitted = turned(z, trial[:, None]).reshape(*z.shape[:2], -1)
-        overlaps = fitted @ trial.reshape(len(z), -1, 1)
-        new = _unit((overlaps.mT @ fitted).reshape(trial.shape))
-        step, travel = linalg.norm(new - trial), new - mean[active]
-        mean[active], cosines[active] = new, overlaps[..., 0]
-        # A small step that has stopped shrinking of its own accord is rounding noise.
-        going = (step > 1e-14) & ((step > 1e-10) | (step < last) | ((streak > 3) & (step > 1e-13)))
-        if not going.any():
-            return mean, cosines, np.ones(len(mean), dtype=bool)
-        streak = np.where(linalg.dot(new - trial, travel) > 0, streak + 1, 0)
-        trial = _unit(new + linalg.times(1 - 3 / np.maximum(streak - 3, 3), travel))
-        if not going.all():
-            z, active, trial = z[going], active[going], trial[going]
-        last, streak = step[going], streak[going]
-    return mean, cosines, ~np.isin(np.arange(len(mean)), active)
+    cosines = np.empty(z.shape[:2])
+
+    def slope(mean: Array, z: Array, items: Array) -> Slope:
+        fitted = turned(z, mean[:, None]).reshape(*z.shape[:2], -1)
+        cosines[items] = overlaps = np.vecdot(fitted, mean.reshape(len(z), 1, -1))
+        step = normalised((overlaps[:, None] @ fitted).reshape(mean.shape)) - mean
+        value = -np.vecdot(overlaps, overlaps)
+        return Slope(step, linalg.norm(step) < _SETTLED, value, -ERROR * value, _SETTLED)
+
+    data = z, np.arange(len(z))
+    ends = gradient_descent(
+        slope, normalised(starts), MAX_STEPS, lambda mean, step: normalised(mean + step), data
+    )
+    return ends.points, cosines, ends.converged

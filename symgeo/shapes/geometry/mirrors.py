@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
+import scipy
 
 from symgeo._core import Array, linalg
-from symgeo.shapes.geometry.configurations import configurations, freedom
+from symgeo.shapes.geometry.configurations import Configurations
+from symgeo.shapes.geometry.preshapes import normalised, shape_dimension
 from symgeo.shapes.geometry.procrustes import angles, turned
 from symgeo.shapes.landmarks import Landmarks
 
@@ -19,8 +21,10 @@ _CLEAR = 3
 """The standard deviations by which a typical specimen must differ from a flat one."""
 _CHANCE = 1e-3
 """How often a sample with no handedness may leave a gap between the two hands by chance."""
+_NEARER = 0.6
+"""An outlier still has a hand if it is this much nearer to one than to the other."""
 _NORMAL_MAD = 0.6745
-"""The median absolute deviation of the standard normal law."""
+"""The median absolute deviation of the standard normal distribution."""
 
 
 def mirror_images(data: Landmarks) -> list[str]:
@@ -30,7 +34,7 @@ def mirror_images(data: Landmarks) -> list[str]:
     of them may be mirrored. The rarer hand is named, or in a tie that which the first specimen
     does not have. A sample whose shapes pass through flat ones has no hand, and none is named.
     """
-    z = configurations(data, "data", axes="n").preshapes()
+    z = Configurations(data, "data", axes="n").preshapes()
     if len(z) < 2:
         return []
     image = z * [-1, 1, 1][: z.shape[-1]]
@@ -43,10 +47,12 @@ def mirror_images(data: Landmarks) -> list[str]:
     extent = (np.cos(direct) - np.cos(reflected)) / (2 * thickness)
     nearer, farther = np.minimum(direct, reflected), np.maximum(direct, reflected)
     typical, usual = np.median(abs(extent)), np.median(nearer)
-    if not _handed(abs(extent), noise=usual / freedom(z) ** 0.5):
+    if not _handed(abs(extent), noise=usual / shape_dimension(z) ** 0.5):
         return []
     # A specimen that is nearly flat, or far from both hands, is merely an outlier.
-    plain = (_CLEAR * abs(extent) > typical) & (nearer < np.maximum(_CLEAR * usual, 0.6 * farther))
+    plain = (_CLEAR * abs(extent) > typical) & (
+        nearer < np.maximum(_CLEAR * usual, _NEARER * farther)
+    )
     hand = np.sign(extent)
     commoner = np.sign(hand.sum()) or hand[0]
     return data[plain & (hand * commoner < 0)].ids
@@ -57,25 +63,21 @@ def _means(z: Array, image: Array) -> tuple[Array, Array]:
     step = -(-len(z) // _AVERAGED)
     total = z[0]
     for _ in range(_ROUNDS):
-        target = _unit(total)
+        target = normalised(total)
         left, right = turned(z[::step], target), turned(image[::step], target)
         fitted = np.where((linalg.dot(left - right, target) > 0)[:, None, None], left, right)
         total = fitted.sum(axis=0)
-    return _unit(total), _unit(total - fitted if step == 1 else total)
-
-
-def _unit(z: Array) -> Array:
-    return z / np.linalg.norm(z, axis=(-2, -1), keepdims=True)
+    return normalised(total), normalised(total - fitted if step == 1 else total)
 
 
 def _handed(extents: Array, noise: float) -> bool:
     """Say whether extents keep clear of zero, by more than the noise of one coordinate."""
-    from scipy.special import bdtr
-
     typical = np.median(extents)
     if typical <= _CLEAR * noise:
         return False
     if typical > _CLEAR * np.median(abs(extents - typical)) / _NORMAL_MAD:
         return True
     # Were flat shapes as likely as any, a sixth would lie below a third of the median.
-    return bool(bdtr(np.count_nonzero(3 * extents < typical), len(extents), 1 / 6) < _CHANCE)
+    return bool(
+        scipy.special.bdtr(np.count_nonzero(3 * extents < typical), len(extents), 1 / 6) < _CHANCE
+    )

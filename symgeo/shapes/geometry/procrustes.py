@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from symgeo._core import EPSILON, Array, Space, linalg, precision, stored_in
-from symgeo.errors import SymgeoError, brief, within_memory
-from symgeo.manifolds import TIE_WIDTH, RotationModel
-from symgeo.shapes.geometry.configurations import (
-    Configurations,
-    as_complex,
-    as_real,
-    centred,
-    configurations,
-    require_alike,
-)
+from symgeo._core import EPSILON, Array, Real, Space, linalg, one_of, precision, stored_in
+from symgeo.errors import NotUnique, within_memory
+from symgeo.manifolds import RotationModel
+from symgeo.shapes.geometry.configurations import Configurations, Coordinates, require_alike
+from symgeo.shapes.geometry.preshapes import as_complex, as_real, centred
 
-TIE = TIE_WIDTH * EPSILON
+TIE = 32 * EPSILON
+"""A sine or a cosine between pre-shapes that is below this may be only rounding."""
+_NEGLIGIBLE = 1e-6
+"""A row that is so short beside the longest has too uncertain a direction to set an axis."""
 _ROTATIONS = {m: RotationModel(Space(m, m), np.eye(m)[None]) for m in (2, 3)}
 
 
@@ -42,7 +39,7 @@ def turned(z: Array, target: Array) -> Array:
 
 
 def aligned(given: Configurations, z: Array, target: Array) -> Array:
-    """Return the same for a caller's pre-shapes, and raise if the result is not unique."""
+    """Return a caller's pre-shapes rotated onto the target, or raise if rotations tie."""
     if z.shape[-1] == 2:
         result = turned(z, target)
         unique = linalg.dot(result, target) > TIE
@@ -52,7 +49,7 @@ def aligned(given: Configurations, z: Array, target: Array) -> Array:
         if not unique.all():  # A straight configuration can spin about itself unseen.
             straight = np.linalg.svd(result, compute_uv=False)[..., 1] < TIE
             unique = unique | (straight & (linalg.dot(result, target) > TIE))
-    given.require(np.asarray(unique), "cannot be aligned: several rotations match equally well")
+    given.require(unique, "cannot be aligned: several rotations match equally well", NotUnique)
     return result
 
 
@@ -79,12 +76,14 @@ def upright(z: Array) -> Array:
 def _first_direction(rows: Array) -> Array:
     """Return the direction of the first row that is not negligible, as a matrix of one row."""
     lengths = np.sqrt(np.vecdot(rows, rows))[..., None]
-    kept = lengths > 1e-6 * lengths.max(axis=-2, keepdims=True)
+    kept = lengths > _NEGLIGIBLE * lengths.max(axis=-2, keepdims=True)
     return ((kept & (kept.cumsum(axis=-2) == 1)) / (lengths + 1e-300)).mT @ rows
 
 
 @within_memory
-def shape_distance(a: Any, b: Any, kind: str = "riemannian") -> Any:
+def shape_distance(
+    a: Coordinates, b: Coordinates, kind: Literal["riemannian", "full", "partial"] = "riemannian"
+) -> Real:
     """Return the distance between the shapes of configurations (Dryden and Mardia, §4.1).
 
     ``"riemannian"`` is the angle ρ ≤ π/2 between the best-aligned pre-shapes, ``"full"`` is sin ρ
@@ -95,17 +94,15 @@ def shape_distance(a: Any, b: Any, kind: str = "riemannian") -> Any:
     >>> [round(shape_distance(triangle, mirrored, kind), 12) for kind in ("riemannian", "full")]
     [1.570796326795, 1.0]
     """
-    if not isinstance(kind, str) or kind not in ("riemannian", "full", "partial"):
-        raise SymgeoError(f"kind must be 'riemannian', 'full' or 'partial', not {brief(kind)}")
-    a, b = configurations(a, "a"), configurations(b, "b")
-    require_alike(a, b)
-    rho = angles(a.preshapes(), b.preshapes())
+    given = Configurations(a, "a"), Configurations(b, "b")
+    require_alike(*given)
+    rho = angles(*(each.preshapes() for each in given))
     distances = {"riemannian": rho, "full": np.sin(rho), "partial": 2 * np.sin(rho / 2)}
-    return precision.as_result(np.asarray(distances[kind]))
+    return precision.as_result(np.asarray(distances[one_of(kind, "kind", distances)]))
 
 
 @within_memory
-def size_and_shape_distance(a: Any, b: Any) -> Any:
+def size_and_shape_distance(a: Coordinates, b: Coordinates) -> Real:
     """Return d_S, the least ‖a − b‖ over translations and rotations (Dryden and Mardia, (5.5)).
 
     d_S² = S₁² + S₂² − 2S₁S₂ cos ρ is evaluated as (S₁ − S₂)² + 4S₁S₂ sin²(ρ/2), so the error is
@@ -115,11 +112,15 @@ def size_and_shape_distance(a: Any, b: Any) -> Any:
     >>> round(size_and_shape_distance(square, 3 * square) ** 2, 12)
     8.0
     """
-    a, b = configurations(a, "a", sized=True), configurations(b, "b", sized=True)
-    require_alike(a, b)
-    (z, s), (w, t) = a.factors(), b.factors()
+    given = Configurations(a, "a", sized=True), Configurations(b, "b", sized=True)
+    require_alike(*given)
+    return precision.as_result(sized_distances(*given[0].factors(), *given[1].factors()))
+
+
+def sized_distances(z: Array, s: Array, w: Array, t: Array) -> Array:
+    """Return d_S between pre-shapes z of sizes s and pre-shapes w of sizes t."""
     across = 2 * np.sqrt(s) * np.sqrt(t) * np.sin(angles(z, w) / 2)
-    return precision.as_result(np.asarray(np.hypot(s - t, across)))
+    return np.asarray(np.hypot(s - t, across))
 
 
 @stored_in("symgeo.shapes")
@@ -128,16 +129,16 @@ class ProcrustesFit:
     """The match ``fitted = scale * x @ rotation + translation`` of x to a target."""
 
     fitted: Array
-    scale: Any
+    scale: Real
     rotation: Array
     """Proper, of shape (..., m, m). It acts on rows."""
     translation: Array
-    residual: Any
+    residual: Real
     """‖fitted − target‖."""
 
 
 @within_memory
-def procrustes_fit(x: Any, target: Any, *, scale: bool = True) -> ProcrustesFit:
+def procrustes_fit(x: Coordinates, target: Coordinates, *, scale: bool = True) -> ProcrustesFit:
     """Return the least-squares match of x to a target (Dryden and Mardia, §7.2).
 
     It translates, rotates and, unless ``scale=False``, scales; it never reflects. The rotation is
@@ -148,20 +149,24 @@ def procrustes_fit(x: Any, target: Any, *, scale: bool = True) -> ProcrustesFit:
     >>> round(fit.scale, 12), (fit.rotation.round(12) + 0).tolist(), fit.translation.round(12)
     (2.0, [[0.0, 1.0], [-1.0, 0.0]], array([5., 5.]))
     """
-    x = configurations(x, "x", sized=not scale)
-    target = configurations(target, "target", sized=not scale)
-    require_alike(x, target)
-    (z, s), (w, t) = x.factors(), target.factors()
+    moving = Configurations(x, "x", sized=not scale)
+    fixed = Configurations(target, "target", sized=not scale)
+    require_alike(moving, fixed)
+    (z, s), (w, t) = moving.factors(), fixed.factors()
     rotation, unique = rotations(z, w)
-    x.require(np.asarray(unique), "has no one best rotation: several match the target equally well")
+    moving.require(
+        unique, "has no one best rotation: several match the target equally well", NotUnique
+    )
     z = z @ rotation
     size = np.asarray(t * linalg.dot(z, w) if scale else s + 0 * t)
-    origin, goal = (each.points.mean(axis=-2, keepdims=True) for each in (x, target))
+    origin, goal = (each.points.mean(axis=-2, keepdims=True) for each in (moving, fixed))
     with np.errstate(over="ignore", invalid="ignore"):
         factor = np.asarray(size / s)
         translation = (goal - linalg.times(factor, origin @ rotation))[..., 0, :]
-    x.require(np.isfinite(translation).all(axis=-1), "differs too much in size from the target")
-    unit = np.maximum(size, t)
+    moving.require(
+        np.isfinite(translation).all(axis=-1), "differs too much in size from the target"
+    )
+    unit = np.maximum(size, t)  # In this unit the squares cannot overflow.
     residual = unit * linalg.norm(linalg.times(size / unit, z) - linalg.times(t / unit, w))
     return ProcrustesFit(
         goal + linalg.times(size, centred(z)),

@@ -1,24 +1,18 @@
-"""The tangent space at the mean shape: coordinates, principal components, and the mean's error."""
+"""The tangent space at the mean shape: coordinates, and principal components."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from itertools import combinations
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
-from symgeo._core import Array, linalg, precision, stored_in
-from symgeo.errors import SymgeoError, brief, whole_number, within_memory
-from symgeo.shapes.geometry.configurations import (
-    Configurations,
-    centred,
-    configurations,
-    freedom,
-    require_alike,
-)
-from symgeo.shapes.geometry.mean import unique_mean
-from symgeo.shapes.geometry.procrustes import TIE, aligned, shape_distance
+from symgeo._core import Array, Numbers, linalg, one_of, precision, stored_in
+from symgeo.errors import SymgeoError, whole_number, within_memory
+from symgeo.shapes.geometry.configurations import Configurations, Coordinates, require_alike
+from symgeo.shapes.geometry.preshapes import centred, shape_dimension
+from symgeo.shapes.geometry.procrustes import TIE, aligned
+from symgeo.shapes.geometry.sample import Sample
 
 
 def tangents(fitted: Array, pole: Array) -> Array:
@@ -36,15 +30,10 @@ def principal(v: Array, most: int) -> tuple[Array, Array, Array]:
     return rows @ (vh[:rank].T / s[:rank]), s[:rank], vh[:rank]
 
 
-def _registered(given: Configurations) -> tuple[Array, Array]:
-    """Return a sample's pre-shapes aligned to their mean, and the mean."""
-    z = given.preshapes()
-    mean = unique_mean(z, given.name)
-    return aligned(given, z, mean), mean
-
-
 @within_memory
-def tangent_coordinates(x: Any, pole: Any = None, kind: str = "partial") -> Array:
+def tangent_coordinates(
+    x: Coordinates, pole: Coordinates | None = None, kind: Literal["partial", "log"] = "partial"
+) -> Array:
     """Return the shapes of x as displacements of the landmarks of a pole, by default their mean.
 
     ``"partial"`` gives v = zR − cos ρ·μ, of length sin ρ, with z and μ centred and of unit size
@@ -57,15 +46,15 @@ def tangent_coordinates(x: Any, pole: Any = None, kind: str = "partial") -> Arra
     >>> bool(np.isclose(np.linalg.norm(v), shape_distance(a, b)))
     True
     """
-    if not isinstance(kind, str) or kind not in ("partial", "log"):
-        raise SymgeoError(f"kind must be 'partial' or 'log', not {brief(kind)}")
+    one_of(kind, "kind", ("partial", "log"))
     if pole is None:
-        fitted, pole = _registered(configurations(x, "x", axes="n"))
+        sample = Sample(x, "x")
+        fitted, pole = sample.aligned, sample.mean
     else:
-        x, pole = configurations(x, "x"), configurations(pole, "pole")
-        require_alike(x, pole)
-        pole = pole.preshapes()
-        fitted = aligned(x, x.preshapes(), pole)
+        given, target = Configurations(x, "x"), Configurations(pole, "pole")
+        require_alike(given, target)
+        pole = target.preshapes()
+        fitted = aligned(given, given.preshapes(), pole)
     v = tangents(fitted, pole)
     if kind == "log":
         rho = np.arctan2(linalg.norm(v), linalg.dot(fitted, pole))
@@ -94,20 +83,19 @@ class ShapePCA:
         """Each mode's share of the variance."""
         return self.deviations**2 / (self.deviations**2).sum()
 
-    def shape(self, mode: int, deviations: Any) -> Array:
+    def shape(self, mode: int, deviations: Numbers) -> Array:
         """Return the configurations some standard deviations from the mean, along a mode from 0."""
         mode = whole_number(mode, "mode", len(self.modes) - 1, least=0)
         sine = precision.read(deviations, "deviations") * self.deviations[mode]
         if sine.dtype != float or not (abs(sine) <= 1).all():
-            raise SymgeoError(
-                f"deviations must be real and within ±{1 / self.deviations[mode]:.4g}"
-            )
+            reason = f"deviations must be real and within ±{1 / self.deviations[mode]:.4g}"
+            raise SymgeoError(reason, argument="deviations")
         cosine = np.sqrt(1 - sine**2)
         return np.multiply.outer(cosine, self.mean) + np.multiply.outer(sine, self.modes[mode])
 
 
 @within_memory
-def shape_pca(x: Any) -> ShapePCA:
+def shape_pca(x: Coordinates) -> ShapePCA:
     """Return the principal components of the partial tangent coordinates (Dryden and Mardia, §7.7).
 
     x has shape (n, k, m). There are at most n − 1 modes, and at most 2k − 4 or 3k − 7; those that
@@ -118,9 +106,14 @@ def shape_pca(x: Any) -> ShapePCA:
     >>> pca.modes.shape, pca.explained
     ((1, 3, 2), array([1.]))
     """
-    fitted, mean = _registered(configurations(x, "x", axes="n"))
+    return principal_components(Sample(x, "x"))
+
+
+def principal_components(sample: Sample) -> ShapePCA:
+    """Return the principal components of a sample's partial tangent coordinates at its mean."""
+    fitted, mean = sample.aligned, sample.mean
     v = tangents(fitted, mean)
-    u, s, vh = principal(v - v.mean(axis=0), freedom(mean))
+    u, s, vh = principal(v - v.mean(axis=0), shape_dimension(mean))
     modes = centred(vh.reshape(-1, *mean.shape))
     flat = modes.reshape(len(s), modes.shape[1] * modes.shape[2])
     # Entries that are equal by symmetry must not leave the sign to rounding.
@@ -129,87 +122,3 @@ def shape_pca(x: Any) -> ShapePCA:
     return ShapePCA(
         centred(mean), centred(fitted), linalg.times(signs, modes), deviations, u * (s * signs)
     )
-
-
-@stored_in("symgeo.shapes")
-@dataclass(frozen=True, eq=False)
-class ConfidenceRegion:
-    """The shapes within a Riemannian distance of a sample's mean."""
-
-    mean: Array
-    radius: float
-    """In radians. It is π/2, and the region is all of shape space, if the data say too little."""
-    level: float
-
-    @classmethod
-    def of_variance(
-        cls, mean: Array, variance: float, effective: float, n: float, level: float
-    ) -> ConfidenceRegion:
-        """Return the region for an estimate of E sin²ρ(mean, truth) in so many dimensions."""
-        from scipy.special import fdtri
-
-        if not isinstance(level, float | np.floating) or not 0 < level < 1:
-            raise SymgeoError(f"level must be a number between 0 and 1, not {brief(level)}")
-        square = variance * fdtri(effective, (n - 1) * effective, level)
-        return cls(mean, float(np.arcsin(min(square, 1) ** 0.5)), float(level))
-
-    def contains(self, x: Any) -> Any:
-        """Say whether the shapes of x, of shape (..., k, m), lie in the region."""
-        return shape_distance(x, self.mean) <= self.radius
-
-
-@within_memory
-def confidence_region(x: Any, level: float = 0.95) -> ConfidenceRegion:
-    """Return a confidence region for the mean shape that assumes no model.
-
-    It is sin²ρ ≤ tr V·F(level; ν, (n − 1)ν), where V is the sandwich covariance of the Procrustes
-    mean and ν = (tr V)²/tr V², with the correction of Huynh and Feldt (1976). Under isotropy and
-    high concentration this is the region from (10.14) of Dryden and Mardia. x has shape (n, k, m)
-    with n ≥ 3. The level is approximate: 0.95 covers about 94% at n = 20.
-
-    >>> square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-    >>> sample = square + 0.05 * np.random.default_rng(0).normal(size=(40, 4, 2))
-    >>> confidence_region(sample).contains([square, square * [1, 1.2]])
-    array([ True, False])
-    """
-    given = configurations(x, "x", axes="n")
-    if (n := len(given.points)) < 3:
-        raise SymgeoError(f"a confidence region needs 3 specimens, and {given.name} has {n}")
-    return sandwich_region(*_registered(given), level)
-
-
-def sandwich_region(fitted: Array, mean: Array, level: float) -> ConfidenceRegion:
-    """Return the region of `confidence_region`, for pre-shapes that are aligned to their mean."""
-    n = len(fitted)
-    squares = np.linalg.svd(influences(fitted, mean), compute_uv=False) ** 2
-    effective = 1.0
-    if n > 2 and squares.sum() > TIE**2:
-        plain = squares.sum() ** 2 / (squares**2).sum()
-        effective = min((n * plain - 2) / max(n - 1 - plain, 1e-9), freedom(mean))
-    variance = squares.sum() * n / (n - 1)
-    return ConfidenceRegion.of_variance(centred(mean), variance, effective, n, level)
-
-
-def influences(fitted: Array, mean: Array) -> Array:
-    """Return how fast each aligned specimen's weight moves the mean, in an orthonormal basis.
-
-    That is B⁻¹·cos ρ·v, where v is its tangent vector and B is the Hessian of ½ Σ sin²ρ. B is
-    Σ cos²ρ·I less the squares of each specimen and of its spins, by which it follows μ.
-    """
-    n, _, m = fitted.shape
-    units = np.eye(m)
-    skew = np.array([np.outer(a, b) - np.outer(b, a) for a, b in combinations(units, 2)])
-    cosines = linalg.dot(fitted, mean)
-    pulls = linalg.times(cosines, tangents(fitted, mean)).reshape(n, -1)
-    spins = (fitted[:, None] @ skew).reshape(n, len(skew), -1)
-    vertical = (mean @ skew).reshape(len(skew), -1)
-    stiffness, axes = np.linalg.eigh(spins @ vertical.T)
-    ease = np.sqrt(np.where(stiffness > TIE, cosines[:, None] / np.maximum(stiffness, TIE), 0))
-    rows = np.vstack([fitted.reshape(n, -1), *(ease[..., None] * (axes.mT @ spins)).swapaxes(0, 1)])
-    fixed = principal(np.vstack([mean.ravel(), vertical]), mean.size)[2]
-    rows -= (rows @ fixed.T) @ fixed
-    if len(rows) < mean.size:  # With many landmarks, work in the span of the data.
-        span = np.linalg.qr(rows.T)[0]
-        rows, pulls = rows @ span, pulls @ span
-    hessian = (cosines @ cosines) * np.eye(rows.shape[1]) - rows.T @ rows
-    return pulls @ np.linalg.pinv(hessian, hermitian=True)

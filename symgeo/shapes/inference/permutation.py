@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symgeo._core import Array, chunks, ratio
+from symgeo._core import Array, chunks, ratio, read_progress
 from symgeo.errors import Progress, whole_number
 
 PERMUTATIONS = 9999
@@ -49,6 +49,7 @@ class Splits:
 
         Only the splits that the approximation leaves too close to call are refitted.
         """
+        report = read_progress(progress)
         identity, extreme = np.arange(len(self.coordinates))[None], 0
         rows = self.coordinates - self.coordinates.mean(axis=0)
         observed, doubt = self._linear(rows, identity)[0], -np.inf
@@ -59,16 +60,14 @@ class Splits:
             factor = np.median(ratio(exact, linear, limit=1))
             observed, rows = exact[0], factor * rows
             doubt = SAFETY * abs(exact - factor * linear).max() + self.rounding
-        for part in chunks(
-            total, len(rows) + len(self.sizes) * rows.shape[1], max(BLOCK, rows.size)
-        ):
+        entries = len(rows) + len(self.sizes) * rows.shape[1]
+        for part in chunks(total, entries, max(BLOCK, rows.size)):
             orders = identity.repeat(part.stop - part.start, axis=0)
             separations = self._linear(rows, rng.permuted(orders, axis=1, out=orders))
             if (close := abs(separations - observed) <= doubt).any():
                 separations[close] = self._refitted(orders[close])
             extreme += int((separations >= observed - self.rounding).sum())
-            if progress:
-                progress(part.stop, total)
+            report(part.stop, total)
         return (1 + extreme) / (1 + total)
 
     def _linear(self, rows: Array, orders: Array) -> Array:

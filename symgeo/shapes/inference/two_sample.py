@@ -5,16 +5,19 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+import scipy
 
-from symgeo._core import Array, Seed, chunks, generator, ratio, stored_in
+from symgeo._core import Array, Real, Seed, chunks, generator, ratio, read_progress, stored_in
 from symgeo.errors import Progress, SymgeoError, whole_number, within_memory
-from symgeo.shapes.geometry.configurations import configurations, freedom, require_alike
+from symgeo.shapes.geometry.configurations import Coordinates, require_alike
 from symgeo.shapes.geometry.mean import means, safe_radius, unique_mean
+from symgeo.shapes.geometry.preshapes import shape_dimension
 from symgeo.shapes.geometry.procrustes import TIE, aligned, angles, turned
-from symgeo.shapes.geometry.tangent import influences, principal, tangents
+from symgeo.shapes.geometry.sample import Sample
+from symgeo.shapes.geometry.tangent import principal, tangents
+from symgeo.shapes.inference.mean_region import influences
 from symgeo.shapes.inference.permutation import BLOCK, PERMUTATIONS, Splits, permutation_count
 
 FEW_SPLITS = 100
@@ -26,8 +29,8 @@ FEW_SPLITS = 100
 class ShapeTest:
     """The outcome of a test."""
 
-    statistic: Any
-    pvalue: Any
+    statistic: Real
+    pvalue: Real
     """From permutations or, if there were none, from the statistic's classical distribution."""
     df: tuple[int, ...]
     """The degrees of freedom of that distribution."""
@@ -36,8 +39,8 @@ class ShapeTest:
 
 @within_memory
 def goodall_test(
-    a: Any,
-    b: Any,
+    a: Coordinates,
+    b: Coordinates,
     *,
     permutations: int | None = PERMUTATIONS,
     rng: Seed = 0,
@@ -74,14 +77,14 @@ def goodall_test(
     >>> result.df, result.pvalue, goodall_test(a, b, permutations=0).pvalue < 1e-9
     ((2, 36), 0.0003, True)
     """
-    samples = _Samples({"a": a, "b": b}, permutations, rng, progress)
+    samples = _Pooled([Sample(a, "a"), Sample(b, "b")], permutations, rng, progress)
     n1, n2 = samples.sizes
     return samples.goodall(lambda centres: np.sin(angles(*centres)) ** 2 / (1 / n1 + 1 / n2))
 
 
 @within_memory
 def goodall_anova(
-    *samples: Any,
+    *samples: Coordinates,
     permutations: int | None = PERMUTATIONS,
     rng: Seed = 0,
     progress: Progress | None = None,
@@ -98,17 +101,19 @@ def goodall_anova(
     ((4, 54), True)
     """
     if len(samples) < 2:
-        raise SymgeoError(f"the test needs at least 2 samples, not {len(samples)}")
-    named = {f"sample {j + 1}": sample for j, sample in enumerate(samples)}
-    pooled = _Samples(named, permutations, rng, progress)
+        raise SymgeoError(
+            f"the test needs at least 2 samples, not {len(samples)}", argument="samples"
+        )
+    named = [Sample(x, "samples", name=f"sample {j + 1}") for j, x in enumerate(samples)]
+    pooled = _Pooled(named, permutations, rng, progress)
     grand = unique_mean(pooled.z, "the pooled sample")
     return pooled.goodall(lambda centres: pooled.sizes @ np.sin(angles(centres, grand)) ** 2)
 
 
 @within_memory
 def hotelling_test(
-    a: Any,
-    b: Any,
+    a: Coordinates,
+    b: Coordinates,
     *,
     components: int | None = None,
     permutations: int | None = PERMUTATIONS,
@@ -130,12 +135,12 @@ def hotelling_test(
     >>> result.df, result.pvalue, hotelling_test(a, b, permutations=0).pvalue < 1e-6
     ((2, 17), 0.0003, True)
     """
-    samples = _Samples({"a": a, "b": b}, permutations, rng, progress)
-    (n1, n2), n, most = samples.sizes.tolist(), len(samples.z), freedom(samples.z)
+    samples = _Pooled([Sample(a, "a"), Sample(b, "b")], permutations, rng, progress)
+    (n1, n2), n, most = samples.sizes.tolist(), len(samples.z), shape_dimension(samples.z)
     if components is not None:
         most = whole_number(components, "components", most)
     pole = unique_mean(samples.z, "the pooled sample")
-    fitted = [aligned(*pair, pole) for pair in zip(samples.given, samples.parts, strict=True)]
+    fitted = [aligned(each, each.z, pole) for each in samples.each]
     v = tangents(np.concatenate(fitted), pole)
     white, scales, _ = principal(v - v.mean(axis=0), most)
     if (q := len(scales)) > n - 2:
@@ -152,36 +157,35 @@ def hotelling_test(
     distance = np.linalg.norm(axes @ (parts[0].mean(axis=0) - parts[1].mean(axis=0)) / s)
     statistic = n1 * n2 / n * (n - q - 1) / q * distance**2
     # In coordinates whitened by the total scatter, F rises with the sum of squares between samples.
-    return samples.outcome(
+    return samples.test(
         statistic, (q, n - q - 1), lambda: Splits(samples.sizes, white, TIE / scales[-1])
     )
 
 
-class _Samples:
+class _Pooled:
     """Pooled pre-shapes, and how their p-value is to be found."""
 
     def __init__(
-        self, named: dict[str, Any], permutations: int | None, rng: Seed, progress: Progress | None
+        self, samples: list[Sample], permutations: int | None, rng: Seed, progress: Progress | None
     ) -> None:
-        self.given = [configurations(x, name, axes="n") for name, x in named.items()]
-        require_alike(*self.given, broadcast=False)
-        self.parts = [each.preshapes() for each in self.given]
+        self.each = samples
+        require_alike(*samples, broadcast=False)
+        self.parts = [sample.z for sample in samples]
         self.z, self.sizes = np.concatenate(self.parts), np.array([len(z) for z in self.parts])
-        if len(self.z) <= len(named):
+        if len(self.z) <= len(samples):
             raise SymgeoError("the test needs a sample with more than one specimen")
         self.permutations = permutation_count(permutations)
-        self.rng, self.progress = generator(rng), progress
+        self.rng, self.progress = generator(rng), read_progress(progress)
 
     def goodall(self, between: Callable[[Array], Array]) -> ShapeTest:
         """Return either of Goodall's tests, from its sum of squares between the samples' means."""
-        pairs = list(zip(self.parts, self.given, strict=True))
-        centres = np.array([unique_mean(z, given.name) for z, given in pairs])
+        centres = np.array([sample.mean for sample in self.each])
         within = sum(map(_scatter, self.parts, centres))
         if within <= TIE**2 * self.z.size:
             raise SymgeoError("the test has no answer: no sample varies in shape")
-        n, g, q = len(self.z), len(self.sizes), freedom(self.z)
+        n, g, q = len(self.z), len(self.sizes), shape_dimension(self.z)
         statistic = between(centres) / within * (n - g) / (g - 1)
-        return self.outcome(statistic, ((g - 1) * q, (n - g) * q), lambda: self._splits(between))
+        return self.test(statistic, ((g - 1) * q, (n - g) * q), lambda: self._splits(between))
 
     def _splits(self, between: Callable[[Array], Array]) -> Splits:
         """To first order, a sample's mean is the pooled one moved by its specimens' influences."""
@@ -209,16 +213,14 @@ class _Samples:
         v = tangents(fitted, pole).reshape(len(fitted), -1)
         return Splits(self.sizes, v / spread, TIE / spread)
 
-    def outcome(
+    def test(
         self, statistic: float | Array, df: tuple[int, int], splits: Callable[[], Splits]
     ) -> ShapeTest:
         """Return an F statistic with its p-value."""
         if self.permutations:
             pvalue = splits().pvalue(self.permutations, self.rng, self.progress)
         else:
-            from scipy.special import fdtrc
-
-            pvalue = float(fdtrc(*df, statistic))
+            pvalue = float(scipy.special.fdtrc(*df, statistic))
         return ShapeTest(float(statistic), pvalue, df, self.permutations)
 
 

@@ -10,22 +10,39 @@ from __future__ import annotations
 import math
 from functools import cached_property
 from types import SimpleNamespace
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, linalg, precision, sampling, stored_in
-from symgeo._solvers import gauss_legendre
+from symgeo._core import Array, Numbers, Real, Seed, Size, linalg, precision, sampling, stored_in
+from symgeo._solvers import gauss_legendre, newton_root
 from symgeo.errors import SymgeoError, brief, within_memory
-from symgeo.shapes.geometry.configurations import centred, configurations
-from symgeo.shapes.geometry.procrustes import TIE, size_and_shape_distance
-from symgeo.shapes.geometry.robust import Penalty, penalties, size_and_shape_mean
-from symgeo.shapes.models.shape_models import like_model
+from symgeo.shapes.geometry.configurations import Configurations, Coordinates
+from symgeo.shapes.geometry.preshapes import centred
+from symgeo.shapes.geometry.procrustes import TIE, sized_distances
+from symgeo.shapes.geometry.robust import (
+    PenalisedLoss,
+    Penalty,
+    penalised_mean,
+    penalties,
+)
+from symgeo.shapes.geometry.sample import Sample
+from symgeo.shapes.inference.mean_region import ConfidenceRegion, sandwich_region
+from symgeo.shapes.models.shape_models import NO_DATA
 from symgeo.special.interface import log_area
 
 _SCAN = np.linspace(-45, 45, 9001)
 """Where the mass is looked for, in the logarithm of d_S over the mean's size."""
 _DEPTH = 40
+"""Where the log density is so far below its greatest value, the mass is beneath rounding."""
+_PANELS = 400
+"""Of the radial quadrature. So many leave an error near 1e-8 from a corner of the penalty."""
+_SEARCH = 32.0
+"""The farthest that log κ is sought from its first guess."""
+_LAST_STEP = 1e-7
+"""Newton's method has converged after a step in log κ that is this small."""
+_SMOOTHING = 0.1
+"""The step, over the mean distance, by which the loss is differenced: wide, to average corners."""
+_QUARTER_TURN = np.array([[0, 1], [-1, 0]])
 
 
 @stored_in("symgeo.shapes")
@@ -42,14 +59,18 @@ class SizeAndShape:
     (20, array([2. , 1.5]))
     """
 
-    def __init__(self, mean: Any, concentration: float, penalty: Penalty | None = None) -> None:
-        given = configurations(mean, "mean", planar="this model", axes="")
+    _sample: tuple[Array, Array, Array | None] | None = None
+    """The pre-shapes, sizes and weights that were fitted."""
+
+    def __init__(
+        self, mean: Coordinates, concentration: float, penalty: Penalty | None = None
+    ) -> None:
+        given = Configurations(mean, "mean", axes="").planar("this model")
         self._pole, self._size = given.factors()
         kappa = precision.read(concentration, "concentration")
         if kappa.shape or kappa.dtype != float or not 0 < kappa < np.inf:
-            raise SymgeoError(
-                f"concentration must be a positive number, not {brief(concentration)}"
-            )
+            reason = f"concentration must be a positive number, not {brief(concentration)}"
+            raise SymgeoError(reason, argument="concentration")
         self.mean = self._size * centred(self._pole)
         self.concentration = float(kappa)
         self.penalty = np.square if penalty is None else penalty
@@ -58,7 +79,11 @@ class SizeAndShape:
     def __repr__(self) -> str:
         return f"<SizeAndShape of {len(self.mean)} landmarks, concentration {self.concentration:g}>"
 
-    def _log_radial(self, t: Any) -> Array:
+    def _distances(self, z: Array, sizes: Array) -> Array:
+        """Return d_S from the mean, for pre-shapes with sizes."""
+        return sized_distances(z, sizes, self._pole, self._size)
+
+    def _log_radial(self, t: Array | float) -> Array:
         """Return the log density of t = log(d/S), up to a constant, if cos ρ were 1."""
         with np.errstate(over="ignore"):
             cost = self.concentration * penalties(self.penalty, np.asarray(self._size * np.exp(t)))
@@ -84,41 +109,41 @@ class SizeAndShape:
     def _mean_cosine(self, d: Array) -> Array:
         """Return the mean of max(cos ρ, 0) over the directions at distance d·S."""
         nodes, weights = gauss_legendre(48 + 6 * math.isqrt(self._dimension))
+        # The angle is taken from the direction of growing size, up to where a = 0.
         limit = np.arccos(-np.minimum(1 / d, 1))[:, None]
         angle = limit * (nodes + 1) / 2
         along, across = 1 + d[:, None] * np.cos(angle), d[:, None] * np.sin(angle)
         terms = limit * np.sin(angle) ** (self._dimension - 2) * along / np.hypot(along, across)
-        return (
-            terms @ weights / (np.pi * np.cos(np.pi * nodes / 2) ** (self._dimension - 2) @ weights)
-        )
+        whole_sphere = np.pi * np.cos(np.pi * nodes / 2) ** (self._dimension - 2) @ weights
+        return terms @ weights / whole_sphere
 
     @cached_property
-    def _integrals(self) -> tuple[float, float]:
-        """log c, and the mean of κφ."""
+    def _moments(self) -> tuple[float, float, float]:
+        """log c, and the mean and the variance of κφ."""
         low, _, high = self._bounds()
         nodes, weights = gauss_legendre(8)
-        edges, width = np.linspace(low, high, 400, endpoint=False, retstep=True)
+        edges, width = np.linspace(low, high, _PANELS, endpoint=False, retstep=True)
         t = (edges[:, None] + width * (nodes + 1) / 2).ravel()
         heights, q = self._log_radial(t), self._dimension
-        mass = (
-            np.exp(heights - heights.max()) * np.tile(weights, 400) * self._mean_cosine(np.exp(t))
-        )
-        sphere = sum(log_area(q))
+        mass = np.exp(heights - heights.max()) * np.tile(weights, _PANELS)
+        mass *= self._mean_cosine(np.exp(t))
         log_constant = math.log(mass.sum() * width / 2) + heights.max() + q * math.log(self._size)
-        return log_constant + sphere, (q * t - heights)[mass > 0] @ mass[mass > 0] / mass.sum()
+        costs, chances = (q * t - heights)[mass > 0], mass[mass > 0] / mass.sum()
+        mean = costs @ chances
+        return log_constant + sum(log_area(q)), mean, (costs - mean) ** 2 @ chances
 
     def log_constant(self) -> float:
         """Return log c. It depends on the mean's size, and not on its shape."""
-        return float(self._integrals[0])
+        return float(self._moments[0])
 
-    def logpdf(self, x: Any) -> Any:
+    def logpdf(self, x: Coordinates) -> Real:
         """Return the log density at configurations of shape (..., k, 2)."""
-        points = like_model(x, len(self.mean), sized=True).points
-        cost = penalties(self.penalty, np.asarray(size_and_shape_distance(points, self.mean)))
+        given = Configurations(x, "x", sized=True).planar("this model", len(self.mean))
+        cost = penalties(self.penalty, self._distances(*given.factors()))
         return precision.as_result(np.asarray(-self.concentration * cost - self.log_constant()))
 
     @within_memory
-    def rvs(self, size: Any = None, rng: Any = None) -> Array:
+    def rvs(self, size: Size = None, rng: Seed = None) -> Array:
         """Return centred configurations, rotated onto the mean.
 
         Radii come from a numerical inverse of their distribution function, good to 1e-10, and a
@@ -131,54 +156,93 @@ class SizeAndShape:
         top, pole = self._log_radial(centre), self._pole
         radial = SimpleNamespace(pdf=lambda t: math.exp(self._log_radial(t) - top))
         inverse = NumericalInversePolynomial(radial, center=centre, domain=(low, high))
-        spin, draws = pole @ [[0, 1], [-1, 0]], [np.empty((0, *pole.shape))]
+        spin, draws = pole @ _QUARTER_TURN, [np.empty((0, *pole.shape))]
         while (short := count - sum(map(len, draws))) > 0:
             step = rng.standard_normal((short + 8, *pole.shape))
             step -= linalg.times(linalg.dot(step, spin), spin)
-            y = pole + linalg.times(
-                np.exp(inverse.ppf(rng.random(len(step)))) / linalg.norm(step), step
-            )
+            radii = np.exp(inverse.ppf(rng.random(len(step))))
+            y = pole + linalg.times(radii / linalg.norm(step), step)
             draws.append(y[rng.random(len(y)) * linalg.norm(y) < linalg.dot(y, pole)][:short])
         return self._size * centred(np.concatenate(draws)).reshape(batch + self.mean.shape)
 
     @classmethod
-    def fit(cls, x: Any, penalty: Penalty | None = None) -> SizeAndShape:
+    def fit(
+        cls, x: Coordinates, penalty: Penalty | None = None, *, weights: Numbers | None = None
+    ) -> SizeAndShape:
         """Fit to x of shape (n, k, 2), with `size_and_shape_mean` and then the likeliest κ.
 
         As in the book, the mean ignores that c varies with its size. That effect is of the order
         of (d_S/S)² beside the spread.
         """
-        from scipy.optimize import brentq
-
-        points = configurations(x, "x", planar="this model", sized=True, axes="n").points
-        mean = size_and_shape_mean(x, penalty)
-        distances, rule = size_and_shape_distance(points, mean), penalty or np.square
-        least, average = penalties(rule, np.zeros(1))[0], penalties(rule, distances).mean()
+        sample = Sample(x, "x", weights, sized=True).planar("this model")
+        mean = centred(penalised_mean(sample, penalty))
+        distances = cls(mean, 1)._distances(sample.z, sample.sizes)
+        least, *_ = costs = penalties(penalty or np.square, np.append(0, distances))
+        average = np.average(costs[1:], weights=sample.weights)
         if distances.max() < TIE * abs(mean).max() or not 1e-305 < average - least < np.inf:
-            raise SymgeoError(
-                "κ has no estimate: x does not vary, or its penalty is beyond float64"
-            )
+            reason = "κ has no estimate: x does not vary, or its penalty is beyond float64"
+            raise SymgeoError(reason, argument="x")
 
-        def law(t: float) -> SizeAndShape:
+        def model(t: Array) -> SizeAndShape:
             return cls(mean, mean.size * math.exp(t) / (average - least), penalty)
 
-        def excess(t: float) -> float:
-            trial = law(t)
-            return (
-                1
-                if trial._window is None
-                else trial._integrals[1] / trial.concentration / average - 1
-            )
+        def propose(t: Array) -> tuple[Array, Array]:
+            step = np.asarray(model(t)._newton_step(average))
+            return step.clip(-2, 2), abs(step) < _LAST_STEP
 
-        low, high = -2.0, 0.0
-        while excess(high) > 0 and high < 30:
-            low, high = high, high + 2
-        while excess(low) < 0 and low > -30:
-            low, high = low - 2, low
-        if (
-            excess(low) < 0
-            or excess(high) > 0
-            or abs(excess(t := brentq(excess, low, high))) > 1e-6
-        ):
-            raise SymgeoError("κ has no estimate: this penalty gives no density that fits x")
-        return law(t)
+        bracket = np.array(-_SEARCH), np.array(_SEARCH)
+        fitted = model(newton_root(propose, np.array(0.0), "κ", bracket))
+        if abs(fitted._newton_step(average)) > 10 * _LAST_STEP:
+            reason = "κ has no estimate: this penalty gives no density that fits x"
+            raise SymgeoError(reason, argument="penalty")
+        fitted._sample = sample.z, sample.sizes, sample.weights
+        return fitted
+
+    def _newton_step(self, average: float) -> float:
+        """Return Newton's step in log κ on the likelihood equation, log E φ = log average.
+
+        The derivative of log E φ is −Var κφ / E κφ. If the mass is out of reach, κ is too small.
+        """
+        if self._window is None:
+            return np.inf
+        _, mean, variance = self._moments
+        if not variance:  # All the mass is where φ is least.
+            return -np.inf
+        return math.log(mean / self.concentration / average) * mean / variance
+
+    @cached_property
+    def standard_errors(self) -> float | None:
+        """After `fit`, the standard error of κ, even if the model is wrong. Otherwise None.
+
+        It is the sandwich estimate κ·s/(√n·Var κφ), where s is the standard deviation of κφ in the
+        data and n is the total weight. The mean minimises Σφ, so its error has no first-order part.
+        """
+        if self._sample is None:
+            return None
+        z, sizes, weights = self._sample
+        costs = self.concentration * penalties(self.penalty, self._distances(z, sizes))
+        n = len(z) if weights is None else weights.sum()
+        spread = np.cov(costs, aweights=weights, ddof=0) / (1 - 1 / max(n, len(z)))
+        return float(self.concentration * np.sqrt(spread / n) / self._moments[2])
+
+    def region(self, level: float = 0.95) -> ConfidenceRegion:
+        """X."""
+        if self._sample is None:
+            raise SymgeoError(NO_DATA)
+        loss = PenalisedLoss(*self._sample, self.penalty)
+        pole, size = self._pole, self._size / loss.unit
+        d = loss.offsets(size * pole)[1]
+        scale, step = loss.value(d), _SMOOTHING * d @ loss.shares
+        # A turn changes nothing. Of the other directions, all but the first are changes of shape.
+        turn_and_growth = np.stack([pole @ _QUARTER_TURN, pole], axis=-1).reshape(-1, 2)
+        basis = np.vstack([pole.ravel(), linalg.complement(turn_and_growth).T])
+
+        def scores(shift: Array) -> Array:
+            """Return minus the gradient of each specimen's term of the loss, up to a factor."""
+            offsets, d = loss.offsets(size * pole + shift.reshape(pole.shape))
+            return (loss.rises(d) / scale / d**2)[:, None] * offsets.reshape(len(d), -1)
+
+        changes = [(scores(-axis) - scores(axis)).sum(axis=0) for axis in step * basis]
+        hessian = np.array(changes) @ basis.T / (2 * step)
+        moves = scores(0 * pole) @ basis.T @ np.linalg.pinv(hessian)
+        return sandwich_region(pole, moves[:, 1:] / size, self._sample[2], level)

@@ -1,0 +1,252 @@
+"""The Watson, Fisher, Bingham and Gaussian models of planar landmarks, and their fits."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy
+
+from symgeo._core import Array, Numbers, linalg, precision, stored_in
+from symgeo.distributions import ComplexBingham, ComplexNormal, ComplexWatson
+from symgeo.errors import SymgeoError, within_memory
+from symgeo.shapes.geometry.configurations import Configurations, Coordinates
+from symgeo.shapes.geometry.coordinates import triangle_sphere
+from symgeo.shapes.geometry.mean import unique_mean, weighted
+from symgeo.shapes.geometry.preshapes import as_complex, as_real, helmertize, shape_dimension
+from symgeo.shapes.geometry.procrustes import TIE, angles, upright
+from symgeo.shapes.geometry.sample import Sample
+from symgeo.shapes.inference.mean_region import ConfidenceRegion
+from symgeo.shapes.inference.two_sample import ShapeTest
+from symgeo.shapes.models.shape_models import ShapeModel
+
+
+@stored_in("symgeo.shapes")
+@dataclass(frozen=True, eq=False)
+class WatsonFit(ShapeModel):
+    """The density ∝ exp(−2κ sin²ρ) about a mean shape, fitted to a sample."""
+
+    distribution: ComplexWatson
+    approximate_kappa: float
+    """The high-concentration estimate n(k − 2)/(2 Σ sin²ρ) of (10.12)."""
+
+    @property
+    def kappa(self) -> float:
+        """The book's concentration, which is half the distribution's ξ."""
+        return self.distribution.concentration / 2
+
+    @cached_property
+    def standard_errors(self) -> float:
+        """The jackknife's standard error of κ, or in a large sample the sandwich estimate."""
+        return float(self._standard_errors("concentration", kind="bipolar")) / 2
+
+    @property
+    def standard_error(self) -> float:
+        """The standard error of κ, which is another name for `standard_errors`."""
+        return self.standard_errors
+
+    @property
+    def noise(self) -> float:
+        """The σ of isotropic landmark noise that gives this κ, as a fraction of centroid size."""
+        return 0.5 / self.kappa**0.5
+
+    def chi_squared(self, x: Coordinates) -> ShapeTest:
+        """Return 4κ sin²ρ for configurations of shape (..., k, 2), and its χ² tail probability.
+
+        At high concentration it has 2k − 4 degrees of freedom, by (10.14). A small p-value marks a
+        specimen that is far from the mean.
+        """
+        statistic = np.asarray(4 * self.kappa * np.sin(angles(self._points(x), self._pole)) ** 2)
+        df = 2 * self.distribution.dim - 2
+        pvalue = np.asarray(scipy.special.chdtrc(df, statistic))
+        return ShapeTest(precision.as_result(statistic), precision.as_result(pvalue), (df,))
+
+    def region(self, level: float = 0.95) -> ConfidenceRegion:
+        if self._sample is not None:
+            return super().region(level)
+        # A fit that release 0.2 pickled has no data, so its region rests on the model's isotropy.
+        watson: Any = self.distribution
+        n, angle = watson.sample_size, watson.model_standard_errors["axis"]
+        return ConfidenceRegion.of_variance(
+            self.mean, angle**2 * n / (n - 1), shape_dimension(self._pole), n, level
+        )
+
+    confidence_region = region
+
+
+@stored_in("symgeo.shapes")
+@dataclass(frozen=True, eq=False)
+class FisherFit(WatsonFit):
+    """The Watson fit of triangles, which is the density ∝ exp(4κ l·ν) on their sphere (10.8)."""
+
+    resultant_length: float
+    """The length of the mean of the unit vectors 2l."""
+
+    @property
+    def direction(self) -> Array:
+        """The mean direction ν, on the sphere of radius ½."""
+        return triangle_sphere(self.mean)
+
+
+@stored_in("symgeo.shapes")
+@dataclass(frozen=True, eq=False)
+class BinghamFit(ShapeModel):
+    """The density ∝ exp(z*Az) of pre-shapes, fitted to a sample."""
+
+    distribution: ComplexBingham
+    scatter: Array
+    """The eigenvalues l of Σ zz*, ascending."""
+
+    @property
+    def eigenvalues(self) -> Array:
+        """The eigenvalues λ of A, ascending to 0."""
+        return self.distribution.eigenvalues
+
+    @property
+    def approximate_eigenvalues(self) -> Array:
+        """The high-concentration estimates −n/l of Result 10.4, and then 0."""
+        return np.append(-self.scatter.sum() / self.scatter[:-1], 0)
+
+    @cached_property
+    def standard_errors(self) -> Array:
+        """The jackknife's standard errors of λ, or in a large sample the sandwich estimates."""
+        return self._standard_errors("eigenvalues")
+
+
+@stored_in("symgeo.shapes")
+@dataclass(frozen=True, eq=False)
+class GaussianFit(ShapeModel):
+    """The central complex normal distribution of Helmertized landmarks, fitted to a sample.
+
+    Its draws have sizes, and `mean` is the top eigenvector of Σ times its standard deviation.
+    """
+
+    distribution: ComplexNormal
+
+    @property
+    def covariance(self) -> Array:
+        """The Hermitian matrix Σ, with k − 1 rows."""
+        return self.distribution.covariance
+
+    @property
+    def standard_errors(self) -> Array:
+        """The sandwich estimates of the root-mean-square errors of the entries of Σ."""
+        return (self.distribution.standard_errors or {})["covariance"]
+
+    @property
+    def _pole(self) -> Array:
+        values, vectors = np.linalg.eigh(self.covariance)
+        return upright(as_real(vectors[:, -1])) * values[-1] ** 0.5
+
+    def _points(self, x: Coordinates) -> Array:
+        given = Configurations(x, "x", sized=True).planar("this model", self.distribution.dim + 1)
+        given.require_finite()
+        return helmertize(given.points)
+
+
+@within_memory
+def fit_watson(x: Coordinates, *, weights: Numbers | None = None) -> WatsonFit:
+    """Fit the complex Watson model of isotropic shape variation (Dryden and Mardia, Result 10.7).
+
+    x has shape (n, k, 2) with n ≥ 2. The mean is the full Procrustes mean, and ξ = 2κ ≥ 0 solves
+    d log ₁F₁(1; k − 1; ξ)/dξ = Σ cos²ρ/n, to about 1e-12.
+
+    >>> noise = 0.05 * np.random.default_rng(0).normal(size=(500, 4, 2))
+    >>> fit = fit_watson(noise + [[0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> round(fit.kappa, -1), round(fit.noise * 2**0.5, 2)
+    (200.0, 0.05)
+    """
+    return watson_fit(Sample(x, "x", weights))
+
+
+def watson_fit(sample: Sample) -> WatsonFit:
+    """Return the Watson model of greatest likelihood for a sample."""
+    _require_specimens(sample, "complex Watson")
+    z, weights = as_complex(sample.z), sample.weights
+    variance = np.average(_variation(sample, sample.mean, "complex Watson"), weights=weights)
+    watson = ComplexWatson.fit(z, weights, kind="bipolar")
+    return WatsonFit(watson, float((z.shape[1] - 1) / (2 * variance)), _sample=z, _weights=weights)
+
+
+@within_memory
+def fit_fisher(x: Coordinates, *, weights: Numbers | None = None) -> FisherFit:
+    """Fit the Fisher distribution on the sphere of triangles (Dryden and Mardia, Result 10.5).
+
+    x has shape (n, 3, 2). κ solves coth κ − 1/κ = R, the resultant length, to about 1e-12. The
+    density by area of the sphere of radius ½ is 2π times that of the pre-shape.
+
+    >>> fit = fit_fisher([[[0, 0], [2, 0], [1, h]] for h in (1.5, 2)])
+    >>> fit.direction.round(2) + 0, round(fit.resultant_length, 4)
+    (array([0. , 0. , 0.5]), 0.9897)
+    """
+    directions, sample = 2 * triangle_sphere(x), Sample(x, "x", weights)
+    mean = np.average(directions[sample.used], axis=0, weights=sample.weights)
+    return FisherFit(**vars(watson_fit(sample)), resultant_length=float(np.linalg.norm(mean)))
+
+
+@within_memory
+def fit_bingham(x: Coordinates, *, weights: Numbers | None = None) -> BinghamFit:
+    """Fit the complex Bingham model (Dryden and Mardia, Result 10.4).
+
+    x has shape (n, k, 2) with n ≥ k − 1. The axes are the eigenvectors of Σ zz*, and the
+    eigenvalues solve ∂ log c/∂λⱼ = lⱼ/n, to about 1e-10.
+
+    >>> noise = 0.05 * np.random.default_rng(0).normal(size=(500, 4, 2))
+    >>> fit = fit_bingham(noise + [[0, 0], [1, 0], [1, 1], [0, 1]])
+    >>> fit.eigenvalues.round(-2), fit.approximate_eigenvalues.round(-2)
+    (array([-400., -400.,    0.]), array([-400., -400.,    0.]))
+    """
+    return bingham_fit(Sample(x, "x", weights))
+
+
+def bingham_fit(sample: Sample) -> BinghamFit:
+    """Return the Bingham model of greatest likelihood for a sample."""
+    _require_specimens(sample, "complex Bingham", spanning=True)
+    _variation(sample, sample.mean, "complex Bingham")
+    z, weights = as_complex(sample.z), sample.weights
+    bingham = ComplexBingham.fit(z, weights)
+    squares = abs(z @ bingham.axes.conj()) ** 2
+    scatter = squares.sum(axis=0) if weights is None else weights @ squares
+    return BinghamFit(bingham, scatter, _sample=z, _weights=weights)
+
+
+@within_memory
+def fit_complex_gaussian(x: Coordinates, *, weights: Numbers | None = None) -> GaussianFit:
+    """Fit the central complex Gaussian model of size-and-shape (Dryden and Mardia, §10.9.2).
+
+    x has shape (n, k, 2) with n ≥ k − 1. The estimate is Σ = Σ (Hx)(Hx)*/n, exact to rounding.
+
+    >>> fit = fit_complex_gaussian([[[0, 0], [2, 0], [1, h]] for h in (1.5, 2)])
+    >>> fit.covariance.round(3)
+    array([[2.   +0.j   , 0.   -2.021j],
+           [0.   +2.021j, 2.083+0.j   ]])
+    """
+    sample, model = Sample(x, "x", weights, sized=True), "central complex Gaussian"
+    _require_specimens(sample, model, spanning=True)
+    y = linalg.times(sample.sizes / sample.sizes.max(), sample.z)
+    _variation(sample, unique_mean(weighted(y, sample.weights), sample.name, "x"), model)
+    z = as_complex(sample.z) * sample.sizes[:, None]
+    normal = ComplexNormal.fit(z, sample.weights, central=True)
+    return GaussianFit(normal, _sample=as_complex(y), _weights=sample.weights)
+
+
+def _require_specimens(sample: Sample, model: str, spanning: bool = False) -> None:
+    """Raise unless a sample is planar and has two specimens, or enough to span ℂᵏ⁻¹."""
+    n, p, _ = sample.planar(f"a {model} model").z.shape
+    if n < (least := p if spanning else 2):
+        needs = f"{least} specimens" + f" for {p + 1} landmarks" * spanning
+        raise _no_estimate(model, f"it needs {needs}, and {sample.name} has {n}")
+
+
+def _variation(sample: Sample, mean: Array, model: str) -> Array:
+    """Return each specimen's sin²ρ from the mean, or raise if all are only rounding."""
+    if (squares := np.sin(angles(sample.z, mean)) ** 2).max() < TIE**2:
+        raise _no_estimate(model, f"the specimens of {sample.name} all have the same shape")
+    return squares
+
+
+def _no_estimate(model: str, cause: str) -> SymgeoError:
+    reason = f"the {model} model has no maximum-likelihood estimate: {cause}"
+    return SymgeoError(reason, argument="x")

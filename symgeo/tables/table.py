@@ -89,12 +89,12 @@ class Table:
                 return found[0]
         return None
 
-    @content_of("column")
     def position(self, column: Column) -> int:
         """Return the position of a column, or raise and list the columns that there are."""
         found = self.find(column) if isinstance(column, str) else column
         if found is None or not 0 <= found < len(self.names):
-            raise SymgeoError(f"{self.source} has no column {brief(column)}; {self.describe()}")
+            reason = f"{self.source} has no column {brief(column)}; {self.describe()}"
+            raise SymgeoError(reason, argument="column")
         return found
 
     def describe(self) -> str:

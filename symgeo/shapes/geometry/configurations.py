@@ -119,10 +119,27 @@ def require_alike(*given: Configurations, broadcast: bool = True) -> None:
 def preshape(x: Coordinates) -> Array:
     """Return the pre-shape Hx/‖Hx‖, free of location and size (Dryden and Mardia, §10.2.1).
 
-    For planar x of shape (..., k, 2) it is complex, of shape (..., k − 1), ready for the complex
-    distributions. For (..., k, 3) it is real, of shape (..., k − 1, 3). It is exact to rounding at
-    any scale and distance from the origin. The landmarks must not all coincide.
+    H is the Helmert sub-matrix. The result is exact to rounding at any scale and distance from the
+    origin.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., k, m)
+        Configurations of k ≥ 3 landmarks in m = 2 or 3 dimensions.
+
+    Returns
+    -------
+    ndarray
+        In the plane it is complex, of shape (..., k − 1), ready for the complex distributions. In
+        space it is real, of shape (..., k − 1, 3).
+
+    Raises
+    ------
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide.
+
+    Examples
+    --------
     >>> preshape([[0, 0], [2, 0], [1, 3**0.5]]).round(4)
     array([0.7071+0.j    , 0.    +0.7071j])
     """
@@ -131,8 +148,28 @@ def preshape(x: Coordinates) -> Array:
 
 
 def icon(z: Numbers) -> Array:
-    """Return the centred planar configuration Hᵀz. z has shape (..., k − 1), and Hᵀz (..., k, 2).
+    """Return the centred planar configuration Hᵀz that has the Helmertized coordinates z.
 
+    H is the Helmert sub-matrix (Dryden and Mardia, (2.10)). The result is exact to rounding.
+
+    Parameters
+    ----------
+    z : array_like, shape (..., k − 1)
+        Complex vectors, such as planar pre-shapes, with k ≥ 3.
+
+    Returns
+    -------
+    ndarray, shape (..., k, 2)
+        The landmarks, whose centroid size is ‖z‖.
+
+    Raises
+    ------
+    SymgeoError
+        If z has fewer than two entries, or one that is not finite.
+
+    Examples
+    --------
+    >>> from symgeo.shapes import preshape
     >>> icon(preshape([[0, 0], [2, 0], [1, 3**0.5]])).round(4) + 0
     array([[-0.5   , -0.2887],
            [ 0.5   , -0.2887],
@@ -149,9 +186,26 @@ def icon(z: Numbers) -> Array:
 def centroid_size(x: Coordinates) -> Real:
     """Return ‖Hx‖, the root of the summed squared distances of the landmarks from their centroid.
 
-    x has shape (..., k, m). It is exact to rounding (Dryden and Mardia, Definition 2.2). A file in
-    which only some specimens have a scale is refused.
+    It is Definition 2.2 of Dryden and Mardia, and is exact to rounding.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., k, m)
+        Configurations of k ≥ 3 landmarks in m = 2 or 3 dimensions.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        The sizes, in the units of x.
+
+    Raises
+    ------
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if only
+        some specimens of a file have a scale.
+
+    Examples
+    --------
     >>> round(centroid_size([[0, 0], [2, 0], [2, 2], [0, 2]]) ** 2, 12)
     8.0
     """

@@ -14,10 +14,28 @@ from symgeo.shapes.geometry.procrustes import upright
 def bookstein(x: Coordinates, baseline: tuple[int, int] = (0, 1)) -> Array:
     """Return x moved, turned and scaled to put two landmarks at (−½, 0) and (½, 0).
 
-    With complex landmarks, u + iv = (x − x₁)/(x₂ − x₁) − ½ (Dryden and Mardia, §2.4). x has shape
-    (..., k, 2), and so has the result, which keeps the baseline's rows. ``baseline`` counts from 0.
-    It is exact to rounding. The baseline's landmarks must not coincide.
+    With complex landmarks, u + iv = (x − x₁)/(x₂ − x₁) − ½ (Dryden and Mardia, §2.4). It is exact
+    to rounding.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., k, 2)
+        Planar configurations of k ≥ 3 landmarks.
+    baseline : pair of int
+        The positions of those two landmarks, counted from 0.
+
+    Returns
+    -------
+    ndarray, shape (..., k, 2)
+        Bookstein's coordinates (u, v), with the baseline's rows kept.
+
+    Raises
+    ------
+    SymgeoError
+        If x is 3-D, a landmark is missing or not finite, or the baseline's two coincide.
+
+    Examples
+    --------
     >>> bookstein([[1, 1], [1, 3], [0, 2]]).tolist()
     [[-0.5, 0.0], [0.5, 0.0], [0.0, 0.5]]
     """
@@ -43,10 +61,29 @@ def bookstein(x: Coordinates, baseline: tuple[int, int] = (0, 1)) -> Array:
 def kent_polar(x: Coordinates) -> tuple[Array, Array]:
     """Return Kent's (1994) polar coordinates of the pre-shape z: sⱼ = zⱼ*zⱼ and θⱼ = arg zⱼ.
 
-    For x of shape (..., k, 2), s has shape (..., k − 2), since the last square is one minus the
-    others, and θ has shape (..., k − 1), in [0, 2π]. A uniform pre-shape has s uniform on the
-    simplex. The shape fixes s and the differences of θ. Where zⱼ = 0, θⱼ means nothing.
+    A uniform pre-shape has s uniform on the simplex. The shape fixes s and the differences of θ.
+    They are exact to rounding.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., k, 2)
+        Planar configurations of k ≥ 3 landmarks.
+
+    Returns
+    -------
+    s : ndarray, shape (..., k − 2)
+        The squared moduli without the last, which is one minus the others.
+    theta : ndarray, shape (..., k − 1)
+        The arguments, in [0, 2π]. Where zⱼ = 0, θⱼ means nothing.
+
+    Raises
+    ------
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if x is
+        3-D.
+
+    Examples
+    --------
     >>> s, theta = kent_polar([[0, 0], [2, 0], [1, 3**0.5]])
     >>> s.round(12), np.degrees(theta).round(10)
     (array([0.5]), array([ 0., 90.]))
@@ -59,9 +96,27 @@ def triangle_sphere(x: Coordinates) -> Array:
     """Return the point of a triangle's shape on Kendall's sphere, of radius ½.
 
     With w = (2/√3)(u + iv) from Bookstein's coordinates, l = ((1 − w*w)/2, Re w, Im w)/(1 + w*w)
-    (Dryden and Mardia, §10.2.8). Arcs on the sphere are Riemannian shape distances. x has shape
-    (..., 3, 2) and l has (..., 3). It is exact to rounding, even if the baseline vanishes.
+    (Dryden and Mardia, §10.2.8). Arcs on the sphere are Riemannian shape distances. It is exact to
+    rounding, even if the baseline vanishes.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., 3, 2)
+        Planar triangles.
+
+    Returns
+    -------
+    ndarray, shape (..., 3)
+        The points l, of length ½.
+
+    Raises
+    ------
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if x holds
+        no planar triangles.
+
+    Examples
+    --------
     >>> triangle_sphere([[0, 0], [2, 0], [1, 3**0.5]]).round(12) + 0
     array([0. , 0. , 0.5])
     """
@@ -74,10 +129,28 @@ def triangle_sphere(x: Coordinates) -> Array:
 
 
 def triangle_from_sphere(l: Numbers) -> Array:
-    """Return the centred triangle of unit size that `triangle_sphere` maps to the direction of l.
+    """Return the triangle whose shape lies in a direction on Kendall's sphere.
 
-    l has shape (..., 3) and any length but zero, and the result has shape (..., 3, 2).
+    This inverts `triangle_sphere` (Dryden and Mardia, §10.2.8), and is exact to rounding.
 
+    Parameters
+    ----------
+    l : array_like, shape (..., 3)
+        Directions, of any length but zero.
+
+    Returns
+    -------
+    ndarray, shape (..., 3, 2)
+        Centred triangles of unit size.
+
+    Raises
+    ------
+    SymgeoError
+        If l has another shape, or is zero or not finite.
+
+    Examples
+    --------
+    >>> from symgeo.shapes import bookstein
     >>> bookstein(triangle_from_sphere([0, 0, 1]))[2].round(4) + 0
     array([0.   , 0.866])
     """

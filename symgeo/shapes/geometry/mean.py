@@ -41,14 +41,35 @@ _NUDGE = 0.1
 def procrustes_mean(x: Coordinates, weights: Numbers | None = None) -> Array:
     """Return the full Procrustes mean, the shape μ that minimises Σ wᵢ sin²ρ(xᵢ, μ).
 
-    x has shape (..., n, k, m), and the weights (..., n). The mean, of shape (..., k, m), is centred
-    and of unit size, with landmark 1 → 2 along +x and, in space, landmark 3 in the xy-plane.
+    In the plane it is the top eigenvector of Σ wᵢzᵢzᵢ* for the pre-shapes z (Dryden and Mardia,
+    Result 8.2), with an error of 1e-16 over the relative gap below its eigenvalue. In space it is
+    iterated to about 1e-12. The mean of a dispersed sample must then be reached from several
+    independent starts, and not be bettered by further ones.
 
-    In the plane it is the top eigenvector of Σ wᵢzᵢzᵢ* (Dryden and Mardia, Result 8.2), with an
-    error of 1e-16 over the relative gap below its eigenvalue. In space it is iterated to about
-    1e-12. The mean of a dispersed sample must be reached from several independent starts, and not
-    be bettered by further ones, or it raises `NotConverged`. A tie raises `NotUnique`.
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., n, k, m)
+        Samples of n configurations, with k ≥ 3 landmarks in m = 2 or 3 dimensions.
+    weights : array_like, shape (..., n), optional
+        The w, which are not negative. Only their ratios count.
 
+    Returns
+    -------
+    ndarray, shape (..., k, m)
+        The means, centred and of unit size, with landmark 1 → 2 along +x and, in space, landmark 3
+        in the xy-plane.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide.
+
+    Examples
+    --------
     >>> procrustes_mean([[[0, 0], [2, 0], [0, 2]], [[0, 0], [2, 0], [2, 2]]]).round(4) + 0
     array([[-0.425 , -0.3263],
            [ 0.425 , -0.3263],

@@ -69,8 +69,26 @@ def centred(z: Array) -> Array:
 def helmert(k: int) -> Array:
     """Return the (k − 1) × k Helmert sub-matrix H, whose orthonormal rows are orthogonal to 1.
 
-    Row j has j entries −1/√(j(j+1)), then j/√(j(j+1)), then zeros (Dryden and Mardia, (2.10)).
+    Row j has j entries −1/√(j(j+1)), then j/√(j(j+1)), then zeros (Dryden and Mardia, (2.10)). It
+    is exact to rounding, and is minus ``scipy.linalg.helmert(k)``.
 
+    Parameters
+    ----------
+    k : int
+        The number of landmarks, from 2 to 10,000.
+
+    Returns
+    -------
+    ndarray, shape (k − 1, k)
+        H. The product Hx removes a configuration's location.
+
+    Raises
+    ------
+    SymgeoError
+        If k is no such number.
+
+    Examples
+    --------
     >>> helmert(3).round(4).tolist()
     [[-0.7071, 0.7071, 0.0], [-0.4082, -0.4082, 0.8165]]
     """

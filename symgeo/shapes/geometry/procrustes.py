@@ -86,10 +86,29 @@ def shape_distance(
 ) -> Real:
     """Return the distance between the shapes of configurations (Dryden and Mardia, §4.1).
 
-    ``"riemannian"`` is the angle ρ ≤ π/2 between the best-aligned pre-shapes, ``"full"`` is sin ρ
-    and ``"partial"`` is 2 sin(ρ/2). A mirror image is another shape. a and b have shape
-    (..., k, m) and broadcast. The absolute error is about 1e-15, however near the shapes are.
+    A mirror image is another shape. The absolute error is about 1e-15, however near the shapes are.
 
+    Parameters
+    ----------
+    a, b : array_like or Landmarks, shape (..., k, m)
+        Configurations of the same landmarks. Their batch axes broadcast.
+    kind : {"riemannian", "full", "partial"}
+        The angle ρ ≤ π/2 between the best-aligned pre-shapes, the full Procrustes distance sin ρ,
+        or the partial one, 2 sin(ρ/2).
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        The distances.
+
+    Raises
+    ------
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if a and b
+        differ in k or m.
+
+    Examples
+    --------
     >>> triangle, mirrored = [[0, 0], [2, 0], [1, 3**0.5]], [[0, 0], [2, 0], [1, -(3**0.5)]]
     >>> [round(shape_distance(triangle, mirrored, kind), 12) for kind in ("riemannian", "full")]
     [1.570796326795, 1.0]
@@ -105,9 +124,27 @@ def shape_distance(
 def size_and_shape_distance(a: Coordinates, b: Coordinates) -> Real:
     """Return d_S, the least ‖a − b‖ over translations and rotations (Dryden and Mardia, (5.5)).
 
-    d_S² = S₁² + S₂² − 2S₁S₂ cos ρ is evaluated as (S₁ − S₂)² + 4S₁S₂ sin²(ρ/2), so the error is
-    about 1e-15 times the size. a and b have shape (..., k, m) and broadcast.
+    With centroid sizes S and the shape distance ρ, d_S² = S₁² + S₂² − 2S₁S₂ cos ρ. It is evaluated
+    as (S₁ − S₂)² + 4S₁S₂ sin²(ρ/2), so the error is about 1e-15 times the size.
 
+    Parameters
+    ----------
+    a, b : array_like or Landmarks, shape (..., k, m)
+        Configurations of the same landmarks. Their batch axes broadcast.
+
+    Returns
+    -------
+    float or ndarray, shape (...)
+        The distances, in the units of the coordinates.
+
+    Raises
+    ------
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if a and b
+        differ in k or m, or only some specimens of a file have a scale.
+
+    Examples
+    --------
     >>> square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     >>> round(size_and_shape_distance(square, 3 * square) ** 2, 12)
     8.0
@@ -126,25 +163,60 @@ def sized_distances(z: Array, s: Array, w: Array, t: Array) -> Array:
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class ProcrustesFit:
-    """The match ``fitted = scale * x @ rotation + translation`` of x to a target."""
+    """The match ``fitted = scale * x @ rotation + translation`` of x to a target.
+
+    `procrustes_fit` returns it.
+
+    Attributes
+    ----------
+    fitted : ndarray, shape (..., k, m)
+        x after the match.
+    scale : float or ndarray, shape (...)
+        The factor, which is positive.
+    rotation : ndarray, shape (..., m, m)
+        A proper rotation, which acts on rows.
+    translation : ndarray, shape (..., m)
+        The shift that follows them.
+    residual : float or ndarray, shape (...)
+        ‖fitted − target‖.
+    """
 
     fitted: Array
     scale: Real
     rotation: Array
-    """Proper, of shape (..., m, m). It acts on rows."""
     translation: Array
     residual: Real
-    """‖fitted − target‖."""
 
 
 @within_memory
 def procrustes_fit(x: Coordinates, target: Coordinates, *, scale: bool = True) -> ProcrustesFit:
     """Return the least-squares match of x to a target (Dryden and Mardia, §7.2).
 
-    It translates, rotates and, unless ``scale=False``, scales; it never reflects. The rotation is
-    the projection of xᵀ·target on SO(m), good to 1e-12, and a tie raises. The arguments have shape
-    (..., k, m) and broadcast.
+    It translates, rotates and scales, and never reflects. The rotation is the projection on SO(m)
+    of xᵀ·target, once both are centred. It is good to 1e-12.
 
+    Parameters
+    ----------
+    x, target : array_like or Landmarks, shape (..., k, m)
+        Configurations of the same landmarks. Their batch axes broadcast.
+    scale : bool
+        Whether x may change its size.
+
+    Returns
+    -------
+    ProcrustesFit
+        The matched configurations, and the transformation that gives them.
+
+    Raises
+    ------
+    NotUnique
+        If several rotations match equally well.
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if x and
+        the target differ in k or m.
+
+    Examples
+    --------
     >>> fit = procrustes_fit([[0, 0], [1, 0], [0, 1]], [[5, 5], [5, 7], [3, 5]])
     >>> round(fit.scale, 12), (fit.rotation.round(12) + 0).tolist(), fit.translation.round(12)
     (2.0, [[0.0, 1.0], [-1.0, 0.0]], array([5., 5.]))

@@ -77,12 +77,38 @@ def size_and_shape_mean(
 ) -> Array:
     """Return the configuration μ that minimises Σ φ(d_S(xᵢ, μ)) (Dryden and Mardia, §10.9.1).
 
-    The default φ(d) = d² gives the partial Procrustes mean. Any rising ``penalty`` of a distance,
-    in the units of x, may replace it: ``abs`` gives a median. x has shape (n, k, m), and μ is
-    centred and placed as by `procrustes_mean`. It is found by reweighted averages, to about 1e-9
-    of the sample's spread. Several independent starts must reach it, and further ones find nothing
-    better, or it raises `NotConverged`. A tie raises `NotUnique`.
+    d_S is the size-and-shape distance. The default φ(d) = d² gives the partial Procrustes mean, and
+    ``abs`` gives a median. It is found by reweighted averages, to about 1e-9 of the sample's
+    spread, or 1e-14 of its size if that is more. Several independent starts must reach it, and
+    further ones find nothing better.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, m)
+        A sample of n configurations, with k ≥ 3 landmarks in m = 2 or 3 dimensions.
+    penalty : callable, optional
+        φ, a rising function of a distance in the units of the coordinates, which is never negative.
+        It may take arrays, or only floats. By default φ(d) = d².
+    weights : array_like, shape (n,), optional
+        The factors of the terms, as if each specimen had that many copies. Only their ratios count.
+
+    Returns
+    -------
+    ndarray, shape (k, m)
+        μ, centred, with landmark 1 → 2 along +x and, in space, landmark 3 in the xy-plane.
+
+    Raises
+    ------
+    NotUnique
+        If several means fit equally well.
+    NotConverged
+        If the penalty is too rough, or has too many local minima.
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if the
+        penalty falls, or is negative or infinite at the data.
+
+    Examples
+    --------
     >>> squares = np.multiply.outer([1, 2, 9], [[0, 0], [1, 0], [1, 1], [0, 1]])
     >>> size_and_shape_mean(squares)[2].round(8), size_and_shape_mean(squares, abs)[2].round(8)
     (array([2., 2.]), array([1., 1.]))
@@ -152,7 +178,9 @@ class PenalisedLoss:
         pulls = precision.ratio(pulls, pulls.sum(axis=1, keepdims=True))
         step = (pulls[:, None] @ offsets.reshape(*d.shape, -1)).reshape(mean.shape)
         done = linalg.norm(step) < _SETTLED * spread + _NOISE / 10
-        return Slope(step, done, value, _NOISE * value, _CORNER * spread + _NOISE)
+        # In a tight sample, the rounding of the distances outweighs that of the sum.
+        error = _NOISE * (value + (rises / d).sum(axis=1) / (20 * _STENCIL))
+        return Slope(step, done, value, error, _CORNER * spread + _NOISE)
 
     def minima(self, starts: Array) -> Minima:
         """Return the local minima that descents from some starts reach."""

@@ -36,11 +36,36 @@ def tangent_coordinates(
 ) -> Array:
     """Return the shapes of x as displacements of the landmarks of a pole, by default their mean.
 
-    ``"partial"`` gives v = zR − cos ρ·μ, of length sin ρ, with z and μ centred and of unit size
-    (Dryden and Mardia, §4.4). ``"log"`` stretches v to length ρ, which inverts the exponential map.
-    x has shape (..., k, m), or (n, k, m) with no pole, and the result has the same. The absolute
-    error is about 1e-15 in the plane and 1e-12 in space.
+    The partial tangent coordinates are v = zR − cos ρ·μ, where z and the pole μ are centred and of
+    unit size, and R rotates z onto μ (Dryden and Mardia, §4.4). The absolute error is about 1e-15
+    in the plane and 1e-12 in space.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (..., k, m)
+        Configurations. With no pole they are one sample, of shape (n, k, m).
+    pole : array_like or Landmarks, shape (..., k, m), optional
+        The shape at which the tangent space touches. Its batch axes broadcast with those of x.
+    kind : {"partial", "log"}
+        Whether v has the length sin ρ, or is stretched to ρ, which inverts the exponential map.
+
+    Returns
+    -------
+    ndarray, shape (..., k, m)
+        The displacements.
+
+    Raises
+    ------
+    NotUnique
+        If several rotations, or several means, fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide.
+
+    Examples
+    --------
+    >>> from symgeo.shapes import shape_distance
     >>> a, b = [[0, 0], [2, 0], [1, 1]], [[0, 0], [2, 0], [1, 2]]
     >>> v = tangent_coordinates(a, b, "log")
     >>> bool(np.isclose(np.linalg.norm(v), shape_distance(a, b)))
@@ -65,18 +90,29 @@ def tangent_coordinates(
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class ShapePCA:
-    """The principal components of a sample's shapes, the largest first."""
+    """The principal components of a sample's shapes, the largest first.
+
+    `shape_pca` returns it. There are r modes.
+
+    Attributes
+    ----------
+    mean : ndarray, shape (k, m)
+        The full Procrustes mean.
+    aligned : ndarray, shape (n, k, m)
+        The specimens, centred, of unit size and rotated onto the mean.
+    modes : ndarray, shape (r, k, m)
+        Orthonormal displacements of the landmarks. The largest entry of each is positive.
+    deviations : ndarray, shape (r,)
+        The standard deviation along each mode.
+    scores : ndarray, shape (n, r)
+        The centred coordinates of the specimens along the modes.
+    """
 
     mean: Array
-    """The full Procrustes mean, of shape (k, m)."""
     aligned: Array
-    """The specimens, centred, of unit size and rotated onto the mean, of shape (n, k, m)."""
     modes: Array
-    """Orthonormal displacements of the landmarks, of shape (r, k, m). The largest entry is > 0."""
     deviations: Array
-    """The standard deviation along each mode."""
     scores: Array
-    """The centred coordinates of the specimens along the modes, of shape (n, r)."""
 
     @property
     def explained(self) -> Array:
@@ -84,7 +120,25 @@ class ShapePCA:
         return self.deviations**2 / (self.deviations**2).sum()
 
     def shape(self, mode: int, deviations: Numbers) -> Array:
-        """Return the configurations some standard deviations from the mean, along a mode from 0."""
+        """Return the configurations that lie some standard deviations from the mean along a mode.
+
+        Parameters
+        ----------
+        mode : int
+            Which mode, counted from 0.
+        deviations : array_like, shape (...)
+            How many standard deviations, with a sign.
+
+        Returns
+        -------
+        ndarray, shape (..., k, m)
+            Centred configurations of unit size.
+
+        Raises
+        ------
+        SymgeoError
+            If there is no such mode, or the displacement is longer than 1.
+        """
         mode = whole_number(mode, "mode", len(self.modes) - 1, least=0)
         sine = precision.read(deviations, "deviations") * self.deviations[mode]
         if sine.dtype != float or not (abs(sine) <= 1).all():
@@ -98,9 +152,30 @@ class ShapePCA:
 def shape_pca(x: Coordinates) -> ShapePCA:
     """Return the principal components of the partial tangent coordinates (Dryden and Mardia, §7.7).
 
-    x has shape (n, k, m). There are at most n − 1 modes, and at most 2k − 4 or 3k − 7; those that
+    There are at most n − 1 modes, and at most 2k − 4 in the plane or 3k − 7 in space. Those that
     hold only rounding are left out. They come from an SVD, so each deviation is good to 1e-15.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, m)
+        A sample of n configurations, with k ≥ 3 landmarks in m = 2 or 3 dimensions.
+
+    Returns
+    -------
+    ShapePCA
+        The mean, the modes, their standard deviations and the specimens' scores.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide.
+
+    Examples
+    --------
     >>> heights = [[[0, 0], [2, 0], [1, h]] for h in (1.0, 1.1, 1.3)]
     >>> pca = shape_pca(heights)
     >>> pca.modes.shape, pca.explained

@@ -30,12 +30,30 @@ def compare_models(watson: WatsonFit, bingham: BinghamFit) -> ShapeTest:
 
 @within_memory
 def watson_test(x: Coordinates) -> ShapeTest:
-    """Test the Watson model against the Bingham, in which l₁ … lₖ₋₂ may differ (§10.3.2).
+    """Test whether planar shapes vary isotropically: the Watson model against the Bingham.
 
-    x has shape (n, k, 2) with k ≥ 4 and n ≥ k − 1. The statistic is twice the exact log likelihood
-    ratio, which tends to χ² on (k − 2)² − 1 degrees of freedom. That limit rejects far too often at
-    usual n, so the p-value is from the scaled χ² with the statistic's mean and variance at this n.
+    Under the Watson model the eigenvalues l₁ … lₖ₋₂ of the scatter estimate one value (Dryden and
+    Mardia, §10.3.2). The statistic is twice the exact log likelihood ratio, which tends to χ² on (k
+    − 2)² − 1 degrees of freedom. That limit rejects far too often at usual n, so the p-value is
+    from the scaled χ² with the statistic's mean and variance at this n.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, 2)
+        A sample of n ≥ k − 1 planar configurations, with k ≥ 4.
+
+    Returns
+    -------
+    ShapeTest
+        A small p-value says that the variation is not isotropic.
+
+    Raises
+    ------
+    SymgeoError
+        If x holds triangles, for which the models are the same, or if either has no estimate.
+
+    Examples
+    --------
     >>> noise = np.random.default_rng(0).normal(size=(40, 4, 2))
     >>> square = [[0, 0], [1, 0], [1, 1], [0, 1]]
     >>> watson_test(square + 0.05 * noise).pvalue > 0.05

@@ -20,24 +20,65 @@ from symgeo.shapes.geometry.tangent import principal, tangents
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class ConfidenceRegion:
-    """The shapes within a Riemannian distance of a sample's mean."""
+    """The shapes within a Riemannian distance of a sample's mean.
+
+    `confidence_region` returns it, and so does the method ``region`` of every fit.
+
+    Attributes
+    ----------
+    mean : ndarray, shape (k, m)
+        The centre, as a centred configuration of unit size.
+    radius : float
+        In radians. It is π/2, and the region is all of shape space, if the data say too little.
+    level : float
+        The approximate probability that the region holds the true mean shape.
+    """
 
     mean: Array
     radius: float
-    """In radians. It is π/2, and the region is all of shape space, if the data say too little."""
     level: float
 
     @classmethod
     def of_variance(
         cls, mean: Array, variance: float, effective: float, n: float, level: float
     ) -> ConfidenceRegion:
-        """Return the region for an estimate of E sin²ρ(mean, truth) in so many dimensions."""
+        """Return the region sin²ρ ≤ variance·F(level; ν, (n − 1)ν) about a mean.
+
+        Parameters
+        ----------
+        mean : ndarray, shape (k, m)
+            The centre.
+        variance : float
+            An estimate of E sin²ρ between the mean and the true one.
+        effective : float
+            ν, the number of dimensions among which that variance is shared.
+        n : float
+            The size of the sample.
+        level : float
+            The probability that the region holds the true mean shape.
+
+        Returns
+        -------
+        ConfidenceRegion
+            The region.
+        """
         level = read_level(level)
         square = variance * scipy.special.fdtri(effective, (n - 1) * effective, level)
         return cls(mean, float(np.arcsin(min(square, 1) ** 0.5)), level)
 
     def contains(self, x: Coordinates) -> bool | Array:
-        """Say whether the shapes of x, of shape (..., k, m), lie in the region."""
+        """Say whether the shapes of configurations lie in the region.
+
+        Parameters
+        ----------
+        x : array_like or Landmarks, shape (..., k, m)
+            Configurations of the mean's landmarks, in any position and of any size.
+
+        Returns
+        -------
+        bool or ndarray of bool, shape (...)
+            Whether each is within the radius of the mean.
+        """
         return shape_distance(x, self.mean) <= self.radius
 
 
@@ -47,9 +88,32 @@ def confidence_region(x: Coordinates, level: float = 0.95) -> ConfidenceRegion:
 
     It is sin²ρ ≤ tr V·F(level; ν, (n − 1)ν), where V is the sandwich covariance of the Procrustes
     mean and ν = (tr V)²/tr V², with the correction of Huynh and Feldt (1976). Under isotropy and
-    high concentration this is the region from (10.14) of Dryden and Mardia. x has shape (n, k, m)
-    with n ≥ 3. The level is approximate: 0.95 covers about 94% at n = 20.
+    high concentration this is the region from (10.14) of Dryden and Mardia. The level is
+    approximate: 0.95 covers about 94% at n = 20.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, m)
+        A sample of n configurations, with k ≥ 3 landmarks in m = 2 or 3 dimensions.
+    level : float
+        The probability that the region holds the true mean shape.
+
+    Returns
+    -------
+    ConfidenceRegion
+        A ball of shapes about the full Procrustes mean.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If a landmark is missing or not finite, or all of a configuration's coincide; or if n < 3.
+
+    Examples
+    --------
     >>> square = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
     >>> sample = square + 0.05 * np.random.default_rng(0).normal(size=(40, 4, 2))
     >>> confidence_region(sample).contains([square, square * [1, 1.2]])
@@ -77,7 +141,7 @@ def sandwich_region(
     weights = np.ones(len(moves)) if weights is None else weights
     # As in `Distribution.standard_errors`, light weights do not make the sample count as smaller.
     n, heaviest = max(float(weights.sum()), len(weights)), float(weights.max())
-    squares = np.linalg.svd(moves.T / np.sqrt(weights / heaviest), compute_uv=False) ** 2
+    squares = np.linalg.svd(moves / np.sqrt(weights / heaviest)[:, None], compute_uv=False) ** 2
     effective = 1.0
     if n > 2 and squares.sum() > TIE**2:
         plain = squares.sum() ** 2 / (squares**2).sum()  # ν, before Huynh and Feldt's correction

@@ -27,13 +27,23 @@ FEW_SPLITS = 100
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True)
 class ShapeTest:
-    """The outcome of a test."""
+    """The outcome of a test of shapes.
+
+    Attributes
+    ----------
+    statistic : float or ndarray
+        The test's F or χ². Only `WatsonFit.chi_squared` gives an array.
+    pvalue : float or ndarray
+        From permutations or, if there were none, from the statistic's classical distribution.
+    df : tuple of int
+        The degrees of freedom of that distribution.
+    permutations : int
+        The number of random splits, or 0.
+    """
 
     statistic: Real
     pvalue: Real
-    """From permutations or, if there were none, from the statistic's classical distribution."""
     df: tuple[int, ...]
-    """The degrees of freedom of that distribution."""
     permutations: int = 0
 
 
@@ -49,18 +59,19 @@ def goodall_test(
     """Test whether two samples have one mean shape, by permutations of Goodall's (1991) F.
 
     F = (n − 2)/(1/n₁ + 1/n₂) · sin²ρ(μ₁, μ₂) / Σ sin²ρ(xᵢ, its sample's mean), as in §9.1 of Dryden
-    and Mardia.
+    and Mardia. Its degrees of freedom are q and (n − 2)q, where q = 2k − 4 in the plane and 3k − 7
+    in space.
 
     Parameters
     ----------
-    a, b : array_like or Landmarks
-        The samples, of shapes (n₁, k, m) and (n₂, k, m).
-    permutations : int
+    a, b : array_like or Landmarks, shapes (n₁, k, m) and (n₂, k, m)
+        The samples, with n = n₁ + n₂ specimens in all.
+    permutations : int, optional
         The p-value is (1 + the count of F at least as large)/(1 + permutations), over so many
         random splits. It needs only exchangeable specimens. With 0 it is the classical one, from
-        the F distribution on q and (n − 2)q degrees of freedom, q = 2k − 4 or 3k − 7. That needs
-        small isotropic variation, and is far too small for most real landmarks.
-    rng : int or numpy.random.Generator
+        the F distribution, which needs small isotropic variation, and is far too small for most
+        real landmarks.
+    rng : int or numpy.random.Generator, optional
         Of the splits. The default is a fixed seed, so the same call gives the same p-value.
     progress : callable, optional
         Called with the permutations done and their total.
@@ -68,6 +79,16 @@ def goodall_test(
     Returns
     -------
     ShapeTest
+        F, its p-value and its degrees of freedom.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If the samples differ in k or m, a landmark is missing, or no sample varies in shape.
 
     Examples
     --------
@@ -92,9 +113,39 @@ def goodall_anova(
     """Test whether g samples have one mean shape, by Goodall's (1991) analysis of variance.
 
     F = (n − g)/(g − 1) · Σ nⱼ sin²ρ(μⱼ, μ) / Σ sin²ρ(xᵢ, its sample's mean), where μ is the pooled
-    mean, on (g − 1)q and (n − g)q degrees of freedom. The p-value is from seeded permutations, or
-    from the F distribution with ``permutations=0``, as in `goodall_test`.
+    mean. Its degrees of freedom are (g − 1)q and (n − g)q, where q = 2k − 4 in the plane and 3k − 7
+    in space.
 
+    Parameters
+    ----------
+    *samples : array_like or Landmarks, shape (nⱼ, k, m)
+        Two or more samples, with n specimens in all.
+    permutations : int, optional
+        The p-value is (1 + the count of F at least as large)/(1 + permutations), over so many
+        random splits. It needs only exchangeable specimens. With 0 it is the classical one, from
+        the F distribution, which needs small isotropic variation, and is far too small for most
+        real landmarks.
+    rng : int or numpy.random.Generator, optional
+        Of the splits. The default is a fixed seed, so the same call gives the same p-value.
+    progress : callable, optional
+        Called with the permutations done and their total.
+
+    Returns
+    -------
+    ShapeTest
+        F, its p-value and its degrees of freedom.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If the samples differ in k or m, a landmark is missing, or no sample varies in shape.
+
+    Examples
+    --------
     >>> noise = 0.05 * np.random.default_rng(0).normal(size=(3, 10, 3, 2))
     >>> result = goodall_anova(*(noise + [[0, 0], [2, 0], [1, 1]]))
     >>> result.df, result.pvalue > 0.05
@@ -124,11 +175,41 @@ def hotelling_test(
 
     With D the Mahalanobis distance between the mean partial tangent coordinates at the pooled mean,
     F = n₁n₂(n − q − 1)/(n(n − 2)q) · D², on q and n − q − 1 degrees of freedom (Dryden and Mardia,
-    §9.1). q is the dimension that the shapes span, as a rule 2k − 4 or 3k − 7, and n must be at
-    least q + 2. ``components`` keeps only the first principal components of the pooled sample, for
-    smaller n. The p-value is from seeded permutations, as in `goodall_test`. With
-    ``permutations=0`` it is from the F distribution, which needs normal samples of one covariance.
+    §9.1). q is the dimension that the shapes span, as a rule 2k − 4 in the plane and 3k − 7 in
+    space.
 
+    Parameters
+    ----------
+    a, b : array_like or Landmarks, shapes (n₁, k, m) and (n₂, k, m)
+        The samples, with n = n₁ + n₂ specimens in all.
+    components : int, optional
+        Keep only so many principal components of the pooled sample, which allows a smaller n.
+    permutations : int, optional
+        The p-value is (1 + the count of F at least as large)/(1 + permutations), over so many
+        random splits. It needs only exchangeable specimens. With 0 it is the classical one, from
+        the F distribution, which needs normal samples of one covariance.
+    rng : int or numpy.random.Generator, optional
+        Of the splits. The default is a fixed seed, so the same call gives the same p-value.
+    progress : callable, optional
+        Called with the permutations done and their total.
+
+    Returns
+    -------
+    ShapeTest
+        F, its p-value and its degrees of freedom.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    SymgeoError
+        If n < q + 2, the samples differ in k or m, a landmark is missing, or in some direction
+        neither sample varies.
+
+    Examples
+    --------
     >>> noise = 0.05 * np.random.default_rng(0).normal(size=(2, 10, 3, 2))
     >>> a, b = noise[0] + [[0, 0], [2, 0], [1, 1]], noise[1] + [[0, 0], [2, 0], [1, 1.3]]
     >>> result = hotelling_test(a, b)

@@ -29,14 +29,29 @@ NO_DATA = "the model holds no data, so it has no confidence region; fit it to a 
 class ShapeModel:
     """A distribution of pre-shapes, seen as one of planar configurations.
 
-    >>> square = [[0, 0], [1, 0], [1, 1], [0, 1]]
+    The fits of `fit_watson` and its kin are such models. Make one directly to evaluate or draw from
+    given parameters.
+
+    Parameters
+    ----------
+    distribution : ComplexWatson or ComplexBingham
+        A distribution on the unit sphere in ℂᵏ⁻¹, for k ≥ 3 landmarks.
+
+    Raises
+    ------
+    SymgeoError
+        If the distribution is not complex, or k < 3.
+
+    Examples
+    --------
     >>> from symgeo.shapes import preshape
+    >>> from symgeo.distributions import ComplexWatson
+    >>> square = [[0, 0], [1, 0], [1, 1], [0, 1]]
     >>> ShapeModel(ComplexWatson(preshape(square), 200)).rvs(30, rng=0).shape
     (30, 4, 2)
     """
 
     distribution: ComplexWatson | ComplexBingham | ComplexNormal
-    """A `ComplexWatson` or `ComplexBingham` on the sphere in ℂᵏ⁻¹."""
     _sample: Array | None = field(default=None, kw_only=True, repr=False)
     """The complex pre-shapes that were fitted. A fit that was pickled by release 0.2 has none."""
     _weights: Array | None = field(default=None, kw_only=True, repr=False)
@@ -54,16 +69,48 @@ class ShapeModel:
 
     @property
     def log_likelihood(self) -> float | None:
-        """The sum of the log densities of the data that were fitted."""
+        """The weighted sum of the fitted data's log densities, or None if the model is no fit."""
         return self.distribution.log_likelihood
 
     def logpdf(self, x: Coordinates) -> Real:
-        """Return the distribution's log density at configurations of shape (..., k, 2)."""
+        """Return the log density at configurations.
+
+        It is that of the pre-shape, by surface measure on its sphere. For a `GaussianFit` it is
+        that of the Helmertized landmarks, by Lebesgue measure.
+
+        Parameters
+        ----------
+        x : array_like or Landmarks, shape (..., k, 2)
+            Configurations of the model's landmarks.
+
+        Returns
+        -------
+        float or ndarray, shape (...)
+            The log densities.
+
+        Raises
+        ------
+        SymgeoError
+            If x has other landmarks, or lacks one.
+        """
         return self.distribution.logpdf(as_complex(self._points(x)))
 
     @within_memory
     def rvs(self, size: Size = None, rng: Seed = None) -> Array:
-        """Return exact draws of centred configurations, each rotated onto the mean."""
+        """Return exact, independent draws of configurations.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            The batch shape. By default there is one draw, with no batch axis.
+        rng : int or numpy.random.Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray, shape (*size, k, 2)
+            Centred configurations, each rotated onto the mean.
+        """
         return centred(turned(as_real(self.distribution.rvs(size, rng=rng)), self._pole))
 
     def region(self, level: float = 0.95) -> ConfidenceRegion:

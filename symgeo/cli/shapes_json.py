@@ -34,7 +34,7 @@ def show(analysis: Analysis, simulated: bool) -> None:
 
 def _picked(fit: ShapeModel | None, *names: str) -> dict[str, Any] | None:
     """Return some results of a fit, and its log likelihood."""
-    return fit and {name: getattr(fit, name) for name in (*names, "log_likelihood")}
+    return {name: getattr(fit, name) for name in (*names, "log_likelihood")} if fit else None
 
 
 def _summary(summary: Summary) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from rich.table import Table
 
+from symgeo._core import Array
 from symgeo.cli.output import figure, listed, print_line, print_table, table
 from symgeo.shapes import Analysis, Comparison, ShapeTest, Summary
 
@@ -43,13 +44,13 @@ def show(analysis: Analysis, simulated: bool) -> None:
                 print_table(block, indent=2)
 
 
-def _probability(value: float) -> str:
+def _probability(value: float | Array) -> str:
     return "<1e-300" if value < 1e-300 else f"{value:.2g}"
 
 
 def _outcome(test: ShapeTest) -> str:
     pvalue = f"= {_probability(test.pvalue)}".replace("= <", "< ")
-    return f"{figure(test.statistic)} on {' and '.join(map(str, test.df))} df, p {pvalue}"
+    return f"{figure(float(test.statistic))} on {' and '.join(map(str, test.df))} df, p {pvalue}"
 
 
 def _remarks(analysis: Analysis, simulated: bool) -> Iterator[str]:
@@ -83,11 +84,11 @@ def _mean(analysis: Analysis) -> Iterator[Block]:
         yield f"95% confidence region: within ρ = {pooled.region.radius:.3g} of this mean"
     if len(shares := analysis.pca.explained[:3]):
         yield f"Variance in the first principal modes: {listed(f'{s:.1%}' for s in shares)}"
-    if pooled.sizes is None:
+    if (sizes := pooled.sizes) is None:
         scaled = np.count_nonzero(pooled.data.scaled)
         yield f"Centroid size: not given, as only {scaled} of the specimens have a scale"
     else:
-        low, mean, high = (figure(of(pooled.sizes)) for of in (np.min, np.mean, np.max))
+        low, mean, high = map(figure, (sizes.min(), sizes.mean(), sizes.max()))
         yield f"Centroid size: mean {mean}, from {low} to {high}"
 
 
@@ -147,7 +148,9 @@ def _pair(pair: Comparison) -> list[str]:
     cells = [" vs ".join(pair.groups), f"{pair.distance:.4f}"]
     for name, test in pair.tests.items():
         cells += (
-            [figure(test.statistic), _probability(pair.adjusted[name])] if test else [_ABSENT] * 2
+            [figure(float(test.statistic)), _probability(pair.adjusted[name])]
+            if test
+            else [_ABSENT] * 2
         )
     return cells
 

@@ -84,16 +84,6 @@ def _explain(error: Exception) -> None:
         _discard(sys.stderr.fileno())
 
 
-@contextmanager
-def usage_errors() -> Iterator[None]:
-    """Turn bad input, or a file that cannot be opened, into a message and exit status 2."""
-    try:
-        yield
-    except (SymgeoError, OSError) as error:
-        _explain(error)
-        raise typer.Exit(FAILED) from None
-
-
 def protect_inputs(output: Path | None, *inputs: Path | None) -> None:
     """Raise if an output file is one of the inputs, under any of its names."""
     for path in inputs:

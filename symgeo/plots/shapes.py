@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from symgeo._core import Array
 from symgeo.plots.canvas import figure
-from symgeo.shapes import Analysis
+from symgeo.shapes import Analysis, ShapePCA
 from symgeo.tables.interface import printable
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Groups = dict[str, tuple[Array, dict[str, str]]]
+"""The positions of each group's specimens, and the style in which they are drawn."""
+
 _SHOWN = 2000
+"""More specimens than this would only hide each other."""
 _MODES = 3
 _ARROW = 0.09
 """The longest arrow of a mode, as a fraction of the mean's length."""
@@ -20,13 +27,30 @@ _COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5
 _MARKERS = "o^sD"
 
 
-def plot_shapes(analysis: Analysis) -> Any:
+def plot_shapes(analysis: Analysis) -> Figure:
     """Return a matplotlib figure of an analysis.
 
     Above are the aligned specimens with their mean, and their first two scores. Below, each
     principal mode moves the landmarks and bends a grid. A long shape lies across the page, and a
     3-D shape is seen from two sides. At most 2000 specimens are drawn.
 
+    Parameters
+    ----------
+    analysis : Analysis
+        The result of `symgeo.shapes.analyse`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+        A figure that needs no screen. Its method ``savefig`` writes it.
+
+    Raises
+    ------
+    SymgeoError
+        If matplotlib is not installed.
+
+    Examples
+    --------
     >>> from symgeo.shapes import analyse, simulated_sample
     >>> len(plot_shapes(analyse(simulated_sample(), "habitat")).axes)
     5
@@ -45,7 +69,7 @@ def plot_shapes(analysis: Analysis) -> Any:
     shown = np.sort(np.random.default_rng(0).permutation(len(data))[:_SHOWN])
     groups = _members(analysis, shown)
     for v, view in enumerate(views):
-        _specimens(panels[f"view {v}"], pca.aligned, pca.mean, view, groups)
+        _specimens(panels[f"view {v}"], pca, view, groups)
     for j in modes:
         # Real variation is often too small to see, so it is drawn to a size and labelled.
         longest = pca.deviations[j] * np.linalg.norm(pca.modes[j], axis=1).max()
@@ -85,7 +109,7 @@ def _views(mean: Array) -> list[Array]:
     return [axes[:, [0, j]] for j in range(1, len(axes))]
 
 
-def _members(analysis: Analysis, shown: Array) -> dict[str, tuple[Array, dict[str, Any]]]:
+def _members(analysis: Analysis, shown: Array) -> Groups:
     """Return each group's specimens and style. The rest, if styles run out, are grey."""
     members, rest = {}, np.ones(len(shown), dtype=bool)
     names = analysis.pooled.data.group_names(analysis.by) if analysis.by else []
@@ -98,16 +122,16 @@ def _members(analysis: Analysis, shown: Array) -> dict[str, tuple[Array, dict[st
     return members
 
 
-def _specimens(
-    panel: Any, aligned: Array, mean: Array, view: Array, groups: dict[str, Any]
-) -> None:
+def _specimens(panel: Any, pca: ShapePCA, view: Array, groups: Groups) -> None:
+    """Draw the landmarks of the aligned specimens, and those of the mean with their numbers."""
+    mean = pca.mean @ view
     for index, style in groups.values():
-        points = (aligned[index] @ view).reshape(-1, 2)
+        points = (pca.aligned[index] @ view).reshape(-1, 2)
         panel.scatter(
             *points.T, s=9, alpha=0.55, linewidths=0, rasterized=len(points) > 5000, **style
         )
-    panel.scatter(*(mean @ view).T, s=40, marker="+", color="black", linewidths=1.2, zorder=3)
-    for i, point in enumerate(mean @ view if len(mean) <= 40 else ()):
+    panel.scatter(*mean.T, s=40, marker="+", color="black", linewidths=1.2, zorder=3)
+    for i, point in enumerate(mean if len(mean) <= 40 else ()):
         panel.annotate(i + 1, point, (7, 7), textcoords="offset points", fontsize=9, zorder=4)
     panel.set_aspect("equal", adjustable="datalim")
     panel.margins(0.1)
@@ -115,7 +139,8 @@ def _specimens(
     panel.spines[:].set_color("0.8")
 
 
-def _scores(panel: Any, scores: Array, shares: Array, groups: dict[str, Any]) -> list[Any]:
+def _scores(panel: Any, scores: Array, shares: Array, groups: Groups) -> list[Any]:
+    """Draw the first two scores, and return each group's handle for the legend."""
     padded = np.hstack([scores[:, :2], np.zeros((len(scores), 2))])[:, :2]
     for j, name in enumerate(["xlabel", "ylabel"][: len(shares)]):
         panel.set(**{name: f"mode {j + 1} ({shares[j]:.1%})"})

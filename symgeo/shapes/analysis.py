@@ -41,15 +41,37 @@ MAX_GROUPS = 1000
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """One sample's mean shape and models. A part that does not exist is None, with its reason."""
+    """One sample's mean shape and models. A part that does not exist is None, with its reason.
+
+    `analyse` gives one for the pooled sample, and one for each group.
+
+    Attributes
+    ----------
+    data : Landmarks
+        The n specimens.
+    mean : ndarray, shape (k, m)
+        Their full Procrustes mean.
+    distances : ndarray, shape (n,)
+        Each specimen's Riemannian distance from the mean.
+    sizes : ndarray, shape (n,), or None
+        The centroid sizes.
+    region : ConfidenceRegion or None
+        For the mean shape, at the level 0.95, with no model assumed.
+    watson : WatsonFit or None
+        The model of isotropic variation.
+    bingham : BinghamFit or None
+        The model in which the modes vary unequally.
+    model_check : ShapeTest or None
+        The test of the first model against the second, as by `watson_test`.
+    unavailable : dict of str to str
+        The reason for each part that does not exist, by its name.
+    """
 
     data: Landmarks
     mean: Array
     distances: Array
-    """Each specimen's Riemannian distance from the mean."""
     sizes: Array | None
     region: ConfidenceRegion | None
-    """At the level 0.95, with no model assumed."""
     watson: WatsonFit | None
     bingham: BinghamFit | None
     model_check: ShapeTest | None
@@ -64,32 +86,67 @@ class Summary:
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """The tests of two groups' mean shapes."""
+    """The tests of two groups' mean shapes.
+
+    `analyse` gives one for each pair of groups.
+
+    Attributes
+    ----------
+    groups : pair of str
+        The groups' names.
+    distance : float
+        The Riemannian distance between their means.
+    tests : dict of str to ShapeTest or None
+        Under ``"goodall"`` and ``"hotelling"``.
+    unavailable : dict of str to str
+        The reason for each part that does not exist, by its name.
+    adjusted : dict of str to float
+        The p-value of each test that exists, after Holm's correction for all the pairs.
+    """
 
     groups: tuple[str, str]
     distance: float
     tests: dict[str, ShapeTest | None]
-    """Under ``"goodall"`` and ``"hotelling"``."""
     unavailable: dict[str, str]
     adjusted: dict[str, float] = field(default_factory=dict)
-    """The p-values after Holm's correction for all the pairs."""
 
 
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """What `analyse` finds."""
+    """The results of `analyse`: summaries, principal components, and tests between groups.
+
+    Attributes
+    ----------
+    pooled : Summary
+        Of all the complete specimens.
+    pca : ShapePCA
+        Their principal components.
+    incomplete : Landmarks
+        The specimens that were left out because they lack landmarks.
+    mirrored : list of str
+        The ids of specimens that look like mirror images of the rest. They are used as given.
+    by : str or None
+        The label that makes the groups.
+    groups : dict of str to Summary
+        Of each group, by its name.
+    ungrouped : list of str
+        The ids of specimens that have no group, and count in the pooled results only.
+    anova : ShapeTest or None
+        Goodall's test of all the groups at once, if there are three or more.
+    comparisons : list of Comparison
+        Of each pair of groups.
+    unavailable : dict of str to str
+        The reason for each part that does not exist, by its name.
+    """
 
     pooled: Summary
     pca: ShapePCA
     incomplete: Landmarks
-    """The specimens that were left out because they lack landmarks."""
     mirrored: list[str]
-    """The ids of specimens that look like mirror images of the rest. They are used as given."""
     by: str | None
     groups: dict[str, Summary]
     ungrouped: list[str]
-    """The ids of specimens that have no group, and count in the pooled results only."""
     anova: ShapeTest | None
     comparisons: list[Comparison]
     unavailable: dict[str, str]
@@ -122,7 +179,7 @@ def _summary(sample: Sample, name: str) -> Summary:
 
 def _holm(comparisons: list[Comparison], name: str) -> None:
     """Fill in one test's p-values after the step-down correction of Holm (1979)."""
-    tested = [(test.pvalue, each) for each in comparisons if (test := each.tests[name])]
+    tested = [(float(test.pvalue), each) for each in comparisons if (test := each.tests[name])]
     floor = 0.0
     for rank, (pvalue, each) in enumerate(sorted(tested, key=lambda pair: pair[0])):
         each.adjusted[name] = floor = max(floor, min(1, (len(tested) - rank) * pvalue))
@@ -154,12 +211,43 @@ def analyse(
     rng: Seed = 0,
     progress: Progress | None = None,
 ) -> Analysis:
-    """Return all that ``symgeo shapes`` reports, for the groups of the label ``by`` if it is given.
+    """Return all that ``symgeo shapes`` reports: mean shapes, models, and tests between groups.
 
     Specimens that lack landmarks are left out and listed. A model or test that does not apply is
-    None, and ``unavailable`` says why. Pairs are compared for up to 30 groups. The tests take
-    ``permutations`` and ``rng`` as `goodall_test` does, and each starts afresh from a seed.
+    None, and ``unavailable`` says why. Pairs are compared for up to 30 groups.
 
+    Parameters
+    ----------
+    data : Landmarks
+        The specimens, as from `read_landmarks`.
+    by : str, optional
+        The label whose values make the groups.
+    permutations : int
+        The random splits from which each p-value comes. With 0 they are the classical F tests'.
+    rng : int or numpy.random.Generator, optional
+        Of the splits. Each test starts afresh from a seed.
+    progress : callable, optional
+        Called with the pairs of groups done and their total.
+
+    Returns
+    -------
+    Analysis
+        The results, which `symgeo.plots.plot_shapes` draws.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    NotConverged
+        If the mean of a dispersed sample in space could not be established.
+    LimitExceeded
+        If there are more than 1000 groups.
+    SymgeoError
+        If no specimen is complete, there is no such label, or each specimen has its own value.
+
+    Examples
+    --------
+    >>> from symgeo.shapes import simulated_sample
     >>> result = analyse(simulated_sample(), by="habitat")
     >>> list(result.groups), result.comparisons[0].tests["hotelling"].pvalue < 0.001
     (['lake', 'stream'], True)
@@ -208,8 +296,18 @@ def analyse(
 def simulated_sample(rng: Seed = 0) -> Landmarks:
     """Return 50 fish of 7 landmarks, with the isotropic noise that gives κ = 1500.
 
-    The label ``habitat`` tells 25 slender fish of a lake from 25 deeper ones of a stream.
+    Parameters
+    ----------
+    rng : int or numpy.random.Generator, optional
+        The source of randomness. The default is a fixed seed.
 
+    Returns
+    -------
+    Landmarks
+        Its label ``habitat`` tells 25 slender fish of a lake from 25 deeper ones of a stream.
+
+    Examples
+    --------
     >>> simulated_sample()
     <Landmarks: 50 specimens of 7 landmarks in 2-D, with labels 'habitat'>
     """

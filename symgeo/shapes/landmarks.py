@@ -55,8 +55,34 @@ class MixedUnits(np.ndarray[Any, Any]):
 class Landmarks:
     """The specimens of a file. Any function of coordinates takes it, and then names specimens.
 
-    Indexing by a mask, a slice or a list of positions gives the chosen specimens.
+    `read_landmarks` returns one. Indexing by a mask, a slice or a list of positions gives the
+    chosen specimens. Each parameter is also an attribute.
 
+    Parameters
+    ----------
+    coordinates : array_like, shape (n, k, m)
+        With NaN, or a mask, where a landmark is missing.
+    ids : list of str
+        The specimens' names, which need not be distinct.
+    labels : dict, optional
+        The other columns or TPS keys by name, each with n strings. They are kept as arrays.
+    source : str, optional
+        The file, as messages name it.
+    scaled : bool or array_like of bool, shape (n,), optional
+        Whether each specimen's coordinates were multiplied by a TPS ``SCALE=``. If only some were,
+        whatever compares sizes refuses them.
+    _refused : dict of str to str, optional
+        For the readers of files: why each column that is no label was refused.
+    notes : tuple of str, optional
+        What the file holds that was left out or changed, such as the points of curves.
+
+    Raises
+    ------
+    SymgeoError
+        If the coordinates have another shape, or the ids or a label another length.
+
+    Examples
+    --------
     >>> data = Landmarks(np.zeros((3, 4, 2)), ["a", "b", "c"], {"sex": ["f", "m", "f"]})
     >>> data[data.labels["sex"] == "f"]
     <Landmarks: 2 specimens of 4 landmarks in 2-D, with labels 'sex'>
@@ -65,18 +91,12 @@ class Landmarks:
     """
 
     coordinates: Array
-    """Of shape (n, k, m), with NaN where a landmark is missing."""
     ids: list[str]
-    """The specimens' names, which need not be distinct."""
     labels: dict[str, Any] = field(default_factory=dict)
-    """The other columns or TPS keys by name, each an array of n strings."""
     source: str = "the sample"
-    """The file, as messages name it."""
-    scaled: Any = False
-    """For each specimen, whether its coordinates were multiplied by a TPS ``SCALE=``."""
+    scaled: Array | bool = False
     _refused: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
-    """What the file holds that was left out or changed, such as the points of curves."""
 
     def __post_init__(self) -> None:
         coordinates = precision.read_with_gaps(self.coordinates, "coordinates")
@@ -106,7 +126,7 @@ class Landmarks:
             coordinates=self.coordinates[index],
             ids=[self.ids[i] for i in index.tolist()],
             labels={name: values[index] for name, values in self.labels.items()},
-            scaled=self.scaled[index],
+            scaled=np.asarray(self.scaled)[index],
         )
 
     def __repr__(self) -> str:
@@ -121,18 +141,56 @@ class Landmarks:
         return np.logical_not(np.isnan(self.coordinates).any(axis=(1, 2)))
 
     def place(self, index: int) -> str:
-        """Return the file and the id of a specimen, for messages."""
+        """Return the file and the id of a specimen, for messages.
+
+        Parameters
+        ----------
+        index : int
+            The specimen's position, from 0.
+
+        Returns
+        -------
+        str
+            Such as ``wings.tps, specimen 'a'``.
+        """
         return f"{self.source}, specimen {self.name(index)}"
 
     def name(self, index: int) -> str:
-        """Return a specimen's id in quotes, with its image if others have that id too."""
+        """Return a specimen's id in quotes, with its image if others have that id too.
+
+        Parameters
+        ----------
+        index : int
+            The specimen's position, from 0.
+
+        Returns
+        -------
+        str
+            Such as ``'0' in 'left.jpg'``.
+        """
         image = self.labels["IMAGE"][index] if "IMAGE" in self.labels else ""
         shared = image and self.ids.count(self.ids[index]) > 1
         return quoted(self.ids[index]) + (f" in {quoted(image)}" if shared else "")
 
     @content_of("name")
     def label(self, name: str) -> Array:
-        """Return a label's values. Case, spaces and punctuation in its name do not count."""
+        """Return the values of a label.
+
+        Parameters
+        ----------
+        name : str
+            The label. Case, spaces and punctuation do not count.
+
+        Returns
+        -------
+        ndarray of str, shape (n,)
+            Each specimen's value, as the file has it.
+
+        Raises
+        ------
+        SymgeoError
+            If there is no such label, or its column has several values for one specimen.
+        """
         for own in [name, *self.labels, *self._refused]:
             if own in self.labels and plain_name(own) == plain_name(name):
                 return self.labels[own]
@@ -142,7 +200,24 @@ class Landmarks:
         raise SymgeoError(f"{self.source} has no label {quoted(name)}; {known or 'it has none'}")
 
     def groups(self, by: str) -> dict[str, Landmarks]:
-        """Split the specimens by a label. Those with an empty or ``NA`` label go under ``""``."""
+        """Split the specimens by a label.
+
+        Parameters
+        ----------
+        by : str
+            The label. Values that differ only in case are one group, unless they may be genotypes.
+
+        Returns
+        -------
+        dict of str to Landmarks
+            The groups, as they first appear. Specimens whose label is empty or ``NA`` go under
+            ``""``.
+
+        Raises
+        ------
+        SymgeoError
+            If there is no such label, or its column has several values for one specimen.
+        """
         members: dict[str, list[int]] = {}
         for i, name in enumerate(self.group_names(by)):
             members.setdefault(name, []).append(i)
@@ -150,7 +225,23 @@ class Landmarks:
 
     @content_of("by")
     def group_names(self, by: str) -> list[str]:
-        """Return each specimen's group. Female and female are one, under the commoner spelling."""
+        """Return the group of each specimen.
+
+        Parameters
+        ----------
+        by : str
+            The label whose values make the groups.
+
+        Returns
+        -------
+        list of str
+            The n names. Female and female are one, under the commoner spelling. No group is ``""``.
+
+        Raises
+        ------
+        SymgeoError
+            If there is no such label, or its column has several values for one specimen.
+        """
         values, spellings = list(map(str, self.label(by))), {"": ""}
         names = {
             value: spellings.setdefault(canonical(value), value)
@@ -163,8 +254,25 @@ class Landmarks:
         """Return these specimens with a table's other columns as further labels.
 
         Rows are matched by id, or by a label such as ``IMAGE`` where ids do not tell the specimens
-        apart. Each specimen needs a row, and rows for other specimens are passed over.
-        ``encoding`` is that of the table, as in `read_landmarks`.
+        apart. Rows for other specimens are passed over.
+
+        Parameters
+        ----------
+        path : str or path
+            A file of delimited text, with a row for each specimen.
+        encoding : str, optional
+            Such as ``"cp1251"``. Needed for text that is not in UTF-8, UTF-16 with a byte-order
+            mark, or Windows' Latin-1.
+
+        Returns
+        -------
+        Landmarks
+            The same specimens. A column replaces any label of the same name.
+
+        Raises
+        ------
+        SymgeoError
+            If the table cannot be read, or a specimen has no row or several that differ.
         """
         table = read_table(path, encoding=encoding)
         if not any(table.names):

@@ -42,6 +42,18 @@ def is_word(cell: str) -> bool:
 def plain_name(name: str) -> str:
     """Return a column's name without case, spaces, punctuation, or a unit in brackets.
 
+    Parameters
+    ----------
+    name : str
+        The name as a header has it.
+
+    Returns
+    -------
+    str
+        The form in which names are compared.
+
+    Examples
+    --------
     >>> plain_name(" Specimen_ID"), plain_name("X.1 (mm)")
     ('specimenid', 'x1')
     """
@@ -69,10 +81,32 @@ def parse_numbers(
 ) -> Array:
     """Return the numbers that a flat sequence of cells holds, each correctly rounded.
 
-    The cells share one decimal mark. ``mark`` settles it where they cannot, as when each comma is
-    followed by three digits. With ``missing``, a gap such as ``NA`` is NaN and not an error.
-    ``place(i)`` says where cell i is, for messages.
+    The cells share one decimal mark, and may have thousands separators.
 
+    Parameters
+    ----------
+    cells : sequence of str
+        The text of each number.
+    place : callable
+        ``place(i)`` says where cell i is, for messages.
+    missing : bool
+        Whether an empty cell, ``NA`` or the like is NaN, and not an error.
+    mark : {".", ","}, optional
+        The decimal mark where the cells leave it open, as when each comma is followed by three
+        digits.
+
+    Returns
+    -------
+    ndarray, shape (len(cells),)
+        The numbers.
+
+    Raises
+    ------
+    SymgeoError
+        If a cell is not a finite number, or its decimal mark is ambiguous.
+
+    Examples
+    --------
     >>> parse_numbers(["1.234,5", "−0,25", "NA"], str, missing=True).tolist()
     [1234.5, -0.25, nan]
     """

@@ -31,20 +31,30 @@ _BLOCK = 100_000
 class Table:
     """Rows of text under named or unnamed columns.
 
-    A column is given by its position or by its name, in which case, spaces, punctuation and a
-    unit in brackets do not count.
+    `read_table` and `parse_table` return it. A column is given by its position or by its name, in
+    which case, spaces, punctuation and a unit in brackets do not count.
+
+    Attributes
+    ----------
+    source : str
+        The file, as messages name it.
+    names : tuple of str
+        The header's cells. They are all empty if the file has no header.
+    numeric : tuple of int
+        The positions of the columns that hold mostly numbers.
+    cells : ndarray of str, shape (rows, columns)
+        The text.
+    lines : ndarray of int, shape (rows,)
+        The line of the file on which each row stands, counted from 1.
+    delimiter : str
+        The character between cells. A space stands for any whitespace.
     """
 
     source: str
-    """The file, as messages name it."""
     names: tuple[str, ...]
-    """The header's cells. They are all empty if the file has no header."""
     numeric: tuple[int, ...]
-    """The positions of the columns that hold mostly numbers."""
     cells: Array = field(repr=False)
-    """The text, of shape (rows, columns)."""
     lines: Array = field(repr=False)
-    """The line of the file on which each row stands, counted from 1."""
     delimiter: str = field(repr=False)
 
     def __len__(self) -> int:
@@ -69,15 +79,42 @@ class Table:
             count += 1
         return range(count)
 
-    def counts_rows(self, column: int) -> bool:
-        """Say whether a column numbers the rows, from 0 or from 1."""
+    def counts_rows(self, column: Column) -> bool:
+        """Say whether a column numbers the rows, from 0 or from 1.
+
+        Parameters
+        ----------
+        column : int or str
+            A position from 0, or a name.
+
+        Returns
+        -------
+        bool
+            Whether its cells are 0, 1, 2, … or 1, 2, 3, ….
+        """
         cells = self.text(column)
         return cells[0] in ("0", "1") and all(
             cell == str(i) for i, cell in enumerate(cells, int(cells[0]))
         )
 
     def find(self, *names: str) -> int | None:
-        """Return the position of the first of these names that is a column's, or None."""
+        """Return the position of the first of these names that is a column's, or None.
+
+        Parameters
+        ----------
+        *names : str
+            The likeliest first. A column with exactly that name is preferred.
+
+        Returns
+        -------
+        int or None
+            The position, from 0.
+
+        Raises
+        ------
+        SymgeoError
+            If several columns have the name.
+        """
         for name in filter(None, names):
             plain = plain_name(name)
             found = [j for j, own in enumerate(self.names) if own == name] or [
@@ -90,7 +127,23 @@ class Table:
         return None
 
     def position(self, column: Column) -> int:
-        """Return the position of a column, or raise and list the columns that there are."""
+        """Return the position of a column.
+
+        Parameters
+        ----------
+        column : int or str
+            A position from 0, or a name.
+
+        Returns
+        -------
+        int
+            The position, from 0.
+
+        Raises
+        ------
+        SymgeoError
+            If there is no such column, or several have that name.
+        """
         found = self.find(column) if isinstance(column, str) else column
         if found is None or not 0 <= found < len(self.names):
             reason = f"{self.source} has no column {brief(column)}; {self.describe()}"
@@ -98,29 +151,78 @@ class Table:
         return found
 
     def describe(self) -> str:
-        """Return a clause that lists the columns, for messages."""
+        """Return a clause that lists the columns, for messages.
+
+        Returns
+        -------
+        str
+            Such as ``its columns are 'x', 'y'``, with at most twelve names.
+        """
         if not any(self.names):
             return f"it has {len(self.names)} columns and no header"
         shown = ", ".join(map(quoted, self.names[:12]))
         return f"its columns are {shown}{', …' * (len(self.names) > 12)}"
 
     def place(self, row: int, column: int | None = None) -> str:
-        """Return the file and line of a row, and the column if one is given, for messages."""
+        """Return the file and line of a row, and the column if one is given, for messages.
+
+        Parameters
+        ----------
+        row : int
+            The row's position among the data, from 0.
+        column : int, optional
+            The column's position, from 0.
+
+        Returns
+        -------
+        str
+            Such as ``wings.csv, line 5, column 'x'``.
+        """
         where = f"{self.source}, line {self.lines[row]}"
         if column is None:
             return where
         return f"{where}, column {quoted(self.names[column]) if self.names[column] else column + 1}"
 
     def text(self, column: Column) -> list[str]:
-        """Return a column's cells, without the spaces around them."""
+        """Return a column's cells, without the spaces around them.
+
+        Parameters
+        ----------
+        column : int or str
+            A position from 0, or a name.
+
+        Returns
+        -------
+        list of str
+            One for each row.
+
+        Raises
+        ------
+        SymgeoError
+            If there is no such column, or several have that name.
+        """
         return np.strings.strip(self.cells[:, self.position(column)]).tolist()
 
     @content_of("columns")
     def numbers(self, columns: Iterable[Column] | None = None, *, missing: bool = False) -> Array:
-        """Return columns, by default the numeric ones, as floats of shape (rows, columns).
+        """Return columns as floats, each correctly rounded.
 
-        With ``missing``, an empty cell or ``NA`` is NaN. Any other cell that is not a finite
-        number raises, with its line and column.
+        Parameters
+        ----------
+        columns : iterable of int or str, optional
+            Positions or names. By default, the numeric columns.
+        missing : bool
+            Whether an empty cell, ``NA`` or the like is NaN, and not an error.
+
+        Returns
+        -------
+        ndarray, shape (rows, columns)
+            The numbers. Decimal commas and thousands separators are understood.
+
+        Raises
+        ------
+        SymgeoError
+            If a column is absent, or a cell is not a finite number, with its line and column.
         """
         chosen = list(self.numeric if columns is None else map(self.position, columns))
         cells = self.cells.take(chosen, axis=1).ravel()
@@ -145,16 +247,73 @@ def read_table(path: FilePath, *, encoding: str | None = None) -> Table:
     """Read a file of delimited text, with or without a header.
 
     The delimiter is a tab, semicolon, bar, comma or whitespace. Titles above the header, a row of
-    units below it, blank rows and a last row of totals are passed over. A row with too few or too
-    many cells raises, with its line. ``encoding`` is needed for text that is not in UTF-8, UTF-16
-    or Latin-1.
+    units below it, blank rows and a last row of totals are passed over.
+
+    Parameters
+    ----------
+    path : str or path
+        A file of at most 400 MB.
+    encoding : str, optional
+        Such as ``"cp1251"``. Needed for text that is not in UTF-8, UTF-16 with a byte-order mark,
+        or Windows' Latin-1.
+
+    Returns
+    -------
+    Table
+        The cells by column.
+
+    Raises
+    ------
+    LimitExceeded
+        If the file is too large, or a row has more than 300,000 cells.
+    SymgeoError
+        If the file cannot be read or has no data, or a row has too few or too many cells.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sites.csv")
+    ...     _ = path.write_bytes(b"site;lat\\nA;67,88\\nB;59,41\\n")
+    ...     read_table(path).numbers()
+    array([[67.88],
+           [59.41]])
     """
     return parse_table(read_text(path, encoding=encoding), str(path))
 
 
 @content_of("text")
 def parse_table(text: str, source: str = "the table") -> Table:
-    """Do as `read_table` with text that is already read. Messages call it ``source``."""
+    """Return the table in a delimited text, with or without a header.
+
+    The delimiter is a tab, semicolon, bar, comma or whitespace. Titles above the header, a row of
+    units below it, blank rows and a last row of totals are passed over.
+
+    Parameters
+    ----------
+    text : str
+        The rows, a line each.
+    source : str, optional
+        What messages call the text, such as its file's name.
+
+    Returns
+    -------
+    Table
+        The cells by column.
+
+    Raises
+    ------
+    LimitExceeded
+        If a row has more than 300,000 cells.
+    SymgeoError
+        If the text has no data, or a row has too few or too many cells.
+
+    Examples
+    --------
+    >>> table = parse_table("Wings\\n\\nid;X (mm);Y (mm)\\na;1,5;2\\nb;3;4\\n")
+    >>> table.text("id"), table.numbers(["x"]).tolist()
+    (['a', 'b'], [[1.5], [3.0]])
+    """
     if not isinstance(text, str):
         raise SymgeoError(f"text must be a string, not {brief(text)}")
     delimiter = find_delimiter(text, source)

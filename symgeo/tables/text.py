@@ -36,9 +36,36 @@ def content_of(argument: str) -> Iterator[None]:
 
 @content_of("path")
 def read_text(path: FilePath, *, encoding: str | None = None) -> str:
-    """Return the text of a file, with each line ended by a newline.
+    """Return the text of a file, however it ends its lines.
 
-    Without ``encoding`` the file is in UTF-8, UTF-16 with a byte-order mark, or Windows' Latin-1.
+    Parameters
+    ----------
+    path : str or path
+        A file of at most 400 MB.
+    encoding : str, optional
+        Such as ``"cp1251"``. Needed for text that is not in UTF-8, UTF-16 with a byte-order mark,
+        or Windows' Latin-1.
+
+    Returns
+    -------
+    str
+        The text in Unicode's composed form, with newlines and with no byte-order mark.
+
+    Raises
+    ------
+    LimitExceeded
+        If the file is too large.
+    SymgeoError
+        If the file cannot be opened, or is not text in the encoding.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "sites.csv")
+    ...     _ = path.write_bytes("Москва\\r\\n".encode("cp1251"))
+    ...     read_text(path, encoding="cp1251")
+    'Москва\\n'
     """
     if not isinstance(path, str | os.PathLike):
         raise SymgeoError(f"path must name a file, not be {type(path).__name__}")

@@ -58,3 +58,14 @@ def test_a_penalty_that_levels_off_finds_the_largest_cluster():
 def test_two_clusters_of_one_size_tie_under_such_a_penalty():
     with pytest.raises(NotUnique):
         shapes.size_and_shape_mean(specimens(1)[0][[0, 1, 0, 1]], lambda d: np.tanh(10 * d) ** 2)
+
+
+@pytest.mark.parametrize("m", [2, 3])
+def test_the_median_of_a_tight_sample_is_accurate_beside_its_spread(m):
+    rng, spread = np.random.default_rng(0), 1e-6
+    x = rng.normal(size=(4, m)) + spread * rng.normal(size=(10, 4, m))
+    median = refined = shapes.size_and_shape_mean(x, abs)
+    for _ in range(60):  # Weiszfeld's iteration
+        match = shapes.procrustes_fit(x, refined, scale=False)
+        refined = np.average(match.fitted, axis=0, weights=1 / match.residual)
+    assert abs(median - refined).max() < 2e-8 * spread

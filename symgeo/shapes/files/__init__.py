@@ -58,14 +58,16 @@ def read_landmarks(
 
     Raises
     ------
+    LimitExceeded
+        If the file is too large, or a row has more than 300,000 cells.
     SymgeoError
         If the file holds no such array, or can be read in several ways, with the line and cause.
 
     Examples
     --------
-    >>> import tempfile
+    >>> import pathlib, tempfile
     >>> with tempfile.TemporaryDirectory() as folder:
-    ...     path = Path(folder, "wing.tps")
+    ...     path = pathlib.Path(folder, "wing.tps")
     ...     _ = path.write_text("LM=3\\n0 0\\n4 2\\n-1 -1\\nID=left\\nSCALE=0.5\\n")
     ...     data = read_landmarks(path)
     >>> data.ids, data.coordinates.tolist()

@@ -182,10 +182,10 @@ class ProcrustesFit:
     """
 
     fitted: Array
-    scale: Real
+    scale: float | Array
     rotation: Array
     translation: Array
-    residual: Real
+    residual: float | Array
 
 
 @within_memory

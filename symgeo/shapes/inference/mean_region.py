@@ -16,6 +16,9 @@ from symgeo.shapes.geometry.procrustes import TIE, shape_distance
 from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.geometry.tangent import principal, tangents
 
+_LARGE = 1e12
+"""A sample size at which F has reached its limit. Far beyond it, scipy's quantile is NaN."""
+
 
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
@@ -63,7 +66,7 @@ class ConfidenceRegion:
             The region.
         """
         level = read_level(level)
-        square = variance * scipy.special.fdtri(effective, (n - 1) * effective, level)
+        square = variance * scipy.special.fdtri(effective, min(n - 1, _LARGE) * effective, level)
         return cls(mean, float(np.arcsin(min(square, 1) ** 0.5)), level)
 
     def contains(self, x: Coordinates) -> bool | Array:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from symgeo._core import Array, Real, Seed, chunks, generator, ratio, read_progress, stored_in
+from symgeo._core import Array, Seed, chunks, generator, ratio, read_progress, stored_in
 from symgeo.errors import Progress, SymgeoError, whole_number, within_memory
 from symgeo.shapes.geometry.configurations import Coordinates, require_alike
 from symgeo.shapes.geometry.mean import means, safe_radius, unique_mean
@@ -41,8 +41,8 @@ class ShapeTest:
         The number of random splits, or 0.
     """
 
-    statistic: Real
-    pvalue: Real
+    statistic: float | Array
+    pvalue: float | Array
     df: tuple[int, ...]
     permutations: int = 0
 

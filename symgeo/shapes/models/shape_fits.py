@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from symgeo._core import Array, Numbers, linalg, precision, stored_in
+from symgeo._core import Array, Numbers, linalg, precision, shares, stored_in
 from symgeo.distributions import ComplexBingham, ComplexNormal, ComplexWatson
 from symgeo.errors import SymgeoError, within_memory
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates
@@ -20,26 +20,39 @@ from symgeo.shapes.geometry.procrustes import TIE, angles, upright
 from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.inference.mean_region import ConfidenceRegion
 from symgeo.shapes.inference.two_sample import ShapeTest
-from symgeo.shapes.models.shape_models import ShapeModel
+from symgeo.shapes.models.shape_models import ShapeFit
 
 
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
-class WatsonFit(ShapeModel):
-    """The density ∝ exp(−2κ sin²ρ) about a mean shape, fitted to a sample."""
+class WatsonFit(ShapeFit):
+    """The density ∝ exp(−2κ sin²ρ) about a mean shape, fitted to a sample.
+
+    `fit_watson` returns it. It has the methods of a `ShapeModel`.
+
+    Attributes
+    ----------
+    distribution : ComplexWatson
+        The distribution of the pre-shapes, whose concentration is 2κ.
+    approximate_kappa : float
+        The high-concentration estimate n(k − 2)/(2 Σ sin²ρ), (10.12) of Dryden and Mardia.
+    """
 
     distribution: ComplexWatson
     approximate_kappa: float
-    """The high-concentration estimate n(k − 2)/(2 Σ sin²ρ) of (10.12)."""
 
     @property
     def kappa(self) -> float:
-        """The book's concentration, which is half the distribution's ξ."""
+        """The concentration κ of Dryden and Mardia's (10.10), which is half the distribution's."""
         return self.distribution.concentration / 2
 
     @cached_property
     def standard_errors(self) -> float:
-        """The jackknife's standard error of κ, or in a large sample the sandwich estimate."""
+        """The standard error of κ, which does not assume the model.
+
+        It is the jackknife's for up to 100 specimens, counted by their whole weights, with 30,000
+        landmarks in all. Otherwise it is the sandwich estimate.
+        """
         return float(self._standard_errors("concentration", kind="bipolar")) / 2
 
     @property
@@ -53,10 +66,26 @@ class WatsonFit(ShapeModel):
         return 0.5 / self.kappa**0.5
 
     def chi_squared(self, x: Coordinates) -> ShapeTest:
-        """Return 4κ sin²ρ for configurations of shape (..., k, 2), and its χ² tail probability.
+        """Test whether configurations are outliers, by the χ² tail probability of 4κ sin²ρ.
 
-        At high concentration it has 2k − 4 degrees of freedom, by (10.14). A small p-value marks a
-        specimen that is far from the mean.
+        At high concentration that statistic has 2k − 4 degrees of freedom (Dryden and Mardia,
+        (10.14)).
+
+        Parameters
+        ----------
+        x : array_like or Landmarks, shape (..., k, 2)
+            Configurations of the model's landmarks.
+
+        Returns
+        -------
+        ShapeTest
+            With a statistic and a p-value for each. A small p-value marks one that is far from the
+            mean.
+
+        Raises
+        ------
+        SymgeoError
+            If x has other landmarks, or lacks one.
         """
         statistic = np.asarray(4 * self.kappa * np.sin(angles(self._points(x), self._pole)) ** 2)
         df = 2 * self.distribution.dim - 2
@@ -79,10 +108,21 @@ class WatsonFit(ShapeModel):
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
 class FisherFit(WatsonFit):
-    """The Watson fit of triangles, which is the density ∝ exp(4κ l·ν) on their sphere (10.8)."""
+    """The Watson fit of triangles, which is the density ∝ exp(4κ l·ν) on their sphere (10.8).
+
+    `fit_fisher` returns it. It has all that a `WatsonFit` has.
+
+    Attributes
+    ----------
+    distribution : ComplexWatson
+        The distribution of the pre-shapes, whose concentration is 2κ.
+    approximate_kappa : float
+        The high-concentration estimate n/(2 Σ sin²ρ), (10.12) of Dryden and Mardia.
+    resultant_length : float
+        The length of the mean of the unit vectors 2l.
+    """
 
     resultant_length: float
-    """The length of the mean of the unit vectors 2l."""
 
     @property
     def direction(self) -> Array:
@@ -92,12 +132,21 @@ class FisherFit(WatsonFit):
 
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
-class BinghamFit(ShapeModel):
-    """The density ∝ exp(z*Az) of pre-shapes, fitted to a sample."""
+class BinghamFit(ShapeFit):
+    """The density ∝ exp(z*Az) of pre-shapes, fitted to a sample.
+
+    `fit_bingham` returns it. It has the methods of a `ShapeModel`.
+
+    Attributes
+    ----------
+    distribution : ComplexBingham
+        The distribution of the pre-shapes.
+    scatter : ndarray, shape (k − 1,)
+        The eigenvalues l of the weighted sum Σ zz*, ascending.
+    """
 
     distribution: ComplexBingham
     scatter: Array
-    """The eigenvalues l of Σ zz*, ascending."""
 
     @property
     def eigenvalues(self) -> Array:
@@ -111,16 +160,26 @@ class BinghamFit(ShapeModel):
 
     @cached_property
     def standard_errors(self) -> Array:
-        """The jackknife's standard errors of λ, or in a large sample the sandwich estimates."""
+        """The standard error of each eigenvalue λ, which does not assume the model.
+
+        It is the jackknife's for up to 100 specimens, counted by their whole weights, with 30,000
+        landmarks in all. Otherwise it is the sandwich estimate.
+        """
         return self._standard_errors("eigenvalues")
 
 
 @stored_in("symgeo.shapes")
 @dataclass(frozen=True, eq=False)
-class GaussianFit(ShapeModel):
+class GaussianFit(ShapeFit):
     """The central complex normal distribution of Helmertized landmarks, fitted to a sample.
 
-    Its draws have sizes, and `mean` is the top eigenvector of Σ times its standard deviation.
+    `fit_complex_gaussian` returns it. It has the methods of a `ShapeModel`. Its draws have sizes,
+    and `mean` is the top eigenvector of Σ times its standard deviation.
+
+    Attributes
+    ----------
+    distribution : ComplexNormal
+        The distribution of the Helmertized landmarks, whose mean is 0.
     """
 
     distribution: ComplexNormal
@@ -132,8 +191,19 @@ class GaussianFit(ShapeModel):
 
     @property
     def standard_errors(self) -> Array:
-        """The sandwich estimates of the root-mean-square errors of the entries of Σ."""
-        return (self.distribution.standard_errors or {})["covariance"]
+        """The root-mean-square error of each entry of Σ, which does not assume the model.
+
+        An entry is a mean of products, so this is their standard deviation over √n. That is also
+        the jackknife's estimate.
+        """
+        y, n = self._sample, self.distribution.sample_size
+        if y is None or n is None:
+            return self._standard_errors("covariance")
+        w = shares(np.ones(len(y)) if self._weights is None else self._weights)
+        squares, scatter = abs(y) ** 2, (y.T * w) @ y.conj()
+        variances = abs((squares.T * w) @ squares - abs(scatter) ** 2) / (1 - 1 / max(n, len(y)))
+        unit = abs(self.covariance).max() / abs(scatter).max()  # The sample is kept rescaled.
+        return unit * np.sqrt(variances / n)
 
     @property
     def _pole(self) -> Array:
@@ -150,9 +220,32 @@ class GaussianFit(ShapeModel):
 def fit_watson(x: Coordinates, *, weights: Numbers | None = None) -> WatsonFit:
     """Fit the complex Watson model of isotropic shape variation (Dryden and Mardia, Result 10.7).
 
-    x has shape (n, k, 2) with n ≥ 2. The mean is the full Procrustes mean, and ξ = 2κ ≥ 0 solves
-    d log ₁F₁(1; k − 1; ξ)/dξ = Σ cos²ρ/n, to about 1e-12.
+    The density is ∝ exp(−2κ sin²ρ), where ρ is the distance from the full Procrustes mean. The
+    estimate ξ = 2κ ≥ 0 solves d log ₁F₁(1; k − 1; ξ)/dξ = Σ cos²ρ/n, to about 1e-12.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, 2)
+        A sample of n ≥ 2 planar configurations.
+    weights : array_like, shape (n,), optional
+        A weight counts as that many copies of its specimen. The estimates depend only on the ratios
+        of the weights, and their errors on the total too.
+
+    Returns
+    -------
+    WatsonFit
+        The model, with ``.mean``, ``.kappa``, ``.standard_errors`` and ``.region(level)``.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    SymgeoError
+        If x is 3-D or lacks a landmark, or if there is no estimate: the specimens are too few, or
+        all have one shape.
+
+    Examples
+    --------
     >>> noise = 0.05 * np.random.default_rng(0).normal(size=(500, 4, 2))
     >>> fit = fit_watson(noise + [[0, 0], [1, 0], [1, 1], [0, 1]])
     >>> round(fit.kappa, -1), round(fit.noise * 2**0.5, 2)
@@ -174,9 +267,32 @@ def watson_fit(sample: Sample) -> WatsonFit:
 def fit_fisher(x: Coordinates, *, weights: Numbers | None = None) -> FisherFit:
     """Fit the Fisher distribution on the sphere of triangles (Dryden and Mardia, Result 10.5).
 
-    x has shape (n, 3, 2). κ solves coth κ − 1/κ = R, the resultant length, to about 1e-12. The
-    density by area of the sphere of radius ½ is 2π times that of the pre-shape.
+    κ solves coth κ − 1/κ = R, the resultant length, to about 1e-12. The density by area of the
+    sphere of radius ½ is 2π times that of the pre-shape.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, 3, 2)
+        A sample of n ≥ 2 planar triangles.
+    weights : array_like, shape (n,), optional
+        A weight counts as that many copies of its specimen. The estimates depend only on the ratios
+        of the weights, and their errors on the total too.
+
+    Returns
+    -------
+    FisherFit
+        The model, with ``.direction``, ``.kappa``, ``.standard_errors`` and ``.region(level)``.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    SymgeoError
+        If x is 3-D or lacks a landmark, or if there is no estimate: the specimens are too few, or
+        all have one shape.
+
+    Examples
+    --------
     >>> fit = fit_fisher([[[0, 0], [2, 0], [1, h]] for h in (1.5, 2)])
     >>> fit.direction.round(2) + 0, round(fit.resultant_length, 4)
     (array([0. , 0. , 0.5]), 0.9897)
@@ -190,9 +306,32 @@ def fit_fisher(x: Coordinates, *, weights: Numbers | None = None) -> FisherFit:
 def fit_bingham(x: Coordinates, *, weights: Numbers | None = None) -> BinghamFit:
     """Fit the complex Bingham model (Dryden and Mardia, Result 10.4).
 
-    x has shape (n, k, 2) with n ≥ k − 1. The axes are the eigenvectors of Σ zz*, and the
-    eigenvalues solve ∂ log c/∂λⱼ = lⱼ/n, to about 1e-10.
+    The density of a pre-shape z is exp(z*Az)/c. The axes of A are the eigenvectors of Σ zz*, whose
+    eigenvalues are l. Those of A solve ∂ log c/∂λⱼ = lⱼ/n, to about 1e-10.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, 2)
+        A sample of n ≥ k − 1 planar configurations.
+    weights : array_like, shape (n,), optional
+        A weight counts as that many copies of its specimen. The estimates depend only on the ratios
+        of the weights, and their errors on the total too.
+
+    Returns
+    -------
+    BinghamFit
+        The model, with ``.mean``, ``.eigenvalues``, ``.standard_errors`` and ``.region(level)``.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    SymgeoError
+        If x is 3-D or lacks a landmark, or if there is no estimate: the specimens are too few, or
+        do not span ℂᵏ⁻¹.
+
+    Examples
+    --------
     >>> noise = 0.05 * np.random.default_rng(0).normal(size=(500, 4, 2))
     >>> fit = fit_bingham(noise + [[0, 0], [1, 0], [1, 1], [0, 1]])
     >>> fit.eigenvalues.round(-2), fit.approximate_eigenvalues.round(-2)
@@ -216,8 +355,32 @@ def bingham_fit(sample: Sample) -> BinghamFit:
 def fit_complex_gaussian(x: Coordinates, *, weights: Numbers | None = None) -> GaussianFit:
     """Fit the central complex Gaussian model of size-and-shape (Dryden and Mardia, §10.9.2).
 
-    x has shape (n, k, 2) with n ≥ k − 1. The estimate is Σ = Σ (Hx)(Hx)*/n, exact to rounding.
+    The Helmertized landmarks z = Hx have a density ∝ exp(−z*Σ⁻¹z). The estimate of Σ is the mean of
+    zz*, exact to rounding.
 
+    Parameters
+    ----------
+    x : array_like or Landmarks, shape (n, k, 2)
+        A sample of n ≥ k − 1 planar configurations, in one unit of length.
+    weights : array_like, shape (n,), optional
+        A weight counts as that many copies of its specimen. The estimates depend only on the ratios
+        of the weights, and their errors on the total too.
+
+    Returns
+    -------
+    GaussianFit
+        The model, with ``.mean``, ``.covariance``, ``.standard_errors`` and ``.region(level)``.
+
+    Raises
+    ------
+    NotUnique
+        If several mean shapes fit equally well.
+    SymgeoError
+        If x is 3-D or lacks a landmark, or if there is no estimate: the specimens are too few, or
+        do not span ℂᵏ⁻¹.
+
+    Examples
+    --------
     >>> fit = fit_complex_gaussian([[[0, 0], [2, 0], [1, h]] for h in (1.5, 2)])
     >>> fit.covariance.round(3)
     array([[2.   +0.j   , 0.   -2.021j],

@@ -52,10 +52,6 @@ class ShapeModel:
     """
 
     distribution: ComplexWatson | ComplexBingham | ComplexNormal
-    _sample: Array | None = field(default=None, kw_only=True, repr=False)
-    """The complex pre-shapes that were fitted. A fit that was pickled by release 0.2 has none."""
-    _weights: Array | None = field(default=None, kw_only=True, repr=False)
-    """Their weights, if any were given."""
 
     def __post_init__(self) -> None:
         if getattr(self.distribution, "field", None) != "complex" or self.distribution.dim < 2:
@@ -113,14 +109,6 @@ class ShapeModel:
         """
         return centred(turned(as_real(self.distribution.rvs(size, rng=rng)), self._pole))
 
-    def region(self, level: float = 0.95) -> ConfidenceRegion:
-        """X."""
-        if self._sample is None:
-            raise SymgeoError(NO_DATA)
-        pole = normalised(self._pole)
-        fitted = weighted(turned(as_real(self._sample), pole), self._weights)
-        return sandwich_region(pole, influences(fitted, pole), self._weights, level)
-
     @property
     def _pole(self) -> Array:
         return upright(as_real(self.distribution.mode))
@@ -128,6 +116,43 @@ class ShapeModel:
     def _points(self, x: Coordinates) -> Array:
         """Return configurations as the points at which the distribution has its density."""
         return Configurations(x, "x").planar("this model", self.distribution.dim + 1).preshapes()
+
+
+@dataclass(frozen=True, eq=False)
+class ShapeFit(ShapeModel):
+    """A model that was fitted to a sample, from which its errors come."""
+
+    _sample: Array | None = field(default=None, kw_only=True, repr=False)
+    """The complex pre-shapes that were fitted. A fit that was pickled by release 0.2 has none."""
+    _weights: Array | None = field(default=None, kw_only=True, repr=False)
+    """Their weights, if any were given."""
+
+    def region(self, level: float = 0.95) -> ConfidenceRegion:
+        """Return a fit's confidence region for the shape of its mean, with no model assumed.
+
+        It is the region of `confidence_region`, from the sandwich covariance of the weighted
+        Procrustes mean. The level is approximate.
+
+        Parameters
+        ----------
+        level : float
+            The probability that the region holds the true mean shape.
+
+        Returns
+        -------
+        ConfidenceRegion
+            A ball of shapes about the mean.
+
+        Raises
+        ------
+        SymgeoError
+            If the fit was pickled by release 0.2, and so holds no data.
+        """
+        if self._sample is None:
+            raise SymgeoError(NO_DATA)
+        pole = normalised(self._pole)
+        fitted = weighted(turned(as_real(self._sample), pole), self._weights)
+        return sandwich_region(pole, influences(fitted, pole), self._weights, level)
 
     def _standard_errors(self, name: str, **options: Any) -> Real:
         """Return a parameter's standard errors: the jackknife's, or else the sandwich estimate."""

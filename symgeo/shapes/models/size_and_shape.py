@@ -49,12 +49,38 @@ _QUARTER_TURN = np.array([[0, 1], [-1, 0]])
 class SizeAndShape:
     """The density exp(−κ φ(d_S(x, mean)))/c, by Riemannian volume of planar size-and-shape space.
 
-    ``mean`` has shape (k, 2), ``concentration`` is κ > 0, and ``penalty`` is any rising φ ≥ 0 that
-    makes c finite, by default d². With d², κ = 1/(2σ²) for small landmark noise σ. log c comes from
-    quadrature, to about 1e-12, or 1e-8 if φ has corners.
+    d_S is the size-and-shape distance (Dryden and Mardia, §10.9.1). With φ(d) = d², κ = 1/(2σ²) for
+    small landmark noise σ.
 
-    >>> law = SizeAndShape([[0, 0], [4, 0], [4, 3], [0, 3]], concentration=20, penalty=abs)
-    >>> fitted = SizeAndShape.fit(law.rvs(400, rng=0), penalty=abs)
+    Parameters
+    ----------
+    mean : array_like, shape (k, 2)
+        The configuration at the mode.
+    concentration : float
+        κ > 0.
+    penalty : callable, optional
+        φ, a rising function of a distance in the units of the coordinates, which is never negative.
+        It may take arrays, or only floats. By default φ(d) = d². It must grow fast enough to make c
+        finite.
+
+    Attributes
+    ----------
+    mean : ndarray, shape (k, 2)
+        The mean, centred.
+    concentration : float
+        κ.
+    penalty : callable
+        φ.
+
+    Raises
+    ------
+    SymgeoError
+        If the mean is no planar configuration, or κ is not positive.
+
+    Examples
+    --------
+    >>> model = SizeAndShape([[0, 0], [4, 0], [4, 3], [0, 3]], concentration=20, penalty=abs)
+    >>> fitted = SizeAndShape.fit(model.rvs(400, rng=0), penalty=abs)
     >>> round(fitted.concentration), fitted.mean[2].round(1)
     (20, array([2. , 1.5]))
     """
@@ -133,21 +159,65 @@ class SizeAndShape:
         return log_constant + sum(log_area(q)), mean, (costs - mean) ** 2 @ chances
 
     def log_constant(self) -> float:
-        """Return log c. It depends on the mean's size, and not on its shape."""
+        """Return log c. It depends on the mean's size, and not on its shape.
+
+        Returns
+        -------
+        float
+            An estimate by quadrature, good to about 1e-12, or to 1e-8 if φ has corners.
+
+        Raises
+        ------
+        SymgeoError
+            If the penalty grows too slowly, or κ is too extreme, for c to be found.
+        """
         return float(self._moments[0])
 
     def logpdf(self, x: Coordinates) -> Real:
-        """Return the log density at configurations of shape (..., k, 2)."""
+        """Return the log density −κφ(d_S) − log c at configurations.
+
+        Parameters
+        ----------
+        x : array_like or Landmarks, shape (..., k, 2)
+            Configurations of the mean's landmarks, in any position.
+
+        Returns
+        -------
+        float or ndarray, shape (...)
+            The log densities.
+
+        Raises
+        ------
+        SymgeoError
+            If x has other landmarks or lacks one, or if c cannot be found.
+        """
         given = Configurations(x, "x", sized=True).planar("this model", len(self.mean))
         cost = penalties(self.penalty, self._distances(*given.factors()))
         return precision.as_result(np.asarray(-self.concentration * cost - self.log_constant()))
 
     @within_memory
     def rvs(self, size: Size = None, rng: Seed = None) -> Array:
-        """Return centred configurations, rotated onto the mean.
+        """Return independent draws of configurations.
 
         Radii come from a numerical inverse of their distribution function, good to 1e-10, and a
         draw is kept with probability cos ρ.
+
+        Parameters
+        ----------
+        size : int or tuple of int, optional
+            The batch shape. By default there is one draw, with no batch axis.
+        rng : int or numpy.random.Generator, optional
+            The source of randomness.
+
+        Returns
+        -------
+        ndarray, shape (*size, k, 2)
+            Centred configurations, each rotated onto the mean.
+
+        Raises
+        ------
+        SymgeoError
+            If the penalty grows too slowly, or κ is too extreme, for c to be found.
         """
         from scipy.stats.sampling import NumericalInversePolynomial
 
@@ -169,10 +239,35 @@ class SizeAndShape:
     def fit(
         cls, x: Coordinates, penalty: Penalty | None = None, *, weights: Numbers | None = None
     ) -> SizeAndShape:
-        """Fit to x of shape (n, k, 2), with `size_and_shape_mean` and then the likeliest κ.
+        """Return the model with the mean of `size_and_shape_mean`, and then the likeliest κ.
 
-        As in the book, the mean ignores that c varies with its size. That effect is of the order
-        of (d_S/S)² beside the spread.
+        As in §10.9.1 of Dryden and Mardia, the mean ignores that c varies with its size. That
+        effect is of the order of (d_S/S)² beside the spread. κ makes E φ(d_S) the sample's average.
+
+        Parameters
+        ----------
+        x : array_like or Landmarks, shape (n, k, 2)
+            A sample of planar configurations, in one unit of length.
+        penalty : callable, optional
+            φ, a rising function of a distance in the units of the coordinates, which is never
+            negative. It may take arrays, or only floats. By default φ(d) = d².
+        weights : array_like, shape (n,), optional
+            A weight counts as that many copies of its specimen. The estimates depend only on the
+            ratios of the weights, and their errors on the total too.
+
+        Returns
+        -------
+        SizeAndShape
+            The model, with ``.standard_errors`` and ``.region(level)``. It holds the sample.
+
+        Raises
+        ------
+        NotUnique
+            If several means fit equally well.
+        NotConverged
+            If the penalty is too rough, or has too many local minima.
+        SymgeoError
+            If x is 3-D, lacks a landmark or does not vary, or if no κ fits it under this penalty.
         """
         sample = Sample(x, "x", weights, sized=True).planar("this model")
         mean = centred(penalised_mean(sample, penalty))
@@ -226,7 +321,27 @@ class SizeAndShape:
         return float(self.concentration * np.sqrt(spread / n) / self._moments[2])
 
     def region(self, level: float = 0.95) -> ConfidenceRegion:
-        """X."""
+        """Return a fit's confidence region for the shape of its mean, with no model assumed.
+
+        It has the form of `confidence_region`, with the sandwich covariance of the minimiser of
+        Σφ(d_S). The Hessian of that sum comes from central differences. The level is approximate,
+        and the region says nothing of the mean's size.
+
+        Parameters
+        ----------
+        level : float
+            The probability that the region holds the true mean shape.
+
+        Returns
+        -------
+        ConfidenceRegion
+            A ball of shapes about that of the mean.
+
+        Raises
+        ------
+        SymgeoError
+            If the model was not fitted to data.
+        """
         if self._sample is None:
             raise SymgeoError(NO_DATA)
         loss = PenalisedLoss(*self._sample, self.penalty)

@@ -147,11 +147,8 @@ def _groups(analysis: Analysis) -> Iterator[Block]:
 def _pair(pair: Comparison) -> list[str]:
     cells = [" vs ".join(pair.groups), f"{pair.distance:.4f}"]
     for name, test in pair.tests.items():
-        cells += (
-            [figure(float(test.statistic)), _probability(pair.adjusted[name])]
-            if test
-            else [_ABSENT] * 2
-        )
+        cells.append(figure(float(test.statistic)) if test else _ABSENT)
+        cells.append(_probability(pair.adjusted[name]) if test else _ABSENT)
     return cells
 
 

@@ -31,7 +31,7 @@ from symgeo.regression.bayes.posterior import NormalPosterior, Posterior
 from symgeo.regression.bayes.posterior_integration import PosteriorIntegration
 from symgeo.regression.bayes.prior_terms import PriorLike, PriorTerms
 from symgeo.regression.estimate import Estimate
-from symgeo.regression.families.family import Family
+from symgeo.regression.families.family import Family, LossName
 from symgeo.regression.families.map_family import MapFamily
 from symgeo.regression.families.matrices import Matrices
 from symgeo.regression.least_squares import closed_form
@@ -166,7 +166,7 @@ def bayes_regress(
     over: Submanifold | MapFamily,
     concentration: Numbers,
     prior: PriorLike | None = None,
-    loss: Literal["chordal", "geodesic"] | Callable[[Array, Array], Numbers] = "chordal",
+    loss: LossName | Callable[[Array, Array], Numbers] = "chordal",
     *,
     likelihood: Literal["fisher", "normal"] | Callable[[Array, Array], Numbers] | None = None,
     weights: Numbers | None = None,
@@ -237,10 +237,11 @@ def bayes_regress(
 
     Notes
     -----
-    Accuracy: exact to rounding on SO(3) with a flat or `MatrixFisher` prior, and among all matrices
-    with a flat one, where ``error`` is then 0. Otherwise ``error`` estimates it. Each term of a
-    `Prior` is integrated about its own peak, however narrow. A function is searched for peaks, and
-    ``resolution`` says how finely.
+    Accuracy: exact to rounding, with an ``error`` of 0, for a named likelihood and the chordal loss
+    on SO(3) with a flat or `MatrixFisher` prior, and among all matrices with a flat one. On SO(3)
+    that holds for the geodesic loss too, unless a design is given. Otherwise ``error`` estimates
+    the accuracy. Each term of a `Prior` is integrated about its own peak, however narrow. A
+    function is searched for peaks, and ``resolution`` says how finely.
 
     Examples
     --------

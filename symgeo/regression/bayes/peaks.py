@@ -80,17 +80,17 @@ def directions(count: int, dim: int, rng: np.random.Generator) -> Array:
 
 @dataclass(frozen=True)
 class _Depth(Differenced):
-    """Minus a function of the maps, as an objective that has no pairs."""
+    """Minus ``function(items, maps)``, as an objective that has no pairs."""
 
     def value(self, items: Array, points: Array) -> Array:
-        values = -self.function(points)  # type: ignore[call-arg]
+        values = -self.function(items, points)
         return np.where(np.isfinite(values), values, np.inf)
 
 
 def maximise(family: Family, function: LogDensity, starts: Array, units: Array) -> Array:
     """Return the local maxima that Newton's method reaches. Each start has a row of long steps."""
     none, function = np.zeros((len(starts), 0, 0)), strictly_inside(family, function, -np.inf)
-    depth = _Depth(family, Pairs(none, none), units, function)  # type: ignore[arg-type]
+    depth = _Depth(family, Pairs(none, none), units, lambda _, points: function(points))
     return depth.descend(np.arange(len(starts)), starts, MAX_STEPS).points
 
 

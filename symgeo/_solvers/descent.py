@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from symgeo._core import Array, linalg, ratio, to_float64
+from symgeo._core import Array, precision
 
 GROWTH = 4
 """The factor by which the rate grows after a step along which the function is not convex."""
@@ -20,7 +21,7 @@ class Slope(NamedTuple):
     """Minus the gradient, shaped like the points, and scaled so that a rate of 1 is a fair step."""
     done: Array | bool = False
     """Where the descent is to end."""
-    value: Array | float = 0.0
+    value: Array | None = None
     """The function. Without it every step is taken, which is safe if it is nearly convex."""
     error: Array | float = 0.0
     """The rise in the value that rounding may explain."""
@@ -69,7 +70,7 @@ def gradient_descent(
     ends = Descent(starts.copy(), 0 * starts, np.zeros(len(starts), dtype=bool))
     active, rate = np.arange(len(starts)), np.ones(len(starts))
     points, here = starts, slope(starts, *data)
-    done = here.done | np.zeros(len(starts), dtype=bool)
+    done = np.asarray(here.done)
     for count in range(max_steps + 1):
         rate = np.minimum(rate, here.max_rate)
         step = (here.direction.T * rate).T
@@ -77,28 +78,36 @@ def gradient_descent(
             ends.points[active], ends.steps[active], ends.converged[active] = points, step, done
             if count == max_steps or done.all():
                 break
-            active, rate, points, step, *data = (
-                x[~done] for x in (active, rate, points, step, *data)
-            )
-            here = Slope(*(x[~done] if np.ndim(x) else x for x in here))
+            going = np.flatnonzero(~done)
+            active, rate, points, step = _rows((active, rate, points, step), going)
+            here, data = Slope(*_rows(here, going)), _rows(data, going)
         trial = move(points, step)
         there = slope(trial, *data)
-        square, change = _dot(step, step), _dot(step, here.direction - there.direction)
-        curvature = to_float64(ratio(change, square))
-        stalled = (there.value >= here.value) & (to_float64(square) < here.resolution**2)
-        taken = np.asarray(there.value <= here.value + here.error)
-        rate = np.where(
-            taken, 1 / np.where(curvature > 0, curvature, 1 / (GROWTH * rate)), rate / 2
-        )
-        if not taken.all():
-            trial = np.where(taken, trial.T, points.T).T
-            there = Slope(
-                *(np.where(taken, *map(np.transpose, x)).T for x in zip(there, here, strict=True))
-            )
-        points, here, done = trial, there, there.done | stalled
+        square, change = _inner(step, step), _inner(step, here.direction - there.direction)
+        next_rate, convex, done = GROWTH * rate, change > 0, np.asarray(there.done)
+        next_rate[convex] = square[convex] / change[convex]
+        if here.value is not None and there.value is not None:
+            stalled = (there.value >= here.value) & (square < here.resolution**2)
+            taken = there.value <= here.value + here.error
+            done = stalled | (done & taken)
+            if not taken.all():
+                next_rate[~taken] = rate[~taken] / 2
+                trial = _chosen(taken, trial, points)
+                there = Slope(*map(partial(_chosen, taken), there, here))
+        points, here, rate = trial, there, next_rate
     return ends
 
 
-def _dot(a: Array, b: Array) -> Array:
+def _inner(a: Array, b: Array) -> Array:
     """Return the real inner product of each item, whatever its shape."""
-    return linalg.dot(a.reshape(len(a), 1, -1), b.reshape(len(b), 1, -1))
+    return precision.real(np.vecdot(a.reshape(len(a), -1), b.reshape(len(b), -1)))
+
+
+def _rows(parts: Iterable[Any], index: Array) -> list[Any]:
+    """Return some rows of each array. A single number stands for all rows, and stays."""
+    return [x.take(index, axis=0) if isinstance(x, np.ndarray) else x for x in parts]
+
+
+def _chosen(taken: Array, new: Any, old: Any) -> Any:
+    """Return the new rows where a step was taken, and the old ones elsewhere."""
+    return np.where(taken, new.T, old.T).T if isinstance(new, np.ndarray) else new

@@ -24,7 +24,11 @@ class AmbientFrame:
 
     @cached_property
     def axes(self) -> Array:
-        """Tangent vectors that sum like an orthonormal basis, and are one if that saves work."""
+        """Tangent vectors that sum like an orthonormal basis, and are one if that saves work.
+
+        The projections of an ambient basis will do. Gram and Schmidt's method, with pivoting,
+        reduces them to `dim` vectors where that leaves out more than a quarter.
+        """
         rest = np.stack([self.space.to_reals(e).T for e in self.geometry.axes])
         if 4 * self.dim >= 3 * len(rest):
             return rest

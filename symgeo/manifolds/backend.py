@@ -3,27 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 import sympy
 
-from symgeo._core import ROUNDING, Array, Context, Shape, Space, broadcast, precision, to_float64
+from symgeo._core import (
+    Array,
+    Context,
+    Numbers,
+    Shape,
+    Space,
+    broadcast,
+    points,
+    precision,
+    to_float64,
+)
 from symgeo._solvers import Outcome, require_found
-from symgeo.errors import SymgeoError, require
+from symgeo.errors import LimitExceeded, SymgeoError, require, require_numbers
 from symgeo.manifolds import real_coordinates
 from symgeo.manifolds.ambient_frame import AmbientFrame
 from symgeo.manifolds.model import Frame, Model
 
 MAX_ENTRIES = 4_000_000
+"""The most real entries of a point in numerical work."""
+MAX_VARIABLES = 2500
+"""The most real entries of a point that is written in symbols."""
+MAX_LENGTH = 1e150
+"""The longest tangent vector. Its square must not overflow."""
+EXACTLY_ON = 4096
+"""A point within this many rounding units of the manifold is used as it is."""
+KERNEL_ITEMS = 20
+"""A batch of more items than this repays the many numpy calls of a model's kernel."""
 
 
 class Sized(Protocol):
     """What a backend needs to know of its manifold."""
 
     @property
-    def dim(self) -> Any: ...
+    def dim(self) -> int | sympy.Expr: ...
     @property
     def free_symbols(self) -> set[sympy.Symbol]: ...
 
@@ -50,7 +70,10 @@ class Backend:
     @cached_property
     def real_coordinates(self) -> list[sympy.Expr]:
         """The real coordinates of a general point, as expressions in `symbols`."""
-        return real_coordinates.generic(self.space, repr(self.manifold))
+        if sympy.Tuple(*self.space.sizes).free_symbols:
+            raise SymgeoError(f"{self.manifold!r} needs numbers for its sizes to have variables")
+        self.limit(self.space.entries, "real entries", MAX_VARIABLES, "variables")
+        return real_coordinates.generic(self.space)
 
     @cached_property
     def symbols(self) -> tuple[sympy.Symbol, ...]:
@@ -84,15 +107,8 @@ class Backend:
         """Return the numerical model, in float64 or with so many digits."""
         ctx = None if dps is None else precision.context(dps)
         if ctx not in self._models:
-            if symbols := sorted(map(str, self.manifold.free_symbols)):
-                raise SymgeoError(
-                    f"{self.manifold!r} needs a number for {', '.join(symbols)} to do this"
-                )
-            if self.space.entries > MAX_ENTRIES:
-                raise SymgeoError(
-                    f"a point of {self.manifold!r} has more real entries than the limit "
-                    f"of {MAX_ENTRIES}"
-                )
+            require_numbers(self.manifold, self.manifold.free_symbols)
+            self.limit(self.space.entries, "real entries", MAX_ENTRIES, "numerical work")
             model = self._build_model(ctx)
             model.coarse = model if ctx is None else self.model()
             self._models[ctx] = model
@@ -114,12 +130,20 @@ class Backend:
         }
         require_found(outcome, batch, reasons, argument)
 
+    def limit(self, count: int, what: str, most: int, purpose: str) -> None:
+        """Raise if the manifold has too many of something for a purpose."""
+        if count > most:
+            name = type(self.manifold).__name__
+            raise LimitExceeded(
+                f"{name} has {count} {what}, past the limit of {most} for {purpose}"
+            )
+
     def tolerance(self) -> float:
         """Return how far from the manifold rounding may have moved a point."""
         model = self.model()
-        return min(ROUNDING * self.space.entries**0.5, model.reach / 20) + 2e-7 * model.size
+        return points.tolerance(self.space.entries, model.reach, model.size)
 
-    def read_points(self, value: Any, name: str, dps: int | None = None) -> tuple[Array, Shape]:
+    def read_points(self, value: Numbers, name: str, dps: int | None = None) -> tuple[Array, Shape]:
         """Read points, and project those that rounding has moved."""
         model = self.model(dps)
         p, batch = self.space.read(value, name, precision.context(dps))
@@ -128,31 +152,21 @@ class Backend:
                 return p, batch
             nearest, defect = model.project(p[doubtful])[0], np.zeros(len(p))
             defect[doubtful] = to_float64(self.space.norm(nearest - p[doubtful]))
-        if (moved := ~(defect <= 4096 * model.epsilon * model.size)).any():
-            tolerance = self.tolerance()
-            require(
-                defect <= tolerance,
-                batch,
-                lambda i: (
-                    f"{name} is not on {self.manifold!r}: it lies {defect[i]:.3g} from the "
-                    f"manifold, and the tolerance is {tolerance:.3g}"
-                ),
-            )
+        if (moved := ~(defect <= EXACTLY_ON * model.epsilon * model.size)).any():
+            points.require_near(defect, self.tolerance(), batch, name, f"on {self.manifold!r}")
             p = p.copy()
             p[moved] = nearest[moved[doubtful]]
         return p, batch
 
     def read_with_tangents(
-        self, p: Any, vectors: Mapping[str, Any], dps: int | None
+        self, p: Numbers, vectors: Mapping[str, Numbers], dps: int | None
     ) -> tuple[list[Array], Shape]:
         """Read points and named tangent vectors at them, as batches of one length."""
-        points, ctx = self.read_points(p, "p", dps), precision.context(dps)
-        given = (self.space.read(v, name, ctx) for name, v in vectors.items())
-        (p, *arrays), batch = broadcast(points, *given)
-        if len(p):
-            named = zip(arrays, vectors, strict=True)
-            arrays = [self.tangents(p, v, name, batch, dps) for v, name in named]
-        return [p, *arrays], batch
+        given = (self.space.read(v, name, precision.context(dps)) for name, v in vectors.items())
+        arrays, batch = broadcast(self.read_points(p, "p", dps), *given)
+        for i, name in enumerate(vectors if len(arrays[0]) else (), 1):
+            arrays[i] = self.tangents(arrays[0], arrays[i], name, batch, dps)
+        return arrays, batch
 
     def tangents(
         self, p: Array, v: Array, name: str, batch: Shape, dps: int | None = None
@@ -161,10 +175,12 @@ class Backend:
         model = self.model(dps)
         with np.errstate(all="ignore"):
             length = to_float64(self.space.norm(v))
-        require(length < 1e150, batch, f"{name} is longer than the limit of 1e150")
+        too_long = f"{name} is longer than the limit of 1e150"
+        require(length < MAX_LENGTH, batch, too_long, LimitExceeded, name)
         tangent = model.tangent(p, v)
         defect = to_float64(self.space.norm(v - tangent))
-        if (defect > 1e-9 * length).any():
+        if (defect > 1e-9 * length).any():  # A smaller normal part is within any tolerance.
+            # An error δ in the point tilts its tangent space by up to 2κδ.
             tolerance = self.tolerance() * (1 + 2 * length * model.max_curvature)
             require(
                 defect <= tolerance,
@@ -173,12 +189,37 @@ class Backend:
                     f"{name} is not tangent at p: its normal part has norm {defect[i]:.3g}, "
                     f"and the tolerance is {tolerance[i]:.3g}"
                 ),
+                argument=name,
             )
         return tangent
 
     def limit_length(self, v: Array, batch: Shape, dps: int | None = None) -> None:
         """Raise for a velocity whose geodesic is too long to follow."""
         model = self.model(dps)
-        limit = model.geodesics.max_turn / model.max_curvature
+        limit = model.geodesics.max_turn / model.max_curvature if model.max_curvature else np.inf
         message = f"v is longer than {limit:.3g}, the limit for a geodesic of {self.manifold!r}"
-        require(to_float64(self.space.norm(v)) <= limit, batch, message)
+        require(to_float64(self.space.norm(v)) <= limit, batch, message, LimitExceeded, "v")
+
+    def accelerated(
+        self, name: str, general: Callable[..., Array], a: Any, b: Any, dps: int | None
+    ) -> Array:
+        """Return ``general(a, b, dps)``, but use the model's kernel of that name where it can."""
+        model, shape = self.model(dps), self.space.shape
+        if (
+            name in model.kernels
+            and all(
+                type(x) is np.ndarray and (x.shape[-2:], x.dtype) == model.plain for x in (a, b)
+            )
+            and max(a.size, b.size) > KERNEL_ITEMS * self.space.entries
+        ):
+            (first, second), batch = broadcast(
+                *((x.reshape(-1, *shape), x.shape[:-2]) for x in (a, b))
+            )
+            with np.errstate(all="ignore"):
+                result, good = model.kernels[name](first, second)
+            # An error is raised again below, with its index in the whole batch.
+            with suppress(SymgeoError):
+                if not good.all():
+                    result[~good] = general(first[~good], second[~good], dps)
+                return result.reshape(batch + result.shape[1:])
+        return general(a, b, dps)

@@ -34,22 +34,50 @@ class IntrinsicFormulas(Declared, ABC):
 
     @cached_property
     def riemann(self) -> Formula:
-        """R(u, v)w at p, with ⟨R(u, v)v, u⟩ > 0 on a sphere. Call it as (p, u, v, w)."""
+        """The Riemann curvature tensor R(u, v)w at p. Call it as (p, u, v, w).
+
+        Its sign makes ⟨R(u, v)v, u⟩ positive on a sphere.
+
+        Examples
+        --------
+        >>> sg.Sphere(3).riemann([0, 0, 1], [1, 0, 0], [0, 1, 0], [0, 1, 0]) + 0
+        array([1., 0., 0.])
+        """
         return self._formula(Signature("riemann", "UVW", "tangent"))
 
     @cached_property
     def sectional_curvature(self) -> Formula:
-        """The curvature of the plane that u and v span at p. Call it as (p, u, v)."""
+        """The curvature of the plane that u and v span at p. Call it as (p, u, v).
+
+        It is ⟨R(u, v)v, u⟩/(⟨u, u⟩⟨v, v⟩ − ⟨u, v⟩²).
+
+        Examples
+        --------
+        >>> sg.Sphere(3, radius=2).sectional_curvature([0, 0, 2], [1, 0, 0], [1, 1, 0])
+        0.25
+        """
         return self._formula(Signature("sectional_curvature", "UV", planar=True))
 
     @cached_property
     def ricci(self) -> Formula:
-        """Ric(u, v) at p. Call it as (p, u, v)."""
+        """The Ricci curvature Σᵢ⟨R(eᵢ, u)v, eᵢ⟩ at p, for orthonormal eᵢ. Call it as (p, u, v).
+
+        Examples
+        --------
+        >>> sg.Sphere(4).ricci([0, 0, 0, 1], [1, 0, 0, 0], [1, 0, 0, 0])
+        2.0
+        """
         return self._formula(Signature("ricci", "UV", traced=True))
 
     @cached_property
     def scalar_curvature(self) -> Formula:
-        """The trace of the Ricci curvature. Call it as (p); an orbit needs no point."""
+        """The trace of the Ricci curvature. Call it as (p); an orbit needs no point.
+
+        Examples
+        --------
+        >>> sg.Sphere(sympy.Symbol("n")).scalar_curvature
+        (n - 2)·(n - 1)
+        """
         return self._formula(Signature("scalar_curvature"))
 
 
@@ -58,20 +86,39 @@ class ExtrinsicFormulas(IntrinsicFormulas):
 
     @cached_property
     def second_fundamental_form(self) -> Formula:
-        """B(u, v) at p, the normal part of the derivative of v along u. Call it as (p, u, v)."""
+        """B(u, v) at p, the normal part of the derivative of v along u. Call it as (p, u, v).
+
+        B(u, u) is the acceleration of the geodesic with velocity u.
+
+        Examples
+        --------
+        >>> sg.Sphere(2).second_fundamental_form([0, 1], [2, 0], [2, 0]) + 0
+        array([ 0., -4.])
+        """
         return self._formula(Signature("second_fundamental_form", "UV", "ambient"))
 
     @cached_property
     def tension(self) -> Formula:
-        """H = tr B at p, the tension field of the inclusion. Call it as (p)."""
+        """The trace H of the second fundamental form at p. Call it as (p).
+
+        It is the tension field of the inclusion: the dimension times the mean curvature vector.
+
+        Examples
+        --------
+        >>> sg.Sphere(3).tension
+        -2·X
+        """
         return self._formula(Signature("tension", "", "ambient", traced=True))
 
     @cached_property
     def second_fundamental_form_norm2(self) -> Formula:
-        """The squared norm of B. Call it as (p); an orbit needs no point."""
+        """The squared norm of the second fundamental form, Σᵢⱼ‖B(eᵢ, eⱼ)‖² for orthonormal eᵢ.
+
+        Call it as (p); an orbit needs no point.
+        """
         return self._formula(Signature("second_fundamental_form_norm2"))
 
     @cached_property
     def tension_norm2(self) -> Formula:
-        """The squared norm of H. Call it as (p); an orbit needs no point."""
+        """The squared norm of the `tension`. Call it as (p); an orbit needs no point."""
         return self._formula(Signature("tension_norm2"))

@@ -15,18 +15,18 @@ from symgeo.formula import Functions, Number, TooLarge
 from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, converted, partials
 from symgeo.manifolds.interface import Calculus, Submanifold
 
-MAX_ENTRIES = 50
-MAX_SPHERE_ENTRIES = 60
+MAX_ENTRIES, MAX_SPHERE_ENTRIES = 50, 60
+"""The most real entries of a point for exact calculus, on any orbit and on a sphere."""
+WORK = 3e8
+"""The default budget of a field of functions."""
 
 
 def needs(M: Submanifold) -> list[sympy.Expr]:
     """Return the expressions that a field must hold for the geometry of an orbit."""
     if (group := M.group_action) is None:
         return []
-    if (
-        radius := group.squared_radius
-    ) is not None and M.backend.space.entries <= MAX_SPHERE_ENTRIES:
-        return [radius]
+    if group.squared_radius is not None and M.backend.space.entries <= MAX_SPHERE_ENTRIES:
+        return [group.squared_radius]
     if M.backend.space.entries > MAX_ENTRIES or group.inexact:
         raise TooLarge(f"{M!r} is too large or inexact for this closed form; it can be evaluated")
     fields = (x for norm, velocity in group.killing_fields for x in (norm, *velocity))
@@ -66,7 +66,8 @@ def projector(field: Functions, M: Submanifold, point: Sequence[sympy.Expr]) -> 
     norms, velocities = (converted(field, part) for part in zip(*group.killing_fields, strict=True))
     linear = partials(field, M.backend.symbols, velocities)
 
-    def spread(z: Array) -> Array:
+    def velocity_squares(z: Array) -> Array:
+        """Return Σ (ξz)(ξz)ᵀ over an orthonormal basis of generators ξ."""
         total = identity * 0
         for slopes, norm in zip(linear.swapaxes(0, 1), norms, strict=True):
             moved = z[M.backend.places] @ slopes
@@ -75,11 +76,12 @@ def projector(field: Functions, M: Submanifold, point: Sequence[sympy.Expr]) -> 
         return total
 
     # This matrix has the tangent space for its range, and the same spectrum at every point.
-    at_base = spread(converted(field, group.real_point))
+    at_base = velocity_squares(converted(field, group.real_point))
     relation = minimal_polynomial(
         identity, at_base.__matmul__, lambda z: next((i for i, c in np.ndenumerate(z) if c), None)
     )[1]
-    here = spread(x)
+    here = velocity_squares(x)
+    # Its minimal polynomial is t·(c₁ + c₂t + …), so −(c₂t + …)/c₁ is 1 on the range and 0 off it.
     powers = accumulate(repeat(here), np.matmul)
     terms = (
         power * (-field.lift(c) / relation[1])
@@ -122,7 +124,7 @@ def calculus(
     M: Submanifold,
     expressions: Iterable[sympy.Expr],
     more: Sequence[sympy.Symbol] = (),
-    work: float = 3e8,
+    work: float = WORK,
 ) -> Calculus:
     """Return the calculus of a manifold, in a field that holds the expressions.
 
@@ -130,10 +132,8 @@ def calculus(
     """
     expressions = [*expressions, *needs(M)]
     if M.chart:
-        field = Functions(
-            [*M.backend.real_coordinates, *expressions], [*M.backend.symbols, *more], work
-        )
-        return Extrinsic(field, M.backend.symbols, M.backend.real_coordinates)
+        symbols, point = M.backend.symbols, M.backend.real_coordinates
+        return Extrinsic(Functions([*point, *expressions], [*symbols, *more], work), symbols, point)
     # On a sphere the square of one variable is removed: the one that is used the least.
     used = sympy.Tuple(*expressions)
     ordered = sorted(M.backend.symbols, key=used.count)

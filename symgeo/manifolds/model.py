@@ -1,22 +1,32 @@
-"""What a manifold supplies to the numerical code that all manifolds share."""
+"""What a manifold supplies to the numerical code that all manifolds share.
+
+A `Model` computes on batches that are already checked: arrays of shape (items, rows, columns), in
+float64 or in mpmath. It raises for no item, but gives an `Outcome` for each. Where an answer can
+only be unique or tied, the outcomes are booleans, and True is equal to `Outcome.FOUND`.
+"""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from symgeo._core import Array, Space, linalg, precision
 from symgeo._solvers import Outcome
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded
 from symgeo.manifolds.curvature import Geometry
 
 MAX_TRACED_ENTRIES = 5000
+"""A trace takes one pass for each real entry of a point."""
+MODERATE = 1e-100, 1e100
+"""Squared norms in this range need no rescaling: their products neither overflow nor vanish."""
 
 Derivatives = Callable[[Array, int], list[Array]]
 """From columns of variables and an order, some functions and their partial derivatives up to it."""
+Kernel = Callable[..., tuple[Array, Array]]
+"""A fast path on batches in float64. It gives its results, and says which of them are good."""
 
 
 class ArrayGeometry(Geometry):
@@ -28,14 +38,14 @@ class ArrayGeometry(Geometry):
     def inner(self, y: Array, z: Array) -> Array:
         return self.space.inner(y, z)
 
-    def trace(self, quadratic: Callable[[Array], Any]) -> Any:
+    def trace(self, quadratic: Callable[[Array], Array]) -> Any:
         return sum(map(quadratic, self.axes))
 
     @property
-    def axes(self) -> Any:
-        """Tangent vectors that sum like an orthonormal basis: the shadows of an ambient one."""
+    def axes(self) -> Iterable[Array]:
+        """Tangent vectors that sum like an orthonormal basis: projections of an ambient one."""
         if self.space.entries > MAX_TRACED_ENTRIES:
-            raise SymgeoError(
+            raise LimitExceeded(
                 f"a point has more real entries than the limit of {MAX_TRACED_ENTRIES} for this"
             )
         basis = self.space.basis(precision.context_of(self.point))
@@ -82,7 +92,7 @@ class Model(ABC):
     """A manifold with concrete sizes, in one precision."""
 
     max_curvature: float
-    """An upper bound κ on |B(u, u)| over unit vectors u."""
+    """An upper bound κ on |B(u, u)| over unit vectors u. It is 0 only for a whole space."""
 
     def __init__(self, space: Space, base: Array) -> None:
         self.space, self.base = space, base
@@ -90,20 +100,21 @@ class Model(ABC):
         """The same manifold in float64, for searches."""
         self.epsilon = precision.epsilon(base)
         self.size = float(space.norm(base)[0])
-        self.plain = (
-            (space.shape, base.dtype) if base.dtype != object and len(space.shape) == 2 else None
-        )
-        """The shape and type of a caller's matrix that is already in the model's form."""
+        direct = base.dtype != object and space.field != "quaternion"
+        self.plain = (space.shape, base.dtype) if direct else None
+        """The shape and type of a caller's point that is already in the model's form."""
+        self.kernels: Mapping[str, Kernel] = {}
+        """Fast paths for "exp", "log" and "dist", which check a caller's batches themselves."""
         self._tori: dict[bool, Torus | None] = {}
 
     @property
     def reach(self) -> float:
-        """The length on which the manifold bends."""
-        return 1 / self.max_curvature
+        """About the distance from the manifold within which the nearest point is unique."""
+        return 1 / self.max_curvature if self.max_curvature else np.inf
 
     @abstractmethod
     def nearest(self, x: Array) -> tuple[Array, Array]:
-        """Return the nearest points, and an `Outcome` for each (True counts as FOUND)."""
+        """Return the nearest points, and an `Outcome` for each."""
 
     @abstractmethod
     def at(self, p: Array) -> Any:
@@ -118,8 +129,15 @@ class Model(ABC):
         """Return points that are uniform in volume."""
 
     def project(self, x: Array) -> tuple[Array, Array]:
-        """Like `nearest`, for input of any magnitude."""
+        """Return the nearest points and their outcomes, for input of any magnitude."""
         return self.nearest(x)
+
+    def project_plain(self, x: Array) -> Array | None:
+        """Return the nearest point to one `plain` array, or None if it needs the full checks."""
+        if x.ndim != 2 or not MODERATE[0] < abs(np.vdot(x, x)) < MODERATE[1]:
+            return None
+        point, outcome = self.nearest(x[None])
+        return point[0] if outcome.item() == Outcome.FOUND else None
 
     def tangent(self, p: Array, z: Array) -> Array:
         """Return the tangential part of z."""
@@ -129,8 +147,7 @@ class Model(ABC):
         """Return a tangent basis at one point, orthonormal under the Frobenius product."""
         units = self.space.basis() / self.space.block**0.5
         projector = linalg.reals(self.tangent(p, units)) @ linalg.reals(units).T
-        values, vectors = np.linalg.eigh(projector)
-        return np.tensordot(vectors[:, values > 0.5].T, units, 1)
+        return np.tensordot(linalg.projector_range(projector), units, 1)
 
     def toward(self, p: Array, x: Array) -> Array:
         """Return a point near x, cheaply and with no guarantee. The point p is a hint."""

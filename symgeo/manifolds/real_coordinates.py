@@ -10,18 +10,13 @@ import sympy
 
 from symgeo._core import UNITS, Array, Space
 from symgeo.errors import SymgeoError
-from symgeo.formula import ArrayEntry, exact_array, real_and_imaginary
+from symgeo.formula import ArrayEntry, Exacts, exact_array, real_and_imaginary
 
-MAX_ENTRIES = 2500
 _PARTS = {"real": ["x"], "complex": ["x", "y"], "quaternion": ["x", "y", "z", "w"]}
 
 
-def generic(space: Space, owner: str) -> list[sympy.Expr]:
+def generic(space: Space) -> list[sympy.Expr]:
     """Return the real coordinates of a general point of a space, with the space's symmetry."""
-    if sympy.Tuple(*space.sizes).free_symbols:
-        raise SymgeoError(f"{owner} needs numbers for its sizes to have variables")
-    if space.entries > MAX_ENTRIES:
-        raise SymgeoError(f"{owner} has more variables than the limit of {MAX_ENTRIES}")
     entries = []
     for row, column, part in np.ndindex(*space.sizes, UNITS[space.field]):
         sign = 1
@@ -42,6 +37,11 @@ def arranged(space: Space, entries: Sequence[sympy.Expr]) -> Any:
     return sympy.ImmutableMatrix(*space.sizes, list(entries))
 
 
+def as_array(space: Space, entries: Sequence[sympy.Expr]) -> sympy.Array:
+    """Return the point with these real coordinates, as an Array of the shape that callers use."""
+    return sympy.Array(sympy.flatten(arranged(space, entries)), space.shape)
+
+
 def abridged(nested: Any) -> str:
     """Return nested lists of expressions as text, or only their shape if that would be long."""
     array = np.array(nested, dtype=object)
@@ -49,17 +49,18 @@ def abridged(nested: Any) -> str:
     return text if len(text) < 100 else f"<array of shape {array.shape}>"
 
 
-def of_point(space: Space, value: Any, name: str) -> list[sympy.Expr]:
+def of_point(space: Space, value: Exacts, name: str) -> list[sympy.Expr]:
     """Return the real coordinates of a caller's point. Symbols stand for real numbers."""
     array = exact_array(value, name)[0]
     fitting = [tuple(n for n in shape if n != 1) for shape in (array.shape, space.shape)]
     if fitting[0] != fitting[1]:
-        raise SymgeoError(f"{name} must have shape {space.shape}, not {array.shape}")
+        raise SymgeoError(f"{name} must have shape {space.shape}, not {array.shape}", argument=name)
     pairs = [real_and_imaginary(x) if x.has(sympy.I) else (x, sympy.S.Zero) for x in array.flat]
     if space.field == "complex":
         return [part for pair in pairs for part in pair]
     if any(sympy.expand(imaginary) != 0 for _, imaginary in pairs):
-        raise SymgeoError(f"{name} must be real: give real and imaginary parts as separate entries")
+        reason = f"{name} must be real: give real and imaginary parts as separate entries"
+        raise SymgeoError(reason, argument=name)
     return [real for real, _ in pairs]
 
 

@@ -58,7 +58,9 @@ class TensorField(Formula):
         if sizes := sizes_from_shape(space):
             shape, rank = precision.read(p, "p").shape, len(space.shape)
             if len(shape) < rank:
-                raise SymgeoError(f"p must have at least {rank} axes, not shape {shape}")
+                raise SymgeoError(
+                    f"p must have at least {rank} axes, not shape {shape}", argument="p"
+                )
             for symbol, (axis, slope, offset) in sizes.items():
                 given.setdefault(symbol.name, slope * shape[axis - rank] + offset)
         values = self._bind_numbers(given, owner.free_symbols)

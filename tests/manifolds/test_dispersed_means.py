@@ -88,7 +88,7 @@ def test_a_hemisphere_needs_no_search(columns, count, monkeypatch):
     M = sg.Sphere(columns)
     points = M.random_point(count, rng=0)
     points[:, 0] = abs(points[:, 0])
-    monkeypatch.delattr(frechet, "_search")
+    monkeypatch.delattr(frechet, "_least_minimum")
     assert_allclose(M.log(M.frechet_mean(points), points).mean(axis=0), 0, atol=1e-14)
 
 

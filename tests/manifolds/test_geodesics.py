@@ -212,3 +212,21 @@ def test_log_between_points_that_are_off_the_manifold_by_rounding():
     q = M.exp(p, 0.2 * u)
     p, q = (x * (1 + 2e-13 * rng.standard_normal((3000, 1, 1))) for x in (p, q))
     assert_allclose(M.log(p, q), 0.2 * u, atol=2e-12)
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "argument"),
+    [
+        (lambda: sg.Sphere(2).exp([1, 0], [0, 1e7]), sg.LimitExceeded, "v"),
+        (lambda: sg.Sphere(2).exp([1, 0], [1, 0]), sg.SymgeoError, "v"),
+        (lambda: sg.Sphere(2).log([1, 0], [2, 0]), sg.SymgeoError, "q"),
+        (lambda: sg.Sphere(10**7).base_point, sg.LimitExceeded, None),
+        (lambda: sg.Stiefel(3, 2, "octonion"), sg.SymgeoError, "field"),
+        (lambda: sg.Orbit([np.eye(2)], [1, 0]), sg.SymgeoError, "generators"),
+        (lambda: sg.AdjointOrbit(sg.SO(2), np.eye(2)), sg.SymgeoError, "point"),
+    ],
+)
+def test_an_error_has_its_kind_and_names_its_argument(call, kind, argument):
+    with pytest.raises(sg.SymgeoError) as caught:
+        call()
+    assert (type(caught.value), caught.value.argument) == (kind, argument)

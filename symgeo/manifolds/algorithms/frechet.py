@@ -9,13 +9,14 @@ Otherwise circles and flat tori are solved exactly, and other manifolds are sear
 
 from __future__ import annotations
 
+import itertools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from symgeo._core import Array, chunks, linalg, precision, ratio, to_float64
-from symgeo._solvers import Minima, Outcome, Round, least, multistart
+from symgeo._solvers import Minima, Outcome, Round, Slope, gradient_descent, least, multistart
 from symgeo.manifolds.model import Model
 
 ROUNDS = (8, 8, 16, 32, 64, 128, 256)
@@ -32,6 +33,8 @@ REPROJECT = 8
 """A descent is put back on the manifold after this many steps, lest its rounding grow."""
 MARGIN = 1e-3
 """The least Σ wθ cot θ that counts as a proof."""
+MAX_RATE = 50
+"""A step is at most this many times the gradient, and also no longer than half of 1/κ."""
 
 
 def frechet_mean(
@@ -41,6 +44,8 @@ def frechet_mean(
 
     Each row of ``weights`` sums to one. With ``starts``, the means are the local ones they lead to.
     """
+    if not model.max_curvature:
+        return linalg.times(weights, data).sum(axis=1), np.full(len(data), Outcome.FOUND)
     labels = model.component(data.reshape(-1, *data.shape[2:])).reshape(weights.shape)
     heaviest = np.arange(len(data)), to_float64(weights).argmax(axis=1)
     # A point without weight has no say, so it is moved to one that has.
@@ -82,7 +87,7 @@ def frechet_mean(
     for i in np.flatnonzero(pending):
         place = items.searchsorted(i)
         first = means[i : i + 1], distances[place : place + 1], settled[place : place + 1]
-        means[i], outcome[i] = _search(model, first, data[i], weights[i], starts is not None)
+        means[i], outcome[i] = _least_minimum(model, first, data[i], weights[i], starts is not None)
         if outcome[i] != Outcome.FOUND:
             break
     return means, outcome
@@ -91,51 +96,43 @@ def frechet_mean(
 def is_cluster(angles: Array, weights: Array) -> Array:
     """Say where data at the distances angles/κ from a critical point can have no other mean."""
     angles = np.minimum(angles + 1e-100, np.pi)
-    bends = np.vecdot(weights, angles / np.tan(angles))
-    return (bends > MARGIN) & (angles.max(axis=-1) < np.pi)
+    convexity = np.vecdot(weights, angles / np.tan(angles))
+    return (convexity > MARGIN) & (angles.max(axis=-1) < np.pi)
 
 
-def _logs(model: Model, means: Array, data: Array) -> tuple[Array, Array, Array]:
-    starts = np.repeat(means, data.shape[1], axis=0)
-    velocity, length, outcome = model.geodesics.connect(starts, data.reshape(starts.shape))
-    return (
-        velocity.reshape(data.shape),
-        length.reshape(len(data), -1),
-        outcome.reshape(len(data), -1),
-    )
+def _descend(
+    model: Model, starts: Array, data: Array, weights: Array
+) -> tuple[Array, Array, Array]:
+    """Return the local means that descents reach, their distances to the data, and which settled.
 
+    Minus the gradient of ½ Σ wᵢ d(m, xᵢ)² is Σ wᵢ log(m, xᵢ).
+    """
+    distances, settled = 0 * weights, np.zeros(len(starts), dtype=bool)
+    rounding = (16 if model.geodesics.cheap else 256) * model.epsilon * model.size
+    moves = itertools.count(1)
 
-def _descend(model: Model, means: Array, data: Array, weights: Array) -> tuple[Array, Array, Array]:
-    """Follow the gradient with Barzilai and Borwein's steps. Return means, distances, success."""
-    means, distances = means.copy(), 0 * weights
-    settled, active = np.zeros(len(means), dtype=bool), np.arange(len(means))
-    here, step, last_pull = means, 0 * means, 0 * means
-    floor = (16 if model.geodesics.cheap else 256) * model.epsilon * model.size
-    for count in range(1, math.ceil(-8 * math.log(model.epsilon))):
-        logs, lengths, outcome = _logs(model, here, data)
-        pull = (weights[:, None] @ logs.reshape(*weights.shape, -1)).reshape(here.shape)
-        stiffness = ratio(linalg.dot(step, last_pull - pull), linalg.dot(step, step), 1)
-        slope = to_float64(model.space.norm(pull))
-        # A step is at most 50 times the gradient, and no longer than half of 1/κ.
-        limit = np.maximum(2 * slope * model.max_curvature, 0.02)
-        step = linalg.times(1 / np.maximum(np.minimum(to_float64(stiffness), 20), limit), pull)
-        step, last_pull = model.tangent(here, step), pull
-        still = slope <= floor * (1 + to_float64(lengths).max(axis=1) * model.max_curvature)
+    def slope(means: Array, items: Array, data: Array, weights: Array) -> Slope:
+        origins = means.repeat(data.shape[1], axis=0)
+        logs, lengths, outcome = model.geodesics.connect(origins, data.reshape(origins.shape))
+        lengths, outcome = lengths.reshape(weights.shape), outcome.reshape(weights.shape)
+        direction = (weights[:, None] @ logs.reshape(*weights.shape, -1)).reshape(means.shape)
+        size = to_float64(model.space.norm(direction))
+        critical = size <= rounding * (1 + to_float64(lengths).max(axis=1) * model.max_curvature)
         lost = (outcome == Outcome.UNKNOWN.value).any(axis=1)
-        if (done := still | lost).any():
-            means[active[done]] = (here + linalg.times(still, step))[done]
-            distances[active] = np.where(lost[:, None], np.inf, lengths)
-            settled[active] = still & (outcome == Outcome.FOUND.value).all(axis=1)
-            if done.all():
-                break
-            state = active, data, weights, here, step, last_pull
-            active, data, weights, here, step, last_pull = (part[~done] for part in state)
-        here = model.geodesics.exp(here, step)
-        if count % REPROJECT == 0:
-            here = model.toward(here, here)
-    else:
-        means[active], distances[active] = here, _logs(model, here, data)[1]
-    return means, distances, settled
+        distances[items] = lengths
+        if (done := critical | lost).any():
+            distances[items[lost]] = np.inf
+            settled[items] = critical & (outcome == Outcome.FOUND.value).all(axis=1)
+        max_rate = 1 / np.maximum(2 * size * model.max_curvature, 1 / MAX_RATE)
+        return Slope(model.tangent(means, direction), done, max_rate=max_rate)
+
+    def move(means: Array, steps: Array) -> Array:
+        ends = model.geodesics.exp(means, steps)
+        return ends if next(moves) % REPROJECT else model.toward(ends, ends)
+
+    max_steps = math.ceil(-8 * math.log(model.epsilon))
+    ends = gradient_descent(slope, starts, max_steps, move, (np.arange(len(starts)), data, weights))
+    return ends.points + linalg.times(settled, ends.steps), distances, settled
 
 
 class _Sample(NamedTuple):
@@ -157,7 +154,7 @@ class _Sample(NamedTuple):
         means, distances, settled = map(np.concatenate, zip(*ends, strict=True))
         return self.minima(means, distances, settled, votes)
 
-    def shaken(self, points: Array, sizes: Array, rng: np.random.Generator) -> Array:
+    def perturbed(self, points: Array, sizes: Array, rng: np.random.Generator) -> Array:
         """Move points by sizes/κ. Each second one goes opposite to the one before."""
         model, noise = self.model, self.model.space.noise(len(points), rng)
         noise[1::2] = -noise[: len(noise) - 1 : 2]
@@ -165,7 +162,7 @@ class _Sample(NamedTuple):
         steps = linalg.times(ratio(sizes / model.max_curvature, model.space.norm(noise)), noise)
         return model.geodesics.exp(points, steps)
 
-    def fresh(self, count: int, rng: np.random.Generator) -> Array:
+    def independent_starts(self, count: int, rng: np.random.Generator) -> Array:
         """Return starts that owe nothing to earlier ones, and share no symmetry of the data."""
         model, size = self.model, SCREENED * count
         pool = self.data[rng.choice(len(self.data), size, p=self.weights)]
@@ -177,41 +174,43 @@ class _Sample(NamedTuple):
         free, pool = np.split(pool, [count // 2 * model.geodesics.cheap])
         chords = linalg.norm(pool - np.tensordot(self.weights, self.data, 1))
         starts = np.concatenate([free, pool[chords.argsort()]])[:count]
-        return self.shaken(starts, rng.uniform(0.05, 0.3, len(starts)), rng)
+        return self.perturbed(starts, rng.uniform(0.05, 0.3, len(starts)), rng)
 
-    def round(self, turn: Round) -> Minima:
-        """Descend from fresh starts, and from around the best minimum at several scales.
+    def descend_round(self, turn: Round) -> Minima:
+        """Descend from independent starts, and from around the best minimum at several scales.
 
         Moving one point across its cut locus moves a minimum by about its weight times 2π/κ.
         """
         assert turn.best is not None
         pairs = turn.size // 4 if self.model.geodesics.cheap else (turn.number + 1) % 2
         sizes = np.geomspace(min(1 / len(self.data), 0.1), 1, 64)
-        starts = self.fresh(turn.size, turn.rng)
+        starts = self.independent_starts(turn.size, turn.rng)
         if pairs:
             near, scales = turn.best.repeat(2 * pairs, axis=0), turn.rng.choice(sizes, pairs)
-            starts = np.concatenate([starts, self.shaken(near, scales.repeat(2), turn.rng)])
+            starts = np.concatenate([starts, self.perturbed(near, scales.repeat(2), turn.rng)])
         return self.descend(starts, np.arange(len(starts)) < len(starts) - 2 * pairs)
 
     def separation(self, _: Array, a: Array, b: Array) -> Array:
         return self.model.space.norm(a - b) * self.model.max_curvature
 
 
-def _search(
+def _least_minimum(
     model: Model, first: tuple[Array, Array, Array], data: Array, weights: Array, local: bool
 ) -> tuple[Array, Outcome]:
-    """Challenge the end of a first descent, in float64, and refine the winner to any precision."""
+    """Search for a lower minimum than the first, in float64, and refine the least one."""
     coarse = model.coarse
     sample = _Sample(coarse, data.astype(coarse.base.dtype), to_float64(weights))
     known = sample.minima(first[0].astype(coarse.base.dtype), to_float64(first[1]), first[2], 1)
     if local:  # Symmetric data can hold a descent on a saddle, from which a nudge leads down.
-        nudged = sample.shaken(known.points[[0, 0]], np.full(2, 1e-4), np.random.default_rng(0))
+        nudged = sample.perturbed(known.points[[0, 0]], np.full(2, 1e-4), np.random.default_rng(0))
         best = least(known.joined(sample.descend(nudged, 0)), sample.separation)
     else:
         costly = not coarse.geodesics.cheap
         sizes = SLOW_ROUNDS if costly else ROUNDS
         rounds = [*sizes[:4], *(size for size in sizes[4:] if size * data.size <= MAX_WORK)]
-        best = multistart(sample.round, sample.separation, rounds, known=known, costly=costly)
+        best = multistart(
+            sample.descend_round, sample.separation, rounds, known=known, costly=costly
+        )
     mean, outcome = best.points, Outcome(best.outcome[0])
     if model is not coarse and outcome == Outcome.FOUND:
         start = model.project(precision.constant(mean, data))[0]

@@ -12,14 +12,18 @@ from typing import cast
 
 import numpy as np
 
-from symgeo._core import Array, linalg, precision, ratio, times, to_float64
+from symgeo._core import Array, chunks, linalg, precision, ratio, times, to_float64
 from symgeo._solvers import Outcome
 from symgeo.manifolds.algorithms import shortest_paths
+from symgeo.manifolds.algorithms.torus import DIFFERENCE
 from symgeo.manifolds.model import Geodesics, Shortest
 
-BLOCK_ENTRIES = 10_000
+CHUNK_ENTRIES, LEAST_CHUNK = 10_000, 16
+"""The entries of the points that are shot from at once, and the least number of those points."""
 MAX_STEPS = 30
+"""The most corrections of one shot."""
 DEPTH = 6
+"""The earlier iterates that Anderson's method combines."""
 
 
 class Shooting(Geodesics):
@@ -46,9 +50,8 @@ class Shooting(Geodesics):
         apart |= height > chord * (chord * model.max_curvature) + 1e4 * rounding
         if apart.any():
             ends = np.stack([p[apart], q[apart]], axis=1)
-            halves, found = cast(Shooting, model.coarse.geodesics).halves(
-                ends.astype(model.coarse.base.dtype)
-            )
+            coarse = cast(Shooting, model.coarse.geodesics)
+            halves, found = coarse.halves(ends.astype(model.coarse.base.dtype))
             if ends.dtype == object:
                 halves, met = self.polish(ends, halves)
                 found[~met] = Outcome.UNKNOWN
@@ -63,10 +66,10 @@ class Shooting(Geodesics):
         radius = np.pi / self.model.max_curvature
         halves, certain = self.aim(ends, ends[:, ::-1]) / 2, np.zeros(len(ends), dtype=bool)
         near = self.space.norm(ends[:, 1] - ends[:, 0]) < radius
-        count = max(16, BLOCK_ENTRIES // ends[0, 0].size)
+        count = max(LEAST_CHUNK, CHUNK_ENTRIES // ends[0, 0].size)
         for second_try in (False, True):
             pending = np.flatnonzero(near & ~certain)
-            for block in (pending[i : i + count] for i in range(0, len(pending), count)):
+            for block in (pending[part] for part in chunks(len(pending), budget=count)):
                 if second_try:
                     middles = self.model.toward(ends[block, 0], ends[block].mean(axis=1))
                     halves[block] = self.aim(ends[block], middles[:, None])
@@ -74,7 +77,7 @@ class Shooting(Geodesics):
                 certain[block] = met & (2 * self.space.norm(halves[block, 0]) < radius * (1 - 1e-6))
         outcome = np.where(certain, Outcome.FOUND, Outcome.UNKNOWN)
         for i in np.flatnonzero(~certain):
-            halves[i], outcome[i] = shortest_paths.search(self, ends[i])
+            halves[i], outcome[i] = shortest_paths.shortest_geodesic(self, ends[i])
             if outcome[i] == Outcome.UNKNOWN:
                 break
         return halves, outcome
@@ -92,11 +95,9 @@ class Shooting(Geodesics):
         return times(ratio(length, linalg.norm(along)), along)
 
     def _tangent(self, points: Array, vectors: Array) -> Array:
-        flat = (-1, *points.shape[-2:])
-        vectors = vectors.reshape(flat)
         if self.space.field == "quaternion":  # Rounding must not lead out of the field.
-            vectors = self.space.clean(vectors)
-        return self.model.tangent(points.reshape(flat), vectors).reshape(points.shape)
+            vectors = self.space.clean(vectors.reshape(-1, *points.shape[-2:]))
+        return shortest_paths.pointwise(self.model.tangent, points, vectors)
 
     def _flow(self, ends: Array, halves: Array) -> tuple[Array, Array]:
         flat = (-1, *ends.shape[-2:])
@@ -109,32 +110,28 @@ class Shooting(Geodesics):
         Each step would close the gap in flat space. Meeting in the middle quarters the effect of
         curvature, and Anderson's method removes the rest.
         """
-        model = self.model
+        rounding = self.model.epsilon * self.model.size
         results, met = halves.copy(), np.zeros(len(ends), dtype=bool)
         active, previous, anderson = np.arange(len(ends)), np.zeros(len(ends)), _Anderson()
         for _ in range(MAX_STEPS):
             points, velocities = self._flow(ends, halves)
             gap, kink = points[:, 1] - points[:, 0], velocities[:, 1] + velocities[:, 0]
-            wish = self._tangent(points, np.stack([gap - kink, -gap - kink], axis=1) / 2)
+            correction = self._tangent(points, np.stack([gap - kink, -gap - kink], axis=1) / 2)
             # Turning the part along the geodesic carries a vector back, exactly so on a sphere.
-            along = ratio(linalg.dot(wish, velocities), linalg.dot(velocities, velocities))
-            wish += times(along, halves - velocities)
-            image = self._tangent(ends, halves + wish)
-            miss = np.sqrt(linalg.dot(gap, gap) + linalg.dot(kink, kink)) / (
-                model.epsilon * model.size
-            )
-            # The step that is taken now gains as much again as the last one did.
+            along = ratio(linalg.dot(correction, velocities), linalg.dot(velocities, velocities))
+            correction += times(along, halves - velocities)
+            image = self._tangent(ends, halves + correction)
+            miss = np.sqrt(linalg.dot(gap, gap) + linalg.dot(kink, kink)) / rounding
+            # The miss is in rounding units. The step taken now gains as much again as the last.
             done = (miss < 32) | ((miss < 1e4) & (miss * miss < previous))
             # Ends that rounding has left off the manifold keep a gap that no step closes.
-            plain = linalg.norm(image - halves).max(axis=1)
-            done |= (miss < 3e4) & (plain < 8 * model.epsilon * model.size)
+            change = linalg.norm(image - halves).max(axis=1)
+            done |= (miss < 3e4) & (change < 8 * rounding)
             halves = anderson.advance(halves, image)
             if done.any():
                 # Nothing checks the last step, so it must not be a leap.
-                leaps = linalg.norm(halves[done] - image[done]).max(axis=1) > 30 * plain[done]
-                results[active[done]] = np.where(
-                    leaps[:, None, None, None], image[done], halves[done]
-                )
+                leaps = linalg.norm(halves[done] - image[done]).max(axis=1) > 30 * change[done]
+                results[active[done]] = np.where(leaps, image[done].T, halves[done].T).T
             met[active[done]], previous = True, miss
             going = ~done & (self.space.norm(halves).max(axis=1) < longest)
             if not going.any():
@@ -145,9 +142,10 @@ class Shooting(Geodesics):
         return results, met
 
     def polish(self, ends: Array, halves: Array) -> tuple[Array, Array]:
-        """Do the same from a good float64 guess, by Newton's method, in the precision of the ends.
+        """Make half-geodesics meet by Newton's method, from a good guess in float64.
 
-        This also converges near conjugate points. The Jacobian is always taken in float64.
+        Return them in the precision of the ends, and say which met. This converges near conjugate
+        points too. The Jacobian is always taken in float64.
         """
         model = self.model
         coarse, lowered = Shooting(model.coarse), ends.astype(halves.dtype)
@@ -162,9 +160,8 @@ class Shooting(Geodesics):
             for i, guess, miss, size, basis, jacobian in zip(
                 active, trial, misses, sizes, *linear, strict=True
             ):
-                weights = (
-                    np.linalg.lstsq(jacobian, -to_float64(miss / (size or 1)), rcond=1e-8)[0] * size
-                )
+                scaled = to_float64(miss / (size or 1))  # The miss itself may underflow.
+                weights = -size * np.linalg.lstsq(jacobian, scaled, rcond=1e-8)[0]
                 weights /= max(1, 4 * np.linalg.norm(weights) * model.max_curvature)
                 halves[i] = guess + (weights.reshape(2, -1, 1, 1) * basis).sum(axis=1)
             # Long geodesics gather more rounding, so the bar is lowered step by step.
@@ -176,7 +173,7 @@ class Shooting(Geodesics):
     def _jacobians(self, ends: Array, halves: Array) -> tuple[Array, Array]:
         """Return tangent bases at both ends, and the mismatch's derivatives along them."""
         bases = np.array([[self.model.tangent_basis(end[None]) for end in pair] for pair in ends])
-        step = 1e-5 / self.model.max_curvature
+        step = DIFFERENCE / self.model.max_curvature
         trials = halves[:, None] + step * np.stack([bases, -bases]).swapaxes(2, 3)
         ahead, behind = self._mismatch(np.broadcast_to(ends[:, None], trials.shape), trials)
         slopes = (ahead - behind).transpose(0, 3, 2, 1) / (2 * step)
@@ -190,7 +187,10 @@ class Shooting(Geodesics):
 
 
 class _Anderson:
-    """Anderson's acceleration of the iteration x ← its image, for each item of a batch."""
+    """Anderson's acceleration of the iteration x ← its image, for each item of a batch.
+
+    The next x combines the last images with the weights that make their residuals least.
+    """
 
     def __init__(self) -> None:
         self.count = 0
@@ -208,10 +208,8 @@ class _Anderson:
         else:
             last_image, last_residual, images, changes, gram = self.state
             slot, used = self.count % DEPTH, min(self.count + 1, DEPTH)
-            images[:, slot], changes[:, slot] = (
-                (image - last_image)[:, 0],
-                (residual - last_residual)[:, 0],
-            )
+            images[:, slot] = (image - last_image)[:, 0]
+            changes[:, slot] = (residual - last_residual)[:, 0]
             products = np.einsum("bki,bi->bk", changes[:, :used], changes[:, slot])
             gram[:, slot, :used] = gram[:, :used, slot] = products
             gram[:, slot, slot] = products[:, slot] * (1 + 1e-12) + 1e-300

@@ -6,6 +6,7 @@ only. Shooting then turns the shortest of them into exact geodesics. A flat toru
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -19,8 +20,13 @@ ROUNDS = (12, 12, 96)
 ERROR = 5e-12
 """The relative error of a geodesic after shooting."""
 MAX_POLISHED = 8
+"""The most distinct paths of a round that are turned into geodesics."""
 MAX_SEGMENTS = 128
+"""The most sides of a polygon."""
 MAX_ENTRIES = 1_000
+"""The most real entries of a point for which a search is tried."""
+TIGHTENING_STEPS, TIGHT = 60, 1e-6
+"""A path is tight once a step would lower its energy by no more than this part."""
 
 
 class Shooter(Protocol):
@@ -33,7 +39,7 @@ class Shooter(Protocol):
     def polish(self, ends: Array, halves: Array) -> tuple[Array, Array]: ...
 
 
-def search(solver: Shooter, ends: Array) -> tuple[Array, Outcome]:
+def shortest_geodesic(solver: Shooter, ends: Array) -> tuple[Array, Outcome]:
     """Return the two halves of the shortest geodesic between two points, and how sure that is."""
     model, held = solver.model, list[Minima]()
     if model.space.entries > MAX_ENTRIES:
@@ -66,6 +72,7 @@ def _geodesics(
     """
     model = solver.model
     paths, estimates, origins = _tight_paths(model, solver.polygons(ends, sum(sizes), rng))
+    # The estimates of length are good to about a thousandth.
     bound = Minima.of(0, 0 * ends[None], estimates.min(initial=np.inf)[None] * 1.001, 0, False, 0)
     if not len(paths):
         return [bound] * len(sizes)
@@ -110,6 +117,7 @@ def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array, Array]:
         # A chord falls short of its arc by the square of its length: extrapolate that away.
         halved = model.space.norm(np.diff(paths[:, ::2], axis=1))
         lengths = (4 * sides.sum(axis=1) - halved.sum(axis=1)) / 3
+        # A side is resolved if the manifold turns by less than half a radian along it.
         resolved = sides.max(axis=1) * model.max_curvature < 0.5
         best = lengths[resolved].min(initial=np.inf)
         waiting = ~resolved & (lengths < 1.1 * best)
@@ -122,20 +130,26 @@ def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array, Array]:
         paths, origins = _refined(model, paths[kept]), origins[kept]
 
 
-def _moved(model: Model, points: Array, targets: Array) -> Array:
-    shape = (-1, *points.shape[2:])
-    return model.toward(points.reshape(shape), targets.reshape(shape)).reshape(points.shape)
+def pointwise(function: Callable[[Array, Array], Array], points: Array, others: Array) -> Array:
+    """Apply a model's function of two batches to arrays that have several leading axes."""
+    flat = (-1, *points.shape[-2:])
+    return function(points.reshape(flat), others.reshape(flat)).reshape(points.shape)
 
 
 def _refined(model: Model, paths: Array) -> Array:
     """Halve every side."""
     result = np.repeat(paths, 2, axis=1)[:, :-1]
-    result[:, 1::2] = _moved(model, paths[:, :-1], (paths[:, :-1] + paths[:, 1:]) / 2)
+    result[:, 1::2] = pointwise(model.toward, paths[:, :-1], (paths[:, :-1] + paths[:, 1:]) / 2)
     return result
 
 
 def _tightened(model: Model, paths: Array) -> Array:
-    """Lower the sum of the squared sides, by gradient steps smoothed along the path."""
+    """Lower each path's energy, the sum of its squared sides, with its ends held.
+
+    The gradient is smoothed by the inverse of the second difference along the path. In a flat
+    space, one such step would make the path straight. The rate of each step comes from a parabola
+    through the last one, which is faster here than the rule of `gradient_descent`.
+    """
     inner = paths.shape[1] - 2
     smoothing = np.linalg.inv(2 * np.eye(inner) - np.eye(inner, k=1) - np.eye(inner, k=-1))
 
@@ -143,27 +157,21 @@ def _tightened(model: Model, paths: Array) -> Array:
         sides = np.diff(x, axis=1)
         return linalg.dot(sides, sides).sum(axis=1)
 
-    def dot(x: Array, y: Array) -> Array:
-        return linalg.dot(x, y).sum(axis=1)
-
     paths = paths.copy()
     rates, energies, active = np.ones(len(paths)), energy(paths), np.arange(len(paths))
-    for _ in range(60):
+    for _ in range(TIGHTENING_STEPS):
         trial = paths[active]
         points = trial[:, 1:-1].copy()
-        flat = points.reshape(-1, *points.shape[2:])
-        pull = np.diff(trial, n=2, axis=1).reshape(flat.shape)
-        pull = model.tangent(flat, pull).reshape(points.shape)
-        step = np.einsum("ij,bjrc->birc", smoothing, pull) * rates[active, None, None, None]
-        step = model.tangent(flat, step.reshape(flat.shape)).reshape(points.shape)
-        trial[:, 1:-1] = _moved(model, points, points + step)
-        slope, gain = 2 * dot(pull, step), energies[active] - energy(trial)
-        # The next rate is the one that a parabola through this trial would have chosen.
+        bends = pointwise(model.tangent, points, np.diff(trial, n=2, axis=1))
+        step = np.einsum("ij,bjrc->birc", smoothing, bends) * rates[active, None, None, None]
+        step = pointwise(model.tangent, points, step)
+        trial[:, 1:-1] = pointwise(model.toward, points, points + step)
+        slope, gain = 2 * linalg.dot(bends, step).sum(axis=1), energies[active] - energy(trial)
         rates[active] *= np.clip(ratio(slope, 2 * np.maximum(slope - gain, 0), 3), 0.2, 3)
         better = gain > 0
         paths[active[better]] = trial[better]
         energies[active[better]] -= gain[better]
-        active = active[slope > 1e-6 * energies[active] * rates[active]]
+        active = active[slope > TIGHT * energies[active] * rates[active]]
         if not len(active):
             break
     return paths

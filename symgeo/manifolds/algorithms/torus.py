@@ -42,9 +42,7 @@ class FlatTorus(ABC):
         points, shares = data.reshape(-1, *data.shape[2:]), precision.to_float64(weights)
         flat = self.coordinates(points.astype(self.model.base.dtype)).reshape(*shares.shape, -1)
         if starts is None:
-            turns = flat @ np.linalg.inv(self.periods)
-            turns, outcome = periodic.torus_means(turns, shares, self.periods, self.error)
-            means = (turns - np.rint(turns)) @ self.periods
+            means, outcome = self._global_means(flat, shares)
         else:
             means = self.coordinates(starts.astype(self.model.base.dtype))
             outcome, (axes, lower) = np.full(len(data), Outcome.FOUND), self._triangular()
@@ -62,12 +60,15 @@ class FlatTorus(ABC):
     def shortest(self, ends: Array) -> tuple[Array, Outcome]:
         """Return, to ten digits, the velocities with which two points reach their midpoint."""
         flat = self.coordinates(ends)
-        turns = flat @ np.linalg.inv(self.periods)
-        middle, outcome = periodic.torus_means(
-            turns[None], np.full((1, 2), 0.5), self.periods, self.error
-        )
-        ways = self._offsets(middle @ self.periods - flat)
+        middle, outcome = self._global_means(flat[None], np.full((1, 2), 0.5))
+        ways = self._offsets(middle - flat)
         return np.einsum("ea,eaij->eij", ways, self._axes_at(flat)), Outcome(outcome[0])
+
+    def _global_means(self, coordinates: Array, shares: Array) -> tuple[Array, Array]:
+        """Return the coordinates of Fréchet means, and their outcomes."""
+        turns = coordinates @ np.linalg.inv(self.periods)
+        turns, outcome = periodic.torus_means(turns, shares, self.periods, self.error)
+        return (turns - np.rint(turns)) @ self.periods, outcome
 
     def _triangular(self) -> tuple[Array, Array]:
         """Return orthonormal axes, as columns, and the lower triangular basis in them."""

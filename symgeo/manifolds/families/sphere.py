@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-import math
-from functools import cached_property
-from typing import Any
-
-import numpy as np
-
-from symgeo._core import Array, Context, Space, stored_in
-from symgeo.manifolds.orbits.base_points import base_point
+from symgeo._core import Space, stored_in
+from symgeo.formula import Exact
 from symgeo.manifolds.orbits.homogeneous import Homogeneous
-from symgeo.manifolds.orbits.numeric.polar_factor import StiefelModel
-from symgeo.manifolds.orbits.symbolic.blocks import Blocks
-from symgeo.manifolds.orbits.unitary_action import UnitaryAction
+from symgeo.manifolds.orbits.numeric.polar_factor import SphereModel
 
 
 @stored_in("symgeo")
 class Sphere(Homogeneous):
-    """The vectors of length ``radius`` in ℝⁿ. ``n`` counts coordinates: the dimension is n − 1.
+    """The vectors of one length in ℝⁿ, a sphere of dimension n − 1.
 
-    >>> import sympy
+    Points have shape (n,). The nearest point to x is radius·x/‖x‖, and geodesics are great circles
+    (Butler and Levit 2009, §2.3.1).
+
+    Parameters
+    ----------
+    n : int or sympy.Expr
+        The number of coordinates. The sphere of directions in space is ``Sphere(3)``.
+    radius : number or sympy.Expr
+        The length of the vectors.
+
+    Raises
+    ------
+    SymgeoError
+        If n is not a positive whole number, or the radius is not positive.
+
+    Examples
+    --------
     >>> n, r = sympy.symbols("n r", positive=True)
     >>> Sphere(n, r).scalar_curvature
     (n - 2)·(n - 1)/r²
@@ -28,24 +36,9 @@ class Sphere(Homogeneous):
     1.5707963267948966
     """
 
-    def __init__(self, n: Any, radius: Any = 1) -> None:
+    _model = SphereModel
+
+    def __init__(self, n: Exact, radius: Exact = 1) -> None:
         n, radius = self._size(n, "n"), self._positive(radius, "radius")
         self._record(n, **({} if radius == 1 else {"radius": radius}))
-        self._space = Space(n, None)
-        self._action = UnitaryAction(self.backend, Blocks.diagonal(self._space, [radius], [1]))
-
-    def _build_model(self, ctx: Context) -> StiefelModel:
-        return StiefelModel(
-            self._space, base_point(self._space, [self.options.get("radius", 1)], [1], ctx)
-        )
-
-    @cached_property
-    def _radius(self) -> float:
-        return self.backend.model().size
-
-    def project(self, x: Any, *, dps: int | None = None) -> Array:
-        """Return the nearest point, radius·x/|x|."""
-        plain = dps is None and type(x) is np.ndarray and x.dtype == float
-        if plain and x.shape == self._space.shape and 1e-100 < (square := np.vdot(x, x)) < 1e100:
-            return x * (self._radius / math.sqrt(square))
-        return super().project(x, dps=dps)
+        self._declare(Space(n, None), [radius], [1])

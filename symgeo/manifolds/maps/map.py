@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy
 
-from symgeo._core import Array, precision, stored_in
-from symgeo.errors import SymgeoError, brief, require, within_memory
-from symgeo.formula import Condition, Declared, Formula, exact_array, frozen, trial_values
+from symgeo._core import Array, Numbers, precision, stored_in
+from symgeo.errors import SymgeoError, brief, require, require_numbers, within_memory
+from symgeo.formula import Condition, Declared, Exacts, Formula, exact_array, frozen, trial_values
 from symgeo.manifolds import real_coordinates
 from symgeo.manifolds.interface import Submanifold, as_embedded
 from symgeo.manifolds.maps.map_backend import MapBackend
@@ -21,12 +19,32 @@ from symgeo.manifolds.tensor_field import Signature
 
 @stored_in("symgeo")
 class Map(Declared):
-    """The map that takes a point of ``source`` to ``expr``, an ambient point of ``target``.
+    """A smooth map γ between two manifolds, such as the quantity that is to be estimated.
 
-    ``expr`` is written in ``source.variables``, and may hold further symbols. Calling the map
-    gives images. The sizes of both manifolds must be numbers.
+    Calling the map gives images. Its derivatives are Formulas, and are the terms of the Bayes risk
+    of Butler and Levit (2009) for an estimate of γ.
 
-    >>> import symgeo as sg
+    Parameters
+    ----------
+    source, target : Manifold
+        Orbits, embedded manifolds or Euclidean spaces. Their sizes must be numbers.
+    expr : expression or array of expressions, of the shape of a point of ``target``
+        The image of ``source.variables``. It may hold further symbols.
+
+    Attributes
+    ----------
+    source, target : Manifold
+        The two manifolds.
+    expr : sympy.Matrix or sympy.Array
+        The image of ``source.variables``.
+
+    Raises
+    ------
+    SymgeoError
+        If ``expr`` has the wrong shape, or is seen to have no value or to leave ``target``.
+
+    Examples
+    --------
     >>> sphere = sg.Sphere(3)
     >>> height = Map(sphere, sg.Euclidean(1), sphere.variables[2])
     >>> height.tension
@@ -35,10 +53,11 @@ class Map(Declared):
     1.0
     """
 
-    def __init__(self, source: Submanifold, target: Submanifold, expr: Any) -> None:
+    def __init__(self, source: Submanifold, target: Submanifold, expr: Exacts) -> None:
         for name, M in (("source", source), ("target", target)):
             if not as_embedded(M):
-                raise SymgeoError(f"{name} must be a manifold of ambient points, not {brief(M)}")
+                reason = f"{name} must be a manifold of ambient points, not {brief(M)}"
+                raise SymgeoError(reason, argument=name)
             M.variables  # noqa: B018  This raises unless the sizes are numbers.
         self.source, self.target = source, target
         given = source.backend.in_variables(exact_array(expr, "expr")[0])
@@ -48,10 +67,27 @@ class Map(Declared):
         self.expr = real_coordinates.arranged(target.backend.space, entries)
         """The image of ``source.variables``."""
         self._record(source, target, frozen(np.atleast_1d(given)))
-        if not self.free_symbols:
-            self.backend.check_landing()
+        if self.free_symbols:
+            self._check_at_trial_values()
         else:
-            next(concrete_instances(self), None)
+            self.backend.check_landing()
+
+    def _check_at_trial_values(self) -> None:
+        """Raise if the map is refused at all the trial values at which its manifolds exist."""
+        refusals = []
+        for values in trial_values(self.free_symbols):
+            try:
+                self.source.xreplace(values).backend.model()
+                self.target.xreplace(values).backend.model()
+            except SymgeoError:
+                continue
+            try:
+                self.xreplace(values)
+                return
+            except SymgeoError as error:
+                refusals.append(error)
+        if refusals:
+            raise refusals[0]
 
     @property
     def _bound(self) -> set[sympy.Symbol]:
@@ -67,15 +103,39 @@ class Map(Declared):
         return f"Map({self.source!r}, {self.target!r}, {image})"
 
     @within_memory
-    def __call__(self, p: Any, *, dps: int | None = None) -> Array:
-        """Return the images of points."""
-        if symbols := sorted(map(str, self.free_symbols)):
-            raise SymgeoError(f"{self!r} needs a number for {', '.join(symbols)}: use subs")
+    def __call__(self, p: Numbers, *, dps: int | None = None) -> Array:
+        """Return the images of points.
+
+        Parameters
+        ----------
+        p : array_like, shape (..., *source.shape)
+            Points of the source.
+        dps : int, optional
+            Work in mpmath, and return mpmath numbers with this many digits, up to 200.
+
+        Returns
+        -------
+        ndarray, shape (..., *target.shape)
+            Points of the target.
+
+        Raises
+        ------
+        SymgeoError
+            If the map still holds symbols, if p is not on the source, or if it has no image.
+
+        Examples
+        --------
+        >>> sphere = sg.Sphere(3)
+        >>> sg.Map(sphere, sphere, -sphere.variables)([0.6, 0.48, 0.64])
+        array([-0.6 , -0.48, -0.64])
+        """
+        require_numbers(self, self.free_symbols)
         points, batch = self.source.backend.read_points(p, "p", dps)
         if not len(points):
             return np.zeros(batch + self.target.shape)
         image = self.backend.image(self.source.backend.frame_at(points, dps))
-        require(precision.finite(image).all(axis=(1, 2)), batch, "the map has no value at p")
+        finite = precision.finite(image).all(axis=(1, 2))
+        require(finite, batch, "the map has no value at p", argument="p")
         return self.target.backend.write(image, batch)
 
     def _formula(self, signature: Signature) -> Formula:
@@ -84,17 +144,17 @@ class Map(Declared):
 
     @cached_property
     def differential(self) -> Formula:
-        """dγ(u) at p, an ambient vector of the target. Call it as (p, u)."""
+        """The differential dγ(u) at p, a tangent vector of the target. Call it as (p, u)."""
         return self._formula(Signature("differential", "U", "ambient", order=1))
 
     @cached_property
     def hessian(self) -> Formula:
-        """∇dγ(u, v) at p, which is tangent to the target. Call it as (p, u, v)."""
+        """The covariant Hessian ∇dγ(u, v) at p, tangent to the target. Call it as (p, u, v)."""
         return self._formula(Signature("hessian", "UV", "ambient"))
 
     @cached_property
     def tension(self) -> Formula:
-        """τ(γ), the trace of the Hessian. It is zero for a harmonic map. Call it as (p)."""
+        """The tension field τ(γ) = tr ∇dγ, which is zero for a harmonic map. Call it as (p)."""
         return self._formula(Signature("tension", "", "ambient"))
 
     @cached_property
@@ -106,23 +166,3 @@ class Map(Declared):
     def ricci_term(self) -> Formula:
         """Σᵢⱼ⟨R(dγeᵢ, dγeⱼ)dγeⱼ, dγeᵢ⟩, with R the target's curvature. Call it as (p)."""
         return self._formula(Signature("ricci_term"))
-
-
-def concrete_instances(declared: Any) -> Iterator[Any]:
-    """List an object at arbitrary values of its symbols, wherever those make its manifolds.
-
-    If it refuses all of them although the manifolds exist, the refusal is raised.
-    """
-    manifolds, refusal = [x for x in declared.arguments if as_embedded(x)], None
-    for values in trial_values(declared.free_symbols):
-        try:
-            for M in manifolds:
-                M.xreplace(values).backend.model()
-        except SymgeoError:
-            continue
-        try:
-            yield declared.xreplace(values)
-        except SymgeoError as error:
-            refusal = refusal or error
-    if refusal:
-        raise refusal

@@ -14,7 +14,7 @@ from symgeo.formula import Checked
 from symgeo.manifolds.algorithms.integration.landscape import Landscape
 from symgeo.manifolds.charts.box import spread
 from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, converted
-from symgeo.manifolds.exact_calculus import calculus, needs, projector
+from symgeo.manifolds.exact_calculus import WORK, calculus, needs, projector
 from symgeo.manifolds.interface import Calculus, Submanifold
 from symgeo.manifolds.maps.jets import Jets
 from symgeo.manifolds.model import Frame
@@ -57,10 +57,10 @@ class MapBackend:
         if not self.target.backend.whole_space and self._probes is not None:
             values = np.hstack([values, self._probes])
         image = self.compiled(values)[0]
-        if not (defined := np.isfinite(image).all(axis=0)).all() and (
-            not source.backend.whole_space or not defined.any()
-        ):
-            raise SymgeoError("expr has no finite real value on part of the source")
+        defined = np.isfinite(image).all(axis=0)
+        if not (defined.any() if source.backend.whole_space else defined.all()):
+            reason = "expr has no finite real value on part of the source"
+            raise SymgeoError(reason, argument="expr")
         self._require_on_target(image[:, defined])
 
     def _require_on_target(self, image: Array) -> None:
@@ -69,12 +69,11 @@ class MapBackend:
         with np.errstate(all="ignore"):
             defect = model.space.norm(model.project(points)[0] - points).max()
         if not defect <= 1e-10 * model.size:
-            raise SymgeoError(
-                f"the map does not land in {self.target!r}: an image lies {defect:.3g} from it"
-            )
+            reason = f"the map does not land in {self.target!r}: an image lies {defect:.3g} from it"
+            raise SymgeoError(reason, argument="expr")
 
     def _evaluated(self, frame: Frame, order: int) -> list[Array]:
-        """Return the image and its derivatives. Where probes could not vouch for it, check it."""
+        """Return the image and its derivatives. Check it, if the probes may miss a feature."""
         jets = frame.jets(self.compiled, order)
         if not self.target.backend.whole_space and self._probes is None:
             image = precision.to_float64(jets[0])
@@ -107,7 +106,7 @@ class MapBackend:
         return {u: u if same else sympy.Symbol(f"{u.name}′") for u in self.target.backend.symbols}
 
     def exact_jets(
-        self, more: Sequence[sympy.Expr] = (), work: float = 3e8, order: int = 2
+        self, more: Sequence[sympy.Expr] = (), work: float = WORK, order: int = 2
     ) -> tuple[Calculus, Jets]:
         """Return the source's calculus, in a field that also holds ``more``, and the exact jets."""
         target, primed = self.target, list(self.primed.values())

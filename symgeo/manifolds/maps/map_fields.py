@@ -12,16 +12,15 @@ import sympy
 from symgeo._core import Array, precision
 from symgeo.errors import SymgeoError
 from symgeo.formula import Compiled, Formula, Program, trial_values
-from symgeo.manifolds import real_coordinates
 from symgeo.manifolds.charts.symbolic.chart_fields import ChartField
 from symgeo.manifolds.charts.symbolic.tensors import as_sympy
 from symgeo.manifolds.indices import contracted
-from symgeo.manifolds.real_coordinates import entry_symbols
+from symgeo.manifolds.real_coordinates import as_array, entry_symbols
 from symgeo.manifolds.tensor_field import TensorField
 
 
 class _MapField(TensorField):
-    """It is evaluated in frames, so it needs no closed form for that."""
+    """A Formula of a map. It is evaluated in tangent frames, and so needs no closed form."""
 
     def _ends(self, owner: Any) -> tuple[Any, Any]:
         return owner.source, owner.target
@@ -43,12 +42,7 @@ class _MapField(TensorField):
         return as_sympy(here.field, getattr(jets, self.name))
 
     def _shaped(self, value: Any) -> Any:
-        if self._scalar:
-            return value
-        target = self._owner.target
-        return sympy.Array(
-            sympy.flatten(real_coordinates.arranged(target.backend.space, value)), target.shape
-        )
+        return value if self._scalar else as_array(self._owner.target.backend.space, value)
 
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         variables = {x.name for x in self._owner.source.backend.symbols}
@@ -98,10 +92,8 @@ class OrbitMapField(_MapField):
 
     def _program(self) -> Program:
         source, target = self._ends(self._owner)
-        places = list(entry_symbols(source.backend.space, "X").values())
-        symbols = {
-            x: places[i] for x, i in zip(source.backend.symbols, source.backend.places, strict=True)
-        }
+        entries = list(entry_symbols(source.backend.space, "X").values())
+        symbols = {source.backend.real_coordinates[i]: entries[i] for i in source.backend.places}
         for name in self._vectors:
             symbols |= entry_symbols(source.backend.space, name)
         scalars = tuple(sorted(self.expr.free_symbols - symbols.keys(), key=str))

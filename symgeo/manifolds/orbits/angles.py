@@ -2,24 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy
 
 from symgeo._core import UNITS, Array, Context, Field, linalg
 from symgeo.errors import SymgeoError
+from symgeo.manifolds.orbits.base_points import QUATERNION_UNITS
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
-
-_UNITS: dict[str, list[Any]] = {
-    "real": [[[1]]],
-    "complex": [[[1]], [[1j]]],
-    "quaternion": [[[1, 0], [0, 1]], [[1j, 0], [0, -1j]], [[0, 1], [-1, 0]]],
-}
 
 
 class Turn(NamedTuple):
-    """A one-parameter subgroup, and the law of its angle under Haar measure.
+    """A one-parameter subgroup, and the distribution of its angle under Haar measure.
 
     Without ``powers``, the angle is uniform on [0, 2π]. With them it lies in [0, π/2], and has the
     density sinᵃ·cosᵇ.
@@ -38,7 +33,7 @@ def hurwitz_turns(size: int, field: Field, special: bool) -> list[Turn]:
         matrix = np.zeros((size, size))
         for place, value in entries.items():
             matrix[place] += value
-        return np.kron(matrix, _UNITS[field][unit])
+        return np.kron(matrix, QUATERNION_UNITS[unit] if field == "quaternion" else (1, 1j)[unit])
 
     def scalars(i: int) -> list[Turn]:
         """Multiply coordinate i by a uniform unit of the field."""
@@ -61,15 +56,13 @@ def hurwitz_turns(size: int, field: Field, special: bool) -> list[Turn]:
     return turns
 
 
-def few_turns(action: LieAlgebraAction, ctx: Context) -> list[Turn] | None:
+def torus_or_euler_turns(action: LieAlgebraAction, ctx: Context) -> list[Turn] | None:
     """Return the angles of a torus, or Euler's angles for a group like SU(2)."""
     basis = action.basis(ctx)
     if action.weights.shape[1] == len(basis):
         if ctx is not None:
             return None
-        return [
-            Turn(np.tensordot(period, action.torus, 1) / (2 * np.pi)) for period in action.periods
-        ]
+        return list(map(Turn, np.tensordot(action.periods, action.torus, 1) / (2 * np.pi)))
     if len(basis) != 3:
         return None
     first, second = basis[:2] * (2 / linalg.norm(basis[0] @ basis[1] - basis[1] @ basis[0]))
@@ -79,18 +72,14 @@ def few_turns(action: LieAlgebraAction, ctx: Context) -> list[Turn] | None:
 def exact_exponential(generator: Array, angle: sympy.Expr) -> Array:
     """Return exp(angle·generator). Where its square is −ω², that is a turn by ω·angle."""
     g = sympy.Matrix(generator)
-    square, total = (-g * g).expand(), sympy.zeros(g.rows)
+    square, total, identity = (-g * g).expand(), sympy.zeros(g.rows), sympy.eye(g.rows)
     if square.has(sympy.Float):
         raise SymgeoError("an orbit given by rounded numbers has no exact chart; pass chart=")
     values = list(square.eigenvals())
     for value in values:
-        others = (
-            (square - other * sympy.eye(g.rows)) / (value - other)
-            for other in values
-            if other != value
-        )
-        part, turn = sympy.prod(others, sympy.eye(g.rows)), sympy.sqrt(value)
-        total += part * sympy.cos(turn * angle) + (
-            part * g * sympy.sin(turn * angle) / turn if value else 0 * g
-        )
+        # Lagrange's polynomial gives the projector on one eigenspace of the square.
+        factors = ((square - x * identity) / (value - x) for x in values if x != value)
+        part, frequency = sympy.prod(factors, identity), sympy.sqrt(value)
+        sine = sympy.sin(frequency * angle) / frequency if value else 0
+        total += part * sympy.cos(frequency * angle) + part * g * sine
     return np.array(total.expand().tolist(), dtype=object)

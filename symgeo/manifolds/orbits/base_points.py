@@ -5,17 +5,22 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import reduce
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import sympy
 
 from symgeo._core import Array, Context, Field, Space, precision
 from symgeo.errors import SymgeoError
-from symgeo.manifolds.orbits.symbolic.blocks import Blocks
+
+QUATERNION_UNITS = np.array(
+    [[[1, 0], [0, 1]], [[1j, 0], [0, -1j]], [[0, 1], [-1, 0]], [[0, 1j], [1j, 0]]]
+)
+"""The quaternions 1, i, j and k, as complex blocks."""
 
 
-def base_point(space: Space, values: Sequence[Any], counts: Sequence[Any], ctx: Context) -> Array:
+def base_point(
+    space: Space, values: Sequence[sympy.Expr], counts: Sequence[int], ctx: Context
+) -> Array:
     """Return a real diagonal point, as a batch of one item. Its diagonal ends in zeros."""
     diagonal = precision.read([*values, 0], "a parameter", ctx)
     point = np.full([space.block * size for size in space.sizes], diagonal[-1])
@@ -24,31 +29,30 @@ def base_point(space: Space, values: Sequence[Any], counts: Sequence[Any], ctx: 
     return point[None].astype(complex) if space.field != "real" and ctx is None else point[None]
 
 
-def spectrum(base: Array, blocks: Blocks) -> Array:
-    """Return the ascending diagonal of a diagonal point."""
-    values = np.sort(precision.real(base[0].diagonal()))
-    if len(set(values) - {0}) < len(set(blocks.entries.values()) - {0}):
-        raise SymgeoError("two distinct values are equal in float64, so the orbit has no numerics")
-    return values
+def numerical_point(space: Space, point: Array, ctx: Context, inexact: bool = False) -> Array:
+    """Return an exact, packed point as a batch of one item. It may be ``inexact``: from floats."""
+    if inexact and ctx is not None:
+        reason = "dps needs exact generators and an exact point, not rounded floats"
+        raise SymgeoError(reason, argument="dps")
+    base = precision.read(point, "point", ctx)[None]
+    return base.astype(complex) if space.field != "real" and ctx is None else base
+
+
+def _exact_signs(x: Array) -> Array:
+    """Return the signs of the real and imaginary parts, as SymPy numbers."""
+    return np.array(np.sign(x.real).astype(int) + sympy.I * np.sign(x.imag).astype(int), object)
 
 
 def packed(space: Space, entries: Array) -> Array:
     """Return an exact point as one matrix, with each quaternion as a complex block."""
     if space.field != "quaternion":
         return entries.reshape(space.sizes)
-    i = sympy.I
-    units = [[[1, 0], [0, 1]], [[i, 0], [0, -i]], [[0, 1], [-1, 0]], [[0, i], [i, 0]]]
-    parts = (np.kron(entries[..., i], np.array(unit, dtype=object)) for i, unit in enumerate(units))
-    return reduce(np.add, parts)
+    return reduce(np.add, map(np.kron, np.moveaxis(entries, -1, 0), _exact_signs(QUATERNION_UNITS)))
 
 
 def unitary_algebra(size: int, field: Field, special: bool = False) -> list[Array]:
     """Return the elementary skew-Hermitian matrices over a field, packed."""
-    space = Space(size, size, field, "skew-hermitian")
-    signs = (
-        np.sign(x.real).astype(int) + sympy.I * np.sign(x.imag).astype(int) for x in space.basis()
-    )
-    generators = [np.array(x, dtype=object) for x in signs]
+    generators = list(_exact_signs(Space(size, size, field, "skew-hermitian").basis()))
     if not special:
         return generators
     diagonal = [x for x in generators if x.trace() != 0]

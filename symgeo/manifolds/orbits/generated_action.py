@@ -8,39 +8,48 @@ from functools import cached_property
 import numpy as np
 
 from symgeo._core import Array, Context
-from symgeo.errors import LimitExceeded
 from symgeo.manifolds.backend import Backend
-from symgeo.manifolds.orbits.angles import Turn, few_turns
+from symgeo.manifolds.orbits.angles import Turn, torus_or_euler_turns
+from symgeo.manifolds.orbits.base_points import unitary_algebra
 from symgeo.manifolds.orbits.group_action import ClassicalGroup, OrbitAction, orthogonalised
-from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, close
+from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, with_brackets
 from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry
 from symgeo.manifolds.orbits.symbolic.polynomial import PolynomialGeometry
 
+_PURPOSE = "an orbit that is computed from its generators"
+MAX_ENTRIES, MAX_ROWS = 1024, 64
+"""The most real entries and rows of a point."""
 MAX_COMPONENT_DIM = 64
+"""The largest orbit whose closed forms are derived in components."""
 
 
 class GeneratedAction(OrbitAction):
-    """The group whose Lie algebra ``algebra`` returns, which it does only when that is needed.
+    """A classical group, or the group that some exact matrices generate.
 
-    A ``classical`` group has Hurwitz's angles. ``represent`` turns its generators into the matrices
-    by which they act.
+    ``point`` returns the exact base point, and is called only once the sizes are known to be small.
+    It and the matrices are ``inexact`` if they came from rounded floats.
     """
 
     def __init__(
         self,
         backend: Backend,
-        algebra: Callable[[], LieAlgebraAction],
-        classical: ClassicalGroup | None = None,
-        represent: Callable[[Array], Array] | None = None,
+        group: ClassicalGroup | Array,
+        point: Callable[[], Array],
+        inexact: bool = False,
+        represent: Callable[[Array], Array] = np.asarray,
     ) -> None:
-        super().__init__(backend)
-        self._algebra, self.classical, self._represent = algebra, classical, represent
+        super().__init__(backend, group if isinstance(group, ClassicalGroup) else None, represent)
+        self._group, self._point, self.inexact = group, point, inexact
 
     @cached_property
     def algebra(self) -> LieAlgebraAction:
         """The generators, closed under the bracket, with the base point."""
-        LieAlgebraAction.check_size(self.space)
-        return self._algebra()
+        self.backend.limit(self.space.rows, "rows", MAX_ROWS, _PURPOSE)
+        self.backend.limit(self.space.entries, "real entries", MAX_ENTRIES, _PURPOSE)
+        group = self._group
+        generators = unitary_algebra(*group) if isinstance(group, ClassicalGroup) else list(group)
+        represented = map(self._represent, generators)
+        return LieAlgebraAction(self.space, represented, self._point(), self.inexact)
 
     @property
     def dim(self) -> int:
@@ -52,16 +61,8 @@ class GeneratedAction(OrbitAction):
 
     @cached_property
     def geometry(self) -> ComponentGeometry:
-        if self.dim > MAX_COMPONENT_DIM:
-            raise LimitExceeded(
-                f"{type(self.backend.manifold).__name__} has dimension {self.dim}, past the limit "
-                f"of {MAX_COMPONENT_DIM} for closed forms from generators"
-            )
+        self.backend.limit(self.dim, "dimensions", MAX_COMPONENT_DIM, f"closed forms of {_PURPOSE}")
         return ComponentGeometry(self.algebra)
-
-    @property
-    def inexact(self) -> bool:
-        return self.algebra.inexact
 
     @cached_property
     def polynomial_geometry(self) -> PolynomialGeometry:
@@ -69,14 +70,11 @@ class GeneratedAction(OrbitAction):
 
     @cached_property
     def generators(self) -> list[tuple[Array, bool]]:
-        closed = close(self.algebra.generators, self.algebra.brackets)
+        closed = with_brackets(self.algebra.generators, self.algebra.brackets)
         return [(x, False) for x in orthogonalised([closed[i] for i in self.algebra.spanning])]
 
     def real_matrices(self) -> Array:
         return np.array([self.real_matrix(x, False) for x in self.algebra.basis(None)])
 
-    def represented(self, generator: Array) -> Array:
-        return self._represent(generator) if self._represent else generator
-
     def turns(self, ctx: Context = None) -> list[Turn] | None:
-        return super().turns(ctx) if self.classical else few_turns(self.algebra, ctx)
+        return super().turns(ctx) if self.classical else torus_or_euler_turns(self.algebra, ctx)

@@ -30,19 +30,27 @@ class ClassicalGroup(NamedTuple):
 
 
 class OrbitAction(GroupAction, ABC):
-    """The connected group that sweeps the base point's component."""
+    """The connected group that sweeps the base point's component.
+
+    ``classical`` is the group that acts from the left, if it is a classical one and so has
+    Hurwitz's angles. ``represent`` turns its generators into the matrices by which they act.
+    """
 
     blocks: Blocks | None = None
-    special = two_sided = is_group = False
-    classical: ClassicalGroup | None = None
-    """The group that acts from the left, if it is a classical one."""
+    special = two_sided = is_group = inexact = False
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(
+        self,
+        backend: Backend,
+        classical: ClassicalGroup | None,
+        represent: Callable[[Array], Array],
+    ) -> None:
         self.backend, self.space = backend, backend.space
+        self.classical, self._represent = classical, represent
 
     @property
     @abstractmethod
-    def dim(self) -> Any:
+    def dim(self) -> int | sympy.Expr:
         """The dimension of the orbit."""
 
     @property
@@ -50,16 +58,8 @@ class OrbitAction(GroupAction, ABC):
     def generators(self) -> list[tuple[Array, bool]]:
         """An exact orthogonal basis of the Lie algebra, and which of it acts from the right."""
 
-    def represented(self, generator: Array) -> Array:
-        """Return a generator of the classical group as the matrix by which it acts."""
-        return generator
-
     def derive(self, scalar: Callable[[OrbitGeometry], Any]) -> sympy.Expr:
         return self.geometry.to_sympy(scalar(self.geometry))
-
-    @property
-    def inexact(self) -> bool:
-        return False
 
     @property
     def is_rational(self) -> bool:
@@ -99,7 +99,7 @@ class OrbitAction(GroupAction, ABC):
         point, group = precision.read(self.point, "point"), self.classical
         assert group is not None
         turns = [
-            Turn(precision.read(self.represented(turn.generator), "turn"), turn.powers, side > 0)
+            Turn(precision.read(self._represent(turn.generator), "turn"), turn.powers, side > 0)
             for side, size in enumerate((group.size, self.space.columns)[: 1 + self.two_sided])
             for turn in hurwitz_turns(size, group.field, group.special)
         ]
@@ -107,10 +107,9 @@ class OrbitAction(GroupAction, ABC):
         # A turn is idle if it fixes the point and commutes with the turns that it would pass.
         for turn in reversed(turns):
             g = turn.generator
-            inner = (t.generator for t in kept if t.right == turn.right)
-            if self.velocity(g, turn.right, point).any() or any(
-                (g @ h - h @ g).any() for h in inner
-            ):
+            passed = (t.generator for t in kept if t.right == turn.right)
+            moves = self.velocity(g, turn.right, point).any()
+            if moves or any((g @ h - h @ g).any() for h in passed):
                 kept.insert(0, turn)
         return [t._replace(generator=precision.read(t.generator, "turn", ctx)) for t in kept]
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, cast
 
 import sympy
 
-from symgeo._core import UNITS, Context, Field, Space
-from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
+from symgeo._core import Array, Context, Space
+from symgeo.errors import LimitExceeded, SymgeoError, whole_number
 from symgeo.formula import (
     Condition,
+    Exact,
     Formula,
     exact,
     require_admitted,
@@ -25,30 +25,46 @@ from symgeo.manifolds.backend import Backend
 from symgeo.manifolds.interface import Compact, GroupAction
 from symgeo.manifolds.manifold import Manifold
 from symgeo.manifolds.model import Model
+from symgeo.manifolds.orbits.base_points import base_point
 from symgeo.manifolds.orbits.group_action import OrbitAction
+from symgeo.manifolds.orbits.symbolic.blocks import Blocks
 from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry
 from symgeo.manifolds.orbits.symbolic.orbit_fields import Invariant, Tensor
+from symgeo.manifolds.orbits.unitary_action import UnitaryAction
 from symgeo.manifolds.tensor_field import Signature
 
 MAX_SIZE = 10**9
+"""The most rows or columns, in closed forms."""
 MAX_PARAMETER_TERMS, MAX_PARAMETER_ATOMS = 64, 12
 """Exact arithmetic on a longer parameter would take minutes."""
 MAGNITUDES = (1e-100, 1e100)
+"""The range of a parameter other than zero, in which its cube still fits float64."""
 
 
 class Homogeneous(Manifold):
     """The orbit of a point under a compact group of linear isometries.
 
-    A family checks its arguments and passes them to `_record`. It declares its ambient ``_space``,
-    its ``_action``, which holds the base point, and a numerical model.
+    A family checks its arguments and passes them to `_record`. If its base point is diagonal and
+    its group is a whole unitary group, it names its ``_model`` and calls `_declare`. Otherwise it
+    sets its ambient ``_space`` and its ``_action``, and overrides `_build_model`.
     """
 
     _space: Space
     _action: OrbitAction
+    _model: Callable[[Space, Array], Model]
 
-    @abstractmethod
+    def _declare(self, space: Space, values: list[Any], counts: list[Any], **action: Any) -> None:
+        """Declare the orbit of the diagonal point that repeats each value so many times."""
+        self._space, self._diagonal = space, (values, counts)
+        self._action = UnitaryAction(self.backend, Blocks.diagonal(space, values, counts), **action)
+
     def _build_model(self, ctx: Context) -> Model:
         """Return the numerical model in a working precision."""
+        base = base_point(self._space, *self._diagonal, ctx)
+        exact_values = cast(Blocks, self._action.blocks).entries.values()
+        if len(set(base[0].diagonal()) - {0}) < len(set(exact_values) - {0}):
+            raise SymgeoError("two distinct values are equal in float64, so there are no numerics")
+        return self._model(self._space, base)
 
     @cached_property
     def backend(self) -> Backend:  # type: ignore[override]
@@ -66,12 +82,11 @@ class Homogeneous(Manifold):
         return self
 
     @property
-    def dim(self) -> Any:
-        """The dimension: an int, or an expression in the symbolic sizes."""
+    def dim(self) -> int | sympy.Expr:
         return self._action.dim
 
     def boundary(self) -> None:
-        """Return None, since an orbit has no boundary."""
+        """Return None, since an orbit has no boundary to describe."""
 
     def _formula(self, signature: Signature) -> Formula:
         invariant = signature.value == "scalar" and not signature.vectors
@@ -112,21 +127,22 @@ class Homogeneous(Manifold):
         else:
             self._conditions.append(condition)
 
-    def _real(self, value: Any, name: str) -> sympy.Expr:
+    def _real(self, value: Exact, name: str) -> sympy.Expr:
         require_expandable(given := exact(value, name), name, MAX_PARAMETER_TERMS)
         if len(size_of(given).atoms) > MAX_PARAMETER_ATOMS:
             limit = f"the limit of {MAX_PARAMETER_ATOMS} distinct roots, denominators and symbols"
             raise LimitExceeded(f"{name} is past {limit}", argument=name)
         (number,) = unified([given], "values")
         if number.is_extended_real is False or (number.is_number and not number.is_real):
-            raise SymgeoError(f"{name} must be real, not {value}")
+            raise SymgeoError(f"{name} must be real, not {value}", argument=name)
         if number.is_number and number and not MAGNITUDES[0] <= abs(number) <= MAGNITUDES[1]:
-            raise SymgeoError(f"{name} is {number.evalf(3)}, outside the limits of 1e-100 to 1e100")
+            reason = f"{name} is {number.evalf(3)}, outside the limits of 1e-100 to 1e100"
+            raise LimitExceeded(reason, argument=name)
         if not number.is_real:
             self._require(sympy.im(number, evaluate=False), "==", 0, f"{name} must be real")
         return number
 
-    def _size(self, value: Any, name: str, least: int = 1) -> Any:
+    def _size(self, value: Exact, name: str, least: int = 1) -> Any:
         size = exact(value, name)
         if size.is_number:
             return whole_number(size, name, MAX_SIZE, least)
@@ -136,13 +152,13 @@ class Homogeneous(Manifold):
         self._conditions.append(whole(size, f"{name} must be a whole number"))
         return size
 
-    def _sizes(self, n: Any, k: Any, least: int = 1) -> tuple[Any, Any]:
+    def _sizes(self, n: Exact, k: Exact, least: int = 1) -> tuple[Any, Any]:
         n, k = self._size(n, "n"), self._size(k, "k", least)
         given = f", but k = {k} and n = {n}" if isinstance(n - k, int) else ""
         self._require(sympy.expand(n - k), ">=", 0, f"k must not exceed n{given}")
         return n, k
 
-    def _positive(self, value: Any, name: str) -> sympy.Expr:
+    def _positive(self, value: Exact, name: str) -> sympy.Expr:
         number = self._real(value, name)
         given = f", not {value}" if number.is_number else ""
         self._require(number, ">", 0, f"{name} must be positive{given}")
@@ -153,15 +169,7 @@ class Homogeneous(Manifold):
         values = unified(values, name)
         distinct = list(dict.fromkeys(map(sympy.expand, values)))
         for i, a in enumerate(distinct):
-            for b in (
-                distinct[:i] if a.free_symbols else (b for b in distinct[:i] if b.free_symbols)
-            ):
-                self._require(a, "!=", b, f"the {name} {b} and {a} must differ")
+            for b in distinct[:i]:
+                if a.free_symbols or b.free_symbols:
+                    self._require(a, "!=", b, f"the {name} {b} and {a} must differ")
         return values
-
-
-def checked_field(field: Any, allowed: Sequence[Field] = tuple(UNITS)) -> Field:
-    """Return the name of a field, or raise."""
-    if not isinstance(field, str) or field not in allowed:
-        raise SymgeoError(f"field must be one of {', '.join(allowed)}, not {brief(field)}")
-    return field  # type: ignore[return-value]

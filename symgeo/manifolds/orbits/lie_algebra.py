@@ -11,17 +11,18 @@ import sympy
 
 from symgeo._core import Array, Context, Space, linalg, precision, reals
 from symgeo._solvers import lattice
-from symgeo.errors import SymgeoError
+from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula import at_random_values
 
-MAX_ENTRIES = 1024
-MAX_ROWS = 64
 MAX_ALGEBRA = 200
+"""The largest dimension of a group."""
 MAX_DENOMINATOR = 1000
+"""A ratio of frequencies that needs a larger denominator is taken to be irrational."""
 RANK_TOLERANCE = 1e-9
+"""A unit vector that is nearer than this to the span of others is taken to lie in it."""
 
 
-def close(generators: Iterable[Any], brackets: Sequence[tuple[int, int]]) -> list[Any]:
+def with_brackets(generators: Iterable[Any], brackets: Sequence[tuple[int, int]]) -> list[Any]:
     """Extend generators by the listed brackets, in any arithmetic."""
     algebra = list(generators)
     for i, j in brackets:
@@ -54,22 +55,17 @@ class _Span:
 
 
 class LieAlgebraAction:
-    """Skew matrices that act on a point from the left or, if ``mirrored``, by commutators.
+    """Skew matrices that act from the left or, in a space with a symmetry, by commutators.
 
     ``generators`` and ``point`` hold SymPy entries, with quaternions as complex blocks. Ranks
     are decided in float64, at arbitrary values of any symbols in the point.
     """
 
     def __init__(
-        self,
-        space: Space,
-        generators: Iterable[Array],
-        point: Array,
-        mirrored: bool = False,
-        inexact: bool = False,
+        self, space: Space, generators: Iterable[Array], point: Array, inexact: bool = False
     ) -> None:
         self.space, self.generators, self.point = space, list(generators), point
-        self.mirrored, self.inexact = mirrored, inexact
+        self.mirrored, self.inexact = space.symmetry is not None, inexact
         algebra = list(self._scaled(None))
         span = _Span(2 * len(point) ** 2)
         self.spanning = span.take(reals(self._stack(algebra) + 0j), RANK_TOLERANCE)
@@ -82,24 +78,8 @@ class LieAlgebraAction:
                 self.spanning.append(len(algebra))
                 algebra.append(products[found] / linalg.norm(products[found]))
             if len(self.spanning) > MAX_ALGEBRA:
-                raise SymgeoError(
-                    f"generators span more than the limit of {MAX_ALGEBRA} dimensions"
-                )
-
-    @staticmethod
-    def check_size(space: Space) -> None:
-        """Raise if a space is too large to be handled by generators."""
-        if space.entries > MAX_ENTRIES or space.rows > MAX_ROWS:
-            raise SymgeoError(
-                f"a point of shape {space.shape} is past the limit of {MAX_ROWS} rows and "
-                f"{MAX_ENTRIES} real entries for an orbit that is computed from its generators"
-            )
-
-    @staticmethod
-    def check_digits(inexact: bool, ctx: Context) -> None:
-        """Raise if more digits are asked for than the input had."""
-        if inexact and ctx is not None:
-            raise SymgeoError("dps needs exact generators and an exact point, not rounded floats")
+                reason = f"generators span more than the limit of {MAX_ALGEBRA} dimensions"
+                raise LimitExceeded(reason, argument="generators")
 
     def _stack(self, matrices: Sequence[Array]) -> Array:
         return np.array(matrices).reshape(-1, len(self.point), len(self.point))
@@ -112,7 +92,7 @@ class LieAlgebraAction:
         return linalg.times(precision.ratio(1, linalg.norm(given)), given)
 
     def _spanning_set(self, ctx: Context) -> Array:
-        algebra = close(self._scaled(ctx), self.brackets)
+        algebra = with_brackets(self._scaled(ctx), self.brackets)
         chosen = self._stack([algebra[i] for i in self.spanning])
         return linalg.times(1 / linalg.norm(chosen), chosen)
 
@@ -140,9 +120,8 @@ class LieAlgebraAction:
         rounded = len(set(point.round(13).flat) | {0})
         merged = not self.inexact and rounded < len(set(map(sympy.expand, self.point.flat)) | {0})
         if merged or leftover > max(1e-12 * fastest, 1e-14):
-            raise SymgeoError(
-                "point is within 1e-9 of a smaller orbit, so its dimension cannot be decided"
-            )
+            reason = "point is within 1e-9 of a smaller orbit, so its dimension cannot be decided"
+            raise SymgeoError(reason, argument="point")
         return [self.spanning[i] for i in moving]
 
     @cached_property
@@ -186,6 +165,7 @@ class LieAlgebraAction:
             raise SymgeoError(
                 "generators do not generate a compact group: two of its frequencies are in the "
                 f"ratio {abs(frequencies.irrational):.12g}, which is no fraction with a "
-                f"denominator up to {MAX_DENOMINATOR}"
+                f"denominator up to {MAX_DENOMINATOR}",
+                argument="generators",
             )
         return 2 * np.pi * np.linalg.inv(frequencies.basis).T

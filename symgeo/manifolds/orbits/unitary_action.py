@@ -10,17 +10,18 @@ import numpy as np
 import sympy
 
 from symgeo._core import Array, Space, precision
-from symgeo.errors import LimitExceeded
 from symgeo.manifolds.backend import Backend
 from symgeo.manifolds.curvature import OrbitGeometry
 from symgeo.manifolds.orbits.base_points import unitary_algebra
 from symgeo.manifolds.orbits.group_action import ClassicalGroup, OrbitAction, orthogonalised
-from symgeo.manifolds.orbits.lie_algebra import MAX_ROWS, LieAlgebraAction
+from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
 from symgeo.manifolds.orbits.symbolic.blocks import BlockGeometry, Blocks
 from symgeo.manifolds.orbits.symbolic.polynomial import PolynomialGeometry
 
-MAX_DISTINCT_VALUES = 128
-MAX_CURVED_VALUES = 40
+MAX_DISTINCT_VALUES, MAX_CURVED_VALUES = 128, 40
+"""The most distinct values in a base point for its dimension, and for its curvatures."""
+MAX_POLYNOMIAL_ENTRIES = 64
+"""The most real entries of a point in `polynomial_geometry`."""
 
 
 class UnitaryAction(OrbitAction):
@@ -42,30 +43,25 @@ class UnitaryAction(OrbitAction):
         is_group: bool = False,
         point: Callable[[], Array] | None = None,
     ) -> None:
-        super().__init__(backend)
+        space = backend.space
+        super().__init__(backend, ClassicalGroup(space.rows, space.field, special), np.asarray)
         self.blocks, self.two_sided, self.special = blocks, two_sided, special
         self.is_group, self._point = is_group, point
-        self.classical = ClassicalGroup(self.space.rows, self.space.field, special)
 
-    def limit_values(self, limit: int) -> None:
-        """Raise if the base point has more distinct values than a closed form can take."""
-        if len(self.blocks.entries) > limit:
-            raise LimitExceeded(
-                f"{type(self.backend.manifold).__name__} has {len(self.blocks.entries)} distinct "
-                f"values, past the limit of {limit} for this closed form"
-            )
+    def _limit_values(self, most: int) -> None:
+        self.backend.limit(len(self.blocks.entries), "distinct values", most, "this closed form")
 
     @cached_property
     def geometry(self) -> BlockGeometry:
-        self.limit_values(MAX_DISTINCT_VALUES)
+        self._limit_values(MAX_DISTINCT_VALUES)
         return BlockGeometry(self.space, self.blocks, self.two_sided, self.special)
 
     def derive(self, scalar: Callable[[OrbitGeometry], Any]) -> sympy.Expr:
-        self.limit_values(MAX_CURVED_VALUES)
+        self._limit_values(MAX_CURVED_VALUES)
         return super().derive(scalar)
 
     @cached_property
-    def dim(self) -> Any:
+    def dim(self) -> int | sympy.Expr:
         sizes = [self.blocks.sizes[i] for i, _ in self.blocks.entries]
         if len(sizes) > 2 and all(size.is_Integer for size in self.blocks.sizes):
             return self._dim_from_multiplicities([*map(int, sizes)])
@@ -84,7 +80,7 @@ class UnitaryAction(OrbitAction):
             geometry = BlockGeometry(self.space, blocks, self.two_sided, self.special)
             return int(geometry.to_sympy(geometry.dim()))
 
-        self.limit_values(MAX_DISTINCT_VALUES)
+        self._limit_values(MAX_DISTINCT_VALUES)
         total = sum(sizes)
         pairs = (total**2 - sum(size**2 for size in sizes)) // 2
         return dim(total) + (dim(total - 1, 1) - dim(total)) // (total - 1) * pairs
@@ -111,20 +107,18 @@ class UnitaryAction(OrbitAction):
         return [(x, right) for algebra, right in self._algebras() for x in orthogonalised(algebra)]
 
     def real_matrices(self) -> Array:
-        generators = ((x, right) for algebra, right in self._algebras() for x in algebra)
-        return np.array(
-            [self.real_matrix(precision.read(x, "a generator"), right) for x, right in generators]
-        )
+        sides = ((precision.read(x, "a generator"), right) for x, right in self._algebras())
+        return np.array([self.real_matrix(x, right) for algebra, right in sides for x in algebra])
 
     @property
     def is_rational(self) -> bool:
-        if self.backend.manifold.free_symbols or self.space.entries > MAX_ROWS:
+        if self.backend.manifold.free_symbols or self.space.entries > MAX_POLYNOMIAL_ENTRIES:
             return False
         return super().is_rational
 
     @cached_property
     def polynomial_geometry(self) -> PolynomialGeometry:
-        """That of the same group, as it acts on vectors of real coordinates."""
+        """The geometry of the orbit as one of vectors, which hold a point's real coordinates."""
         entries, size = self.backend.real_coordinates, self.space.entries
         matrices = np.zeros((len(self.killing_fields), size, size), dtype=object) + sympy.S.Zero
         # An entry that repeats another shares the variable's coefficient with it.

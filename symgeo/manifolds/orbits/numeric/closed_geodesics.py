@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
-from symgeo._core import Array, adjoint, compose, linalg, precision, ratio, times, to_float64
-from symgeo.manifolds.model import Geodesics, Shortest
-
-if TYPE_CHECKING:
-    from symgeo.manifolds.model import Model
+from symgeo._core import Array, Real, adjoint, compose, linalg, precision, ratio, times, to_float64
+from symgeo.manifolds.model import Geodesics, Model, Shortest
 
 CUT_WIDTH = 1e4
 """An angle within this many rounding units of π is on the cut locus."""
+NEAR_HALF_TURN = 3
+"""Past this angle a sine tells too little of it, and the rotation is diagonalised in full."""
 
 
-class Discrete(Geodesics):
+class ConstantGeodesics(Geodesics):
     """A manifold of dimension zero."""
 
     def exp(self, p: Array, v: Array) -> Array:
@@ -29,7 +26,7 @@ class Discrete(Geodesics):
         return Shortest(0 * p, 0 * linalg.norm(p), np.ones(len(p), dtype=bool))
 
 
-class Round(Geodesics):
+class SphereGeodesics(Geodesics):
     """A sphere about the origin that fills its ambient space."""
 
     great_circles = True
@@ -59,10 +56,10 @@ class Round(Geodesics):
         return Shortest(velocity, length, far > CUT_WIDTH * self.model.epsilon * near)
 
 
-class Unitary(Geodesics):
+class UnitaryGeodesics(Geodesics):
     """Points p for which p/scale is unitary, with the geodesics of U(n)."""
 
-    def __init__(self, model: Model, scale: Any, special: bool) -> None:
+    def __init__(self, model: Model, scale: Real, special: bool) -> None:
         super().__init__(model)
         self.scale, self.special = scale, special
 
@@ -83,13 +80,14 @@ class Unitary(Geodesics):
         # With W = g*h, W − I is formed from the difference, so near points keep their digits.
         change = adjoint(g) @ (q - p) / self.scale
         reverse = adjoint(change)
+        # The eigenvalues are sin²(θ/2), and log W = (W − W*)·θ/(2 sin θ) on each eigenspace.
         squares, vectors = linalg.eigh(reverse @ change / 4)
         squares = np.clip(squares, 0 * squares, 0 * squares + 1)
         sines, cosines = precision.sqrt(squares), precision.sqrt(1 - squares)
         angles = 2 * precision.atan2(sines, cosines)
         stretch = ratio(angles, 4 * sines * cosines, limit=0.5)
         logarithm = (change - reverse) @ compose(vectors, stretch, adjoint(vectors))
-        hard = angles[:, -1] > 3
+        hard = angles[:, -1] > NEAR_HALF_TURN
         if self.special:
             hard |= abs(linalg.trace(logarithm)) > 1
         unique, length = ~hard, self.space.norm(logarithm) * self.scale
@@ -126,13 +124,13 @@ class Unitary(Geodesics):
         return compose(vectors, 1j * angles, adjoint(vectors)), unique
 
 
-class Planes(Geodesics):
+class GrassmannGeodesics(Geodesics):
     """A Grassmannian, whose points are low·I + gap·P for projectors P of one rank.
 
     The work is done on orthonormal frames of the planes, so it grows as n²·rank rather than n³.
     """
 
-    def __init__(self, model: Model, low: Any, gap: Any, rank: int) -> None:
+    def __init__(self, model: Model, low: Real, gap: Real, rank: int) -> None:
         super().__init__(model)
         self.low, self.gap, self.rank = low, gap, rank
 
@@ -153,15 +151,18 @@ class Planes(Geodesics):
         return frame
 
     def _rotation(self, p: Array, v: Array) -> tuple[Array, Array]:
-        """Return (a, b) such that the rotation along the geodesic is I + ab*."""
+        """Return (a, b) such that the rotation along the geodesic is I + ab*.
+
+        It turns each principal direction of the frame by its own angle θ towards the velocity.
+        """
         frame = self._frame(p)
-        pull = v @ frame / self.gap
-        squares, axes = linalg.eigh(adjoint(pull) @ pull)
-        angles, frame, pull = precision.sqrt(abs(squares))[:, None], frame @ axes, pull @ axes
+        rate = v @ frame / self.gap
+        squares, axes = linalg.eigh(adjoint(rate) @ rate)
+        angles, frame, rate = precision.sqrt(abs(squares))[:, None], frame @ axes, rate @ axes
         half = ratio(precision.sin(angles / 2), angles, limit=0.5)
-        sinc, sag = 2 * half * precision.cos(angles / 2), -2 * half * half
-        moved = [frame * (sag * squares[:, None]) + pull * sinc, pull * sag - frame * sinc]
-        return np.concatenate(moved, axis=2), np.concatenate([frame, pull], axis=2)
+        sinc, cosc = 2 * half * precision.cos(angles / 2), -2 * half * half  # cosc = (cos θ − 1)/θ²
+        moved = [frame * (cosc * squares[:, None]) + rate * sinc, rate * cosc - frame * sinc]
+        return np.concatenate(moved, axis=2), np.concatenate([frame, rate], axis=2)
 
     def _rotated(self, p: Array, v: Array, z: Array) -> Array:
         a, b = self._rotation(p, v)

@@ -12,7 +12,7 @@ from symgeo.manifolds.curvature import act
 from symgeo.manifolds.model import Model
 
 MAX_ENTRIES = 1024
-FAINT = 1e-12
+NEGLIGIBLE = 1e-12
 """A part of a point this much smaller than the whole is rounding."""
 
 
@@ -29,12 +29,12 @@ def orbit_torus(model: Model, point: Array) -> OrbitTorus | None:
     origin = model.base if same else point
     here = model.at(origin)
     u, v, w = (here.tangent(z[None]) for z in model.space.noise(3, rng))
-    if not (lengths := linalg.norm(np.concatenate([u, v, w]))).min() > FAINT:
+    if not (lengths := linalg.norm(np.concatenate([u, v, w]))).min() > NEGLIGIBLE:
         return None
     first, second = here.lift(u), here.lift(v)
     for z in origin / model.size, w / lengths[2]:
         bracket = act(first, act(second, z)) - act(second, act(first, z))
-        if linalg.norm(bracket)[0] > FAINT * lengths[0] * lengths[1] * model.max_curvature**2:
+        if linalg.norm(bracket)[0] > NEGLIGIBLE * lengths[0] * lengths[1] * model.max_curvature**2:
             return None
     torus = OrbitTorus(model, origin)
     return torus if len(torus.periods) else None
@@ -47,8 +47,8 @@ class OrbitTorus(FlatTorus):
         super().__init__(model)
         space, self.origin = model.space, origin
         self.axes = model.tangent_basis(origin) * space.block**0.5
-        self.units = reals(space.basis() / space.block**0.5 + 0j)
         units, here = space.basis() / space.block**0.5, model.at(origin)
+        self.units = reals(units + 0j)
         turns = np.array([self._parts(act(here.lift(axis[None]), units)).T for axis in self.axes])
         generic = np.tensordot(np.random.default_rng(0).uniform(1, 2, len(turns)), turns, 1)
         values, vectors = np.linalg.eigh(-1j * generic)
@@ -56,7 +56,7 @@ class OrbitTorus(FlatTorus):
         parts = vectors * (self._parts(origin) @ vectors.conj())
         firsts = np.flatnonzero(np.diff(values, prepend=-np.inf) > 1e-10 * values[-1])
         parts = np.add.reduceat(parts, firsts, axis=1)[:, values[firsts] > 1e-10 * values[-1]]
-        self.planes = parts[:, np.linalg.norm(parts, axis=0) > FAINT * model.size]
+        self.planes = parts[:, np.linalg.norm(parts, axis=0) > NEGLIGIBLE * model.size]
         squares = np.linalg.norm(self.planes, axis=0) ** 2
         self.frequencies = ((turns @ self.planes) * self.planes.conj()).sum(axis=1).imag / squares
         """One row for each coordinate, and one column for each plane."""

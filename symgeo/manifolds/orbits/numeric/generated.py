@@ -8,6 +8,7 @@ import numpy as np
 
 from symgeo._core import Array, Context, adjoint, linalg, precision, reals, to_float64
 from symgeo.manifolds.curvature import LieGenerator
+from symgeo.manifolds.orbits.base_points import numerical_point
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
 from symgeo.manifolds.orbits.numeric.orbit_model import OrbitArrays, OrbitModel
 
@@ -15,7 +16,7 @@ MIXING = 32
 """A product of this many wide random exponentials is within 1e-15 of Haar measure."""
 
 
-class Spanned(OrbitArrays):
+class GeneratedGeometry(OrbitArrays):
     """The geometry at p, in an orthonormal basis of the velocities that the generators give."""
 
     def __init__(self, model: GeneratedOrbit, p: Array) -> None:
@@ -24,7 +25,7 @@ class Spanned(OrbitArrays):
         u, s, _ = linalg.svd(reals(velocities))
         self.speeds = s[:, : model.dim]
         weights = (u[..., : model.dim] / self.speeds[:, None]).mT
-        self.vectors = combine(weights.swapaxes(0, 1), velocities).swapaxes(0, 1)
+        self.vectors = _weighted_sum(weights.swapaxes(0, 1), velocities).swapaxes(0, 1)
         self.generators = np.tensordot(weights, model.algebra, 1)
 
     def components(self, z: Array) -> Array:
@@ -32,14 +33,14 @@ class Spanned(OrbitArrays):
         return linalg.dot(self.vectors, z[:, None])
 
     def lift(self, z: Array) -> LieGenerator:
-        left = combine(self.components(z), self.generators)
+        left = _weighted_sum(self.components(z), self.generators)
         return left, -left if self.mirrored else None
 
     def tangent(self, z: Array) -> Array:
-        return combine(self.components(z), self.vectors)
+        return _weighted_sum(self.components(z), self.vectors)
 
 
-def combine(weights: Array, matrices: Array) -> Array:
+def _weighted_sum(weights: Array, matrices: Array) -> Array:
     """Return, for each item, a weighted sum of its matrices."""
     items, count, rows, columns = matrices.shape
     flat = weights[..., None, :] @ matrices.reshape(items, count, rows * columns)
@@ -47,15 +48,12 @@ def combine(weights: Array, matrices: Array) -> Array:
 
 
 class GeneratedOrbit(OrbitModel):
-    """The orbit of the connected group that an `LieAlgebraAction` generates."""
+    """The orbit of the connected group that a `LieAlgebraAction` generates."""
 
     coarse: GeneratedOrbit
 
     def __init__(self, action: LieAlgebraAction, ctx: Context) -> None:
-        action.check_digits(action.inexact, ctx)
-        base = precision.read(action.point, "point", ctx)[None]
-        if ctx is None and action.space.field != "real":
-            base = base.astype(complex)
+        base = numerical_point(action.space, action.point, ctx, action.inexact)
         super().__init__(action.space, base)
         self.action, self.dim = action, len(action.moving)
         self.algebra = action.basis(ctx) if action.spanning else 0 * (base @ adjoint(base))
@@ -63,8 +61,8 @@ class GeneratedOrbit(OrbitModel):
         self.frequency = float(weights.max()) * (2 if action.mirrored else 1)
         """The most that a generator of unit norm stretches a vector."""
 
-    def at(self, p: Array) -> Spanned:
-        return Spanned(self, p)
+    def at(self, p: Array) -> GeneratedGeometry:
+        return GeneratedGeometry(self, p)
 
     def move(self, generator: Array, p: Array) -> Array:
         """Return exp(generator)·p."""
@@ -90,13 +88,14 @@ class GeneratedOrbit(OrbitModel):
         return p
 
     def toward(self, p: Array, x: Array) -> Array:
-        return self.climb(p, x, steps=2)[0]
+        return self.ascend(p, x, steps=2)[0]
 
-    def climb(self, p: Array, x: Array, steps: int = 60) -> tuple[Array, Array]:
-        """Climb to a local maximum of ⟨x, ·⟩, by Newton's method with a limit on each step.
+    def ascend(self, p: Array, x: Array, steps: int = 60) -> tuple[Array, Array]:
+        """Move p to a local maximum of ⟨x, ·⟩, by Newton's method with a limit on each step.
 
         Also return the weakest curvature of the maximum relative to the strongest, or −1 for an
-        item that did not arrive.
+        item that did not arrive. The proofs of `NearestSearch` rest on that curvature, and `toward`
+        on steps that need no trial, so this is not the trust-region method of `_solvers.newton`.
         """
         p, margin, active = p.copy(), np.full(len(p), -1.0), np.arange(len(p))
         for _ in range(steps):
@@ -111,7 +110,7 @@ class GeneratedOrbit(OrbitModel):
             strongest = linalg.norm(pushed) * here.speeds[:, 0]
             damped = abs(values) + abs(slope) * self.frequency + strongest[:, None] * self.epsilon
             step = (axes @ precision.ratio(slope, damped)[..., None])[..., 0]
-            p[active] = self.move(combine(step, generators), p[active])
+            p[active] = self.move(_weighted_sum(step, generators), p[active])
             noise = 16 * self.epsilon * to_float64(linalg.norm(target) * here.speeds[:, 0])
             arrived = to_float64(abs(slope).max(axis=1)) <= noise
             margin[active[arrived]] = to_float64(precision.ratio(values[:, 0], strongest))[arrived]

@@ -18,26 +18,26 @@ class GeneratedModel(GeneratedOrbit):
     coarse: GeneratedModel
 
     @cached_property
-    def search(self) -> NearestSearch:
+    def nearest_search(self) -> NearestSearch:
         """The global search for nearest points, in float64."""
-        return NearestSearch(self.coarse)
+        return NearestSearch(self) if self is self.coarse else self.coarse.nearest_search
 
     @property
     def reach(self) -> float:
-        return self.coarse.search.reach / self.space.block**0.5 if self.dim else super().reach
+        return self.nearest_search.reach / self.space.block**0.5 if self.dim else super().reach
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         if not self.dim or not len(x):
             return np.repeat(self.base, len(x), axis=0), np.ones(len(x), dtype=bool)
+        search = self.nearest_search
         if x.dtype != object:
-            return self.search.nearest(x)
-        search = self.coarse.search
+            return search.nearest(x)
         estimate, outcome = search.nearest(x.astype(self.coarse.base.dtype))
         # The estimate is off the orbit by its rounding, so retrace the way to it from the base.
         generators = precision.constant(search.route(estimate), x)
         weights = linalg.dot(generators[:, None], self.algebra)
         start = self.move(np.tensordot(weights, self.algebra, 1), self.base)
-        point, margin = self.climb(self.climb(start, precision.constant(estimate, x))[0], x)
+        point, margin = self.ascend(self.ascend(start, precision.constant(estimate, x))[0], x)
         stayed = (margin > 0) & (linalg.norm(point - estimate) < 1e-3 * search.reach)
         return point, np.where(stayed | (outcome != Outcome.FOUND), outcome, Outcome.UNKNOWN)
 

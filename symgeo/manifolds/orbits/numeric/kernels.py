@@ -13,14 +13,15 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, linalg
+from symgeo._core import Array, chunks, linalg
+from symgeo.manifolds.model import Kernel
 
-Kernel = Callable[..., tuple[Array, Array]]
 Vector = list[Array]
 Matrix = list[Vector]
 
-BLOCK = 8192
-_CYCLE = (1, 2), (2, 0), (0, 1)
+CHUNK = 8192
+"""The items whose entries are worked on at once."""
+CYCLE = (1, 2), (2, 0), (0, 1)
 
 
 def worthwhile(x: Array) -> bool:
@@ -28,8 +29,10 @@ def worthwhile(x: Array) -> bool:
     return len(x) >= 100 and x.dtype != object
 
 
-def with_fallback(kernel: Kernel, stable: Kernel, x: Array) -> tuple[Array, Array]:
-    """Run a projection kernel, and the stable path on the items that it declines."""
+def with_fallback(kernel: Kernel | None, stable: Kernel, x: Array) -> tuple[Array, Array]:
+    """Run a projection kernel, if there is one, and the stable path on what it declines."""
+    if kernel is None:
+        return stable(x)
     with np.errstate(all="ignore"):
         result, good = kernel(x)
     if not good.all():
@@ -46,10 +49,9 @@ def by_entries(kernel: Callable[..., tuple[Any, Any]]) -> Kernel:
         count = len(batches[0])
         results: Array = np.empty(0)
         good = np.empty(count, dtype=bool)
-        for start in range(0, count, BLOCK):
-            block = slice(start, start + BLOCK)
+        for block in chunks(count, budget=CHUNK):
             result, good[block] = kernel(*(list(map(list, x[block].T.copy())) for x in batches))
-            if not start:
+            if not block.start:
                 results = np.empty(batches[0].shape if isinstance(result, list) else count)
             results[block] = np.transpose(result)
         return results, good
@@ -58,7 +60,7 @@ def by_entries(kernel: Callable[..., tuple[Any, Any]]) -> Kernel:
 
 
 def dot(a: Iterable[Array], b: Iterable[Array]) -> Array:
-    """Return the sum of products."""
+    """Return the dot product of vectors that are given entry by entry."""
     products = map(np.multiply, a, b)
     total = next(products)
     for product in products:
@@ -68,8 +70,8 @@ def dot(a: Iterable[Array], b: Iterable[Array]) -> Array:
 
 def cross(a: Vector, b: Vector) -> Vector:
     """Return the cross product."""
-    result = [a[j] * b[k] for j, k in _CYCLE]
-    for entry, (j, k) in zip(result, _CYCLE, strict=True):
+    result = [a[j] * b[k] for j, k in CYCLE]
+    for entry, (j, k) in zip(result, CYCLE, strict=True):
         entry -= a[k] * b[j]
     return result
 
@@ -102,8 +104,8 @@ def _polar_from_gram(x: Array) -> tuple[Array, Array]:
     The Gram matrix squares the condition number. Where that is large, eleven steps do not arrive.
     """
     result, good = np.empty_like(x, order="C"), np.empty(len(x), dtype=bool)
-    count, identity = 1 + 10_000 // x.shape[2] ** 2, linalg.identity(x)
-    for block in (slice(start, start + count) for start in range(0, len(x), count)):
+    identity = linalg.identity(x)
+    for block in chunks(len(x), x.shape[2] ** 2, 10_000):
         root = x[block].mT.conj() @ x[block]
         scale = np.sqrt(linalg.norm(root @ root))[:, None, None] / 2
         root /= scale
@@ -123,7 +125,7 @@ def _polar_from_gram(x: Array) -> tuple[Array, Array]:
 
 @by_entries
 def _polar_of_pairs(x: Matrix) -> tuple[Matrix, Array]:
-    """Return the same for two columns, where the square root has a closed form."""
+    """Return the polar factor x(xᵀx)^(−1/2) of two columns, for which it has a closed form."""
     a, b, c = dot(x[0], x[0]), dot(*x), dot(x[1], x[1])
     area = np.sqrt(a * c - b * b)
     scale = 1 / (area * np.sqrt(a + c + 2 * area))
@@ -133,7 +135,7 @@ def _polar_of_pairs(x: Matrix) -> tuple[Matrix, Array]:
 
 @by_entries
 def _polar_of_triples(x: Matrix) -> tuple[Matrix, Array]:
-    """Return the same for three columns: x = QR by Gram and Schmidt, and polar(x) = Q·polar(R)."""
+    """Return the polar factor of three columns, as Q·polar(R) with x = QR by Gram and Schmidt."""
     r = [[np.zeros_like(x[0][0]) for _ in x] for _ in x]
     for j, column in enumerate(x):
         for i in range(j):
@@ -159,8 +161,8 @@ def nearest_rotation(x: Matrix) -> tuple[Matrix, Array]:
     return _foam(x)
 
 
-def _newton(total: Array, det: Array, minors: Array, count: int) -> Array:
-    """Move ``total`` towards a root of (t² − 1)²/4 − 2·det·t − minors. Return the last step."""
+def _approach_root(total: Array, det: Array, minors: Array, count: int) -> Array:
+    """Take Newton's steps, in place, on (t² − 1)²/4 − 2·det·t − minors. Return the last one."""
     constant, linear, offset = 4 * minors, 8 * det, 2 * det
     for _ in range(count):
         step = total * total
@@ -180,7 +182,9 @@ def _foam(x: Matrix) -> tuple[Matrix, Array]:
     """Return the nearest rotation, and where it is well conditioned.
 
     The sum of the signed singular values is the largest root of a quartic, and the rotation is
-    then a polynomial in x (Markley's FOAM algorithm). The scalars are those of x/|x|.
+    then a polynomial in x (Markley's FOAM algorithm). The scalars are those of x/|x|. With
+    s₁, s₂, s₃ those values, ``total`` is Σsᵢ, ``pairs`` is Σsᵢsⱼ, and ``volume`` is Π(sᵢ + sⱼ),
+    which vanishes where the nearest rotation is not unique.
     """
     a, b, c = x
     aa, bb, ab = dot(a, a), dot(b, b), dot(a, b)
@@ -188,15 +192,15 @@ def _foam(x: Matrix) -> tuple[Matrix, Array]:
     inverse = 1 / square
     scale = np.sqrt(inverse)
     cube = inverse * scale
-    cofactors = [cross(x[j], x[k]) for j, k in _CYCLE]
+    cofactors = [cross(x[j], x[k]) for j, k in CYCLE]
     det = dot(a, cofactors[0]) * cube
     minors = dot(entries(cofactors), entries(cofactors)) * (inverse * inverse)
     # From this upper bound, Newton's method descends to the root.
     total = np.sqrt(1 + 2 * np.sqrt(minors + 12**0.5 * np.maximum(det, 0)))
-    step = _newton(total, det, minors, 5)
+    step = _approach_root(total, det, minors, 5)
     slow = np.flatnonzero(abs(step) > 1e-8)
     rest = total[slow]
-    step[slow], total[slow] = _newton(rest, det[slow], minors[slow], 6), rest
+    step[slow], total[slow] = _approach_root(rest, det[slow], minors[slow], 6), rest
     pairs = 0.5 * (total * total) - 0.5
     volume = pairs * total - det
     shift, factor, weight = (pairs + 1) * square, cube / -volume, total * inverse / volume

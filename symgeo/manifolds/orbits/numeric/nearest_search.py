@@ -1,6 +1,6 @@
 """The nearest point of an orbit that has no closed form, and the proof that it is nearest.
 
-Climbing finds a local maximum of ⟨x, ·⟩. It is accepted if x lies within the orbit's reach, or
+An ascent finds a local maximum of ⟨x, ·⟩. It is accepted if x lies within the orbit's reach, or
 if no unitary matrix could do better. Otherwise branch and bound covers the whole group.
 """
 
@@ -10,18 +10,21 @@ from functools import cached_property
 
 import numpy as np
 
-from symgeo._core import Array, adjoint, linalg, ratio, reals, times
+from symgeo._core import Array, adjoint, chunks, linalg, ratio, reals, times
 from symgeo._solvers import Outcome, level, tied
 from symgeo.manifolds.orbits.numeric.flat_orbits import orbit_torus
 from symgeo.manifolds.orbits.numeric.generated import GeneratedOrbit
 
 SAMPLES = 2048
+"""The points of the orbit that are kept as starts."""
 STARTS = 16
+"""The ascents for a point whose first one is not proved to be the highest."""
 CAUTION = 0.6
 """The part of the estimated reach that is trusted."""
-MAX_CELLS = 300_000
-MAX_CELL_ENTRIES = 50_000_000
-BLOCK = 1024
+MAX_CELLS, MAX_CELL_ENTRIES = 300_000, 50_000_000
+"""The most boxes in a branch and bound, and the most entries of their generators."""
+CHUNK = 1024
+"""The points that are moved at once."""
 
 
 class NearestSearch:
@@ -38,6 +41,7 @@ class NearestSearch:
         self.samples = self._points(self.exponents)
         units = model.space.basis() / model.space.block**0.5
         act = model.action.apply
+        # The vectors that the group fixes are the kernel of its Casimir operator Σ g².
         casimir = sum((act(g, act(g, units)) for g in model.algebra), start=0 * units)
         values, vectors = np.linalg.eigh(-reals(casimir) @ reals(units).T)
         self.fixed = np.tensordot(vectors[:, values < 1e-13 * values[-1]].T, units, 1)
@@ -45,11 +49,9 @@ class NearestSearch:
         self.budget = min(MAX_CELLS, MAX_CELL_ENTRIES // model.base.shape[1] ** 2)
 
     def _points(self, exponents: Array) -> Array:
-        blocks = np.array_split(exponents, 1 + len(exponents) // BLOCK)
-        model = self.model
-        return np.concatenate(
-            [model.move(np.tensordot(w, self.axes, 1), model.base) for w in blocks]
-        )
+        parts = [*chunks(len(exponents), budget=CHUNK)] or [slice(0)]
+        generators = (np.tensordot(exponents[part], self.axes, 1) for part in parts)
+        return np.concatenate([self.model.move(g, self.model.base) for g in generators])
 
     def _fixed_part(self, x: Array) -> Array:
         return np.tensordot(linalg.dot(x[:, None], self.fixed), self.fixed, 1)
@@ -80,20 +82,19 @@ class NearestSearch:
             least, q = min(least, radii.min()), self.model.toward(q, centres)
         return CAUTION * least
 
-    def _best_climb(self, x: Array, starts: int) -> tuple[Array, Array, Array]:
-        """Climb from the samples nearest to x. Return the best summit, its margin and start."""
+    def _best_ascent(self, x: Array, starts: int) -> tuple[Array, Array, Array]:
+        """Ascend from the samples nearest to x. Return the best maximum, its margin and start."""
         overlaps = reals(x) @ reals(self.samples).T
         index = np.argpartition(-overlaps, starts, axis=1)[:, :starts].ravel()
         targets = np.repeat(x, starts, axis=0)
-        p, margin = self.model.climb(self.samples[index], targets)
-        best = linalg.dot(p, targets).reshape(-1, starts).argmax(axis=1) + starts * np.arange(
-            len(x)
-        )
+        p, margin = self.model.ascend(self.samples[index], targets)
+        heights = linalg.dot(p, targets).reshape(-1, starts)
+        best = heights.argmax(axis=1) + starts * np.arange(len(x))
         return p[best], margin[best], index[best]
 
     def route(self, points: Array) -> Array:
-        """Return generators whose exponentials take the base to where climbing finds the points."""
-        start = self._best_climb(points - self.centre, STARTS)[2]
+        """Return generators whose exponentials take the base to where ascents reach the points."""
+        start = self._best_ascent(points - self.centre, STARTS)[2]
         return np.tensordot(self.exponents[start], self.axes, 1)
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
@@ -105,9 +106,8 @@ class NearestSearch:
         x = times(ratio(1, linalg.norm(x)), x)
         for starts in (1, STARTS):
             pending = np.flatnonzero(outcome == Outcome.UNKNOWN)
-            for first in range(0, len(pending), BLOCK // starts):
-                block = pending[first : first + BLOCK // starts]
-                p[block], margin[block], _ = self._best_climb(x[block], starts)
+            for block in (pending[part] for part in chunks(len(pending), starts, CHUNK)):
+                p[block], margin[block], _ = self._best_ascent(x[block], starts)
                 certain = (margin[block] > 1e-13) & self._certain(x[block], p[block])
                 outcome[block[certain]] = Outcome.FOUND
         for i in np.flatnonzero(outcome == Outcome.UNKNOWN):
@@ -117,7 +117,7 @@ class NearestSearch:
         return p, outcome
 
     def _certain(self, x: Array, p: Array) -> Array:
-        """Say which summits are known to be the highest. Each x has norm 1 and no fixed part."""
+        """Say which maxima are known to be the highest. Each x has norm 1 and no fixed part."""
         p = p - self.centre
         along = linalg.dot(x, p)
         certain = (along > 0) & (linalg.norm(p - times(along, x)) < self.reach)
@@ -134,18 +134,14 @@ class NearestSearch:
         """Halve boxes along their longest side, and drop those beyond the group's diameter."""
         shift = np.where(np.arange(len(half)) == half.argmax(), half / 2, 0)
         cells, half = np.concatenate([cells - shift, cells + shift]), half - shift
-        inside = (
-            np.linalg.norm(np.maximum(abs(cells) - half, 0), axis=1) <= self.model.action.diameter
-        )
-        return cells[inside], half
+        distances = np.linalg.norm(np.maximum(abs(cells) - half, 0), axis=1)
+        return cells[distances <= self.model.action.diameter], half
 
     @cached_property
     def _cover(self) -> tuple[Array, Array, Array] | None:
         """Boxes of exponents that reach every point, their half-widths, and their centres."""
-        cells, half = (
-            np.zeros((1, self.model.dim)),
-            np.full(self.model.dim, self.model.action.diameter),
-        )
+        half = np.full(self.model.dim, self.model.action.diameter)
+        cells = 0 * half[None]
         while np.linalg.norm(half) * self.model.frequency > 1:
             cells, half = self._split(cells, half)
             if len(cells) > self.budget:
@@ -153,11 +149,11 @@ class NearestSearch:
         return cells, half, self._points(cells)
 
     def _branch_and_bound(self, x: Array, best: Array, margin: float) -> tuple[Array, Outcome]:
-        """Discard boxes until none could hold a rival to the best summit.
+        """Discard boxes until none could hold a rival to the best maximum.
 
-        The exponential shortens distances, and the slope is zero at a summit. So a box of radius r
-        that holds the highest summit has its centre within ½Mr² of that height, where M bounds the
-        second derivative. A bound on the third derivative clears the boxes next to the summit.
+        The exponential shortens distances, and the slope is zero at a maximum. So a box of radius r
+        that holds the highest maximum has its centre within ½Mr² of that height, where M bounds the
+        second derivative. A bound on the third derivative clears the boxes next to the maximum.
         """
         model = self.model
         if self._cover is None:
@@ -176,12 +172,11 @@ class NearestSearch:
                 return best[0], Outcome.FOUND
             if not spent or len(set(half)) == 1:
                 starts = points[alive][[heights[alive].argmax(), chords[alive].argmax()]]
-                for summit, its_margin in zip(
-                    *model.climb(starts, x.repeat(2, axis=0)), strict=True
-                ):
-                    gain, gap = linalg.dot(summit - best, x)[0], linalg.norm(summit - best)[0]
+                rivals, margins = model.ascend(starts, x.repeat(2, axis=0))
+                for rival, its_margin in zip(rivals, margins, strict=True):
+                    gain, gap = linalg.dot(rival - best, x)[0], linalg.norm(rival - best)[0]
                     if not level(gain, 0, slack / 2):
-                        best, margin = summit[None], its_margin
+                        best, margin = rival[None], its_margin
                     elif tied(-gain, 0, slack / 2, gap / model.size):
                         margin = 0
             if margin == 0 and radius * model.frequency < 0.02:

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, linalg, precision
+from symgeo._core import Array, Real, linalg, precision
 from symgeo.manifolds.algorithms.shooting import Shooting
 from symgeo.manifolds.curvature import OrbitGeometry
-from symgeo.manifolds.model import ArrayGeometry, Geodesics, Model, Torus
+from symgeo.manifolds.model import MODERATE, ArrayGeometry, Geodesics, Model, Torus
 from symgeo.manifolds.orbits.numeric import closed_geodesics, taylor
-from symgeo.manifolds.orbits.numeric.flat_orbits import orbit_torus
+from symgeo.manifolds.orbits.numeric.flat_orbits import NEGLIGIBLE, orbit_torus
 
 
 class OrbitModel(Model):
     """An orbit of a group of linear isometries."""
 
-    unitary_scale: Any = None
+    unitary_scale: Real = None
     """The number s, if p/s sweeps a totally geodesic set of unitary matrices."""
     special = False
     """Whether those unitary matrices all have the same determinant."""
@@ -28,12 +27,12 @@ class OrbitModel(Model):
         if x.dtype != object:
             with np.errstate(all="ignore"):
                 squares = linalg.dot(x, x)
-            if 1e-100 < squares.min() <= squares.max() < 1e100:
+            if MODERATE[0] < squares.min() <= squares.max() < MODERATE[1]:
                 return self.nearest(x)
         return self.nearest(linalg.rescaled(x))
 
     def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
-        return taylor.integrate(self.at, p, v, w)
+        return taylor.follow_geodesics(self.at, p, v, w)
 
     def random(self, count: int, rng: np.random.Generator) -> Array:
         # The noise is invariant under the group, and the projection commutes with it.
@@ -45,22 +44,22 @@ class OrbitModel(Model):
     @cached_property
     def geodesics(self) -> Geodesics:
         coarse = self.coarse
+        # Random vectors show whether the orbit is a point, or a sphere that fills the space.
         # One probe could be the caller's own point, drawn from the same seed.
         probe = self.space.noise(2, np.random.default_rng(0))
         tangential = coarse.tangent(coarse.base, probe)
-        if linalg.norm(tangential).max() < 1e-12:
-            return closed_geodesics.Discrete(self)
+        if linalg.norm(tangential).max() < NEGLIGIBLE:
+            return closed_geodesics.ConstantGeodesics(self)
         radial = precision.ratio(coarse.base, linalg.norm(coarse.base)[:, None, None])
         rest = probe - tangential - linalg.times(linalg.dot(probe, radial), radial)
-        if linalg.norm(rest).max() < 1e-12:
-            return closed_geodesics.Round(self)
+        if linalg.norm(rest).max() < NEGLIGIBLE:
+            return closed_geodesics.SphereGeodesics(self)
         return self._family_geodesics()
 
     def _family_geodesics(self) -> Geodesics:
-        scale = self.unitary_scale
-        return (
-            Shooting(self) if scale is None else closed_geodesics.Unitary(self, scale, self.special)
-        )
+        if self.unitary_scale is None:
+            return Shooting(self)
+        return closed_geodesics.UnitaryGeodesics(self, self.unitary_scale, self.special)
 
 
 class OrbitArrays(ArrayGeometry, OrbitGeometry):

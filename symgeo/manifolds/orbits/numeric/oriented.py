@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from symgeo._core import Array, adjoint, compose, linalg, precision, ratio, times, to_float64
+from symgeo._solvers import newton_root
 from symgeo.manifolds.curvature import LieGenerator
 from symgeo.manifolds.orbits.numeric.orbit_model import OrbitArrays
 from symgeo.manifolds.orbits.numeric.spectra import TIE_WIDTH, SingularModel, separated
@@ -54,7 +55,7 @@ class PfaffianModel(SingularModel):
         return np.ones(len(p), dtype=bool)
 
 
-class _Special(OrbitArrays):
+class _SpecialGeometry(OrbitArrays):
     """The geometry of unitary matrices whose determinant cannot change."""
 
     def __init__(self, model: SpecialModel, p: Array) -> None:
@@ -86,8 +87,8 @@ class SpecialModel(SingularModel):
         phases, unique = _phases(s[:, ::repeats], precision.angle(excess))
         return compose(u, precision.phase(-phases).repeat(repeats, axis=1), vh), unique
 
-    def at(self, p: Array) -> _Special:  # type: ignore[override]
-        return _Special(self, p)
+    def at(self, p: Array) -> _SpecialGeometry:  # type: ignore[override]
+        return _SpecialGeometry(self, p)
 
 
 def _phases(s: Array, total: Array) -> tuple[Array, Array]:
@@ -99,24 +100,22 @@ def _phases(s: Array, total: Array) -> tuple[Array, Array]:
     if s.shape[1] == 1:
         return total[:, None], np.ones(len(s), dtype=bool)
     floor = TIE_WIDTH * precision.epsilon(s)
-    ratios, t = ratio(s[:, -1:], s[:, :-1]), 0 * total[:, None]
-    for _ in range(200):
+    ratios, wanted = ratio(s[:, -1:], s[:, :-1]), abs(total)[:, None]
+    tolerance = floor / 8 * to_float64(wanted) * s.shape[1] ** 0.5
+    phases = 0 * s
+
+    def propose(t: Array) -> tuple[Array, Array]:
         sines = ratios * precision.sin(t)
         cosines = precision.sqrt(abs(1 - sines**2))
-        phases = np.hstack([precision.atan2(sines, cosines), t])
-        shortfall = (abs(total) - phases.sum(axis=1))[:, None]
+        phases[:, :-1] = precision.atan2(sines, cosines)
+        phases[:, -1:] = wanted - phases[:, :-1].sum(axis=1, keepdims=True)
         slope = 1 + ratio(ratios * precision.cos(t), cosines).sum(axis=1, keepdims=True)
-        going = (
-            to_float64(shortfall) > floor / 8 * to_float64(abs(total))[:, None] * s.shape[1] ** 0.5
-        )
-        if not going.any():
-            break
-        t = t + np.where(going, ratio(shortfall, slope), 0)
-    phases[:, -1:] += shortfall
+        done = to_float64(shortfall := phases[:, -1:] - t) <= tolerance
+        return np.where(done, 0, ratio(shortfall, slope)), done
+
+    t = newton_root(propose, 0 * wanted, "the phases of the nearest point")
     # When the total is π, the phases −φ do as well, unless they are the same point.
     mirror_gap = -(abs(total) - precision.pi(s)) * s[:, -1]
     same = abs(precision.sin(t[:, 0])) * s[:, -1] <= floor * s[:, 0]
-    unique = ((mirror_gap > floor * s[:, 0]) | same | (abs(total) < 3)) & (
-        s[:, -2] > floor * s[:, 0]
-    )
-    return phases * np.where(total < 0, -1, 1)[:, None], unique
+    unique = (mirror_gap > floor * s[:, 0]) | same | (abs(total) < 3)
+    return phases * np.where(total < 0, -1, 1)[:, None], unique & (s[:, -2] > floor * s[:, 0])

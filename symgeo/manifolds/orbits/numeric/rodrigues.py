@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from symgeo._core import Array
-from symgeo.manifolds.orbits.numeric.kernels import Matrix, Vector, by_entries, cross, dot, entries
+from symgeo.manifolds.orbits.numeric.kernels import (
+    CYCLE,
+    Matrix,
+    Vector,
+    by_entries,
+    cross,
+    dot,
+    entries,
+)
 
 TOLERANCE = 1e-13
+"""An item that is further than this from being a rotation, or tangent, is declined."""
 
 
-def _small(errors: Vector) -> Any:
+def _small(errors: Vector) -> Array | bool:
     """Say where all the errors are at the level of rounding."""
     if all(error @ error < TOLERANCE**2 for error in errors):
         return True
     return dot(errors, errors) < TOLERANCE**2
 
 
-def _is_rotation(p: Matrix) -> Any:
+def _is_rotation(p: Matrix) -> Array | bool:
     errors = [dot(p[0], p[0]), dot(p[1], p[1]), *cross(p[0], p[1])]
     for error, expected in zip(errors, [1, 1, *p[2]], strict=True):
         error -= expected
@@ -28,7 +35,7 @@ def _is_rotation(p: Matrix) -> Any:
 
 def _twice_axis(p: Matrix, v: Matrix) -> Vector:
     """Return twice the axial vector of the skew part of pᵀv."""
-    return [dot(p[k], v[j]) - dot(p[j], v[k]) for j, k in ((1, 2), (2, 0), (0, 1))]
+    return [dot(p[k], v[j]) - dot(p[j], v[k]) for j, k in CYCLE]
 
 
 def _turned(p: Matrix, axis: Vector) -> Matrix:
@@ -41,9 +48,8 @@ def _turned(p: Matrix, axis: Vector) -> Matrix:
 def rotation_exp(p: Matrix, v: Matrix) -> tuple[Matrix, Array]:
     """Return exp(p, v), by Rodrigues's formula."""
     # The vector is tangent if pᵀv is skew.
-    pairs = (1, 2), (2, 0), (0, 1)
-    axis = [dot(p[k], v[j]) for j, k in pairs]
-    errors = [dot(p[j], v[k]) for j, k in pairs]
+    axis = [dot(p[k], v[j]) for j, k in CYCLE]
+    errors = [dot(p[j], v[k]) for j, k in CYCLE]
     for error, entry in zip(errors, axis, strict=True):
         error += entry
     angle = np.sqrt(dot(axis, axis))
@@ -55,7 +61,7 @@ def rotation_exp(p: Matrix, v: Matrix) -> tuple[Matrix, Array]:
     for entry in axis:
         entry *= slope
     result = []
-    for i, (j, k) in enumerate(pairs):
+    for i, (j, k) in enumerate(CYCLE):
         result.append([a * axis[k] for a in v[j]])
         for total, other, velocity, start in zip(result[i], v[k], v[i], p[i], strict=True):
             total -= other * axis[j]
@@ -65,7 +71,7 @@ def rotation_exp(p: Matrix, v: Matrix) -> tuple[Matrix, Array]:
     return result, good
 
 
-def _chord(p: Matrix, q: Matrix) -> tuple[Array, Any]:
+def _chord(p: Matrix, q: Matrix) -> tuple[Array, Array | bool]:
     """Turn q into q − p. Return its squared norm, 4·(1 − cos), and where both are rotations."""
     good = _is_rotation(p) & _is_rotation(q)
     for end, start in zip(entries(q), entries(p), strict=True):
@@ -79,23 +85,23 @@ def _subset(x: Matrix, items: Array) -> Matrix:
 
 @by_entries
 def rotation_log(p: Matrix, q: Matrix) -> tuple[Matrix, Array]:
-    """Return log(p, q)."""
+    """Return log(p, q) = p·logm(pᵀq), from the axis and the angle of pᵀq."""
     squares, good = _chord(p, q)
     axis = _twice_axis(p, q)
     sine = np.sqrt(dot(axis, axis)) + 1e-300
     stretch = np.arctan2(sine, 2 - 0.5 * squares) / sine
     # Near a half turn the skew part is small. The chord annihilates the axis, which restores it.
     if len(far := np.flatnonzero(stretch > 10)):
-        chord, (rough,) = _subset(q, far), _subset([axis], far)
-        image = [dot(row, rough) for row in zip(*chord, strict=True)]
+        chord, (estimate,) = _subset(q, far), _subset([axis], far)
+        image = [dot(row, estimate) for row in zip(*chord, strict=True)]
         for entry, column in zip(axis, chord, strict=True):
             entry[far] -= dot(column, image) * 2 / squares[far]
     return _turned(p, [entry * stretch for entry in axis]), (stretch < 1e6) & good
 
 
 @by_entries
-def rotation_dist(p: Matrix, q: Matrix) -> tuple[Array, Any]:
-    """Return dist(p, q)."""
+def rotation_dist(p: Matrix, q: Matrix) -> tuple[Array, Array | bool]:
+    """Return dist(p, q), which is √2 times the angle of pᵀq."""
     squares, good = _chord(p, q)
     half = np.arctan(np.sqrt(squares / (8 - squares)))
     # Near a half turn the chord barely changes, and the skew part tells the angle.
@@ -103,3 +109,6 @@ def rotation_dist(p: Matrix, q: Matrix) -> tuple[Array, Any]:
         axis = _twice_axis(_subset(p, far), _subset(q, far))
         half[far] = np.arctan2(np.sqrt(dot(axis, axis)), 2 - 0.5 * squares[far]) / 2
     return 8**0.5 * half, good
+
+
+KERNELS = {"exp": rotation_exp, "log": rotation_log, "dist": rotation_dist}

@@ -7,7 +7,7 @@ import numpy as np
 from symgeo._core import Array, Space, adjoint, compose, linalg, precision, ratio
 from symgeo.manifolds.curvature import LieGenerator
 from symgeo.manifolds.model import Geodesics
-from symgeo.manifolds.orbits.numeric.closed_geodesics import Planes
+from symgeo.manifolds.orbits.numeric.closed_geodesics import GrassmannGeodesics
 from symgeo.manifolds.orbits.numeric.orbit_model import OrbitArrays, OrbitModel
 
 TIE_WIDTH = 32
@@ -15,7 +15,11 @@ TIE_WIDTH = 32
 
 
 class Diagonalised(OrbitArrays):
-    """The geometry at p = u·diag(s)·v*, in whose frame a lift is found entry by entry."""
+    """The geometry at p = u·diag(s)·v*, in whose frame a lift is found entry by entry.
+
+    The Hermitian part of an entry (i, j) is divided by sⱼ − sᵢ, and the skew part by sⱼ + sᵢ. If
+    the group acts only from the left, the entry is fitted by least squares.
+    """
 
     def __init__(
         self, space: Space, p: Array, u: Array, s: Array, vh: Array, two_sided: bool = True
@@ -75,13 +79,15 @@ class EigenModel(OrbitModel):
     The nearest point has the eigenvectors of x, in the same order (von Neumann's inequality).
     """
 
-    def __init__(self, space: Space, base: Array, ascending: Array) -> None:
+    def __init__(self, space: Space, base: Array, ascending: Array | None = None) -> None:
+        """The eigenvalues may be left out if the base point is diagonal."""
         super().__init__(space, base)
+        ascending = np.sort(precision.real(base[0].diagonal())) if ascending is None else ascending
         self.values, self.unit = ascending, 1 if space.sign > 0 else 1j
         steps = np.flatnonzero(np.diff(ascending) != 0)
         gaps = precision.to_float64(np.diff(ascending)[steps])
         self.max_curvature = 2**0.5 / (gaps.min() if len(gaps) else self.size or 1)
-        self.planes = len(steps) == 1
+        self.grassmannian = len(steps) == 1
         self.margins = margins(np.diff(np.eye(len(ascending)), axis=0)[steps], base)
         # Values are measured from the more frequent end, so that few eigenvectors are needed.
         groups = np.split(np.arange(len(ascending)), steps + 1)
@@ -90,7 +96,7 @@ class EigenModel(OrbitModel):
         self.low = ascending[bulk[0]] * self.unit
         self.shifted = bool(self.low)
         self.heights = (ascending[self.rest] - ascending[bulk[0]]) * self.unit
-        self.flat = bool((self.heights == 1).all())
+        self.unit_heights = bool((self.heights == 1).all())
 
     def _eigh(self, x: Array) -> tuple[Array, Array]:
         return linalg.eigh(x + x.mT.conj() if self.unit == 1 else (x - x.mT.conj()) * -1j)
@@ -98,7 +104,7 @@ class EigenModel(OrbitModel):
     def nearest(self, x: Array) -> tuple[Array, Array]:
         values, vectors = self._eigh(x)
         vectors = vectors[..., self.rest]
-        point = (vectors if self.flat else vectors * self.heights) @ vectors.mT.conj()
+        point = (vectors if self.unit_heights else vectors * self.heights) @ vectors.mT.conj()
         if self.shifted:
             point += linalg.identity(x) * self.low
         return point, separated(values, self.margins)
@@ -109,22 +115,22 @@ class EigenModel(OrbitModel):
 
     def _projector(self, p: Array) -> Array:
         p = p - linalg.identity(p) * self.low if self.shifted else p
-        return p if self.flat else p / self.heights[0]
+        return p if self.unit_heights else p / self.heights[0]
 
     def _family_geodesics(self) -> Geodesics:
-        if not self.planes:
+        if not self.grassmannian:
             return super()._family_geodesics()
-        return Planes(self, self.low, self.heights[0], len(self.heights))
+        return GrassmannGeodesics(self, self.low, self.heights[0], len(self.heights))
 
     def tangent(self, p: Array, z: Array) -> Array:
-        if not self.planes:
+        if not self.grassmannian:
             return super().tangent(p, z)
         projector = self._projector(p)
         half = projector @ self.space.symmetrise(z)
         return self.space.symmetrise(2 * (half - half @ projector))
 
     def plainly_on(self, p: Array) -> Array:
-        if not self.planes:
+        if not self.grassmannian:
             return super().plainly_on(p)
         projector = self._projector(p)
         defect = linalg.norm(projector @ adjoint(projector) - projector)
@@ -140,8 +146,8 @@ def separated(values: Array, margins: Array) -> Array:
 def margins(gaps: Array, like: Array) -> Array:
     """Return forms that ask each gap, itself a linear form, to exceed the values' rounding."""
     ends = np.eye(gaps.shape[1])[[0, -1]]
-    floors = precision.constant(
-        TIE_WIDTH * precision.epsilon(like) * np.vstack([ends, -ends]), like
+    floors = (
+        precision.constant(np.vstack([ends, -ends]), like) * TIE_WIDTH * precision.epsilon(like)
     )
     return (gaps[:, None] - floors).reshape(-1, gaps.shape[1]).T
 
@@ -153,8 +159,11 @@ class SingularModel(OrbitModel):
     vectors are chosen within a tie, so it keeps the symmetry and no Takagi factors are needed.
     """
 
-    def __init__(self, space: Space, base: Array, descending: Array) -> None:
+    def __init__(self, space: Space, base: Array, descending: Array | None = None) -> None:
+        """The values may be left out if no row or column of the base point has two entries."""
         super().__init__(space, base)
+        if descending is None:
+            descending = np.sort(abs(base[0]).max(axis=0))[::-1][: base.shape[1]]
         self.values = descending
         self.margins = margins(self._gaps(), base)
         rank = int((descending != 0).sum())
@@ -182,3 +191,11 @@ class SingularModel(OrbitModel):
             return super().component(p)
         p = p / self.values[0]
         return (linalg.pfaffian(p) if self.space.symmetry else linalg.det(p)) > 0
+
+
+def merged(values: Array, width: float) -> Array:
+    """Make neighbours among sorted values equal if they differ by at most ``width`` roundings."""
+    result, floor = values.copy(), width * precision.epsilon(values) * abs(values).max()
+    for i in np.flatnonzero(abs(np.diff(values)) <= floor):
+        result[i + 1] = result[i]
+    return result

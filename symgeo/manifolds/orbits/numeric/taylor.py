@@ -12,17 +12,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, linalg, precision
+from symgeo._core import Array, Real, chunks, linalg, precision
 from symgeo.manifolds.curvature import OrbitGeometry
 
-BLOCK_ENTRIES = 3_000
+CHUNK_ENTRIES = 3_000
+"""The entries of the generators that are worked on at once. Each has a series of some 20 terms."""
 
 
-def integrate(
+def follow_geodesics(
     at: Callable[[Array], OrbitGeometry], p: Array, v: Array, w: Array | None
 ) -> tuple[Array, Array]:
     """Return exp(p, v) and the transport of w, or of v if w is None."""
@@ -30,14 +30,13 @@ def integrate(
     points, moved = np.empty_like(carried[0]), np.empty_like(carried[0])
     # Geodesics of like length need like steps, and small blocks stay in the cache.
     order = precision.to_float64(linalg.norm(v)).argsort()
-    count = max(1, BLOCK_ENTRIES // max(p.shape[1:]) ** 2)
-    for start in range(0, len(p), count):
-        block = order[start : start + count]
-        points[block], moved[block] = _integrate(at(p[block]), carried[:, block])
+    for part in chunks(len(p), max(p.shape[1:]) ** 2, CHUNK_ENTRIES):
+        block = order[part]
+        points[block], moved[block] = _follow(at(p[block]), carried[:, block])
     return points, moved
 
 
-def _integrate(geometry: OrbitGeometry, carried: Array) -> tuple[Array, Array]:
+def _follow(geometry: OrbitGeometry, carried: Array) -> tuple[Array, Array]:
     p = geometry.point
     left, right = linalg.identity(p.mT), linalg.identity(p)
     remaining = precision.constant(1, p).item()
@@ -88,16 +87,17 @@ class _Series:
         return block[..., : self.size], vectors.transpose(2, 0, 1, 3)
 
 
-def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Any, Array, Array, Array]:
+def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Real, Array, Array, Array]:
     """Advance as far into ``time`` as the series allow.
 
     Return the part of it that was used, the vectors, and the step's left and right factors.
     """
     tolerance = precision.epsilon(carried)
+    # An order near half of −log(tolerance) takes the least work for a given length.
     order = math.ceil(-0.55 * math.log(tolerance))
     left, right = _Series(carried, order), _Series(carried.mT.conj(), order)
     scales = 1 / (precision.to_float64(abs(carried).max(axis=(2, 3), keepdims=True)) + 1e-290)
-    term, reaches = carried, []
+    term, radii = carried, []
     for m in range(1, order + 1):
         a, b = geometry.lift(term[0] * time)
         # As a and b are skew, the left factor's inverse obeys g′ = −ag, and zb = −(bz*)*.
@@ -111,10 +111,10 @@ def _step(geometry: OrbitGeometry, carried: Array, time: float) -> tuple[Any, Ar
         if b is not None:
             right.add(element / m, term.mT.conj())
         size = float(max(abs(term * scales).max(), abs(inverse).max() / m, abs(element).max() / m))
-        reaches.append((tolerance / size) ** (1 / m) if size else 1)
+        radii.append((tolerance / size) ** (1 / m) if size else 1)
         # A series may lack every other term, so the last two decide how far it holds.
-        if (reach := min(reaches[-2:])) >= 1 and m > 1:
+        if (radius := min(radii[-2:])) >= 1 and m > 1:
             break
-    step = precision.constant(min(reach, 1), carried).item()
+    step = precision.constant(min(radius, 1), carried).item()
     inverse, carried = left.at(step)
     return step, carried, linalg.adjoint(inverse), right.at(step)[0]

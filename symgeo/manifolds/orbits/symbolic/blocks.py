@@ -66,15 +66,12 @@ class BlockGeometry(OrbitGeometry):
         self.point = self.matrix(blocks.entries)
         self._mirror = ADJOINT if space.conjugates else TRANSPOSE
         self._places = list(product(blocks.rows, blocks.columns))
-        self._left: Template = {}
-        self._right: Template = {}
-        self._projector: Template = {}
+        templates: list[Template] = [{}, {}, {}]
+        self._left, self._right, self._projector = templates
         for place in self._places:
             generator = self._solve(self._free("z", [place]))
             images = (*generator, act(generator, self.point))
-            for template, image in zip(
-                (self._left, self._right, self._projector), images, strict=True
-            ):
+            for template, image in zip(templates, images, strict=True):
                 terms = image.terms.items() if image else ()
                 template[place] = [(i, j, word[0] & 3, c) for (i, j, word, _), c in terms]
         self._vectors: dict[str, Words] = {}
@@ -108,11 +105,8 @@ class BlockGeometry(OrbitGeometry):
             direction = residual + direction * (size / previous)
             image = act(self._moment(direction), self.point)
             step = size / image.dot(image)
-            solution, residual, previous = (
-                solution + direction * step,
-                residual - image * step,
-                size,
-            )
+            solution += direction * step
+            residual, previous = residual - image * step, size
         return self._moment(solution)
 
     def _apply(self, template: Template, z: Words) -> Words:
@@ -123,7 +117,7 @@ class BlockGeometry(OrbitGeometry):
                 terms.append(((i, j, *flipped), c * factor * sign))
         return Words(self.alphabet, terms)  # type: ignore[arg-type]
 
-    def _uncentred(self, z: Words) -> Words:
+    def _without_phase(self, z: Words) -> Words:
         """Remove the direction in which only a change of determinant moves the point."""
         if not self.special:
             return z
@@ -131,11 +125,11 @@ class BlockGeometry(OrbitGeometry):
         return z - self.point * ((overlap - overlap.real_part()) / self.numbers(self.space.rows))
 
     def lift(self, z: Words) -> LieGenerator:
-        z = self._uncentred(z)
+        z = self._without_phase(z)
         return self._apply(self._left, z), self._apply(self._right, z)
 
     def tangent(self, z: Words) -> Words:
-        return self._apply(self._projector, self._uncentred(z))
+        return self._apply(self._projector, self._without_phase(z))
 
     def inner(self, y: Words, z: Words) -> Words:
         return y.flip(ADJOINT).trace_with(z).real_part()
@@ -144,43 +138,43 @@ class BlockGeometry(OrbitGeometry):
         """Return a generic tangent vector, which is standard normal when averaged over."""
         if name not in self._vectors:
             generic = self._apply(self._projector, self._free("", self._places))
-            self._vectors[name] = self._uncentred(self._respell(name, generic))
+            self._vectors[name] = self._without_phase(self._relettered(name, generic))
         return self._vectors[name]
 
-    def _respell(self, name: str, generic: Words) -> Words:
+    def _relettered(self, name: str, generic: Words) -> Words:
         """Give each block one letter of its own, unless it is a flip of an earlier block."""
-        spellings: dict[tuple[int, int], dict[int, Number]] = defaultdict(dict)
+        combinations: dict[tuple[int, int], dict[int, Number]] = defaultdict(dict)
         for (i, j, word, _), c in generic.terms.items():
-            spellings[i, j][word[0]] = c
+            combinations[i, j][word[0]] = c
         known: dict[frozenset[int], list[int]] = defaultdict(list)
         terms = []
-        for place, spelling in sorted(spellings.items(), key=lambda item: item[0][::-1]):
-            if not self._survives(place, spelling):
+        for place, combination in sorted(combinations.items(), key=lambda item: item[0][::-1]):
+            if not self._survives(place, combination):
                 continue
-            variants = known[frozenset(free >> 2 for free in spelling)]
+            variants = known[frozenset(free >> 2 for free in combination)]
             for letter in variants:
-                if factor := proportion(spelling, self.alphabet.spelling(letter)):
+                if factor := proportion(combination, self.alphabet.in_free_letters(letter)):
                     break
             else:
-                letter, factor = self.alphabet.add(name, *place, spelling), self.numbers(1)
+                letter, factor = self.alphabet.add(name, *place, combination), self.numbers(1)
                 variants += range(letter, letter + self.alphabet.flips + 1)
             terms.append(((*place, (letter,), ()), factor))
         return Words(self.alphabet, terms)
 
-    def _survives(self, place: tuple[int, int], spelling: dict[int, Number]) -> bool:
+    def _survives(self, place: tuple[int, int], combination: dict[int, Number]) -> bool:
         """Say whether a block is non-zero. A skew one of size 1×1 is zero, except over ℍ."""
         if self.alphabet.units == 4 or any(self.blocks.sizes[i] != 1 for i in place):
             return True
-        return any(c + spelling.get(free ^ TRANSPOSE, 0) for free, c in spelling.items())
+        return any(c + combination.get(free ^ TRANSPOSE, 0) for free, c in combination.items())
 
     def normal_vector(self, name: str) -> Words:
         """Return a generic normal vector, which is standard normal when averaged over."""
         free = self._free("", self._places)
-        normal = self._respell(name, free - self._apply(self._projector, free))
+        normal = self._relettered(name, free - self._apply(self._projector, free))
         if not self.special:
             return normal
-        tangent = self._respell(name, self._apply(self._projector, free))
-        return normal + tangent - self._uncentred(tangent)
+        tangent = self._relettered(name, self._apply(self._projector, free))
+        return normal + tangent - self._without_phase(tangent)
 
     def average(self, value: Words, name: str) -> Words:
         """Return the mean over a standard normal vector."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations_with_replacement
 from typing import Any
 
@@ -13,8 +13,9 @@ import sympy
 
 from symgeo._core import Array
 from symgeo.formula import ArrayEntry, Number, RationalFunctions, real_and_imaginary
+from symgeo.manifolds import real_coordinates
 from symgeo.manifolds.curvature import LieGenerator, OrbitGeometry, act
-from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, close
+from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, with_brackets
 from symgeo.manifolds.orbits.symbolic.words import SCALAR, Alphabet, Words
 
 
@@ -36,7 +37,7 @@ class ComponentGeometry(OrbitGeometry):
         self.point, *given = map(self._sparse, matrices)
         self._repeats = len(matrices[0]) // self.space.rows
         self._mirrored = action.mirrored
-        algebra = close(given, action.brackets)
+        algebra = with_brackets(given, action.brackets)
         self.basis: list[tuple[Words, Words, Number]] = []
         """Each tangent vector, a generator that gives it, and its squared norm."""
         for index in action.moving:
@@ -66,7 +67,7 @@ class ComponentGeometry(OrbitGeometry):
         weights = (self.inner(vector, z) / norm2 for vector, _, norm2 in self.basis)
         return self._sum(x * weight for x, weight in zip(matrices, weights, strict=True) if weight)
 
-    def _sum(self, parts: Any) -> Words:
+    def _sum(self, parts: Iterable[Words]) -> Words:
         return Words(self.alphabet, (term for part in parts for term in part.terms.items()))
 
     def lift(self, z: Words) -> LieGenerator:
@@ -134,11 +135,7 @@ class ComponentGeometry(OrbitGeometry):
 
     def components(self, name: str) -> tuple[dict[sympy.Symbol, ArrayEntry], list[tuple[Any, Any]]]:
         """Return symbols for an argument's entries, and its components in those symbols."""
-        entries = {}
-        for index in np.ndindex(*self.space.shape):
-            for part in ("re", "im") if self.space.field == "complex" else ("",):
-                label = f"{part} {name}[{', '.join(map(str, index))}]".strip()
-                entries[sympy.Symbol(label, real=True)] = ArrayEntry(name, index, part == "im")
+        entries = real_coordinates.entry_symbols(self.space, name)
         forms = [
             sympy.Add(*map(sympy.Mul, self._reals(vector / norm2), entries))
             for vector, _, norm2 in self.basis
@@ -146,7 +143,7 @@ class ComponentGeometry(OrbitGeometry):
         return entries, [(_component(name, i), form) for i, form in enumerate(forms)]
 
     def _reals(self, vector: Words) -> list[sympy.Expr]:
-        """Return the real numbers that spell a vector, in the order of a caller's array."""
+        """Return the real coordinates of a vector, in the order of a caller's array."""
         places = defaultdict(list)
         for key, c in self._significant(vector):
             places[key[:2]].append((key, c))
@@ -177,10 +174,7 @@ class ComponentGeometry(OrbitGeometry):
 
     def to_array(self, vector: Words) -> sympy.Array:
         """Return a vector shaped like a point."""
-        numbers = self._reals(vector)
-        if self.space.field == "complex":
-            numbers = [a + sympy.I * b for a, b in zip(numbers[::2], numbers[1::2], strict=True)]
-        return sympy.Array(numbers, self.space.shape)
+        return real_coordinates.as_array(self.space, self._reals(vector))
 
 
 def _component(name: str, index: int) -> sympy.Symbol:

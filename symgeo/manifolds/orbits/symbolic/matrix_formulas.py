@@ -35,7 +35,7 @@ X_STAR: Factor = ("X", True)
 
 
 def is_short(space: Space, blocks: Blocks) -> bool:
-    """Say whether the point alone, without its spectral parts, spells the tensors."""
+    """Say whether the point alone, without its spectral parts, expresses the tensors."""
     return len(blocks.entries) <= (2 if space.conjugates else 1) or (0, 1) in blocks.entries
 
 
@@ -54,13 +54,14 @@ def matrix_formula(geometry: BlockGeometry, value: Words, scalar: bool) -> sympy
     return notation.nested({word: c for word, c in sums.items() if c != 0 and word is not None})
 
 
-def part_names(space: Space, blocks: Blocks) -> list[str]:
-    """Return the names of the matrices that the distinct values multiply in X."""
-    return [f"{'P' if space.conjugates else 'X'}_{i + 1}" for i in range(len(blocks.entries))]
+def spectral_parts(space: Space, blocks: Blocks) -> dict[str, sympy.Expr]:
+    """Return the distinct values of X, by the name of the matrix that each multiplies."""
+    letter = "P" if space.conjugates else "X"
+    return {f"{letter}_{i}": value for i, value in enumerate(blocks.entries.values(), 1)}
 
 
 def inner_product(geometry: BlockGeometry, a: str, b: str) -> sympy.Expr:
-    """Return the inner product of two named vectors, as `matrix_formula` would spell it."""
+    """Return the inner product of two named vectors, as `matrix_formula` would write it."""
     if is_short(geometry.space, geometry.blocks):
         return matrix_formula(geometry, geometry.inner(*map(geometry.vector, (a, b))), scalar=True)
     notation = _Notation(geometry)
@@ -177,12 +178,8 @@ def _products(names: Sequence[str], plain: bool, cyclic: bool) -> Iterator[Produ
             continue
         # A joint depends on whether its neighbours meet it with the columns of a point.
         ends = [not star for star in stars]
-        joints = (
-            zip(ends, stars[1:] + stars[:1], strict=True)
-            if cyclic
-            else zip([False, *ends], [*stars, True], strict=True)
-        )
-        choices = [[(), (X,)] if plain else _JOINTS[joint] for joint in joints]
+        sides = (ends, stars[1:] + stars[:1]) if cyclic else ([False, *ends], [*stars, True])
+        choices = [[(), (X,)] if plain else _JOINTS[joint] for joint in zip(*sides, strict=True)]
         for links in product(*choices):
             word = () if cyclic else links[0]
             for name, star, link in zip(names, stars, links[not cyclic :], strict=True):
@@ -208,7 +205,7 @@ def _in_parts(geometry: BlockGeometry, value: Words) -> list[tuple[Monomial, Num
             return f"{'Q' if after and not space.conjugates else 'P'}_{index}", False
         return f"X_{index}", before
 
-    def spell(word: Word, last: int | None) -> Product:
+    def flanked(word: Word, last: int | None) -> Product:
         factors: list[Factor] = []
         blocks, stars = [], []
         for code in word:
@@ -218,13 +215,13 @@ def _in_parts(geometry: BlockGeometry, value: Words) -> list[tuple[Monomial, Num
             stars.append(bool(code & flip) and not space.conjugates)
             factors.append((letter.name, stars[-1]))
         ends = [not stars[-1] if last is None else False, *(not star for star in stars)]
-        spelt: list[Factor] = []
+        joined: list[Factor] = []
         for block, end, factor in zip(blocks, ends, factors, strict=False):
-            spelt += [link(block, end, factor[1]), factor]
-        return tuple(spelt if last is None else [*spelt, link(last, ends[-1], True)])
+            joined += [link(block, end, factor[1]), factor]
+        return tuple(joined if last is None else [*joined, link(last, ends[-1], True)])
 
     return [
-        ((None if i == SCALAR else spell(word, j), tuple(spell(t, None) for t in traces)), c)
+        ((None if i == SCALAR else flanked(word, j), tuple(flanked(t, None) for t in traces)), c)
         for (i, j, word, traces), c in value.terms.items()
     ]
 

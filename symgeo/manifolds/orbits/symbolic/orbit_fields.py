@@ -16,8 +16,8 @@ from symgeo.manifolds.orbits.symbolic import matrix_formulas
 from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry
 from symgeo.manifolds.tensor_field import TensorField
 
-MAX_PARTS = 5
-MAX_COMPONENTS = 10_000
+MAX_PARTS, MAX_COMPONENTS = 5, 10_000
+"""The most spectral parts, and the most components, in a tensor that is written out."""
 
 
 class Invariant(TensorField):
@@ -58,10 +58,11 @@ class Tensor(TensorField):
         self._require_planes()
         arrays, note, pairs = ("X", *self._vectors), "", ("UU", "VV", "UV")
         entries: dict[Any, Any] | None = None
+        purpose = f"writing {self.name} out; it can still be evaluated"
         derive = getattr(geometry, self._method)
         if isinstance(geometry, ComponentGeometry):
             count = orbit.dim ** (4 if self._planar else len(self._vectors))
-            self._refuse_past(count, MAX_COMPONENTS, "components")
+            orbit.backend.limit(count, "components", MAX_COMPONENTS, purpose)
             arrays, entries, definitions, note = arrays[1:], {}, [], "At the base point only."
             for symbols, forms in map(geometry.components, self._vectors):
                 entries |= symbols
@@ -70,7 +71,7 @@ class Tensor(TensorField):
             expr = geometry.to_sympy(value) if self._scalar else geometry.to_array(value)
             products = (geometry.to_sympy(geometry.inner(*map(geometry.vector, p))) for p in pairs)
         else:
-            self._refuse_past(len(geometry.blocks.entries), MAX_PARTS, "distinct values")
+            orbit.backend.limit(len(geometry.blocks.entries), "distinct values", MAX_PARTS, purpose)
             definitions = matrix_formulas.definitions(geometry)
             value = derive(*map(geometry.vector, self._vectors))
             expr = matrix_formulas.matrix_formula(geometry, value, self._scalar)
@@ -93,13 +94,6 @@ class Tensor(TensorField):
             spectrum=spectrum, planar=self._planar,
         )  # fmt: skip
 
-    def _refuse_past(self, count: int, limit: int, what: str) -> None:
-        if count > limit:
-            raise SymgeoError(
-                f"{self.name} of {type(self._owner).__name__} has {count} {what}, past the limit "
-                f"of {limit} for writing it out; it can still be evaluated"
-            )
-
     def _evaluate(
         self, orbit: Any, arrays: list[Array], values: dict[Any, Any], dps: int | None
     ) -> Array:
@@ -113,13 +107,7 @@ class Tensor(TensorField):
             return getattr(frame, self._method)(*arrays[1:])
         evaluator, formula = Evaluator(orbit.backend.space, named, {}), getattr(orbit, self.name)
         # Lagrange's polynomials define the parts, but the frame gives them without cancellation.
-        parts = dict(
-            zip(
-                matrix_formulas.part_names(orbit.backend.space, blocks),
-                blocks.entries.values(),
-                strict=True,
-            )
-        )
+        parts = matrix_formulas.spectral_parts(orbit.backend.space, blocks)
         for symbol, meaning in formula.definitions.items():
             evaluator.values[symbol] = (
                 frame.part(precision.constant(parts[symbol.name], frame.s))

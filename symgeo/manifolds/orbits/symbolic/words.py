@@ -22,7 +22,9 @@ Word = tuple[int, ...]
 """Letters, each 4·(its index) + the flips applied. As a trace, (~b,) is the size of block b."""
 Traces = tuple[Word, ...]
 Key = tuple[int, int, Word, Traces]
-Spelling = dict[int, Number]
+"""A term: the row and column of its block, its word, and the traces that multiply it."""
+Combination = dict[int, Number]
+"""The coefficient of each free letter in a linear combination."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Letter:
     name: str
     row: int
     column: int
-    spelling: Spelling
+    combination: Combination
     """The letter as a combination of free letters, whose entries are independent."""
 
 
@@ -50,21 +52,21 @@ class Alphabet:
         self._cycles: dict[Word, tuple[int, Word]] = {}
         self._covariances: dict[tuple[int, int], list[tuple[bool, Number]]] = {}
 
-    def add(self, name: str, row: int, column: int, spelling: Spelling | None = None) -> int:
-        """Add a letter, free unless it is spelt, and note which flips only change its sign."""
+    def add(self, name: str, row: int, column: int, combination: Combination | None = None) -> int:
+        """Add a letter, free or a combination of others, and note which flips change its sign."""
         first = 4 * len(self.letters)
-        self.letters.append(Letter(name, row, column, spelling or {first: 1}))
-        variants = [self.spelling(first + flip) for flip in range(4)]
+        self.letters.append(Letter(name, row, column, combination or {first: 1}))
+        variants = [self.in_free_letters(first + flip) for flip in range(4)]
         for variant in variants:
             ratios = (proportion(variant, other) for other in variants)
             flip, sign = next((flip, sign) for flip, sign in enumerate(ratios) if sign)
             self._normal.append((-1 if sign - 1 else 1, first + flip))
         return first
 
-    def spelling(self, letter: int) -> Spelling:
+    def in_free_letters(self, letter: int) -> Combination:
         """Return a letter, with its flips, in free letters."""
         flip = letter & self.flips
-        return {free ^ flip: c for free, c in self.letters[letter >> 2].spelling.items()}
+        return {free ^ flip: c for free, c in self.letters[letter >> 2].combination.items()}
 
     def flip(self, word: Word, flip: int) -> tuple[int, Word]:
         """Transpose or conjugate a word, or both. Return a sign and the new word."""
@@ -110,8 +112,8 @@ class Alphabet:
         """Return the weights with which two letters pair as G with Gᵀ (True) or G with G."""
         if (a, b) not in self._covariances:
             weights: dict[bool, Number] = defaultdict(int)
-            for x, first in self.spelling(a).items():
-                for y, second in self.spelling(b).items():
+            for x, first in self.in_free_letters(a).items():
+                for y, second in self.in_free_letters(b).items():
                     if (x ^ y) & ~TRANSPOSE == self.flips & CONJUGATE:
                         weights[bool((x ^ y) & TRANSPOSE)] += first * second
             self._covariances[a, b] = [item for item in weights.items() if item[1]]
@@ -162,7 +164,7 @@ class Alphabet:
                     yield weight, (word if s else joined), closed
 
 
-def proportion(a: Spelling, b: Spelling) -> Number:
+def proportion(a: Combination, b: Combination) -> Number:
     """Return c with a = c·b, or 0 if there is none."""
     if a.keys() != b.keys():
         return 0

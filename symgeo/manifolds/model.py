@@ -120,9 +120,9 @@ class Model(ABC):
     def at(self, p: Array) -> Any:
         """Return the `ArrayGeometry` at points."""
 
-    @abstractmethod
     def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
-        """Return exp(p, v) and the transport of w, or of v itself, by integration."""
+        """Return exp(p, v) and the transport of w, or of v itself. Only shooting needs this."""
+        raise NotImplementedError
 
     @abstractmethod
     def random(self, count: int, rng: np.random.Generator) -> Array:

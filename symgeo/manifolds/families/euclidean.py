@@ -136,9 +136,6 @@ class _FlatModel(Model):
     def at(self, p: Array) -> ArrayGeometry:
         return _FlatGeometry(self.space, p)
 
-    def flow(self, p: Array, v: Array, w: Array | None = None) -> tuple[Array, Array]:
-        return p + v, v if w is None else w
-
     def random(self, count: int, rng: np.random.Generator) -> Array:
         raise SymgeoError("Euclidean space has no uniform distribution; random_noise draws from it")
 

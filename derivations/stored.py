@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from derivations._page import Data
 from symgeo.risk.symbolic import stored
-from symgeo.risk.symbolic.jacobi_fields import Integrand
+from symgeo.risk.symbolic.jacobi_fields import RiskIntegrand
 
 
 def pages() -> Iterator[Data]:
@@ -14,5 +14,5 @@ def pages() -> Iterator[Data]:
     for M in stored.templates():
         assert M.group_action is not None
         geometry = M.group_action.geometry
-        table[repr(M)] = str(geometry.to_sympy(Integrand(geometry, 4).risk(6)))
+        table[repr(M)] = str(geometry.to_sympy(RiskIntegrand(geometry, 4).risk(6)))
     yield Data(f"symgeo/risk/symbolic/{stored.FILE}", json.dumps(table, indent=2) + "\n")

@@ -17,7 +17,7 @@ from symgeo.manifolds.interface import Submanifold
 
 
 @dataclass(frozen=True)
-class Family:
+class Entry:
     """A constructor, the words that stand for missing arguments, and a small case to check."""
 
     constructor: str
@@ -34,31 +34,31 @@ class Family:
 
 _TURN = "[[0,-1,0],[1,0,0],[0,0,0]]"
 FAMILIES = {
-    "sphere": Family("Sphere", "n", "4 2", "vectors of one length"),
-    "stiefel": Family("Stiefel", "n k", "5 2", "orthonormal n×k frames"),
-    "scaled-stiefel": Family("ScaledStiefel", "n a,b", "3 2,1", "frames with xᵀx = τ²"),
-    "grassmannian": Family("Grassmannian", "n k", "5 2", "projectors of rank k"),
-    "isospectral": Family("Isospectral", "a,b,c", "3,1,0", "fixed eigenvalues"),
-    "singular-value-orbit": Family(
+    "sphere": Entry("Sphere", "n", "4 2", "vectors of one length"),
+    "stiefel": Entry("Stiefel", "n k", "5 2", "orthonormal n×k frames"),
+    "scaled-stiefel": Entry("ScaledStiefel", "n a,b", "3 2,1", "frames with xᵀx = τ²"),
+    "grassmannian": Entry("Grassmannian", "n k", "5 2", "projectors of rank k"),
+    "isospectral": Entry("Isospectral", "a,b,c", "3,1,0", "fixed eigenvalues"),
+    "singular-value-orbit": Entry(
         "SingularValueOrbit", "n k a,b", "2 3 2,1", "fixed singular values"
     ),
-    "takagi-orbit": Family("TakagiOrbit", "a,b", "2,1", "the same, complex symmetric"),
-    "lagrangian-grassmannian": Family("LagrangianGrassmannian", "n", "3", "U(n)/O(n), Sp(n)/U(n)"),
-    "isotropic-grassmannian": Family("IsotropicGrassmannian", "n k", "3 2", "real k-planes in ℂⁿ"),
-    "complex-structures": Family("ComplexStructures", "n", "3", "SO(2n)/U(n)"),
-    "quaternionic-structures": Family("QuaternionicStructures", "n", "2", "SU(2n)/Sp(n)"),
-    "o": Family("O", "n", "3", "orthogonal matrices"),
-    "so": Family("SO", "n", "3", "rotations"),
-    "u": Family("U", "n", "3", "unitary matrices"),
-    "su": Family("SU", "n", "3", "the same, of determinant 1"),
-    "sp": Family("Sp", "n", "2", "quaternion unitary matrices"),
-    "adjoint-orbit": Family(
+    "takagi-orbit": Entry("TakagiOrbit", "a,b", "2,1", "the same, complex symmetric"),
+    "lagrangian-grassmannian": Entry("LagrangianGrassmannian", "n", "3", "U(n)/O(n), Sp(n)/U(n)"),
+    "isotropic-grassmannian": Entry("IsotropicGrassmannian", "n k", "3 2", "real k-planes in ℂⁿ"),
+    "complex-structures": Entry("ComplexStructures", "n", "3", "SO(2n)/U(n)"),
+    "quaternionic-structures": Entry("QuaternionicStructures", "n", "2", "SU(2n)/Sp(n)"),
+    "o": Entry("O", "n", "3", "orthogonal matrices"),
+    "so": Entry("SO", "n", "3", "rotations"),
+    "u": Entry("U", "n", "3", "unitary matrices"),
+    "su": Entry("SU", "n", "3", "the same, of determinant 1"),
+    "sp": Entry("Sp", "n", "2", "quaternion unitary matrices"),
+    "adjoint-orbit": Entry(
         "AdjointOrbit",
         "so3 [[0,-a,0],[a,0,0],[0,0,0]]",
         f"so3 {_TURN}",
         "conjugates of a skew matrix",
     ),
-    "orbit": Family(
+    "orbit": Entry(
         "Orbit",
         "[[[0,-1,0,0],[1,0,0,0],[0,0,0,-2],[0,0,2,0]]] a,0,b,0",
         "",

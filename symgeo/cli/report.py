@@ -103,11 +103,8 @@ def verification(
 ) -> None:
     """Print a claim beside the measurement. Raise `Refuted` if they differ."""
     manifold = request.concrete("verify")
-    expr = (
-        None
-        if claim is None
-        else parse_expression(claim, {"eps": sg.eps, "ε": sg.eps, **request.symbols})
-    )
+    names = {"eps": sg.eps, "ε": sg.eps, **request.symbols}
+    expr = None if claim is None else parse_expression(claim, names)
     verdict = sg.verify_risk(manifold, claim=expr, order=order, dps=digits)
     if as_json:
         print_json(_verdict_record(manifold, verdict))
@@ -131,9 +128,10 @@ def simulation(
         formula = {"series": display.source(series.expr), "series_value": predicted}
         print_json({"manifold": repr(M), **asdict(found), **formula})
     else:
-        columns = levels, found.value, found.standard_error, predicted, predicted / found.value - 1
+        off_by = predicted / found.value - 1
+        numbers = np.column_stack([levels, found.value, found.standard_error, predicted, off_by])
         styles = ".4g", ".6g", ".1e", ".6g", "+.2%"
-        rows = [list(map(format, row, styles)) for row in zip(*columns, strict=True)]
+        rows = [list(map(format, row, styles)) for row in numbers]
         title = f"{M!r}: {found.samples} observations at each level, against {series}"
         print_line(title, bold=True)
         print_table(table(["ε", "simulated", "standard error", "series", "off by"], rows), indent=2)

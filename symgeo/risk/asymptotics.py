@@ -11,10 +11,10 @@ from symgeo._core import Real, flint_precision
 from symgeo.errors import NotConverged, SymgeoError, brief
 from symgeo.formula import Exact, Formula, to_binary
 from symgeo.risk.measured import windows
-from symgeo.risk.measured.claims import HUGE, Claim, Term, decades
+from symgeo.risk.measured.claims import HUGE, Claim, Monomial, decades
 from symgeo.risk.measured.quotient import Function, Quotient, Unavailable
 from symgeo.risk.measured.samples import FAR, Samples
-from symgeo.risk.measured.windows import Table
+from symgeo.risk.measured.windows import Fitted
 from symgeo.risk.verdict import Verdict
 
 MAX_DEEPENING = 4
@@ -85,16 +85,16 @@ def verify_expansion(
         raise _inconclusive(samples, "too few values were found")
 
 
-def _is_decided(table: Table) -> bool:
+def _is_decided(table: Fitted) -> bool:
     """Say whether the coefficients are all right, or right as far as one that is wrong."""
     return next((found.wrong for found in table.values() if not found.right), True)
 
 
-def _first_wrong(table: Table) -> Term | None:
+def _first_wrong(table: Fitted) -> Monomial | None:
     return next((term for term, found in table.items() if found.wrong), None)
 
 
-def _fitted(samples: Samples) -> Table:
+def _fitted(samples: Samples) -> Fitted:
     """Fit the claim's terms and, if that decides nothing, any that its remainder suggests."""
     terms = set(samples.claim.terms)
     table = windows.measure(samples, terms)
@@ -103,7 +103,7 @@ def _fitted(samples: Samples) -> Table:
     return table
 
 
-def _decided(samples: Samples) -> Table:
+def _decided(samples: Samples) -> Fitted:
     """Return coefficients that are all right, or right as far as one that is wrong."""
     if max(samples.coarse) < samples.scale:
         raise _inconclusive(samples, "the function cannot be followed past its own constants")
@@ -136,7 +136,7 @@ def _decided(samples: Samples) -> Table:
     raise _inconclusive(samples, "the coefficients do not settle")
 
 
-def _require_refutable(samples: Samples, table: Table, wrong: Term) -> None:
+def _require_refutable(samples: Samples, table: Fitted, wrong: Monomial) -> None:
     """Raise if the function, and not the claim, may be to blame for a wrong coefficient."""
     if samples.is_stepped():
         raise _inconclusive(samples, "the function is not accurate to the working precision")
@@ -161,7 +161,7 @@ def _inconclusive(samples: Samples, reason: str) -> NotConverged:
     return error
 
 
-def _verdict(samples: Samples, table: Table) -> Verdict:
+def _verdict(samples: Samples, table: Fitted) -> Verdict:
     claim = samples.claim
     if (wrong := _first_wrong(table)) is not None:
         _require_refutable(samples, table, wrong)
@@ -180,7 +180,7 @@ def _verdict(samples: Samples, table: Table) -> Verdict:
             infinite = found.wrong and mpmath.isinf(measured[key])
             error[key] = _number(arb(0) if infinite else spread + found.slack)
     farthest = _number(samples.point(max(samples.coarse)))
-    power = None if order is None else claim.key(Term(order, 0))
+    power = None if order is None else claim.key(Monomial(order, 0))
     return Verdict(claimed, measured, error, power, farthest)
 
 

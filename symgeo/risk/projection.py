@@ -12,7 +12,7 @@ from symgeo.formula import Expansion, RationalFunctions
 from symgeo.manifolds import Blocks, is_short
 from symgeo.manifolds.interface import GroupAction, Submanifold, as_embedded
 from symgeo.risk.symbolic import stored
-from symgeo.risk.symbolic.jacobi_fields import ExactGeometry, Integrand
+from symgeo.risk.symbolic.jacobi_fields import ExactGeometry, RiskIntegrand
 from symgeo.risk.symbolic.spheres import sphere_risk
 
 MAX_ORDER = 1000
@@ -113,7 +113,7 @@ def in_lowest_terms(action: GroupAction, expr: sympy.Expr) -> sympy.Expr:
 
 @lru_cache(maxsize=8)
 def _integrated(geometry: ExactGeometry, order: int) -> dict[int, sympy.Expr]:
-    integrand = Integrand(geometry, order - 2)
+    integrand = RiskIntegrand(geometry, order - 2)
     return {power: geometry.to_sympy(integrand.risk(power)) for power in range(2, order + 1, 2)}
 
 

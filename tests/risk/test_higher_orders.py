@@ -5,7 +5,7 @@ import pytest
 import sympy
 
 import symgeo as sg
-from symgeo.risk.symbolic.jacobi_fields import Integrand
+from symgeo.risk.symbolic.jacobi_fields import RiskIntegrand
 from tests.manifolds.catalogue import rotations, spin, turns
 
 n, k = sympy.symbols("n k", positive=True, integer=True)
@@ -29,7 +29,7 @@ def test_known_closed_forms(M, a6):
     "M", [sg.Stiefel(n, k, "quaternion"), sg.SU(n), sg.IsotropicGrassmannian(n, k), CURVE], ids=repr
 )
 def test_the_density_has_mass_one_at_every_order(M):
-    integrand = Integrand(M.group_action.geometry, 4)
+    integrand = RiskIntegrand(M.group_action.geometry, 4)
     assert any(integrand.terms)
     assert [M.group_action.geometry.to_sympy(integrand.mean(term)) for term in integrand.terms] == [
         0
@@ -91,7 +91,7 @@ def test_too_much_work_is_refused(call):
 )
 def test_shortcuts_equal_the_general_integral(M, order):
     general = M.group_action.geometry.to_sympy(
-        Integrand(M.group_action.geometry, order - 2).risk(order)
+        RiskIntegrand(M.group_action.geometry, order - 2).risk(order)
     )
     assert sympy.cancel(sg.projection_risk(M, order).coefficient(order) - general) == 0
 

@@ -22,7 +22,7 @@ HUGE = 1e100
 """A number with more decades than this, up or down, counts as infinite or as zero."""
 
 
-class Term(NamedTuple):
+class Monomial(NamedTuple):
     """tᵖ·(log x)ᵏ, where the small quantity t is x or 1/x."""
 
     power: sympy.Number
@@ -34,7 +34,7 @@ class Term(NamedTuple):
         return self.power, -self.log
 
 
-Coefficients = dict[Term, sympy.Expr]
+Coefficients = dict[Monomial, sympy.Expr]
 
 
 class Claim:
@@ -44,7 +44,7 @@ class Claim:
         expr = in_variable(claim, "claim", x)
         self.x, self.sign, self.rounded = x, sign, expr.has(sympy.Float)
         self.factor, self._coefficients = _split(exact(expr, "claim"), x, sign)
-        self._known: dict[Term, tuple[int, acb]] = {}
+        self._known: dict[Monomial, tuple[int, acb]] = {}
         values = {term: self.coefficient(term) for term in self._coefficients}
         self._decades = {term: decades(c) for term, c in values.items() if not c.is_zero()}
         if not self._decades:
@@ -57,12 +57,14 @@ class Claim:
             raise LimitExceeded(reason, argument="claim")
         self.terms = self.between(self.first.power, self.last.power, self.step)
 
-    def between(self, first: sympy.Number, last: sympy.Number, step: sympy.Number) -> list[Term]:
+    def between(
+        self, first: sympy.Number, last: sympy.Number, step: sympy.Number
+    ) -> list[Monomial]:
         """Return the terms with evenly spaced powers, each with the claim's logarithms."""
         powers = (first + j * step for j in range(int((last - first) / step) + 1))
-        return [Term(power, log) for power in powers for log in range(self.logs, -1, -1)]
+        return [Monomial(power, log) for power in powers for log in range(self.logs, -1, -1)]
 
-    def coefficient(self, term: Term) -> acb:
+    def coefficient(self, term: Monomial) -> acb:
         """Return what is claimed for any term, to FLINT's current precision."""
         if term not in self._coefficients:
             return acb(0)
@@ -88,20 +90,20 @@ class Claim:
         sizes = (s + depth * float(self.last.power - t.power) for t, s in self._decades.items())
         return math.ceil(max(sizes) - self._decades[self.last])
 
-    def value(self, term: Term, x: arb) -> arb:
+    def value(self, term: Monomial, x: arb) -> arb:
         """Return a term without its coefficient."""
         power = sympy.Rational(term.power) * self.sign
         value = x**power.p if power.q == 1 else x ** (arb(power.p) / power.q)
         return value * x.log() ** term.log if term.log else value
 
-    def key(self, term: Term) -> Power:
+    def key(self, term: Monomial) -> Power:
         """Return a term as a verdict names it: the power of x, with that of any logarithm."""
         power = self.sign * term.power
         power = int(power) if power.is_Integer else power if power.is_Rational else float(power)
         return (power, term.log) if term.log else power
 
 
-def spacing(terms: Iterable[Term]) -> sympy.Rational:
+def spacing(terms: Iterable[Monomial]) -> sympy.Rational:
     """Return the largest step, of the form 1/n, between rational powers that meets them all."""
     first, *others = (term.power for term in terms)
     return sympy.Rational(1, reduce(math.lcm, ((power - first).q for power in others), 1))
@@ -146,7 +148,7 @@ def _split(claim: sympy.Expr, x: sympy.Symbol, sign: int) -> tuple[sympy.Expr, C
             else:
                 factor *= part
         factors.add(factor)
-        terms[Term(sign * power, log)] += coefficient
+        terms[Monomial(sign * power, log)] += coefficient
     if len(factors) > 1:
         reason = f"claim must be a sum of powers of {x} and log({x}), times one common factor"
         raise SymgeoError(reason, argument="claim")

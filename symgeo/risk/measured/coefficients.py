@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from symgeo._core import Array, Real, precision
 from symgeo.errors import NotConverged
@@ -27,15 +27,9 @@ MAX_PEAK_ERROR = 0.1
 def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[Real, float]:
     """Return the coefficient of ε² or ε⁴ in the Bayes risk, and its estimated error."""
     problem.require_numbers()
-
-    def integrand(geometry: ArrayGeometry) -> Rows:
-        log_weight, values, sizes = _at_points(problem, power, geometry, dps)
-        return log_weight, values[None], sizes[None] * integrand_noise(dps)
-
     budget = (INTEGRATION_BUDGET if dps is None else PRECISE_BUDGET) // problem.cost
-    found = weighted_means(
-        problem.landscape, integrand, budget, max(16, BLOCK // problem.cost), dps
-    )
+    integrand, block = partial(_at_points, problem, power, dps), max(16, BLOCK // problem.cost)
+    found = weighted_means(problem.landscape, integrand, budget, block, dps)
     value, error = found.value[0], float(found.error[0])
     share = error / max(abs(value), found.noise[0] / integrand_noise(dps), 1e-300)
     if not (share <= MAX_ERROR or (share <= MAX_PEAK_ERROR and problem.landscape.peaks)):
@@ -46,27 +40,23 @@ def coefficient(problem: Problem, power: int, dps: int | None = None) -> tuple[R
     return value, error
 
 
-def _at_points(problem: Problem, power: int, geometry: ArrayGeometry, dps: int | None) -> Rows:
-    """Return the log prior, the coefficient, and the size of the terms that make it up."""
-    M = problem.source
+def _at_points(problem: Problem, power: int, dps: int | None, geometry: ArrayGeometry) -> Rows:
+    """Return the log prior, the coefficient, and the rounding of the terms that make it up."""
+    M, noise = problem.source, integrand_noise(dps)
     frame = M.backend.frame(geometry)
     weight, score = problem.log_density(frame)
     jets = problem.map.backend.jets(frame, dps, power // 2) if problem.map else None
     energy = (jets.energy_density if jets else M.dim) + 0 * frame.x[0]
     if power == 2:
-        return weight, energy, energy
+        return weight, energy[None], energy[None] * noise
     if jets:
         terms = second_order(jets, frame.along(score) if problem.prior else None)
     else:
-        flat = _flat(M, dps)
-        flat = flat_second_order(geometry) if flat is None else flat
+        flat = flat_second_order(geometry) if (known := _flat(M, dps)) is None else known
         terms = [flat + 0 * frame.x[0], -indices.dot(score, score)]
     # Terms that are zero still carry the rounding of the source's curvature.
-    return (
-        weight,
-        sum(terms[1:], terms[0]),
-        sum(map(abs, terms), energy / M.backend.model().size ** 2 / 100),
-    )
+    size = sum(map(abs, terms), energy / M.backend.model().size ** 2 / 100)
+    return weight, sum(terms[1:], terms[0])[None], size[None] * noise
 
 
 @lru_cache(maxsize=64)

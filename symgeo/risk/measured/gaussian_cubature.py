@@ -63,9 +63,7 @@ def _patterns(dimension: int, level: int) -> Iterator[tuple[tuple[int, ...], Fra
         return flint.fmpq_poly(terms)
 
     for length in range(min(level, dimension) + 1):
-        origin = flint.fmpq_poly([1])
-        for _ in range(dimension - length):
-            origin = flint.fmpq_poly((origin * series(0)).coeffs()[: level + 1])
+        origin = flint.fmpq_poly((series(0) ** (dimension - length)).coeffs()[: level + 1])
         for pattern in product(range(1, level - length + 2), repeat=length):
             if sum(pattern) <= level:
                 total = sum(math.prod(map(series, pattern), start=origin).coeffs()[: level + 1])

@@ -15,7 +15,7 @@ from flint import acb, acb_mat, arb, arb_mat
 from mpmath.libmp import dps_to_prec
 
 from symgeo._core import flint_precision
-from symgeo.risk.measured.claims import MAX_TERMS, Term, spacing
+from symgeo.risk.measured.claims import MAX_TERMS, Monomial, spacing
 from symgeo.risk.measured.samples import Samples
 
 RESOLUTION = 1e-8
@@ -56,11 +56,11 @@ class Measured(NamedTuple):
         return self.converges and bool(resolved and self.distance <= self.error + self.slack)
 
 
-Table = dict[Term, Measured]
+Fitted = dict[Monomial, Measured]
 """The coefficients up to the claim's last term, with the most significant first."""
 
 
-def measure(samples: Samples, terms: set[Term]) -> Table:
+def measure(samples: Samples, terms: set[Monomial]) -> Fitted:
     """Fit the terms in the three outermost windows."""
     claim, depths = samples.claim, samples.precise[-3:]
     # Further powers speed up the convergence, until together they gain 24 digits.
@@ -89,7 +89,7 @@ def _precision(samples: Samples) -> AbstractContextManager[None]:
     return flint_precision(dps_to_prec(max(map(samples.digits, samples.precise)) + 20))
 
 
-def _interpolate(samples: Samples, terms: list[Term], depth: int) -> list[acb]:
+def _interpolate(samples: Samples, terms: list[Monomial], depth: int) -> list[acb]:
     """Return the coefficients in one window, as balls that carry the samples' errors."""
     values = [samples.at(depth, node) for node in range(len(terms))]
     with flint_precision(dps_to_prec(samples.digits(depth) + 20 + 5 * len(terms))):
@@ -100,7 +100,7 @@ def _interpolate(samples: Samples, terms: list[Term], depth: int) -> list[acb]:
         return [c / unit for c, unit in zip(solution.entries(), rows[0], strict=True)]
 
 
-def remainder(samples: Samples, table: Table, depth: int, node: int = 0) -> acb:
+def remainder(samples: Samples, table: Fitted, depth: int, node: int = 0) -> acb:
     """Return the function less the claim. Where that was rounded, the measurement stands for it."""
     x, rest = samples.point(depth, node), samples.at(depth, node)
     with _precision(samples):
@@ -112,7 +112,7 @@ def remainder(samples: Samples, table: Table, depth: int, node: int = 0) -> acb:
     return rest
 
 
-def leading_power(samples: Samples, table: Table) -> tuple[sympy.Number, bool] | None:
+def leading_power(samples: Samples, table: Fitted) -> tuple[sympy.Number, bool] | None:
     """Return the power of t at which the remainder begins, if it shows one, and whether it is pure.
 
     It is the slope of log|remainder| against log t. A logarithm or an oscillation bends that a
@@ -148,14 +148,14 @@ def leading_power(samples: Samples, table: Table) -> tuple[sympy.Number, bool] |
     return (slope, True) if pure else None
 
 
-def missing_terms(samples: Samples, table: Table) -> set[Term]:
+def missing_terms(samples: Samples, table: Fitted) -> set[Monomial]:
     """Return the terms of another kind than the claim's that the remainder suggests."""
     claim = samples.claim
     if (leading := leading_power(samples, table)) is None:
         return set()
     power, pure = leading
     logs = [0] if pure else range(-INVERSE_LOGS, claim.logs + MORE_LOGS + 1)
-    terms = {Term(power, log) for log in logs}
+    terms = {Monomial(power, log) for log in logs}
     if power.is_Rational and power < claim.last.power:
         # With the powers in between, the claim's later coefficients can be measured too.
         step, first = spacing([*terms, *claim.terms]), min(power, claim.first.power)
@@ -164,7 +164,7 @@ def missing_terms(samples: Samples, table: Table) -> set[Term]:
     return terms
 
 
-def first_without_limit(samples: Samples, table: Table) -> tuple[Term, Measured] | None:
+def first_without_limit(samples: Samples, table: Fitted) -> tuple[Monomial, Measured] | None:
     """Return the first term against which the remainder does not shrink, and its apparent value.
 
     The largest ratio in the outermost window is compared with that at a third of the depth. If
@@ -189,7 +189,7 @@ def first_without_limit(samples: Samples, table: Table) -> tuple[Term, Measured]
     return None
 
 
-def persists(samples: Samples, table: Table) -> bool:
+def persists(samples: Samples, table: Fitted) -> bool:
     """Say whether the coarse samples, further out than the windows, follow the measured terms."""
     last = next(reversed(table))
 

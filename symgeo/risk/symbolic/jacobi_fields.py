@@ -21,7 +21,7 @@ Series = list[Words]
 ExactGeometry = BlockGeometry | ComponentGeometry
 
 
-class Integrand:
+class RiskIntegrand:
     """The integrand over the Gaussian density of w, through ε**order, without the factor |v|²."""
 
     def __init__(self, geometry: ExactGeometry, order: int) -> None:

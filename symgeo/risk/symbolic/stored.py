@@ -42,10 +42,8 @@ def sixth_order(M: Submanifold) -> sympy.Expr | None:
         with suppress(SymgeoError):  # The arguments of another family may not suit the template.
             if template.xreplace(case) == M:
                 text = resources.files(__package__).joinpath(FILE).read_text(encoding="utf-8")
-                expr = parse_expression(
-                    json.loads(text)[repr(template)], {x.name: x for x in _SYMBOLS}
-                )
-                return expr.xreplace(case)
+                names = {symbol.name: symbol for symbol in _SYMBOLS}
+                return parse_expression(json.loads(text)[repr(template)], names).xreplace(case)
     return None
 
 

@@ -53,11 +53,18 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def print_line(text: str = "", *, bold: bool = False, indent: int = 0) -> None:
-    """Print one line, which is never folded. Control characters are escaped; there is no markup."""
+def _escaped(text: str) -> str:
+    """Escape control characters. Text without any does not wait for `symgeo.tables` to load."""
+    if text.isprintable():
+        return text
     from symgeo.tables.interface import printable
 
-    line = " " * indent + printable(text)
+    return printable(text)
+
+
+def print_line(text: str = "", *, bold: bool = False, indent: int = 0) -> None:
+    """Print one line, which is never folded. Control characters are escaped; there is no markup."""
+    line = " " * indent + _escaped(text)
     typer.echo(typer.style(line, bold=True) if bold else line)
 
 
@@ -67,13 +74,11 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     from rich.table import Table
     from rich.text import Text
 
-    from symgeo.tables.interface import printable
-
     result = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for j, name in enumerate(columns):
         result.add_column(name, justify="right" if j else "left", overflow="fold")
     for row in rows:
-        result.add_row(*(x if isinstance(x, Text) else Text(printable(str(x))) for x in row))
+        result.add_row(*(x if isinstance(x, Text) else Text(_escaped(str(x))) for x in row))
     return result
 
 

@@ -70,9 +70,7 @@ from .families.structures import QuaternionicStructures as QuaternionicStructure
 from .manifold import Manifold as Manifold
 from .maps.jets import Jets as Jets
 from .maps.map import Map as Map
-from .orbits.numeric.polar_factor import RotationModel as RotationModel
 from .orbits.numeric.polar_factor import nearest_rotations as nearest_rotations
-from .orbits.numeric.spectra import TIE_WIDTH as TIE_WIDTH
 from .orbits.symbolic.blocks import BlockGeometry as BlockGeometry
 from .orbits.symbolic.blocks import Blocks as Blocks
 from .orbits.symbolic.components import ComponentGeometry as ComponentGeometry

@@ -1,6 +1,8 @@
 """Pre-shapes, coordinates, distances, Procrustes means and the tangent space."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -222,3 +224,8 @@ def test_bad_input(fault):
     call, message = BAD[fault]
     with pytest.raises(SymgeoError, match=message):
         call()
+
+
+def test_no_part_of_shapes_imports_sympy():
+    script = "import sys; from symgeo.shapes import *; print('sympy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "False"

@@ -81,34 +81,26 @@ def read_landmarks(
     is_tps = suffix == ".tps" or tps.recognises(text)
     if curves and not is_tps:
         raise SymgeoError(f"{source} is no TPS file, so it has no curves", argument="curves")
+    by_landmark = True
     if is_tps:
-        _require_by_landmark(source, order)
         data = tps.parse(text, source, curves)
     elif suffix == ".fcsv" or fcsv.recognises(text):
-        _require_by_landmark(source, order)
         data = fcsv.parse(text, source)
     elif suffix == ".nts" or nts.recognises(text):
-        data = nts.parse(text, source, dimension, order)
+        data, by_landmark = nts.parse(text, source, dimension, order), False
     else:
         for name, sign in _NOT_READ.items():
             if sign.search(text[:10_000]):
                 raise SymgeoError(f"{source} is in {name}, which is not read; save it as a table")
         table = parse_table(text, source)
         del text
-        if long.recognises(table):
-            _require_by_landmark(source, order)
-            data = long.parse(table)
-        else:
-            data = wide.parse(table, dimension, order)
+        by_landmark = long.recognises(table)
+        data = long.parse(table) if by_landmark else wide.parse(table, dimension, order)
+    if by_landmark and order == "xxyy":
+        reason = f"{source} has a row for each landmark, so its order is not xxyy"
+        raise SymgeoError(reason, argument="order")
     if dimension not in (None, found := data.coordinates.shape[2]):
         raise SymgeoError(
             f"{source} holds {found}-D landmarks, not {dimension}-D", argument="dimension"
         )
     return data
-
-
-def _require_by_landmark(source: str, order: Order | None) -> None:
-    if order == "xxyy":
-        raise SymgeoError(
-            f"{source} has a row for each landmark, so its order is not xxyy", argument="order"
-        )

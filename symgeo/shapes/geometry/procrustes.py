@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from symgeo._core import EPSILON, Array, Real, Space, linalg, one_of, precision, stored_in
+from symgeo._core import EPSILON, Array, Real, linalg, one_of, precision, stored_in
 from symgeo.errors import NotUnique, within_memory
-from symgeo.manifolds import RotationModel
+from symgeo.manifolds import nearest_rotations
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates, require_alike
 from symgeo.shapes.geometry.preshapes import as_complex, as_real, centred
 
@@ -17,14 +17,13 @@ TIE = 32 * EPSILON
 """A sine or a cosine between pre-shapes that is below this may be only rounding."""
 _NEGLIGIBLE = 1e-6
 """A row that is so short beside the longest has too uncertain a direction to set an axis."""
-_ROTATIONS = {m: RotationModel(Space(m, m), np.eye(m)[None]) for m in (2, 3)}
 
 
 def rotations(z: Array, target: Array) -> tuple[Array, Array]:
     """Return the proper rotations R that bring zR nearest to the target, and which are unique."""
     overlap = z.mT @ target
     m = overlap.shape[-1]
-    rotation, unique = _ROTATIONS[m].polar(overlap.reshape(-1, m, m))
+    rotation, unique = nearest_rotations(overlap.reshape(-1, m, m))
     rotation = rotation.reshape(overlap.shape)
     return rotation, unique.reshape(overlap.shape[:-2]) & (linalg.dot(rotation, overlap) > TIE)
 

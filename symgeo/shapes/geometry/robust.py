@@ -102,7 +102,7 @@ def size_and_shape_mean(
     NotUnique
         If several means fit equally well.
     NotConverged
-        If the penalty is too rough, or has too many local minima.
+        If the penalty is too far from smooth, or has too many local minima.
     SymgeoError
         If a landmark is missing or not finite, or all of a configuration's coincide; or if the
         penalty falls, or is negative or infinite at the data.
@@ -129,7 +129,7 @@ def penalised_mean(sample: Sample, penalty: Penalty | None) -> Array:
         Outcome.TIED: f"{sample.name} has no one mean under this penalty: several fit it "
         "equally well",
         Outcome.UNKNOWN: f"the mean of {sample.name} did not settle under this penalty: it may be "
-        "too rough, or have too many local minima",
+        "too far from smooth, or have too many local minima",
     }
     require_found(best.outcome, (), reasons, sample.argument)
     return loss.unit * upright(best.points[0])

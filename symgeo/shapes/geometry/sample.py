@@ -14,8 +14,8 @@ from symgeo.shapes.geometry.procrustes import aligned
 class Sample(Configurations):
     """Configurations of shape (n, k, m), as pre-shapes ``z`` and centroid ``sizes``.
 
-    ``weights`` is None if none were given. Specimens of no weight are checked, and then left out:
-    ``used`` picks the others. The options are those of `Configurations`.
+    ``weights`` is None if none were given. Specimens of no weight are checked, and then left out.
+    The options are those of `Configurations`.
     """
 
     def __init__(
@@ -24,10 +24,9 @@ class Sample(Configurations):
         super().__init__(x, argument, axes="n", **options)
         self.z, self.sizes = self.factors()
         self.weights: Array | None = None
-        self.used: Array | slice = slice(None)
         if weights is not None:
             weights = read_weights(weights, "weights", batch=self.sizes.shape)
-            self.used = used = shares(weights) > 0
+            used = shares(weights) > 0
             self.z, self.sizes, self.weights = self.z[used], self.sizes[used], weights[used]
 
     @cached_property

@@ -251,8 +251,8 @@ class _Pooled:
     ) -> None:
         self.each = samples
         require_alike(*samples, broadcast=False)
-        self.parts = [sample.z for sample in samples]
-        self.z, self.sizes = np.concatenate(self.parts), np.array([len(z) for z in self.parts])
+        parts = [sample.z for sample in samples]
+        self.z, self.sizes = np.concatenate(parts), np.array([len(z) for z in parts])
         if len(self.z) <= len(samples):
             raise SymgeoError("the test needs a sample with more than one specimen")
         self.permutations = permutation_count(permutations)
@@ -261,7 +261,7 @@ class _Pooled:
     def goodall(self, between: Callable[[Array], Array]) -> ShapeTest:
         """Return either of Goodall's tests, from its sum of squares between the samples' means."""
         centres = np.array([sample.mean for sample in self.each])
-        within = sum(map(_scatter, self.parts, centres))
+        within = sum(_scatter(sample.z, sample.mean) for sample in self.each)
         if within <= TIE**2 * self.z.size:
             raise SymgeoError("the test has no answer: no sample varies in shape")
         n, g, q = len(self.z), len(self.sizes), shape_dimension(self.z)

@@ -297,9 +297,10 @@ def fit_fisher(x: Coordinates, *, weights: Numbers | None = None) -> FisherFit:
     >>> fit.direction.round(2) + 0, round(fit.resultant_length, 4)
     (array([0. , 0. , 0.5]), 0.9897)
     """
-    directions, sample = 2 * triangle_sphere(x), Sample(x, "x", weights)
-    mean = np.average(directions[sample.used], axis=0, weights=sample.weights)
-    return FisherFit(**vars(watson_fit(sample)), resultant_length=float(np.linalg.norm(mean)))
+    triangle_sphere(x)  # This refuses all but planar triangles.
+    watson = fit_watson(x, weights=weights)
+    # R is the mean of cos 2ρ = 1 − 2 sin²ρ, and the approximate κ is 1/(2·mean sin²ρ).
+    return FisherFit(**vars(watson), resultant_length=1 - 1 / watson.approximate_kappa)
 
 
 @within_memory

@@ -19,12 +19,7 @@ from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates
 from symgeo.shapes.geometry.preshapes import centred
 from symgeo.shapes.geometry.procrustes import TIE, sized_distances
-from symgeo.shapes.geometry.robust import (
-    PenalisedLoss,
-    Penalty,
-    penalised_mean,
-    penalties,
-)
+from symgeo.shapes.geometry.robust import PenalisedLoss, Penalty, penalised_mean, penalties
 from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.inference.mean_region import ConfidenceRegion, sandwich_region
 from symgeo.shapes.models.shape_models import NO_DATA
@@ -38,6 +33,8 @@ _PANELS = 400
 """Of the radial quadrature. So many leave an error near 1e-8 from a corner of the penalty."""
 _SEARCH = 32.0
 """The farthest that log κ is sought from its first guess."""
+_LONGEST_STEP = 2
+"""A longer step in log κ could pass over the range in which the mass can be found."""
 _LAST_STEP = 1e-7
 """Newton's method has converged after a step in log κ that is this small."""
 _SMOOTHING = 0.1
@@ -265,25 +262,26 @@ class SizeAndShape:
         NotUnique
             If several means fit equally well.
         NotConverged
-            If the penalty is too rough, or has too many local minima.
+            If the penalty is too far from smooth, or has too many local minima.
         SymgeoError
             If x is 3-D, lacks a landmark or does not vary, or if no κ fits it under this penalty.
         """
         sample = Sample(x, "x", weights, sized=True).planar("this model")
         mean = centred(penalised_mean(sample, penalty))
         distances = cls(mean, 1)._distances(sample.z, sample.sizes)
-        least, *_ = costs = penalties(penalty or np.square, np.append(0, distances))
-        average = np.average(costs[1:], weights=sample.weights)
+        costs = penalties(penalty or np.square, np.append(0, distances))
+        least, average = costs[0], np.average(costs[1:], weights=sample.weights)
         if distances.max() < TIE * abs(mean).max() or not 1e-305 < average - least < np.inf:
             reason = "κ has no estimate: x does not vary, or its penalty is beyond float64"
             raise SymgeoError(reason, argument="x")
 
         def model(t: Array) -> SizeAndShape:
+            """Return the model whose κ is exp(t) times a first guess."""
             return cls(mean, mean.size * math.exp(t) / (average - least), penalty)
 
         def propose(t: Array) -> tuple[Array, Array]:
             step = np.asarray(model(t)._newton_step(average))
-            return step.clip(-2, 2), abs(step) < _LAST_STEP
+            return step.clip(-_LONGEST_STEP, _LONGEST_STEP), abs(step) < _LAST_STEP
 
         bracket = np.array(-_SEARCH), np.array(_SEARCH)
         fitted = model(newton_root(propose, np.array(0.0), "κ", bracket))
@@ -301,7 +299,7 @@ class SizeAndShape:
         if self._window is None:
             return np.inf
         _, mean, variance = self._moments
-        if not variance:  # All the mass is where φ is least.
+        if min(mean, variance) <= 0:  # All the mass is where φ is least.
             return -np.inf
         return math.log(mean / self.concentration / average) * mean / variance
 

@@ -1,4 +1,4 @@
-"""The frame bundle of the sphere, its most probable paths, and its exact normal law."""
+"""The frame bundle of the sphere, its most probable paths, and its exact normal distribution."""
 
 from collections.abc import Iterator
 from math import exp, log, pi
@@ -25,7 +25,7 @@ BUNDLE = FrameBundle(SPHERE, CHART)
 
 
 def polar(manifold: Any, sigma: tuple[float, float]) -> AnisotropicNormal:
-    """Return the law about the pole whose axes are x and y."""
+    """Return the distribution about the pole whose axes are x and y."""
     return AnisotropicNormal(manifold, POLE, np.eye(3, 2) * sigma)
 
 
@@ -51,8 +51,9 @@ def fields(page: Page) -> None:
     check(ratio == CHART.scalar_curvature.expr / 2, "the bracket is the curvature")
     page.text(
         f"""At an orthonormal frame, $[H_1, H_2]$ is ${ratio}$ times the vertical field that turns
-        $u_1$ towards $u_2$. That is the curvature, and it is why an anisotropic law is not a
-        normal law in any chart: a path's frame turns with the area that the path encloses."""
+        $u_1$ towards $u_2$. That is the curvature, and it is why an anisotropic distribution is not
+        a normal distribution in any chart: a path's frame turns with the area that the path
+        encloses."""
     )
 
 
@@ -104,7 +105,7 @@ def generator(degree: int) -> Any:
 
 def series(page: Page) -> None:
     """Derive the matrices of the series, and check a moment that they give against draws."""
-    page.section("The exact law on the sphere")
+    page.section("The exact distribution on the sphere")
     page.text(
         r"""Put $a = \sigma_1^2$ and $b = \sigma_2^2$. The rotation $(f_1, f_2, x)$ is a product of
         independent increments, so its mean in the representation of degree $l$ is $\exp(-H_l)$,
@@ -164,7 +165,7 @@ def fit(page: Page) -> None:
     truth = polar(SPHERE, (0.6, 0.25))
     data = truth.rvs(500, rng=0)
     fitted, general = diffusion_pca(SPHERE, data), diffusion_pca(CHART, data)
-    check(np.allclose(fitted.sigma, truth.sigma, rtol=0.1), "the fit recovers the law")
+    check(np.allclose(fitted.sigma, truth.sigma, rtol=0.1), "the fit recovers the distribution")
     check(np.allclose(general.sigma, fitted.sigma, rtol=0.005), "both likelihoods give one fit")
     page.text("From 500 draws, for which the standard error of each σ is about 3%:")
     estimates = {"truth": truth, "by the series": fitted, "on the sphere as `Embedded`": general}
@@ -178,9 +179,9 @@ def pages() -> Iterator[Page]:
     """Yield the one page."""
     page = Page("derived/anisotropic-normal", "The anisotropic normal distribution")
     page.text(
-        """Sommer (2016, §2.2) defines a normal law on a manifold as that of the end of a Brownian
-        path developed in the frame bundle. This page derives its equations on the sphere, and
-        checks each against a computation that does not use it."""
+        """Sommer (2016, §2.2) defines a normal distribution on a manifold as that of the end of a
+        Brownian path developed in the frame bundle. This page derives its equations on the sphere,
+        and checks each against a computation that does not use it."""
     )
     for section in (fields, hamiltonian_flow, series, small_time, fit):
         section(page)

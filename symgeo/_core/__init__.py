@@ -28,7 +28,7 @@ from symgeo._core.precision import (
     to_float64,
 )
 from symgeo._core.random_draws import Seed, Size, generator, sampling
-from symgeo._core.sizes import MAX_ENTRIES, Shape, broadcast_batches
+from symgeo._core.sizes import MAX_ENTRIES, Shape, broadcast_batches, require_size
 from symgeo._core.space import UNITS, Field, Space, Symmetry, broadcast
 from symgeo._core.time_limit import Overdue, Stopwatch, deadline
 from symgeo._core.weights import read_weights, shares
@@ -74,6 +74,7 @@ __all__ = [
     "read_weights",
     "reals",
     "require_unmasked",
+    "require_size",
     "sampling",
     "shares",
     "sqrt",

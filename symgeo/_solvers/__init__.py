@@ -3,6 +3,7 @@
 from symgeo._solvers import lattice, monte_carlo, newton, periodic, quadrature
 from symgeo._solvers.branch_and_bound import DROP, KEEP, Cells, refine
 from symgeo._solvers.descent import Slope, gradient_descent
+from symgeo._solvers.fixed_steps import runge_kutta
 from symgeo._solvers.global_search import (
     RESOLUTION,
     Best,
@@ -52,6 +53,7 @@ __all__ = [
     "quadrature",
     "refine",
     "require_found",
+    "runge_kutta",
     "tied",
     "trapezoid",
 ]

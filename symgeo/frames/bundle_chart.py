@@ -9,12 +9,7 @@ import sympy
 
 from symgeo.errors import SymgeoError, brief
 from symgeo.formula import Functions
-from symgeo.manifolds import (
-    Extrinsic,
-    Intrinsic,
-    real_coordinates,
-    spread,
-)
+from symgeo.manifolds import Extrinsic, Intrinsic, real_coordinates, spread
 from symgeo.manifolds.interface import Curved, is_manifold
 
 MAX_DIM = 8
@@ -30,9 +25,8 @@ class BundleChart(NamedTuple):
 def chart_of(manifold: Curved, given: Curved | None) -> BundleChart:
     """Return the caller's chart, or the manifold's own, or one of angles about its base point."""
     if not isinstance(manifold.dim, int) or not 1 <= manifold.dim <= MAX_DIM:
-        raise SymgeoError(
-            f"Formulas in a chart need a dimension from 1 to {MAX_DIM}, not {manifold.dim}"
-        )
+        reason = f"Formulas in a chart need a dimension from 1 to {MAX_DIM}, not {manifold.dim}"
+        raise SymgeoError(reason, argument="M")
     if given is not None:
         _require_fit(manifold, given)
     own = manifold if given is None else given
@@ -51,9 +45,8 @@ def chart_of(manifold: Curved, given: Curved | None) -> BundleChart:
 def _require_fit(manifold: Curved, given: Curved) -> None:
     """Raise unless a chart has the manifold's dimension and, where that can be told, lies on it."""
     if not is_manifold(given) or not given.chart or given.dim != manifold.dim:
-        raise SymgeoError(
-            f"chart must be an Embedded or a Metric of dimension {manifold.dim}, not {brief(given)}"
-        )
+        wanted = f"an Embedded or a Metric of dimension {manifold.dim}"
+        raise SymgeoError(f"chart must be {wanted}, not {brief(given)}", argument="chart")
     outer, inner = manifold.embedded, given.embedded
     if manifold.free_symbols | given.free_symbols or not (outer and inner and inner.chart):
         return

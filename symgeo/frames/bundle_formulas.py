@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._core import precision, stored_in
-from symgeo.errors import SymgeoError, brief, whole_number
+from symgeo._core import Array, precision, stored_in
+from symgeo.errors import LimitExceeded, SymgeoError, brief, whole_number
 from symgeo.formula import ArrayFormula, Formula, TooLarge
 from symgeo.frames.bundle_chart import BundleChart, chart_of
 from symgeo.manifolds import as_sympy
-from symgeo.manifolds.interface import is_manifold
+from symgeo.manifolds.interface import Curved, is_manifold
 
 ARGUMENTS = "x", "frame", "xi", "eta"
 
@@ -22,7 +22,7 @@ ARGUMENTS = "x", "frame", "xi", "eta"
 class BundleFormula(Formula):
     """A Formula that also takes its symbols by position, in arrays."""
 
-    groups: list[Any]
+    groups: list[Array]
 
     def __call__(self, *arguments: Any, dps: int | None = None, **symbols: Any) -> Any:
         if arguments and len(arguments) != len(self.groups):
@@ -31,7 +31,9 @@ class BundleFormula(Formula):
         for name, group, value in zip(ARGUMENTS, self.groups, arguments, strict=False):
             if (shape := precision.read(value, name).shape)[-group.ndim :] != group.shape:
                 wanted = ", ".join(map(str, group.shape))
-                raise SymgeoError(f"{name} must have shape (..., {wanted}), not {shape}")
+                raise SymgeoError(
+                    f"{name} must have shape (..., {wanted}), not {shape}", argument=name
+                )
             array = np.asarray(value, dtype=None if dps is None else object)
             for index, symbol in np.ndenumerate(group):
                 if symbol.name in symbols:
@@ -42,7 +44,7 @@ class BundleFormula(Formula):
 
 @stored_in("symgeo.storage")
 class BundleArrayFormula(BundleFormula, ArrayFormula):
-    """The same, with an array for its value."""
+    """A Formula of the bundle whose value is an array."""
 
 
 class BundleFormulas:
@@ -52,12 +54,10 @@ class BundleFormulas:
     row. Their momenta are ξᵢ and ηₖᵃ. Each Formula is exact, and evaluates as any Formula does.
     """
 
-    manifold: Any
-
-    def __init__(self, M: Any, chart: Any = None, rank: int | None = None) -> None:
+    def __init__(self, M: Curved, chart: Curved | None = None, rank: int | None = None) -> None:
         self.manifold = M
         if not is_manifold(M):
-            raise SymgeoError(f"M must be a manifold, not {brief(M)}")
+            raise SymgeoError(f"M must be a manifold, not {brief(M)}", argument="M")
         most = self.manifold.dim if isinstance(self.manifold.dim, int) else np.inf
         self.rank = self.manifold.dim if rank is None else whole_number(rank, "rank", most)
         self._given = chart
@@ -80,32 +80,28 @@ class BundleFormulas:
         return (self.manifold if self._given is None else self._given).free_symbols
 
     @cached_property
-    def _groups(self) -> list[Any]:
+    def _groups(self) -> list[Array]:
         """The symbols x, u, ξ and η, in arrays. A name that the chart has taken gains a letter."""
         x = np.array(self._chart.tensors.variables, dtype=object)
         taken = {symbol.name for symbol in (*x, *self._parameters)}
 
-        def fresh(stem: str, *shape: int) -> Any:
+        def fresh(stem: str, *shape: int) -> Array:
             names = [stem + "_" + "".join(str(i + 1) for i in index) for index in np.ndindex(shape)]
             if taken.intersection(names):
                 return fresh(stem + "f", *shape)
             return np.reshape(sympy.symbols(names, real=True), shape)
 
-        return [
-            x,
-            fresh("u", len(x), self.rank),
-            fresh("xi", len(x)),
-            fresh("eta", len(x), self.rank),
-        ]
+        dim, rank = len(x), self.rank
+        return [x, fresh("u", dim, rank), fresh("xi", dim), fresh("eta", dim, rank)]
 
     @property
-    def variables(self) -> Any:
+    def variables(self) -> sympy.ImmutableMatrix:
         """The bundle's coordinates (x, u), as a column."""
         return sympy.ImmutableMatrix([*self._groups[0], *self._groups[1].flat])
 
     @property
-    def momenta(self) -> Any:
-        """Their momenta (ξ, η), as a column."""
+    def momenta(self) -> sympy.ImmutableMatrix:
+        """The momenta (ξ, η) of the bundle's coordinates, as a column."""
         return sympy.ImmutableMatrix([*self._groups[2], *self._groups[3].flat])
 
     def _formula(self, name: str, expr: Any, arguments: int) -> Formula:
@@ -127,12 +123,15 @@ class BundleFormulas:
     @cached_property
     def christoffel(self) -> Formula:
         """The array Γ[k, i, j] = Γᵏᵢⱼ. Call it as (x)."""
-        tensors = self._chart.tensors
+        return self._formula("christoffel", sympy.Array(self._gamma), 1)
+
+    @cached_property
+    def _gamma(self) -> Array:
         try:
-            symbols = as_sympy(tensors.field, tensors.christoffel)
+            return as_sympy(self._chart.tensors.field, self._chart.tensors.christoffel)
         except TooLarge:
-            raise SymgeoError("Γ is too large to derive in this chart; pass another") from None
-        return self._formula("christoffel", sympy.Array(symbols), 1)
+            reason = "Γ is too large to derive in this chart; pass another"
+            raise LimitExceeded(reason, argument="chart") from None
 
     @cached_property
     def horizontal(self) -> Formula:
@@ -140,8 +139,9 @@ class BundleFormulas:
 
         Hₐ moves the point along the a-th vector, and the frame in parallel (Sommer 2016, §2.1).
         """
-        gamma = np.array(self.christoffel.expr.tolist(), dtype=object)
-        fields = sympy.ImmutableMatrix(_horizontal(gamma, self._groups[1]))
+        u = self._groups[1]
+        turning = np.einsum("kjb,ja->kba", self._gamma @ u, u)
+        fields = sympy.ImmutableMatrix(np.vstack([u, -turning.reshape(u.size, -1)]))
         return self._formula("horizontal", fields, 2)
 
     @cached_property
@@ -162,14 +162,14 @@ class BundleFormulas:
         return self._formula("cometric", self.horizontal.expr * self.horizontal.expr.T, 2)
 
     @cached_property
-    def _pace(self) -> Any:
+    def _control(self) -> sympy.Matrix:
         """The velocity hₐ = ⟨(ξ, η), Hₐ⟩ of the driving path."""
         return self.horizontal.expr.T * self.momenta
 
     @cached_property
     def hamiltonian(self) -> Formula:
         """H = ½Σ⟨(ξ, η), Hₐ⟩², half the energy of its flow. Call it as (x, frame, xi, eta)."""
-        return self._formula("hamiltonian", self._pace.dot(self._pace) / 2, 4)
+        return self._formula("hamiltonian", self._control.dot(self._control) / 2, 4)
 
     @cached_property
     def hamiltonian_equations(self) -> Formula:
@@ -177,33 +177,13 @@ class BundleFormulas:
 
         A solution with η(1) = 0 is a most probable path.
         """
-        tensors, (x, u, *_) = self._chart.tensors, self._groups
-        # With letters for the symbols Γ, the pace is a polynomial, which is quick to differentiate.
-        present = tensors.christoffel.astype(bool)
-        letters = [sympy.Dummy() for _ in range(present.sum())]
-        ring, *unknowns = sympy.ring([*u.flat, *self.momenta, *letters], sympy.ZZ)
-        frame, momenta, named = np.split(_objects(unknowns), [u.size, 2 * u.size + len(x)])
-        gamma = _objects([ring.zero] * present.size).reshape(present.shape)
-        gamma[present] = named
-        pace = momenta @ _horizontal(gamma, frame.reshape(u.shape))
-        values = [*u.flat, *self.momenta, *as_sympy(tensors.field, tensors.christoffel[present])]
-        slopes = as_sympy(tensors.field, tensors.partials(tensors.christoffel[present]))
-
-        def derivatives(variables: Any) -> Any:
-            entries = [h.diff(z).as_expr(*values) for z in variables for h in pace]
-            return sympy.Matrix(len(variables), len(pace), entries)
-
-        along_x = sympy.Matrix(len(x), len(named), list(slopes.flat)) * derivatives(named)
-        forces = -along_x.col_join(derivatives(frame)) * self._pace
-        rates = sympy.Array([*self.horizontal.expr * self._pace, *forces])
+        tensors, (_, u, xi, eta), h = self._chart.tensors, self._groups, self._control
+        slopes = as_sympy(tensors.field, tensors.partials(tensors.christoffel))
+        # With Wₖʲ = Σηₖᵇuʲ_b, the control is hₐ = (ξᵢ − ΓᵏᵢⱼWₖʲ)uⁱₐ. Here are its derivatives.
+        along_x = -np.einsum("mkij,kj->mi", slopes, eta @ u.T) @ u
+        covector = xi - np.einsum("kij,kj->i", self._gamma, eta @ u.T)
+        along_u = np.multiply.outer(covector, np.eye(self.rank, dtype=int))
+        along_u -= np.einsum("kb,kma->mba", eta, self._gamma @ u)
+        forces = -sympy.Matrix(np.vstack([along_x, along_u.reshape(u.size, -1)])) * h
+        rates = sympy.Array([*self.horizontal.expr * h, *forces])
         return self._formula("hamiltonian_equations", rates, 4)
-
-
-def _horizontal(gamma: Any, u: Any) -> Any:
-    """Return the horizontal fields as columns, in any arithmetic."""
-    turning = np.einsum("kjb,ja->kba", gamma @ u, u)
-    return np.vstack([u, -turning.reshape(u.size, -1)])
-
-
-def _objects(items: list[Any]) -> Any:
-    return np.fromiter(items, dtype=object)

@@ -29,6 +29,31 @@ def dot(a: Array, b: Array) -> Any:
     return np.einsum("t...,t...->...", a, b)
 
 
+def norm2(vectors: Array) -> Array:
+    """Return the squared norms of vectors, whose components run along the first axis."""
+    return np.einsum("t...,t...->...", vectors, vectors)
+
+
+def lengths(vectors: Array) -> Array:
+    """Return the lengths of vectors, of shape (..., components, items)."""
+    return np.sqrt(np.einsum("...tn,...tn->...n", vectors, vectors))
+
+
+def components(frames: Array, vectors: Array) -> Array:
+    """Return the products of vectors, (D, ...), with those of frames, (rank, D, ...)."""
+    return np.einsum("at...,t...->a...", frames, vectors)
+
+
+def combine(frames: Array, weights: Array) -> Array:
+    """Return the vectors that have the given weights, (rank, ...), in frames, (rank, D, ...)."""
+    return np.einsum("at...,a...->t...", frames, weights)
+
+
+def matmul(a: Array, b: Array) -> Array:
+    """Multiply matrices whose two indices come first."""
+    return np.einsum("ij...,jk...->ik...", a, b)
+
+
 def first_norm2(cometric: Cometric, first: Array) -> Any:
     """Return the squared norm of a linear map with values in a Euclidean space."""
     return np.einsum("it...,it...->...", raised(cometric, first), first)

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from symgeo._core import Array, Numbers
 from symgeo.errors import SymgeoError, brief, whole_number
 from symgeo.frames import AnisotropicNormal
-from symgeo.frames.interface import rough_log_density
+from symgeo.frames.interface import approximate_log_density
 from symgeo.manifolds.interface import as_embedded
 from symgeo.plots.canvas import figure
 
@@ -116,7 +116,7 @@ def _density(law: AnisotropicNormal, points: Array) -> Array:
         apart = np.linalg.norm(offsets[near] - offsets[nodes[-1]], axis=1)
         gaps = np.minimum(gaps, apart / (1 + distances[near]))
         nodes.append(near[gaps.argmax()])
-    known = rough_log_density(law, points[nodes], FLOOR)
+    known = approximate_log_density(law, points[nodes], FLOOR)
     # The fourth root of the density is far smoother than the density, and falls to 0 like it.
     root = RBFInterpolator(offsets[nodes], np.exp(known / 4), kernel="linear")
     density = np.zeros(len(points))

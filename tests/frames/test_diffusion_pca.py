@@ -1,5 +1,7 @@
 """The fit, against a general optimiser on the exact likelihood, and its picture."""
 
+import pickle
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -9,7 +11,7 @@ from scipy.spatial.transform import Rotation
 import symgeo as sg
 from symgeo.frames import AnisotropicNormal, diffusion_pca
 from symgeo.plots.frames import plot_diffusion
-from tests.frames.samples import POLE, S2, ellipsoid, flat_torus, polar, ring, some_law
+from tests.frames.samples import POLE, S2, ellipsoid, flat_torus, frame_at, polar, ring, some_law
 
 
 def test_on_the_sphere_the_fit_maximises_the_exact_likelihood():
@@ -79,6 +81,9 @@ ARC = S2.exp(POLE, np.linspace(-1, 1, 9)[:, None] * [1, 0, 0])
 BAD = {
     "too few points: 2": lambda: diffusion_pca(S2, ARC[:2]),
     "too few points: 0": lambda: diffusion_pca(S2, ARC[:0]),
+    "weights must not be negative": lambda: diffusion_pca(S2, ARC, weights=-np.ones(9)),
+    "do not fit": lambda: diffusion_pca(S2, ARC, weights=np.ones(3)),
+    "too few points: 1": lambda: diffusion_pca(S2, ARC, weights=np.eye(9)[0]),
     "one batch axis": lambda: diffusion_pca(S2, POLE),
     r"data is not on Sphere.*index 9": lambda: diffusion_pca(S2, [*ARC, [1, 1, 1]]),
     "span fewer than 2 dimensions": lambda: diffusion_pca(S2, ARC),
@@ -99,3 +104,41 @@ def test_of_two_nearly_equal_maxima_the_higher_is_returned():
     # The other maximum has the deviations 1.469 and 1.128, and a log-likelihood of −371.3320.
     data = polar([1.5, 1.2]).rvs(150, rng=0)
     assert diffusion_pca(S2, data).logpdf(data).sum() > -371.331
+
+
+@pytest.mark.parametrize("M", [S2, sg.Euclidean(3), sg.SO(3)], ids=repr)
+def test_whole_weights_equal_repeated_points(M):
+    sigma = np.array([0.5, 0.3, 0.2][: M.dim])
+    p = M.base_point
+    data = AnisotropicNormal(M, p, frame_at(M, p, sigma)).rvs(60, rng=0)
+    copies = np.arange(60) % 4
+    repeated = diffusion_pca(M, data.repeat(copies, axis=0))
+    weighted, rescaled = (diffusion_pca(M, data, weights=copies * unit) for unit in (1, 1e-200))
+    # Each ends within 0.001 standard errors of the maximum on the 2-sphere, and 0.05 elsewhere.
+    allowed = 1e-3 if M.shape == (3, 3) else 2e-5
+    assert_allclose(weighted.frame, repeated.frame, atol=allowed)
+    assert_allclose(weighted.mean, repeated.mean, atol=allowed)
+    assert abs(weighted.frame - diffusion_pca(M, data).frame).max() > 10 * allowed
+    assert_allclose(rescaled.frame, weighted.frame, atol=1e-7)
+    assert_allclose(rescaled.standard_errors["sigma"], weighted.standard_errors["sigma"], 1e-5)
+
+
+def test_standard_errors_are_those_of_the_curvature_of_the_likelihood():
+    data = polar([0.8, 0.4]).rvs(3000, rng=0)
+    fit = pickle.loads(pickle.dumps(diffusion_pca(S2, data)))
+    axes = fit.frame / fit.sigma
+
+    def log_likelihood(z):
+        move = axes @ z[:2]
+        frame = S2.transport(fit.mean, move, axes.T).T * (fit.sigma + z[2:])
+        return AnisotropicNormal(S2, S2.exp(fit.mean, move), frame).logpdf(data).sum()
+
+    errors = np.r_[fit.standard_errors["mean"], fit.standard_errors["sigma"]]
+    peak = log_likelihood(np.zeros(4))
+    # One standard error either way costs a half in the log-likelihood.
+    losses = [2 * peak - log_likelihood(z) - log_likelihood(-z) for z in np.diag(errors)]
+    assert_allclose(losses, 1, rtol=0.15)
+    flat = diffusion_pca(sg.Euclidean(3), data)
+    assert_allclose(flat.standard_errors["mean"], flat.sigma / 3000**0.5)
+    assert_allclose(flat.standard_errors["sigma"], flat.sigma / 6000**0.5)
+    assert polar([1, 1]).standard_errors is None

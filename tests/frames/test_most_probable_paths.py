@@ -163,7 +163,7 @@ def test_a_bump_beside_the_path_counts_in_the_error_of_the_small_time_formula():
     height = sympy.Rational(2, 5) / (1 + 6 * (u - 0.85) ** 2 + 6 * (v - 0.85) ** 2) ** 4
     M = sg.Embedded([u, v, height], {u: (-5, 5), v: (-5, 5)})
     p = M.project([0, 0, 0])
-    law = AnisotropicNormal(M, p, 1.2 * M.tangent_project(p, np.eye(2, 3)).T)._law
+    law = AnisotropicNormal(M, p, 1.2 * M.tangent_project(p, np.eye(2, 3)).T)._process
     solver = Extremals(law)
     with np.errstate(all="ignore"):
         (paths,) = continuation._direct(solver, law.x[:, None], 0, 1e-6, np.inf)[0]

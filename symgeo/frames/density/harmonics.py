@@ -5,27 +5,27 @@ of degree l is exp(−H), with H = ½(aJ_y² + bJ_x²), a = σ₁² and b = σ�
 tridiagonal, and the first column of exp(−H) holds the coefficients of that degree.
 
 The terms are of the size of the peak, so in the tails they cancel. There the same sum is taken
-in fixed point, with as many bits as the point needs.
+in Arb's numbers, with as many bits as the point needs. Only their midpoints are used: the
+recurrences are stable, but the radii would grow exponentially along them.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-import mpmath
 import numpy as np
-from flint import fmpz
+from flint import acb, arb
 from scipy.linalg.lapack import dstemr
 
-from symgeo._core import EPSILON, Array, chunks
+from symgeo._core import EPSILON, Array, chunks, flint_precision
 
 MAX_DEGREE = 1500
+"""The longest series. It resolves a minor standard deviation of about 0.006."""
 MAX_WORK = 3e7
-"""The limit on steps of a recurrence in fixed point. Each takes under a microsecond."""
-LOG2 = math.log(2)
+"""The limit on steps of a recurrence in Arb. Each takes under a microsecond."""
 
 
 def tridiagonal(degree: int, orders: int) -> tuple[Array, Array]:
@@ -74,96 +74,88 @@ def _coefficients(a: float, b: float) -> tuple[list[Array], float]:
         before = size
 
 
-def _fixed(value: Any, bits: int) -> Any:
-    """Return a float or an mpmath number times 2^bits, as an integer."""
-    return fmpz(int(mpmath.ldexp(value, bits)))
+def _talbot_rule(nats: float) -> Array:
+    """Return complex nodes z and weights w, with e⁻ˣ = Im Σw/(z + x) within exp(−nats) for x ≥ 0.
 
-
-def _contour(nats: float, bits: int) -> list[Array]:
-    """Return nodes z and weights w, in real and imaginary parts, with e⁻ˣ = Im Σw/(z + x), x ≥ 0.
-
-    They are the midpoint rule on Talbot's contour, with the constants for which Trefethen,
-    Weideman and Schmelzer found the error 3.89⁻ᴺ.
+    They are the midpoint rule on Talbot's contour z = N·(0.5017·t·cot 0.6407t − 0.6122 + 0.2645it),
+    for which Trefethen, Weideman and Schmelzer found the error 3.89⁻ᴺ. Its upper half is enough.
     """
-    ctx, size, rows = mpmath.MPContext(), 2 * math.ceil(nats / 2.68 + 1), []
-    ctx.prec = bits + 20
-    bend, scale, shift, rise = map(ctx.mpf, (0.6407, 0.5017, 0.6122, 0.2645))
+    size, rows = 2 * math.ceil(nats / 2.68 + 1), []
     for k in range(size // 2):
-        t = (2 * k + 1) * ctx.pi / size
-        z = size * ctx.mpc(scale * t * ctx.cot(bend * t) - shift, rise * t)
-        slope = ctx.mpc(scale * (ctx.cot(bend * t) - bend * t / ctx.sin(bend * t) ** 2), rise)
-        w = 2 * ctx.exp(z) * slope
-        rows.append([_fixed(part, bits) for part in (z.real, z.imag, w.real, w.imag)])
-    return list(np.array(rows, dtype=object).T)
+        t = (2 * k + 1) * arb.pi() / size
+        cot = (0.6407 * t).cot()
+        z = size * acb(0.5017 * t * cot - 0.6122, 0.2645 * t)
+        slope = acb(0.5017 * (cot - 0.6407 * t * (1 + cot * cot)), 0.2645)
+        rows.append([z, 2 * z.exp() * slope])
+    return np.array(rows, dtype=object).T
+
+
+def _bits(nats: float) -> int:
+    """Return the precision for an error of exp(−nats). Talbot's weights reach exp(nats/8)."""
+    return math.ceil(1.13 * nats / math.log(2)) + 30
 
 
 @lru_cache(maxsize=4)
-def _long_coefficients(a: float, b: float, nats: float) -> tuple[list[Array], int]:
-    """Return the coefficients to within exp(−nats), times 2^bits, and the bits.
+def _precise_coefficients(a: float, b: float, nats: float) -> tuple[list[Array], Array]:
+    """Return the coefficients to within exp(−nats), by degree, and the log of each one's largest.
 
-    At each node of the contour, the first column of the resolvent is a continued fraction.
+    Talbot's rule makes exp(−H) a sum of resolvents (z + H)⁻¹. As H is tridiagonal, the ratios of
+    successive entries in a resolvent's first column obey a continued fraction, from the last up.
     """
-    bits = math.ceil(1.13 * nats / LOG2) + 30  # The weights reach exp(nats/8).
-    zr, zi, *weights = _contour(nats, bits)
-    total, gap = (_fixed(b, bits) + sign * _fixed(a, bits) for sign in (1, -1))
     columns: list[Array] = []
-    while not columns or abs(np.concatenate(columns[-2:])).max() >> bits - int(nats / LOG2):
-        diagonal, beside = tridiagonal(len(columns), _orders(a, b, len(columns), nats))
-        links = [gap * (fmpz(t) << 2 * bits).isqrt() >> bits + 3 for t in beside.tolist()]
-        ratios, re, im, below = [], 0 * zr, 0 * zi, 0
-        for entry, above in zip(diagonal[::-1].tolist(), [*links[::-1], -1 << bits], strict=True):
-            re, im = zr + (total * entry >> 2) + (re * below >> bits), zi + (im * below >> bits)
-            share = np.floor_divide(above << 3 * bits, re * re + im * im)
-            re, im, below = -(re * share >> 2 * bits), im * share >> 2 * bits, above
-            ratios.append((re, im))
-        column, (ur, ui) = [], weights
-        for re, im in reversed(ratios):
-            ur, ui = (ur * re - ui * im) >> bits, (ur * im + ui * re) >> bits
-            column.append(ui.sum())
-        columns.append(np.array(column, dtype=object))
-    return columns, bits
+    sizes: list[float] = []
+    midpoints = np.frompyfunc(acb.mid, 1, 1)
+    with flint_precision(_bits(nats)):
+        (nodes, weights), total, gap = _talbot_rule(nats), arb(b) + a, arb(b) - a
+        while not columns or max(sizes[-2:]) > -nats:
+            diagonal, beside = tridiagonal(len(columns), _orders(a, b, len(columns), nats))
+            # The right-hand side of the first row, 1, acts as an entry of −1 beside it.
+            links = [-1, *(gap * arb(square).sqrt() / 8 for square in beside.tolist()), 0]
+            ratios = [0 * nodes]
+            for j, entry in reversed(list(enumerate(diagonal.tolist()))):
+                pivot = nodes + acb(total * entry / 4) + ratios[-1] * acb(links[j + 1])
+                ratios.append(np.divide(acb(-links[j]), midpoints(pivot)))
+            terms = np.cumprod([weights, *ratios[:0:-1]], axis=0)[1:]
+            columns.append(np.array([z.imag.mid() for z in terms.sum(axis=1)]))
+            sizes.append(_log(abs(columns[-1]).max()))
+    return columns, np.array(sizes)
 
 
-def _harmonics(
-    columns: list[Array], points: Array, root: Callable[..., Any], trim: Callable[[Any], Any]
-) -> Array:
+def _log(value: arb) -> float:
+    """Return the logarithm of a ball's midpoint, or −∞ if that is not positive."""
+    return float(value.mid().log()) if value.mid() > 0 else -math.inf
+
+
+def _sum(columns: list[Array], points: Array, root: Callable[..., Any]) -> Array:
     """Sum the series at unit vectors, with Schmidt's harmonics, which are stable upwards in l.
 
-    ``root(p, q)`` is √(p/q) in the arithmetic of the points, and ``trim`` rescales a product.
+    ``root(p, q)`` is √(p/q) in the arithmetic of the points.
     """
     (x, y, z), most = points, max(map(len, columns))
     older, newer = np.zeros((2, most, len(z)), dtype=z.dtype)
-    cos, sin = trim(x * x - y * y), trim(2 * x * y)
-    re, im, total = 0 * z + root(1, 1), 0 * z, 0 * z
+    cos, sin = x * x - y * y, 2 * x * y
+    re, im, total = 0 * z + 1, 0 * z, 0 * z
     for l, column in enumerate(columns):
+        # Legendre's recurrence raises the degree of each order m below l.
         m = 2 * np.arange(min((l + 1) // 2, most))[:, None]
-        ahead, behind = (
-            root(top, l * l - m * m) for top in ((2 * l - 1) ** 2, (l - 1) ** 2 - m * m)
-        )
-        older[: len(m)] = trim(trim(ahead * z) * newer[: len(m)] - behind * older[: len(m)])
-        if l % 2 == 0 and l // 2 < most:
+        ahead = root((2 * l - 1) ** 2, l * l - m * m)
+        behind = root((l - 1) ** 2 - m * m, l * l - m * m)
+        older[: len(m)] = ahead * z * newer[: len(m)] - behind * older[: len(m)]
+        if l % 2 == 0 and l // 2 < most:  # The order m = l is a multiple of Re (x + iy)ˡ.
             older[l // 2] = re
             grow = root((2 * l + 1) * (2 * l + 3) * (1 + (l == 0)), 4 * (l + 1) * (l + 2))
-            re, im = (
-                trim(trim(part) * grow) for part in (re * cos - im * sin, re * sin + im * cos)
-            )
+            re, im = (re * cos - im * sin) * grow, (re * sin + im * cos) * grow
         older, newer = newer, older
         total = total + (2 * l + 1) * (column @ newer[: len(column)])
     return total
 
 
-def _long_sum(columns: list[Array], bits: int, points: Array) -> Iterator[float]:
-    """Yield the logarithm of the sum at each point, or −∞ where it is not positive."""
-    # A harmonic of high order can start as small as exp(−l/e), and then grow.
-    wide = bits + math.ceil(0.54 * min(len(columns), 6 * max(map(len, columns))))
-    root = np.frompyfunc(lambda p, q: ((fmpz(p) << 2 * wide) // q).isqrt(), 2, 1)
-    for block in chunks(points.shape[1], len(columns)):
-        given = np.frompyfunc(_fixed, 2, 1)(points[:, block], wide)
-        unit = (given << wide) // np.frompyfunc(fmpz.isqrt, 1, 1)((given * given).sum(axis=0))
-        for total in _harmonics(columns, unit, root, lambda product: product >> wide):
-            shift = total.bit_length()
-            size = int(total) / 2**shift
-            yield math.log(size) + (shift - wide - bits) * LOG2 if size > 0 else -math.inf
+def _precise_log_sum(columns: list[Array], points: Array, nats: float) -> list[float]:
+    """Return the logarithm of the sum at each point, or −∞ where it is not positive."""
+    root = np.frompyfunc(lambda p, q: (arb(p) / q).sqrt(), 2, 1)
+    with flint_precision(_bits(nats)):
+        given = np.frompyfunc(arb, 1, 1)(points)
+        return [*map(_log, _sum(columns, given / np.sqrt((given * given).sum(axis=0)), root))]
 
 
 def _affordable(a: float, b: float, nats: Array, work: float) -> float:
@@ -193,7 +185,7 @@ def log_density(
         return value, error
     columns, noise = _coefficients(a, b)
     for block in chunks(len(value), len(columns) // 2):
-        total = _harmonics(columns, points[:, block], lambda p, q: np.sqrt(p / q), np.asarray)
+        total = _sum(columns, points[:, block], lambda p, q: np.sqrt(p / q))
         value[block] = np.log(total.clip(noise / 100))
     error = noise * np.exp(-value)
     # Where the sum is lost, the energy of the geodesic bounds how small it can be.
@@ -201,16 +193,17 @@ def log_density(
     depth = angle**2 / 2 * (np.cos(azimuth) ** 2 / a + np.sin(azimuth) ** 2 / b)
     depth = np.minimum(depth, np.pi**2 / 2 * (1 / max(a, b) + 0.25 / min(a, b)))
     depth = np.where(error < 0.1, -value, depth) + math.log(len(columns) ** 2 / tolerance) + 6
+    # Depths are rounded up to powers of 1.25, so that points share their sums.
     levels = np.ceil(1.25 ** np.ceil(np.log(depth) / math.log(1.25)))
     if deepest := _affordable(a, b, levels[error > tolerance], work):
-        long, bits = _long_coefficients(a, b, deepest)
+        precise, sizes = _precise_coefficients(a, b, deepest)
         levels = np.where(error > tolerance, levels.clip(max=deepest), 0)
         # The bound may be far too deep, so a few points past the limit are worth a try.
         levels[(depth > deepest) & ((depth > deepest).sum() > 16)] = 0
         for level in np.unique(levels[levels > 0]):
             items = np.flatnonzero(levels == level)
-            last = max(l for l, c in enumerate(long) if abs(c).max() >> bits - int(level / LOG2))
-            kept = long[: last + 1]
-            value[items] = list(_long_sum(kept, bits, points[:, items]))
+            kept = precise[: np.flatnonzero(sizes > -level)[-1] + 1]
+            for block in chunks(len(items), len(kept)):
+                value[items[block]] = _precise_log_sum(kept, points[:, items[block]], level)
             error[items] = 8 * len(kept) ** 2 * np.exp((-level - value[items]).clip(max=99))
     return value - math.log(4 * math.pi), error + 4 * EPSILON * abs(value)

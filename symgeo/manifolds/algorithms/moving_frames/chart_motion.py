@@ -3,49 +3,28 @@
 from __future__ import annotations
 
 from functools import lru_cache
-from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from symgeo._core import Array
-from symgeo.manifolds.algorithms.moving_frames.motion import Motion, orthonormal, product
-from symgeo.manifolds.algorithms.moving_frames.real_vectors import Ambient, combine, components
+from symgeo.manifolds.algorithms.moving_frames.motion import FrameMotion, polar_step
+from symgeo.manifolds.algorithms.moving_frames.scaled_manifold import ScaledManifold
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
-from symgeo.manifolds.curvature import Geometry
-
-
-class _Framed(Geometry):
-    """The geometry of vectors that are given by their components, with the items last."""
-
-    def __init__(self, form: Array) -> None:
-        self.form = form
-
-    def inner(self, y: Array, z: Array) -> Array:
-        return np.einsum("...tn,...tn->...n", y, z)
-
-    def tangent(self, z: Array) -> Array:
-        return z
-
-    def second_fundamental_form(self, u: Array, v: Array) -> Array:
-        return np.einsum("abtn,...an,...bn->...tn", self.form, u, v)
-
-    def shape_operator(self, normal: Array, u: Array) -> Array:
-        return np.einsum("abtn,...tn,...bn->...an", self.form, normal, u)
-
-    def trace(self, quadratic: Any) -> Any:
-        return sum(map(quadratic, np.eye(len(self.form))[..., None]))
+from symgeo.manifolds.charts.numeric.chart_points import ChartPoints
+from symgeo.manifolds.charts.numeric.sampled_chart import SampledChart
+from symgeo.manifolds.indices import combine, components, matmul
 
 
 @lru_cache(maxsize=8)
-def _stiffness(model: Any) -> float:
-    """Return the root of the largest curvature between two axes of the chart, over its grid."""
-    geometry = _Framed(model.sampled.samples.form / model.max_curvature)
-    pairs = combinations(np.eye(model.chart.dim)[..., None], 2)
-    return max((abs(geometry.sectional_numerator(*pair)).max() for pair in pairs), default=0) ** 0.5
+def _root_curvature(sampled: SampledChart) -> float:
+    """Return the root of the largest sectional curvature between two axes, over the mesh."""
+    form = sampled.samples.form / sampled.max_curvature
+    sectional = np.einsum("aatn,bbtn->abn", form, form) - np.einsum("abtn,abtn->abn", form, form)
+    return float(abs(sectional).max()) ** 0.5
 
 
-class ChartMotion(Motion):
+class ChartMotion(FrameMotion):
     """The state is the point x and the frame f, and a parallel vector obeys f′ = B(x′, f).
 
     This is regular at the chart's poles and seams. An item that passes a boundary becomes NaN.
@@ -53,12 +32,12 @@ class ChartMotion(Motion):
 
     rate, homogeneous = 1.0, False
 
-    def __init__(self, ambient: Ambient, x: Array, frame: Array, tolerance: float) -> None:
-        self.model: Any = ambient.model
-        self.unit, self.tolerance, self.x = ambient.unit, tolerance, x[:, None]
+    def __init__(self, scaled: ScaledManifold, x: Array, frame: Array, tolerance: float) -> None:
+        self.model = cast(ChartPoints, scaled.model)
+        self.unit, self.tolerance, self.x = scaled.unit, tolerance, x[:, None]
         self.origin, self.shape = np.vstack([x, frame]).ravel(), (len(frame) + 1, len(x), -1)
-        self.stiffness = _stiffness(self.model)
-        self.home: ChartFrame = self.model.at(ambient.batch(self.x)).frame
+        self.root_curvature = _root_curvature(self.model.sampled)
+        self.home = self.model.at(scaled.batch(self.x)).frame
         self.recent: dict[int, ChartFrame] = {}
         """By the length of a batch, where it last was. That is where the next search starts."""
         self.settled = self.x, self.home
@@ -81,38 +60,37 @@ class ChartMotion(Motion):
         self.recent = dict([*self.recent.items(), (count, frame)][-4:])
         return frame, np.where(inside, 1, np.nan)
 
-    def _local(self, state: Array) -> tuple[_Framed, Array, Array]:
-        """Return the geometry in the chart's axes, the frames in those axes, and the frames."""
+    def _local(self, state: Array) -> tuple[Array, Array, Array]:
+        """Return B on the chart's axes, the frames in those axes, and the frames."""
         x, frames = self.place(state)
         chart, inside = self._chart(x)
         parts = np.einsum("atn,ktn->kan", chart.axes, frames)
-        return _Framed(chart.form * (self.unit * inside)), parts, frames
+        return chart.form * (self.unit * inside), parts, frames
 
     def place(self, state: Array) -> tuple[Array, Array]:
         rows = state.reshape(self.shape)
         return rows[0], rows[1:]
 
     def field(self, state: Array, v: Array, chi: Array | None = None) -> tuple[Array, Any]:
-        geometry, parts, frames = self._local(state)
-        velocity = combine(parts, v)
-        slope = np.concatenate(
-            [combine(frames, v)[None], geometry.second_fundamental_form(velocity, parts)]
-        ).reshape(state.shape)
+        form, parts, frames = self._local(state)
+        turning = matmul(parts, combine(form, combine(parts, v)))  # B(v, fᵢ)
+        slope = np.concatenate([combine(frames, v)[None], turning]).reshape(state.shape)
         if chi is None:
             return slope, None
-        # By the symmetries of R, the force is Σⱼ R(fⱼ, Σᵢ χᵢⱼfᵢ)v over i < j.
-        partners = product(np.triu(chi.T.swapaxes(1, 2), 1).T[1:], parts)
-        return slope, components(parts, geometry.riemann(parts[1:], partners, velocity).sum(axis=0))
+        # By Gauss's equation, and as χ is skew, the force is Σχᵢⱼ⟨B(v, fᵢ), B(fⱼ, fₖ)⟩.
+        normals = matmul(matmul(chi, parts).swapaxes(0, 1), turning)
+        return slope, components(parts, np.einsum("abtn,btn->an", form, normals))
 
     def settle(self, state: Array) -> Array:
         x, frames = self.place(state)
         chart, inside = self._chart(x)
         x = chart.x / self.unit + chart.vector(chart.along(x - chart.x / self.unit))
         self.settled = x, chart
-        frames = product(orthonormal(np.einsum("atn,ktn->kan", chart.axes, frames)), chart.axes)
+        frames = matmul(polar_step(np.einsum("atn,ktn->kan", chart.axes, frames)), chart.axes)
         return np.concatenate([x[None], frames]).reshape(state.shape) * inside
 
     def curvature(self, state: Array) -> Array:
-        geometry, parts, _ = self._local(state)
-        images = geometry.riemann(parts[:, None], parts, parts[:, None, None])
-        return np.einsum("ian,jlkan->ijlkn", parts, images)
+        form, parts, _ = self._local(state)
+        form = np.einsum("ian,jatn->ijtn", parts, np.einsum("jbn,abtn->jatn", parts, form))
+        products = np.einsum("iltn,jktn->ijlkn", form, form)
+        return products - products.swapaxes(2, 3)  # Gauss's equation.

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array
-from symgeo.manifolds.algorithms.moving_frames.motion import Motion, orthonormal, product
-from symgeo.manifolds.algorithms.moving_frames.real_vectors import Ambient, combine
+from symgeo._core import Array, linalg
+from symgeo.manifolds.algorithms.moving_frames.motion import FrameMotion, polar_step
+from symgeo.manifolds.algorithms.moving_frames.scaled_manifold import ScaledManifold
 from symgeo.manifolds.curvature import act
+from symgeo.manifolds.indices import combine, matmul
 
 
-class OrbitMotion(Motion):
+class OrbitMotion(FrameMotion):
     """On an orbit, the point is L·x·R and the frame is L·(Qe)·R, for a fixed basis e at x.
 
     Seen from the group element (L, R) the geometry never changes, so it is computed once. With ξ
@@ -21,21 +22,20 @@ class OrbitMotion(Motion):
     part vanishes on a symmetric space, and then the state leaves Q out.
     """
 
-    def __init__(self, ambient: Ambient, x: Array, frame: Array) -> None:
-        self.ambient, self.x, self.rank, dim = ambient, x, len(frame), ambient.dim
+    def __init__(self, scaled: ScaledManifold, x: Array, frame: Array) -> None:
+        self.scaled, self.x, self.rank, dim = scaled, x, len(frame), scaled.dim
         self.basis = frame
         if self.rank < dim:
-            whole = ambient.basis(x)
-            rest = np.linalg.svd(frame @ whole.T)[2][self.rank :]
-            self.basis = np.vstack([frame, rest @ whole])
-        self.geometry = ambient.model.at(ambient.batch(x[:, None]))
-        basis = ambient.batch(self.basis.T)
+            whole = scaled.basis(x)
+            self.basis = np.vstack([frame, linalg.complement(whole @ frame.T).T @ whole])
+        self.geometry = scaled.model.at(scaled.batch(x[:, None]))
+        basis = scaled.batch(self.basis.T)
         left, right = self.geometry.lift(basis)
         pushed = act((left, right), basis[:, None])
-        self.connection = np.einsum("jc,kci->kji", self.basis, ambient.vectors(pushed))
+        self.connection = np.einsum("jc,kci->kji", self.basis, scaled.columns(pushed))
         # The right factor is held transposed, so that both factors move alike.
         sides = [left] if right is None else [left, right]
-        if ambient.space.field != "real":
+        if scaled.space.field != "real":
             sides = [_real(side) for side in sides]
         sides[1:] = [side.mT for side in sides[1:]]
         self.sides = [np.ascontiguousarray(np.moveaxis(side, 0, -1)) for side in sides]
@@ -60,13 +60,13 @@ class OrbitMotion(Motion):
     @cached_property
     def tensor(self) -> Array:
         """The curvature in the basis."""
-        dim, basis = len(self.basis), self.ambient.batch(self.basis.T)
+        dim, basis = len(self.basis), self.scaled.batch(self.basis.T)
         images = self.geometry.riemann(*basis[np.indices((dim, dim, dim)).reshape(3, -1)])
-        products = self.basis @ self.ambient.vectors(images)
+        products = self.basis @ self.scaled.columns(images)
         return np.ascontiguousarray(products.reshape(dim, dim, dim, dim).transpose(0, 3, 1, 2))
 
     @cached_property
-    def stiffness(self) -> float:  # type: ignore[override]
+    def root_curvature(self) -> float:  # type: ignore[override]
         return (float(np.linalg.norm(self.tensor.reshape(len(self.basis) ** 2, -1), 2)) / 2) ** 0.5
 
     def field(self, state: Array, v: Array, chi: Array | None = None) -> tuple[Array, Any]:
@@ -81,14 +81,14 @@ class OrbitMotion(Motion):
         if chi is None:
             return slope, None
         if self.turns:
-            chi = product(parts[-1].swapaxes(0, 1), product(chi, parts[-1]))
+            chi = matmul(parts[-1].swapaxes(0, 1), matmul(chi, parts[-1]))
         # R is symmetric under the exchange of its two pairs.
         twist = self.tensor.reshape(dim * dim, -1) @ chi.reshape(dim * dim, -1)
         force = combine(twist.reshape(dim, dim, -1), v / 2)
         return slope, np.einsum("aj...,j...->a...", parts[-1], force) if self.turns else force
 
     def place(self, state: Array) -> tuple[Array, Array]:
-        parts, (rows, columns) = self._parts(state), self.ambient.model.base.shape[1:]
+        parts, (rows, columns) = self._parts(state), self.scaled.model.base.shape[1:]
         fixed = np.vstack([self.x, self.basis if self.turns else self.basis[: self.rank]])
         matrices = fixed.reshape(len(fixed), -1, columns)  # Real parts lie above imaginary ones.
         if len(self.sides) == 1:
@@ -99,10 +99,10 @@ class OrbitMotion(Motion):
             turned = np.tensordot(matrices, parts[1][:columns], (2, 1))
         moved = np.einsum("ij...,ajk...->aik...", parts[0], turned)
         moved = moved.reshape(len(fixed), len(self.x), -1)
-        return moved[0], product(parts[-1], moved[1:]) if self.turns else moved[1:]
+        return moved[0], matmul(parts[-1], moved[1:]) if self.turns else moved[1:]
 
     def settle(self, state: Array) -> Array:
-        parts = map(orthonormal, self._parts(state))
+        parts = map(polar_step, self._parts(state))
         return np.concatenate([part.reshape(-1, state.shape[1]) for part in parts])
 
     def curvature(self, state: Array) -> Array:

@@ -10,18 +10,20 @@ import numpy as np
 
 from symgeo._core import EPSILON, Array, chunks
 from symgeo.manifolds.algorithms.moving_frames.chart_motion import ChartMotion
-from symgeo.manifolds.algorithms.moving_frames.motion import FlatMotion, Motion
+from symgeo.manifolds.algorithms.moving_frames.motion import FlatMotion, FrameMotion
 from symgeo.manifolds.algorithms.moving_frames.orbit_motion import OrbitMotion
-from symgeo.manifolds.algorithms.moving_frames.real_vectors import Ambient, combine
+from symgeo.manifolds.algorithms.moving_frames.scaled_manifold import ScaledManifold
+from symgeo.manifolds.indices import combine
 
 MAX_INTEGRATED_DIM = 40
+"""Above this dimension, geodesics roll a frame, since `OrbitMotion` holds dim³ numbers."""
 
 
 class Roller(ABC):
     """Rolls from given points, (D, starts), with frames, (rank, D, starts), of any shape."""
 
-    def __init__(self, ambient: Ambient, x: Array, frames: Array) -> None:
-        self.ambient, self.first = ambient, np.concatenate([x[None], frames])
+    def __init__(self, scaled: ScaledManifold, x: Array, frames: Array) -> None:
+        self.scaled, self.first = scaled, np.concatenate([x[None], frames])
 
     def start(self, count: int) -> Array:
         """Return the first state of that many paths."""
@@ -30,6 +32,16 @@ class Roller(ABC):
     @abstractmethod
     def roll(self, state: Array, v: Array) -> Array:
         """Return the state after the geodesic whose velocity has the weights v in the frame."""
+
+    def diffuse(self, state: Array, step: Array, sideways: Array) -> Array:
+        """Roll through one step of a diffusion in two legs, which enclose an area.
+
+        Straight steps miss the Lévy areas of a Brownian path, and so the turning of its frame. If
+        ``sideways`` is independent noise of the step's own variance, the legs have the right mean
+        signature to level five, and the bias falls as 1/steps² (Ninomiya and Ninomiya's scheme).
+        """
+        half, aside = step / 2, sideways * 0.5**0.5
+        return self.roll(self.roll(state, half + aside), half - aside)
 
     def place(self, state: Array) -> tuple[Array, Array]:
         """Return the points and the frames."""
@@ -51,37 +63,29 @@ class GeodesicRoller(Roller):
     """Rolls with the manifold's own geodesics and transport."""
 
     def roll(self, state: Array, v: Array) -> Array:
-        ambient, (x, frames) = self.ambient, self.place(state)
-        p, w = ambient.batch(x), ambient.batch(combine(frames, v))
-        q = ambient.model.geodesics.exp(p, w)
-        x = ambient.vectors(ambient.model.toward(q, q))
-        return np.concatenate([x[None], ambient.tangent(x, carry(ambient, p, w, frames))])
+        scaled, (x, frames) = self.scaled, self.place(state)
+        p, w = scaled.batch(x), scaled.batch(combine(frames, v))
+        q = scaled.model.geodesics.exp(p, w)
+        x = scaled.columns(scaled.model.toward(q, q))
+        return np.concatenate([x[None], scaled.tangent(x, scaled.transport(p, w, frames))])
 
 
-def carry(ambient: Ambient, p: Array, w: Array, frames: Array) -> Array:
-    """Transport frames along the geodesics from a model's points p with velocities w."""
-    vectors = ambient.batch(frames)
-    p, w = (np.tile(z, (len(frames), 1, 1)) for z in (p, w))
-    moved = ambient.model.geodesics.transport(p, w, vectors.reshape(p.shape))
-    return ambient.vectors(moved.reshape(vectors.shape))
-
-
-class Spherical(Roller):
+class SphereRoller(Roller):
     """On a sphere a step is one rotation, in the plane of the point and the velocity."""
 
-    def __init__(self, ambient: Ambient, x: Array, frames: Array) -> None:
-        super().__init__(ambient, x, frames)
+    def __init__(self, scaled: ScaledManifold, x: Array, frames: Array) -> None:
+        super().__init__(scaled, x, frames)
         self.gram = np.einsum("ain,bin->abn", frames, frames) / (x * x).sum(axis=0)
 
     def roll(self, state: Array, v: Array) -> Array:
         (x, frames), gram = self.place(state), self.gram
         overlaps = gram[..., 0] @ v if gram.shape[-1] == 1 else combine(gram, v)
         squares, w = np.einsum("an,an->n", overlaps, v), combine(frames, v)
-        sinc, sag = _sinc_and_sag(squares)
-        change, result = w * sag, np.empty(state.shape)
+        sinc, cosc = _rotation_factors(squares)
+        change, result = w * cosc, np.empty(state.shape)
         change -= x * sinc
         np.multiply(overlaps[:, None], change, out=result[1:])
-        np.multiply(x, sag * squares, out=result[0])
+        np.multiply(x, cosc * squares, out=result[0])
         w *= sinc
         result[0] += w
         result += state
@@ -102,7 +106,7 @@ class Spherical(Roller):
         return None
 
 
-def _sinc_and_sag(squares: Array) -> tuple[Array, Array]:
+def _rotation_factors(squares: Array) -> tuple[Array, Array]:
     """Return sin θ/θ and (cos θ − 1)/θ² from θ². For short steps a series is the faster way."""
     largest = squares.max(initial=0)
     if largest > 1 or len(squares) < 500:
@@ -110,21 +114,21 @@ def _sinc_and_sag(squares: Array) -> tuple[Array, Array]:
         ratio = np.sinc(half / np.pi)
         return ratio * np.cos(half), -0.5 * ratio * ratio
     terms = next(k for k in range(2, 12) if largest**k < EPSILON * math.factorial(2 * k + 2) / 4)
-    sag = np.full_like(squares, (-1) ** terms / math.factorial(2 * terms))
+    cosc = np.full_like(squares, (-1) ** terms / math.factorial(2 * terms))
     for k in range(terms - 1, 0, -1):
-        sag *= squares
-        sag += (-1) ** k / math.factorial(2 * k)
-    return np.sqrt(-sag * (2 + sag * squares)), sag
+        cosc *= squares
+        cosc += (-1) ** k / math.factorial(2 * k)
+    return np.sqrt(-cosc * (2 + cosc * squares)), cosc
 
 
-class Integrated(Roller):
+class RungeKuttaRoller(Roller):
     """Rolls from one start by fourth-order steps, whose error is far below that of sampling."""
 
-    def __init__(self, ambient: Ambient, x: Array, frames: Array) -> None:
-        super().__init__(ambient, x, frames)
-        basis = ambient.basis(x[:, 0])
+    def __init__(self, scaled: ScaledManifold, x: Array, frames: Array) -> None:
+        super().__init__(scaled, x, frames)
+        basis = scaled.basis(x[:, 0])
         axes, self.shape = np.linalg.qr(basis @ frames[..., 0].T)
-        self.motion = motion(ambient, x[:, 0], axes.T @ basis, tolerance=5e-3)
+        self.motion = frame_motion(scaled, x[:, 0], axes.T @ basis, tolerance=5e-3)
 
     def start(self, count: int) -> Array:
         return self.motion.start(count)
@@ -139,35 +143,24 @@ class Integrated(Roller):
     def finish(self, state: Array) -> Array:
         x = self.motion.place(state)[0].copy()
         if (inside := np.isfinite(x).all(axis=0)).any():
-            near = self.ambient.batch(x[:, inside])
-            x[:, inside] = self.ambient.vectors(self.ambient.model.project(near)[0])
+            near = self.scaled.batch(x[:, inside])
+            x[:, inside] = self.scaled.columns(self.scaled.model.project(near)[0])
         return x
 
 
-def motion(ambient: Ambient, x: Array, frame: Array, tolerance: float) -> Motion:
+def frame_motion(scaled: ScaledManifold, x: Array, frame: Array, tolerance: float) -> FrameMotion:
     """Return the motion from a point, (D,), with an orthonormal frame, (rank, D).
 
     In a chart, the geometry is taken within ``tolerance`` of where it is asked for.
     """
-    if ambient.manifold.chart:
-        return ChartMotion(ambient, x, frame, tolerance)
-    return OrbitMotion(ambient, x, frame) if ambient.manifold.group_action else FlatMotion(x, frame)
+    if scaled.manifold.chart:
+        return ChartMotion(scaled, x, frame, tolerance)
+    return OrbitMotion(scaled, x, frame) if scaled.manifold.group_action else FlatMotion(x, frame)
 
 
-def roller(ambient: Ambient, x: Array, frames: Array, exact: bool = False) -> Roller:
-    """Return the fastest way to roll, or the fastest that is right to rounding."""
-    if ambient.model.geodesics.great_circles:
-        return Spherical(ambient, x, frames)
-    quick = not exact and x.shape[1] == 1 and ambient.dim <= MAX_INTEGRATED_DIM and ambient.bends
-    return (Integrated if quick else GeodesicRoller)(ambient, x, frames)
-
-
-def zigzag(walker: Roller, state: Array, step: Array, swerve: Array) -> Array:
-    """Roll through one step of a diffusion in two legs, which enclose an area.
-
-    Straight steps miss the areas that a Brownian path encloses, and so the turning of its frame.
-    If ``swerve`` is independent noise of the step's own variance, the legs have the right mean
-    signature to level five, and the bias falls as 1/steps² (Ninomiya and Ninomiya's scheme).
-    """
-    half, aside = step / 2, swerve * 0.5**0.5
-    return walker.roll(walker.roll(state, half + aside), half - aside)
+def fastest_roller(scaled: ScaledManifold, x: Array, frames: Array, exact: bool = False) -> Roller:
+    """Return the fastest way to roll, or if ``exact`` the fastest that is right to rounding."""
+    if scaled.model.geodesics.great_circles:
+        return SphereRoller(scaled, x, frames)
+    quick = not exact and x.shape[1] == 1 and scaled.dim <= MAX_INTEGRATED_DIM and scaled.curved
+    return (RungeKuttaRoller if quick else GeodesicRoller)(scaled, x, frames)

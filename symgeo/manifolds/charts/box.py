@@ -10,15 +10,17 @@ import sympy
 
 from symgeo._core import Array, precision
 from symgeo._solvers import Cells
-from symgeo.errors import SymgeoError, brief
-from symgeo.formula import exact
+from symgeo.errors import LimitExceeded, SymgeoError, brief
+from symgeo.formula import Exact, exact
 
 MAX_DIMENSION = 8
 
 Limits = tuple[tuple[sympy.Symbol, sympy.Expr, sympy.Expr], ...]
+Box = Mapping[sympy.Symbol, Sequence[Exact]] | Sequence[Sequence[Exact]]
+"""A caller's box: ``{u: (lo, hi)}``, or the triples ``(u, lo, hi)``."""
 
 
-def read_limits(box: Any) -> Limits:
+def read_limits(box: Box) -> Limits:
     """Return ``{u: (lo, hi)}`` as exact triples, or raise."""
     try:
         triples = [(u, *ends) for u, ends in box.items()] if isinstance(box, Mapping) else box
@@ -28,16 +30,17 @@ def read_limits(box: Any) -> Limits:
     except (TypeError, ValueError):
         limits = ()
     if not limits or not all(isinstance(u, sympy.Symbol) for u, _, _ in limits):
-        raise SymgeoError(
-            f"the box must map each coordinate, a Symbol, to (lo, hi), not {brief(box)}"
-        )
+        reason = f"the box must map each coordinate, a Symbol, to (lo, hi), not {brief(box)}"
+        raise SymgeoError(reason, argument="box")
     if len(limits) > MAX_DIMENSION:
-        raise SymgeoError(f"a chart has at most {MAX_DIMENSION} coordinates, not {len(limits)}")
+        reason = f"a chart has at most {MAX_DIMENSION} coordinates, not {len(limits)}"
+        raise LimitExceeded(reason, argument="box")
     for u, lo, hi in limits:
         if (hi - lo).is_extended_nonpositive or lo == hi or (hi - lo).has(sympy.I):
-            raise SymgeoError(f"the range of {u} must have lo < hi, not {brief((lo, hi))}")
+            reason = f"the range of {u} must have lo < hi, not {brief((lo, hi))}"
+            raise SymgeoError(reason, argument="box")
         if sympy.Tuple(lo, hi).has(*(u for u, _, _ in limits)):
-            raise SymgeoError(f"the range of {u} must not depend on a coordinate")
+            raise SymgeoError(f"the range of {u} must not depend on a coordinate", argument="box")
     return limits
 
 

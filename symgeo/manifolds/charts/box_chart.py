@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
 
 import sympy
 
-from symgeo._core import Array, Space
+from symgeo._core import Array, Numbers, Space
 from symgeo.manifolds.charts.box import Limits
 from symgeo.manifolds.charts.symbolic.tensors import Intrinsic
 from symgeo.manifolds.tensor_field import Signature
@@ -38,5 +37,5 @@ class BoxChart(ABC):
         """Return the rows that take a caller's tangent vector to its components."""
 
     @abstractmethod
-    def locate(self, p: Any, dps: int | None = None) -> Array:
+    def locate(self, p: Numbers, dps: int | None = None) -> Array:
         """Return the coordinates of a caller's points, along the last axis."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Any
 
 import sympy
 
@@ -11,7 +10,7 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
 from symgeo.manifolds.charts.box_chart import BoxChart
 from symgeo.manifolds.charts.symbolic.chart_fields import ChartField
-from symgeo.manifolds.charts.symbolic.degeneracy import interior_zero
+from symgeo.manifolds.charts.symbolic.degeneracy import SUBJECTS, interior_zero
 from symgeo.manifolds.curvature_formulas import IntrinsicFormulas
 from symgeo.manifolds.real_coordinates import abridged
 from symgeo.manifolds.tensor_field import Signature
@@ -28,7 +27,7 @@ class Charted(IntrinsicFormulas):
         return len(self._chart.limits)
 
     @cached_property
-    def variables(self) -> Any:
+    def variables(self) -> sympy.ImmutableMatrix:
         """The coordinates, as a column. Maps and priors are written in them."""
         return sympy.ImmutableMatrix(self._chart.symbols)
 
@@ -53,14 +52,15 @@ class Charted(IntrinsicFormulas):
         box = ", ".join(f"{u}: ({lo}, {hi})" for u, lo, hi in self._chart.limits)
         return f"{type(self).__name__}({abridged(self.arguments[0])}, {{{box}}})"
 
-    def _check(self, subject: str) -> None:
+    def _check(self, argument: str) -> None:
         """Raise if the metric is singular inside the box."""
         names = [symbol.name for symbol in (*self._chart.symbols, *self.free_symbols)]
         if repeated := {name for name in names if names.count(name) > 1}:
-            raise SymgeoError(
-                f"two different symbols are called {min(repeated)}: check their assumptions"
-            )
+            reason = f"two different symbols are called {min(repeated)}: check their assumptions"
+            raise SymgeoError(reason)
         if (determinant := self._chart.determinant()) == 0:
-            raise SymgeoError(f"the {subject} is degenerate: the metric is singular everywhere")
+            reason = f"the {SUBJECTS[argument]} is degenerate: the metric is singular everywhere"
+            raise SymgeoError(reason, argument=argument)
         if place := interior_zero(determinant, self._chart.limits):
-            raise SymgeoError(f"the {subject} is degenerate inside the box, at {place}")
+            reason = f"the {SUBJECTS[argument]} is degenerate inside the box, at {place}"
+            raise SymgeoError(reason, argument=argument)

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import combinations
 from math import comb
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import sympy
 
-from symgeo._core import Array, Space, precision
+from symgeo._core import Array, Numbers, Space, precision
 from symgeo.errors import SymgeoError
 from symgeo.formula import ArrayFormula, CompactFunctions, Compiled, Formula, TooLarge, derivative
 from symgeo.manifolds.backend import Backend, Sized
@@ -77,7 +77,7 @@ class EmbeddingChart(BoxChart):
         model = cast(ChartModel, self.backend.model())
         return ChartGeometry(model, ChartFrame(model.chart, u, order=2))
 
-    def locate(self, p: Any, dps: int | None = None) -> Array:
+    def locate(self, p: Numbers, dps: int | None = None) -> Array:
         points, batch = self.backend.read_points(p, "p", dps)
         model, dim = cast(ChartModel, self.backend.model(dps)), len(self.symbols)
         columns = model.coordinates(points) if len(points) else np.zeros((dim, 0))

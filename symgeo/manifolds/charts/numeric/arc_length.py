@@ -7,10 +7,9 @@ import math
 import numpy as np
 
 from symgeo._core import EPSILON, Array, Context, chunks, precision, to_float64
-from symgeo._solvers import Outcome, chebyshev_nodes, fejer, level
+from symgeo._solvers import Outcome, chebyshev_nodes, fejer, level, newton_root
 from symgeo.manifolds.charts.numeric.chart_mesh import FACE_WIDTH, Mesh
-from symgeo.manifolds.charts.numeric.patches import lengths
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.indices import lengths, norm2
 
 NODES = 24
 """The Chebyshev nodes on a cell, in float64. The speed varies by half at most across it."""
@@ -32,9 +31,8 @@ class Arcs:
         # Lengths count from the cell nearest to the origin, where the points have most decimals.
         self._origin = int(lengths(mesh.frames.x)[order].argmin())
         self._singular = np.zeros(len(order), dtype=bool)
-        self._singular[[0, -1]] = (
-            mesh.cells.width[0, order[[0, -1]]] < FACE_WIDTH * self.chart.width[0]
-        )
+        ends = mesh.cells.width[0, order[[0, -1]]]
+        self._singular[[0, -1]] = ends < FACE_WIDTH * self.chart.width[0]
         self._tables: dict[Context, tuple[Array, Array]] = {}
         self.covers = 0
         """How often the box goes round the curve, if that is closed."""
@@ -74,7 +72,7 @@ class Arcs:
 
     def _speed(self, u: Array) -> Array:
         velocity = self.chart.embedding(self.chart.inside(u.reshape(1, -1)), 1)[1][0]
-        return precision.sqrt(dot(velocity, velocity)).reshape(u.shape)
+        return precision.sqrt(norm2(velocity)).reshape(u.shape)
 
     def _within(self, cell: Array, start: Array, end: Array) -> Array:
         """Return the lengths between coordinates that share a cell."""
@@ -84,10 +82,8 @@ class Arcs:
             widths = end[part] - start[part]
             result[part] = weights @ self._speed(start[part] + nodes[:, None] * widths) * widths
         if (tip := self._singular[cell]).any():  # The speed may be infinite, but the cell is tiny.
-            chord = (
-                self.chart.embedding(end[None, tip])[0] - self.chart.embedding(start[None, tip])[0]
-            )
-            result[tip] = precision.sqrt(dot(chord, chord))
+            a, b = (self.chart.embedding(u[None, tip])[0] for u in (start, end))
+            result[tip] = precision.sqrt(norm2(b - a))
         return result
 
     def length(self, u: Array) -> Array:
@@ -97,7 +93,7 @@ class Arcs:
         return before[cell] + self._within(cell, edges[cell], u)
 
     def parameter(self, length: Array) -> Array:
-        """Undo `length`, by Newton's method. Past the end of an open curve, return that end."""
+        """Return the coordinates at signed lengths, or the end of an open curve that they pass."""
         edges, before = self._table(precision.context_of(length))
         if self.covers:
             total = before[-1] - before[0]
@@ -105,13 +101,14 @@ class Arcs:
             length = length - total * (turns - turns % 1)
         cell = before[1:-1].searchsorted(length)
         low, high, wanted = edges[cell], edges[cell + 1], length - before[cell]
-        u, unit = low / 2 + high / 2, precision.epsilon(length)
-        for _ in range(50):
-            last, step = u, (self._within(cell, low, u) - wanted) / self._speed(u)
-            u = np.minimum(np.maximum(u - step, low), high)
-            if (to_float64(abs(u - last)) <= 4 * unit * to_float64(abs(u) + high - low)).all():
-                break
-        return u
+        unit = precision.epsilon(length)
+
+        def propose(u: Array) -> tuple[Array, Array]:
+            ahead = u - (self._within(cell, low, u) - wanted) / self._speed(u)
+            step = np.minimum(np.maximum(ahead, low), high) - u
+            return step, to_float64(abs(step)) <= 4 * unit * to_float64(abs(u) + high - low)
+
+        return newton_root(propose, low / 2 + high / 2, "the point at that arc length")
 
     def advance(self, u: Array, distance: Array) -> tuple[Array, Array]:
         """Return the coordinates at signed distances from u, and which are on the curve."""

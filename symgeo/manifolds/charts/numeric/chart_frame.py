@@ -14,7 +14,7 @@ from symgeo._solvers import Cells
 from symgeo.errors import SymgeoError
 from symgeo.formula import Checked, Compiled, Enclosure, derivative
 from symgeo.manifolds.charts.box import Limits, cells_between, linear_slopes, spread
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.indices import combine, components, dot, lengths, norm2
 from symgeo.manifolds.model import Derivatives
 
 MAX_ERROR = 1e-11
@@ -39,7 +39,8 @@ class Parametrisation:
         if not (1e-60 < self.size < 1e60 and np.isfinite(second).all()):
             raise SymgeoError(
                 "the embedding must have a size of 1e-60 to 1e60, and no part of it or of its "
-                "derivatives may overflow float64 on the box"
+                "derivatives may overflow float64 on the box",
+                argument="embedding",
             )
         self._least_size = min(self.size, 100 * np.quantile(np.linalg.norm(x, axis=0), 0.02))
         self.speed = np.quantile(np.linalg.norm(first, axis=1), 0.9, axis=1)[:, None]
@@ -84,6 +85,14 @@ class Parametrisation:
         """Return b − a for coordinates, the shorter way round along periodic axes."""
         return b - a - self.periodic * self.width * np.round((b - a) / self.width)
 
+    def fraction(self, u: Array) -> Array:
+        """Return coordinates as parts of the box, from 0 to 1, in float64."""
+        return (to_float64(u) - self.low) / self.width
+
+    def outside(self, u: Array) -> Array:
+        """Say which columns of coordinates lie past a face that is not periodic."""
+        return np.asarray((~self.periodic & ((u < self.low) | (u > self.high))).any(axis=0))
+
     def repeats(self, u: Array) -> Array:
         """Say along which axes the embedding repeats, a width of the box on from all columns u."""
         x, first = self.embedding(u, 1)
@@ -117,16 +126,10 @@ class Parametrisation:
     def least_speed(self) -> Array:
         """The speed below which a coordinate counts as near a pole. Without poles it is zero."""
         for i, side in product(range(self.dim), (0, 1)):
-            nearer, farther = (
-                ChartFrame(self, self._on_face(i, side, z)).volume for z in (1e-12, 1e-8)
-            )
-            if not self.periodic[i] and (nearer < farther / 20).any():
-                break
-        else:
-            return np.zeros(self.dim)
-        return (
-            np.median(np.linalg.norm(ChartFrame(self, self._places).partials, axis=1), axis=1) / 2
-        )
+            near, far = (ChartFrame(self, self._on_face(i, side, z)).volume for z in (1e-12, 1e-8))
+            if not self.periodic[i] and (near < far / 20).any():
+                return np.median(lengths(ChartFrame(self, self._places).partials), axis=1) / 2
+        return np.zeros(self.dim)
 
     def ranges(self, ctx: Context) -> Array:
         """Return the lower and the upper ends, as columns."""
@@ -140,9 +143,8 @@ class Parametrisation:
         low, high = self.ranges(precision.context_of(u))
         margin = self.grain * precision.epsilon(u) if gap is None else self.width * gap
         wrapped = u - (high - low) * np.floor(to_float64((u - low) / self.width))
-        return np.where(
-            self.periodic, wrapped, np.minimum(np.maximum(u, low + margin), high - margin)
-        )
+        clipped = np.minimum(np.maximum(u, low + margin), high - margin)
+        return np.where(self.periodic, wrapped, clipped)
 
     @cached_property
     def counts(self) -> list[int]:
@@ -162,7 +164,7 @@ def _largest(values: Array) -> Array:
     return abs(values).reshape(-1, values.shape[-1]).max(axis=0)
 
 
-def orthonormalised(partials: Array) -> tuple[Array, Array, Any]:
+def gram_schmidt(partials: Array) -> tuple[Array, Array, Any]:
     """Return Gram–Schmidt's ``axes[a] = Σ mixing[a, i]·partials[i]``, and the volume element."""
     axes = np.empty_like(partials)
     mixing = np.zeros((len(partials), len(partials), partials.shape[-1]), dtype=partials.dtype)
@@ -173,7 +175,7 @@ def orthonormalised(partials: Array) -> tuple[Array, Array, Any]:
             overlap = dot(axes[b], axis)
             axis = axis - overlap * axes[b]
             mixing[a] -= overlap * mixing[b]
-        length = precision.sqrt(dot(axis, axis))
+        length = precision.sqrt(norm2(axis))
         volume = volume * length
         scale = 1 / (length + 1e-140 * (length == 0))
         axes[a], mixing[a] = axis * scale, mixing[a] * scale
@@ -190,7 +192,7 @@ class ChartFrame:
         self.chart, self.u = chart, u
         self._jets = chart.embedding(u, order)
         self.x, self.partials = self._jets[:2]
-        self.axes, self.mixing, self.volume = orthonormalised(self.partials)
+        self.axes, self.mixing, self.volume = gram_schmidt(self.partials)
         self._sharp: tuple[Array, Array, ChartFrame] | None = None
 
     @property
@@ -208,7 +210,7 @@ class ChartFrame:
         loss = abs(to_float64(self.mixing) * speed).max(axis=(0, 1))
         if not (weak := loss * leverage > MAX_LOSS).any():
             return self
-        place = (to_float64(self.u) - chart.low) / chart.width
+        place = chart.fraction(self.u)
         weak &= ((abs(place - 0.5) > 0.45) & ~chart.periodic).any(axis=0)
         if weak.any():
             columns = self.u[:, weak]
@@ -232,11 +234,11 @@ class ChartFrame:
 
     def along(self, z: Array) -> Array:
         """Return the components of ambient vectors along the axes."""
-        return np.einsum("at...,t...->a...", self.axes, z)
+        return components(self.axes, z)
 
-    def vector(self, components: Array) -> Array:
+    def vector(self, parts: Array) -> Array:
         """Return the tangent vectors with these components."""
-        return np.einsum("at...,a...->t...", self.axes, components)
+        return combine(self.axes, parts)
 
     def _in_frame(self, second: Array) -> Array:
         half = np.einsum("bj...,ijt...->ibt...", self.mixing, second)

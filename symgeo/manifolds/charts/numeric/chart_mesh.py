@@ -13,7 +13,9 @@ from symgeo._core import EPSILON, Array, chunks
 from symgeo._solvers import Cells
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame, Parametrisation
-from symgeo.manifolds.charts.numeric.patches import Images, Patches, lengths
+from symgeo.manifolds.charts.numeric.patches import Images, Patches
+from symgeo.manifolds.charts.numeric.records import joined, take
+from symgeo.manifolds.indices import lengths
 
 MAX_ADDED = 100_000
 """The most cells that halving adds to a surface in ℝ³. A larger chart gets fewer, in proportion."""
@@ -42,13 +44,6 @@ class _Findings(NamedTuple):
     rest: Array
     span: Array
 
-    def take(self, chosen: Array) -> _Findings:
-        return _Findings(*(part[..., chosen] for part in self))
-
-
-def _joined(parts: list[_Findings]) -> _Findings:
-    return _Findings(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
-
 
 class Mesh:
     """The cells, with the frames at their centres and enclosures of their images."""
@@ -73,9 +68,8 @@ class Mesh:
         dual = np.einsum("ain,atn->itn", frames.mixing, frames.axes)
         half = self.cells.width / 2
         self.images = Images(frames.x, frames.partials, dual, half, found.rest, found.span)
-        self.radius = np.fmin(
-            lengths(found.span), (lengths(frames.partials) * half).sum(axis=0) + lengths(found.rest)
-        )
+        linear = (lengths(frames.partials) * half).sum(axis=0)
+        self.radius = np.fmin(lengths(found.span), linear + lengths(found.rest))
         """A bound on the distance from the centre to the rest of each image."""
 
     def parts(self, count: int) -> list[slice]:
@@ -90,31 +84,30 @@ class Mesh:
         settled: list[_Findings] = []
         waiting: list[_Findings] = []
         while cells.size:
-            found = _joined([*waiting, *self._examine(cells, scale)])
+            found = joined([*waiting, *self._examine(cells, scale)])
             rough = (found.roughness > self.tolerance) & (found.axis >= 0)
-            settled.append(found.take(~rough))
+            settled.append(take(found, ~rough))
             order = np.flatnonzero(rough)[(-found.roughness[rough]).argsort(kind="stable")]
-            found, waiting = found.take(order[: spare // 4]), [found.take(order[spare // 4 :])]
+            found, waiting = take(found, order[: spare // 4]), [take(found, order[spare // 4 :])]
             spare -= len(found.axis)
             cells = Cells.of(found.low, found.high).halved(found.axis)
             scale = np.tile(np.maximum(MEMORY * found.scale, usual), 2)
-        return _joined(settled + waiting)
+        return joined(settled + waiting)
 
     def _examine(self, cells: Cells, scale: Array) -> Iterator[_Findings]:
         """Examine cells by plain bounds, and those that then seem rough by tight ones."""
         for part in self.parts(cells.size):
             some, scales = cells.take(part), scale[part]
             found = self._findings(some, scales, tight=False)
-            yield found.take(~(rough := found.roughness > self.tolerance))
+            yield take(found, ~(rough := found.roughness > self.tolerance))
             if rough.any():
                 yield self._findings(some.take(rough), scales[rough], tight=True)
 
     def _findings(self, cells: Cells, scale: Array, tight: bool) -> _Findings:
         chart, patches = self.chart, Patches(self.chart, cells, tight)
         if not (np.isfinite(patches.x).all() and np.isfinite(patches.second).all()):
-            raise SymgeoError(
-                "the embedding or a derivative has no real value in part of the box, or overflows"
-            )
+            reason = "has no real value in part of the box, or overflows"
+            raise SymgeoError(f"the embedding or a derivative {reason}", argument="embedding")
         roughness, axis = patches.roughness(scale), np.zeros(cells.size, dtype=int)
         if tight:
             shares, relative = patches.shares(scale), cells.width / chart.width
@@ -167,7 +160,7 @@ class Clearance:
         self._features = []
         for group in np.unique(groups[groups > 0]):
             chosen = np.flatnonzero(groups == group)
-            images = mesh.images.take(chosen)
+            images = take(mesh.images, chosen)
             tree = scipy.spatial.KDTree(images.x.T)
             self._features.append((rates[chosen].max(), tree, images, mesh.radius[chosen].max()))
 
@@ -181,7 +174,7 @@ class Clearance:
                 continue
             cells = tree.query(x[:, near].T, range(1, 1 + min(tree.n, 2 * len(images.half))))[1]
             with np.errstate(all="ignore"):
-                gaps = images.take(cells.ravel()).distance(x[:, near].repeat(len(cells.T), axis=1))
+                gaps = take(images, cells.ravel()).distance(x[:, near].repeat(len(cells.T), axis=1))
             radius[near] = gaps.reshape(cells.shape).min(axis=1).clip(turn / rate, radius[near])
         return radius
 

@@ -6,25 +6,26 @@ from functools import cached_property
 
 import numpy as np
 
-from symgeo._core import Array, Context, Space, precision, to_float64
+from symgeo._core import Array, Context, Space, chunks, precision, to_float64
 from symgeo._solvers import Outcome
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import indices
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
-from symgeo.manifolds.charts.numeric.local_projection import ARRIVED, LOST, descend
+from symgeo.manifolds.charts.numeric.local_projection import ARRIVED, LOST, Projection
+from symgeo.manifolds.charts.numeric.records import joined
 from symgeo.manifolds.charts.numeric.sampled_chart import SampledChart
+from symgeo.manifolds.indices import combine, norm2
 from symgeo.manifolds.model import ArrayGeometry, Model
 
 BLOCK = 8192
+"""The points that are projected, or drawn, at once."""
 
 
 class ChartGeometry(ArrayGeometry):
     """The geometry in a `ChartFrame`. Vectors may have further axes before that of the items."""
 
-    def __init__(self, model: ChartPoints, frame: ChartFrame, inside: Array | None = None) -> None:
+    def __init__(self, model: ChartPoints, frame: ChartFrame) -> None:
         self.space, self.frame, self.point = model.space, frame, model.batch(frame.x)
-        self.inside = inside
-        """Whether each point that was asked for lies over the manifold, not past its boundary."""
 
     def _parts(self, z: Array) -> Array:
         flat = z.reshape(*z.shape[:-2], -1)
@@ -68,7 +69,7 @@ class ChartPoints(Model):
         low, high = self.chart.ranges(ctx)
         super().__init__(space, self.batch(self.chart.embedding((low + high) / 2)[0]))
         self.size, self.max_curvature, self.plain = self.chart.size, sampled.max_curvature, None
-        self._recent: tuple[Array, Array] | None = None
+        self._recent: Projection | None = None
         if sampled.reach < 1e-6 / sampled.max_curvature:
             raise SymgeoError(
                 "the manifold crosses itself, so an ambient point does not name a place on it; "
@@ -84,22 +85,18 @@ class ChartPoints(Model):
         return np.ascontiguousarray(x.reshape(len(x), -1).T)
 
     def batch(self, columns: Array) -> Array:
-        """Undo `columns`."""
+        """Return columns of real coordinates as a batch of matrices."""
         return np.ascontiguousarray(columns.T).reshape(-1, *self.space.sizes)
 
-    def locate(self, x: Array) -> tuple[Array, Array, Array, Array]:
-        """Return the nearest points' coordinates, the points, outcomes, and which are normal."""
-        parts = []
-        for first in range(0, x.shape[1], BLOCK):
-            block = slice(first, first + BLOCK)
-            found, outcome = self.sampled.nearest(to_float64(x[:, block]))
-            if x.dtype == object:
-                u = precision.constant(found.u, x)
-                found = descend(self.chart, u, x[:, block], self.max_curvature)
-                outcome[found.status == LOST] = Outcome.UNKNOWN
-            parts.append((found.u, found.x, outcome, found.status == ARRIVED))
-        u, points, outcome, normal = (np.concatenate(z, axis=-1) for z in zip(*parts, strict=True))
-        return u, points, outcome, normal
+    def locate(self, x: Array) -> tuple[Projection, Array]:
+        """Return the points nearest to columns x, in their precision, and the outcomes."""
+        blocks = (to_float64(x[:, block]) for block in chunks(x.shape[1], 1, BLOCK))
+        parts, outcomes = zip(*map(self.sampled.nearest, blocks), strict=True)
+        found, outcome = joined(parts), np.concatenate(outcomes)
+        if x.dtype == object:
+            found = self.sampled.project_locally(x, 50, precision.constant(found.u, x))
+            outcome[found.status == LOST] = Outcome.UNKNOWN
+        return found, outcome
 
     def follow(self, frame: ChartFrame, x: Array, leverage: float) -> tuple[ChartFrame, Array]:
         """Move frames most of the way to the points nearest to x. Say which x lie over those.
@@ -107,23 +104,18 @@ class ChartPoints(Model):
         One step of Newton's method serves, unless it gains less than a digit.
         """
         slope = frame.along(x - frame.x)
-        move = np.einsum("ai...,a...->i...", frame.mixing, slope)
+        move = combine(frame.mixing, slope)
         u = self.chart.inside(frame.u + np.clip(move, -self.chart.stride, self.chart.stride))
         frame = ChartFrame(self.chart, u, order=2)
         before, after = (to_float64(abs(z)).max(axis=0) for z in (slope, frame.along(x - frame.x)))
         inside = after <= before / 10 + 8 * self.epsilon * self.chart.size_at(x)
         if not (slow := ~inside).any():
             return frame.sharpen(leverage), inside
-        u[:, slow], inside[slow] = self._settled(u[:, slow], x[:, slow])
+        found = self.sampled.project_locally(x[:, slow], 8, u[:, slow])
+        if (astray := (found.status != ARRIVED) & ~self.sampled.on_boundary(found.u)).any():
+            found.put(astray, self.locate(x[:, slow][:, astray])[0])
+        u[:, slow], inside[slow] = found.u, found.status == ARRIVED
         return ChartFrame(self.chart, u, order=2).sharpen(leverage), inside
-
-    def _settled(self, u: Array, x: Array) -> tuple[Array, Array]:
-        """Return the coordinates of the nearest points, starting at u, and which are normal."""
-        found = descend(self.chart, u, x, self.max_curvature, steps=8)
-        u, inside = found.u, found.status == ARRIVED
-        if (astray := ~inside & ~self.sampled.on_boundary(to_float64(u))).any():
-            u[:, astray], *_, inside[astray] = self.locate(x[:, astray])
-        return u, inside
 
     def track(
         self, x: Array, near: ChartFrame | None, tolerance: float
@@ -131,7 +123,8 @@ class ChartPoints(Model):
         """Return the frames at the points nearest to columns x, to ``tolerance``/κ, in float64.
 
         ``near`` holds frames close by, or is None. Also say which x lie over the manifold. This is
-        Newton's method with none of the guards of `descend`, which gets what it does not settle.
+        Newton's method with none of the guards of `project_locally`, which is four times as slow
+        and gets only what this does not settle.
         """
         chart, pending = self.chart, np.arange(x.shape[1])
         frame = near or ChartFrame(chart, self.sampled.seeds(x), order=2)
@@ -139,18 +132,13 @@ class ChartPoints(Model):
         for count in range(8):
             gap = target - frame.x
             bend = np.einsum("abtn,tn->abn", frame.form, gap).clip(-0.6, 0.6)
-            matrix, step = np.eye(chart.dim)[..., None] - bend, frame.along(gap)
-            for a in range(chart.dim):  # Gauss and Jordan's elimination, along the batch.
-                factors = matrix[:, a] / matrix[a, a]
-                factors[a] = 0
-                step, matrix = step - factors * step[a], matrix - factors[:, None] * matrix[a]
-            step /= np.einsum("aan->an", matrix)
-            move = np.einsum("ain,an->in", frame.mixing, step)
+            step = _solve(np.eye(chart.dim)[..., None] - bend, frame.along(gap))
+            move = combine(frame.mixing, step)
             turn = abs(move / chart.stride).max(axis=0)
             moved = frame.u + move
-            done = indices.dot(step, step) * turn**2 < (tolerance / self.max_curvature) ** 2
-            astray = ~((turn < 2) & (indices.dot(gap, gap) < self.reach**2))
-            astray |= (~chart.periodic & ((moved < chart.low) | (moved > chart.high))).any(axis=0)
+            done = norm2(step) * turn**2 < (tolerance / self.max_curvature) ** 2
+            astray = ~((turn < 2) & (norm2(gap) < self.reach**2))
+            astray |= chart.outside(moved)
             astray &= ~(done & (turn < 2))
             if astray.any():
                 if count > 1:
@@ -166,37 +154,29 @@ class ChartPoints(Model):
             frame = ChartFrame(chart, moved.take(left, axis=1), order=2)
         inside[pending] = False
         if len(lost := np.flatnonzero(~inside & np.isfinite(x).all(axis=0))):
-            found = descend(
-                chart, self.sampled.seeds(x[:, lost]), x[:, lost], self.max_curvature, steps=12
-            )
+            found = self.sampled.project_locally(x[:, lost], 12)
             u[:, lost], inside[lost] = found.u, found.status == ARRIVED
         return ChartFrame(chart, chart.inside(u), order=2).sharpen(1e-11 / tolerance), inside
 
     def nearest(self, x: Array) -> tuple[Array, Array]:
         if not len(x):
             return x, np.ones(0, dtype=bool)
-        u, points, outcome, _ = self.locate(self.columns(x))
-        self._recent = points, u
-        return self.batch(points), outcome
+        found, outcome = self.locate(self.columns(x))
+        self._recent = found
+        return self.batch(found.x), outcome
 
     def coordinates(self, p: Array) -> Array:
         """Return the coordinates of points, as columns."""
         return self.at(p).frame.u
 
     def at(self, p: Array) -> ChartGeometry:
-        x, recent = self.columns(p), self._recent
-        if recent is not None and np.array_equal(recent[0], x):
-            u, inside = recent[1], np.ones(len(p), dtype=bool)
-        else:
-            u, _, _, inside = self.locate(x)
-        return ChartGeometry(self, ChartFrame(self.chart, u).sharpen(), inside)
+        x, found = self.columns(p), self._recent
+        if found is None or not np.array_equal(found.x, x):
+            found = self.locate(x)[0]
+        return ChartGeometry(self, ChartFrame(self.chart, found.u).sharpen())
 
     def toward(self, p: Array, x: Array) -> Array:
-        start = self.sampled.seeds(to_float64(self.columns(x)))
-        found = descend(
-            self.chart, precision.constant(start, x), self.columns(x), self.max_curvature, 5
-        )
-        return self.batch(found.x)
+        return self.batch(self.sampled.project_locally(self.columns(x), 5).x)
 
     @cached_property
     def _mean_density(self) -> float:
@@ -221,3 +201,12 @@ class ChartPoints(Model):
             kept.append(self.batch(frame.x[:, accepted][:, :missing]))
             missing -= len(kept[-1])
         return np.concatenate(kept)
+
+
+def _solve(matrix: Array, load: Array) -> Array:
+    """Solve small systems near the identity by Gauss–Jordan, which along a batch beats LAPACK."""
+    for a in range(len(load)):
+        factors = matrix[:, a] / matrix[a, a]
+        factors[a] = 0
+        load, matrix = load - factors * load[a], matrix - factors[:, None] * matrix[a]
+    return load / np.einsum("aan->an", matrix)

@@ -13,16 +13,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from symgeo._core import EPSILON, Array, Context, precision, to_float64
+from symgeo._core import EPSILON, Array, Context, chunks, precision, to_float64
 from symgeo._solvers import chebyshev_nodes
 from symgeo.errors import LimitExceeded
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
 from symgeo.manifolds.charts.numeric.chart_points import ChartPoints
-from symgeo.manifolds.charts.numeric.patches import lengths
+from symgeo.manifolds.indices import lengths
 
 STEP = 0.5
 """The usual length of a step, in units of 1/κ."""
 BLOCK = 512
+"""The geodesics that are solved at once."""
 MAX_STEPS = 8_000
 
 
@@ -55,6 +56,12 @@ class _Arc(NamedTuple):
     change: Array
     error: Array
     inside: Array
+
+
+def _alike(sizes: Array) -> list[Array]:
+    """Split items into blocks of like size, as the largest of a block sets its number of nodes."""
+    order = sizes.argsort()
+    return [order[part] for part in chunks(len(order), 1, BLOCK)]
 
 
 def _node_count(model: ChartPoints, turn: float) -> int:
@@ -126,7 +133,7 @@ def integrate(model: ChartPoints, x: Array, u: Array, vectors: Array) -> tuple[A
     x, u, vectors = x.copy(), u.copy(), vectors.copy()
     speed, clearance = lengths(to_float64(vectors[0])) + 1e-300, model.sampled.clearance
     left, stayed = precision.constant(np.ones(len(speed)), x), np.isfinite(speed)
-    for block in np.array_split(speed.argsort(), 1 + len(speed) // BLOCK):
+    for block in _alike(speed):
         active, share = block[stayed[block]], np.ones(len(speed))
         for step in range(MAX_STEPS + 1 if len(active) else 0):
             # A step takes a share of the time in which the surface near it may turn by STEP.
@@ -161,8 +168,8 @@ def join(model: ChartPoints, x: Array, u: Array, end: Array) -> tuple[Array, Arr
     first, last, solved = 0 * x, 0 * x, np.zeros(x.shape[1], dtype=bool)
     rates = 1 / model.sampled.clearance(to_float64(x), 1)
     turns = lengths(to_float64(end - x)) * rates
-    for block in np.array_split(turns.argsort(), 1 + len(turns) // BLOCK):
-        count = _node_count(model, turns[block].max(initial=0))
+    for block in _alike(turns):
+        count = _node_count(model, turns[block].max())
         for nodes in (count, 2 * count):
             if len(items := block[~solved[block]]):
                 a, b = x[:, items], end[:, items]

@@ -1,4 +1,4 @@
-"""Parametrised flat tori, whose flat coordinates come from developing the chart onto a plane."""
+"""Closed charts that are flat: curves by their arc length, and tori by developing onto a plane."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import scipy
 from symgeo._core import Array, chunks, precision
 from symgeo.errors import NotConverged
 from symgeo.manifolds.algorithms.torus import FlatTorus
+from symgeo.manifolds.charts.numeric.arc_length import Arcs
 from symgeo.manifolds.charts.numeric.chart_points import ChartPoints
 from symgeo.manifolds.model import Model
 
@@ -19,16 +20,19 @@ GEODESICS = 24
 """For each dimension, the long geodesics from which the periods are found."""
 
 
-def developed_torus(model: ChartPoints) -> FlatTorus | None:
-    """Return a closed manifold as a torus, or None if it is not a flat one.
+def find_torus(model: ChartPoints) -> FlatTorus | None:
+    """Return the manifold as a circle or a flat torus, or None if it is not known to be one.
 
     Flatness at samples is only a first test. The second is that long geodesics in random
     directions, which cross all of the manifold, end where straight lines on one lattice would.
     """
     chart, rng = model.chart, np.random.default_rng(0)
-    low, high = chart.ranges(None)
+    if not model.sampled.closed:
+        return None
+    if chart.dim == 1:
+        return None if model.sampled.arcs is None else Curve(model, model.sampled.arcs)
     for count in PROBES:
-        places = low + (high - low) * rng.random((chart.dim, count))
+        places = chart.low + chart.width * rng.random((chart.dim, count))
         here = model.at(model.batch(chart.embedding(places)[0]))
         u, v = (here.tangent(model.space.noise(count, rng)) for _ in range(2))
         uu, uv, vv = (here.second_fundamental_form(*pair) for pair in ((u, u), (u, v), (v, v)))
@@ -38,6 +42,24 @@ def developed_torus(model: ChartPoints) -> FlatTorus | None:
     torus = Developed(model)
     trials = 3 * torus.develop(places[:, : GEODESICS * chart.dim])
     return torus if torus._find_periods(trials) else None
+
+
+class Curve(FlatTorus):
+    """The arc length of a closed curve, as its flat coordinate."""
+
+    model: ChartPoints
+
+    def __init__(self, model: ChartPoints, arcs: Arcs) -> None:
+        super().__init__(model)
+        self.arcs, self.periods = arcs, np.reshape(arcs.period(), (1, 1))
+        self.error *= 4  # The lengths of some thousand cells are added up.
+
+    def coordinates(self, points: Array) -> Array:
+        return self.arcs.length(self.model.coordinates(points)[0])[:, None]
+
+    def point(self, model: Model, coordinates: Array) -> Array:
+        u = self.arcs.parameter(coordinates[:, 0] + 0 * model.base.flat[0])
+        return self.model.batch(self.model.chart.embedding(u[None])[0])
 
 
 class Developed(FlatTorus):

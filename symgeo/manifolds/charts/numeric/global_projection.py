@@ -12,9 +12,15 @@ import numpy as np
 from symgeo._core import EPSILON, Array, chunks
 from symgeo._solvers import DROP, KEEP, Cells, Minima, Outcome, least, level, refine
 from symgeo.manifolds.charts.numeric.chart_mesh import LENIENCE, Mesh
-from symgeo.manifolds.charts.numeric.local_projection import ARRIVED, LOST, Descent, descend
-from symgeo.manifolds.charts.numeric.patches import Patches, lengths
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.charts.numeric.local_projection import (
+    ARRIVED,
+    LOST,
+    Projection,
+    project_locally,
+)
+from symgeo.manifolds.charts.numeric.patches import Patches
+from symgeo.manifolds.charts.numeric.records import joined, take
+from symgeo.manifolds.indices import components, lengths, norm2
 
 MAX_SCORES = 400_000
 """The distances from points to centres that are held at once."""
@@ -31,9 +37,9 @@ FLAT = 1e-8
 """A minimum is not isolated if the Hessian of half the squared distance has a lesser eigenvalue."""
 
 
-def nearest(mesh: Mesh, x: Array, known: Descent, curvature: float) -> tuple[Descent, Array]:
+def nearest(mesh: Mesh, x: Array, known: Projection, curvature: float) -> tuple[Projection, Array]:
     """Return the points nearest to the columns of x and their outcomes, given points to beat."""
-    best = Descent(*(part.copy() for part in known))
+    best = Projection(*(part.copy() for part in known))
     outcome, first = np.empty(x.shape[1], dtype=int), 0
     with np.errstate(all="ignore"):
         upper = np.nan_to_num(lengths(known.x - x), nan=np.inf)
@@ -59,14 +65,14 @@ def _candidates(mesh: Mesh, x: Array, upper: Array) -> tuple[Array, Array]:
     """Return the pairs of a column and a cell that may hold its nearest point. Lower ``upper``."""
     middle = x[:, :1]
     centres, moved = mesh.images.x - middle, x - middle
-    squares = dot(centres, centres) * (1 - 1e-14) - 2 * moved.T @ centres
-    squares += dot(moved, moved)[:, None] * (1 - 1e-14)
+    squares = norm2(centres) * (1 - 1e-14) - 2 * moved.T @ centres
+    squares += norm2(moved)[:, None] * (1 - 1e-14)
     np.minimum(upper, lengths(x - mesh.images.x[:, squares.argmin(axis=1)]), out=upper)
     limit = upper + 2 * _rounding(mesh, x)
     item, home = np.nonzero(~(squares > (limit[:, None] + mesh.radius) ** 2))
     near = np.empty(len(item), dtype=bool)
     for part in mesh.parts(len(item)):
-        bound = mesh.images.take(home[part]).distance(x[:, item[part]])
+        bound = take(mesh.images, home[part]).distance(x[:, item[part]])
         near[part] = ~(bound > limit[item[part]])
     return item[near], home[near]
 
@@ -78,7 +84,7 @@ class _Search:
         self.mesh, self.x, self.upper, self.item, self.home = mesh, x, upper, item, home
         self.rounding, self.examined = _rounding(mesh, x), np.zeros(len(upper), dtype=int)
 
-    def run(self, known: Array, curvature: float) -> tuple[Descent, Array]:
+    def run(self, known: Array, curvature: float) -> tuple[Projection, Array]:
         """Return the best descents, from the cells left and known coordinates, and outcomes."""
         mesh, count = self.mesh, len(self.upper)
         cells, given_up = self._remaining()
@@ -88,25 +94,24 @@ class _Search:
         item = np.concatenate([np.arange(count), self.item[cells.owner]])
         within = [self._within(cells.take(part)) for part in mesh.parts(cells.size)]
         starts = np.concatenate([known, *within], axis=1)
-        ends = self._descend(item, starts, curvature, sharp=False)
+        ends = self._project(item, starts, curvature, sharp=False)
         chosen = self._leaders(item, ends, length)
-        item, ends = item[chosen], self._descend(item[chosen], ends.u[:, chosen], curvature)
+        item, ends = item[chosen], self._project(item[chosen], ends.u[:, chosen], curvature)
         # Of two ends that are level, one that a face has stopped is the worse.
         error = self.rounding[item]
         distance = lengths(ends.x - self.x[:, item]) + error * (ends.status != ARRIVED)
         # On a face, which may be one point, only rivals show that a minimum is not isolated.
-        uncertainty = np.where((ends.firmness < FLAT) & (ends.status == ARRIVED), np.inf, 1e-7)
-        minima = Minima.of(
-            item, np.arange(len(item)), distance, error, ends.status != LOST, 1, uncertainty
-        )
+        flat = (ends.least_eigenvalue < FLAT) & (ends.status == ARRIVED)
+        uncertainty = np.where(flat, np.inf, 1e-7)
+        converged = ends.status != LOST
+        minima = Minima.of(item, np.arange(len(item)), distance, error, converged, 1, uncertainty)
 
         def separation(problem: Array, a: Array, b: Array) -> Array:
             return lengths(ends.x[:, a] - ends.x[:, b]) / length[problem]
 
         best = least(minima, separation, count)
         settled = level(best.value, self.upper, 2 * self.rounding) & ~given_up
-        found = Descent(*(part[..., best.points] for part in ends))
-        return found, np.where(settled, best.outcome, Outcome.UNKNOWN)
+        return take(ends, best.points), np.where(settled, best.outcome, Outcome.UNKNOWN)
 
     def _remaining(self) -> tuple[Cells, Array]:
         """Return the cells that may hold a nearest point, and the points that needed too many."""
@@ -133,14 +138,16 @@ class _Search:
             u = np.where(lengths(embedding(trial)[0] - x) < lengths(point - x), trial, u)
         return u
 
-    def _descend(self, item: Array, starts: Array, curvature: float, sharp: bool = True) -> Descent:
-        parts = [
-            descend(self.mesh.chart, starts[:, part], self.x[:, item[part]], curvature, 30, sharp)
+    def _project(
+        self, item: Array, starts: Array, curvature: float, sharp: bool = True
+    ) -> Projection:
+        chart, x = self.mesh.chart, self.x[:, item]
+        return joined(
+            project_locally(chart, starts[:, part], x[:, part], curvature, 30, sharp)
             for part in self.mesh.parts(len(item))
-        ]
-        return Descent(*(np.concatenate(z, axis=-1) for z in zip(*parts, strict=True)))
+        )
 
-    def _leaders(self, item: Array, ends: Descent, length: Array) -> Array:
+    def _leaders(self, item: Array, ends: Projection, length: Array) -> Array:
         """Return the indices of a few ends from each cluster of those that are nearly the best."""
         distance = np.nan_to_num(lengths(ends.x - self.x[:, item]), nan=np.inf)
         best = np.full(len(length), np.inf)
@@ -182,7 +189,7 @@ class _Search:
 def _derivatives(gap: Array, first: Array, second: Array) -> tuple[Array, Array]:
     """Return the gradient and Hessian of half the squared length of the gap."""
     hessian = np.einsum("itn,jtn->ijn", first, first) + np.einsum("ijtn,tn->ijn", second, gap)
-    return np.einsum("itn,tn->in", first, gap), hessian
+    return components(first, gap), hessian
 
 
 def _squared_distance(patches: Patches, x: Array) -> tuple[Array, Array, Array, Array]:
@@ -193,7 +200,7 @@ def _squared_distance(patches: Patches, x: Array) -> tuple[Array, Array, Array, 
     hessian_error = products + products.swapaxes(0, 1)
     hessian_error += np.einsum("ijtn,tn->ijn", patches.second_error, abs(gap))
     hessian_error += np.einsum("ijtn,tn->ijn", patches.largest_second, patches.span)
-    slope_error = np.einsum("ijn,jn->in", abs(hessian) + hessian_error, patches.half)
+    slope_error = components(abs(hessian) + hessian_error, patches.half)
     return slope, slope_error, hessian, hessian_error
 
 

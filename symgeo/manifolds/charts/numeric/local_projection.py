@@ -9,8 +9,7 @@ import numpy as np
 
 from symgeo._core import Array, precision, to_float64
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame, Parametrisation
-from symgeo.manifolds.charts.numeric.patches import lengths
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.indices import combine, components, lengths, norm2
 
 ARRIVED, BLOCKED, LOST = 1, 2, 0
 """The residual is normal; or it is not, but only because a face is in the way; or neither."""
@@ -18,45 +17,45 @@ OVERSHOOT = 1e-10
 """A distance that grows by this part of the sizes involved has not done so by rounding."""
 
 
-class Descent(NamedTuple):
-    """Where each item ended, how, and the least eigenvalue of the Hessian there."""
+class Projection(NamedTuple):
+    """Coordinates and points, how each search ended, and the least eigenvalue of its Hessian."""
 
     u: Array
     x: Array
     status: Array
-    firmness: Array
+    least_eigenvalue: Array
 
-    def put(self, chosen: Array | slice, other: Descent) -> None:
+    def put(self, chosen: Array | slice, other: Projection) -> None:
         """Overwrite some of the items."""
         for whole, part in zip(self, other, strict=True):
             whole[..., chosen] = part
 
 
-def descend(
+def project_locally(
     chart: Parametrisation,
     u: Array,
     targets: Array,
     curvature: float,
     steps: int = 50,
     sharp: bool = True,
-) -> Descent:
+) -> Projection:
     """Move coordinates until their points are locally nearest to the targets.
 
     Residuals are taken in the working precision, and steps in float64. Unless ``sharp`` is false,
     the items near a pole get more digits, which is slow.
     """
     count, unit = u.shape[1], precision.epsilon(u)
-    end = Descent(u.copy(), targets.copy(), np.full(count, LOST), np.ones(count))
+    end = Projection(u.copy(), targets.copy(), np.full(count, LOST), np.ones(count))
     active, least = np.arange(count), np.full(count, np.inf)
     origin, taken, pushed = u, *np.zeros((2, *u.shape))
     for step in range(math.ceil(steps * math.log(unit) / math.log(precision.EPSILON))):
         frame = ChartFrame(chart, u)
         residual = targets - frame.x
         distance, size = _norm(residual), chart.size_at(frame.x)
-        gradient = np.einsum("it...,t...->i...", to_float64(frame.partials), to_float64(residual))
+        gradient = components(to_float64(frame.partials), to_float64(residual))
         level = abs(gradient / chart.speed).max(axis=0) < 1e-8 * distance * sharp
         slope = to_float64(frame.sharpen(level * distance / size, axes_only=True).along(residual))
-        place = (to_float64(u) - chart.low) / chart.width
+        place = chart.fraction(u)
         held = ~chart.periodic & np.where(gradient < 0, place < 1e-9, place > 1 - 1e-9)
         # Slow items are those that rounding troubles, so the bar is lowered step by step.
         tolerance = unit * (size + distance) * (4 + min(step / 3, 7) ** 4)
@@ -64,7 +63,7 @@ def descend(
             tolerance = tolerance + 2 * unit * _leverage(frame, to_float64(residual), curvature)
         arrived, free = _norm(slope) <= tolerance, slope
         if (blocked := held.any(axis=0) & ~arrived).any():
-            masked = np.einsum("ai...,i...->a...", to_float64(frame.mixing), gradient * ~held)
+            masked = components(to_float64(frame.mixing), gradient * ~held)
             free = np.where(blocked, masked, slope)
         touching = np.minimum(place, 1 - place) * chart.width <= 2 * precision.EPSILON * chart.grain
         along_face = _norm(gradient * ~held / (lengths(to_float64(frame.partials)) + 1e-300))
@@ -72,19 +71,19 @@ def descend(
         gap = lengths(to_float64(residual))
         worse = gap > least + OVERSHOOT * (size + gap) + tolerance
         done &= ~worse
-        stiffness = np.eye(chart.dim)[..., None]
+        hessian = np.eye(chart.dim)[..., None]
         normal = to_float64(residual) - to_float64(frame.vector(slope)) * ~blocked
         if (_norm(normal) * curvature > 1e-3).any() or blocked.any():
             # At a pole the form may be all rounding, and the true one is within the bound.
             bends = np.clip(to_float64(frame.form), -curvature, curvature)
             bends = np.where(blocked, to_float64(frame.accelerations), bends)
-            stiffness = stiffness - np.einsum("abt...,t...->ab...", bends, normal)
+            hessian = hessian - np.einsum("abt...,t...->ab...", bends, normal)
         finished = done | ~np.isfinite(distance)
         end.u[:, active], end.x[:, active] = u, frame.x
         end.status[active[done]] = np.where(arrived, ARRIVED, BLOCKED)[done]
-        if finished.all() and stiffness.shape[-1] == 1 and not (stiffness < 0.5).diagonal().any():
+        if finished.all() and hessian.shape[-1] == 1 and not (hessian < 0.5).diagonal().any():
             break
-        move, end.firmness[active] = _step(frame, stiffness, free, held & blocked)
+        move, end.least_eigenvalue[active] = _step(frame, hessian, free, held & blocked)
         if finished.all():
             break
         # A step that has led away, as one across a narrow feature may, is taken again, shorter.
@@ -105,24 +104,22 @@ def _norm(z: Array) -> Array:
 
 def _leverage(frame: ChartFrame, residual: Array, curvature: float) -> Array:
     """Return by how much the residual's tangential part changes as the coordinates double."""
-    moved = np.einsum("itn,in->tn", abs(to_float64(frame.partials)), abs(to_float64(frame.u))).max(
-        axis=0
-    )
+    moved = combine(abs(to_float64(frame.partials)), abs(to_float64(frame.u))).max(axis=0)
     bend = _norm(np.einsum("abtn,tn->abn", to_float64(frame.accelerations), residual)).max(axis=0)
     return moved * (1 + np.fmin(bend, curvature * _norm(residual)))
 
 
-def _step(frame: ChartFrame, stiffness: Array, slope: Array, held: Array) -> tuple[Array, Any]:
+def _step(frame: ChartFrame, hessian: Array, slope: Array, held: Array) -> tuple[Array, Any]:
     """Return a damped Newton step in the coordinates, and the Hessian's least eigenvalue."""
     chart, mixing = frame.chart, to_float64(frame.mixing)
-    move = np.einsum("ai...,a...->i...", mixing, slope)
-    if stiffness.shape[-1] == 1 < slope.shape[-1] and (abs(move) < chart.stride / 4).all():
+    move = combine(mixing, slope)
+    if hessian.shape[-1] == 1 < slope.shape[-1] and (abs(move) < chart.stride / 4).all():
         return move, 1.0
 
     def weighted(weights: Array) -> Array:
         return np.einsum("ain,bin->nab", mixing * weights, mixing)
 
-    matrix = np.moveaxis(stiffness, -1, 0) + np.zeros((slope.shape[-1], 1, 1))
+    matrix = np.moveaxis(hessian, -1, 0) + np.zeros((slope.shape[-1], 1, 1))
     scale = np.maximum(np.linalg.norm(matrix, axis=(1, 2)), 1)
     if held.any():
         matrix += weighted(held * 1e8 * scale / (mixing**2).sum(axis=0))
@@ -131,10 +128,10 @@ def _step(frame: ChartFrame, stiffness: Array, slope: Array, held: Array) -> tup
         least[bent] = np.linalg.eigvalsh(matrix[bent])[:, 0]
     matrix += np.maximum(1e-9 * scale - 2 * least, 0)[:, None, None] * np.eye(chart.dim)
     # This damping keeps each coordinate within its stride, however short its vector is.
-    damping = np.nan_to_num(weighted(dot(slope, slope) / scale / (2 * chart.stride) ** 2))
+    damping = np.nan_to_num(weighted(norm2(slope) / scale / (2 * chart.stride) ** 2))
     matrix += damping * (1 + 1e-14 * np.eye(chart.dim))
     solution = np.linalg.solve(matrix, slope.T[..., None])[..., 0].T
-    return np.einsum("ai...,a...->i...", mixing, solution) * ~held, least
+    return combine(mixing, solution) * ~held, least
 
 
 def _advanced(chart: Parametrisation, u: Array, move: Array, pushed: Array) -> Array:

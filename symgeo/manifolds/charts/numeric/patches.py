@@ -10,19 +10,14 @@ import numpy as np
 from symgeo._core import EPSILON, Array
 from symgeo._solvers import Cells
 from symgeo.formula import Interval
-from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation, orthonormalised
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation, gram_schmidt
+from symgeo.manifolds.indices import combine, components, lengths, norm2
 
 MAX_TILT = 0.5
 """The part of their lengths by which the coordinate vectors may change in a resolved cell."""
 BLIND_ZONE = 0.03
 """Within this part of the box from a removable singularity, enclosures are far too wide at any
 affordable size of cell. There the corners of a cell show how much it varies."""
-
-
-def lengths(vectors: Array) -> Array:
-    """Return the lengths of ambient vectors, whose axis is the last but one."""
-    return np.sqrt(np.einsum("...tn,...tn->...n", vectors, vectors))
 
 
 class Images(NamedTuple):
@@ -38,21 +33,17 @@ class Images(NamedTuple):
     rest: Array
     span: Array
 
-    def take(self, chosen: Array) -> Images:
-        """Return the images that indices choose."""
-        return Images(*(part.take(chosen, axis=-1) for part in self))
-
     def distance(self, targets: Array) -> Array:
         """Return lower bounds on the distances from the images to their targets.
 
         Along any unit vector, the gap is at least that to the centre less the image's half-width.
         """
         gap = targets - self.x
-        normal = gap - np.einsum("itn,in->tn", self.first, np.einsum("itn,tn->in", self.dual, gap))
+        normal = gap - combine(self.first, components(self.dual, gap))
         directions = np.concatenate([[gap, normal], self.dual])
-        widths = np.einsum("ktn,tn->kn", abs(directions), self.rest)
+        widths = components(abs(directions), self.rest)
         widths += (abs(np.einsum("ktn,itn->kin", directions, self.first)) * self.half).sum(axis=1)
-        bounds = (abs(np.einsum("ktn,tn->kn", directions, gap)) - widths) / lengths(directions)
+        bounds = (abs(components(directions, gap)) - widths) / lengths(directions)
         return np.fmax(np.fmax.reduce(bounds), lengths(np.maximum(abs(gap) - self.span, 0)))
 
 
@@ -86,13 +77,13 @@ class Patches:
         self.largest_second = abs(self.second) + self.second_error
         turning = np.einsum("ijtn,jn->itn", self.largest_second, self.half)
         self.first_error = np.minimum(first, turning)
-        self.rest = np.einsum("itn,in->tn", np.minimum(first, turning / 2), self.half)
-        self.span = np.minimum(x, np.einsum("itn,in->tn", abs(self.first), self.half) + self.rest)
+        self.rest = combine(np.minimum(first, turning / 2), self.half)
+        self.span = np.minimum(x, combine(abs(self.first), self.half) + self.rest)
 
     @cached_property
     def images(self) -> Images:
         """Enclosures of the images."""
-        axes, mixing, _ = orthonormalised(self.first)
+        axes, mixing, _ = gram_schmidt(self.first)
         dual = np.einsum("ain,atn->itn", mixing, axes)
         return Images(self.x, self.first, dual, self.half, self.rest, self.span)
 
@@ -104,10 +95,10 @@ class Patches:
         is steep in all coordinates matters little, as its changes hardly turn the tangent space.
         """
         floors = np.diag(self.chart.least_speed)[..., None] + np.zeros(self.x.shape[1])
-        axes, mixing, _ = orthonormalised(np.concatenate([self.first, floors], axis=1))
-        axes, speeds = axes[:, : len(self.x)], 1 / np.sqrt(dot(mixing, mixing))
+        axes, mixing, _ = gram_schmidt(np.concatenate([self.first, floors], axis=1))
+        axes, speeds = axes[:, : len(self.x)], 1 / np.sqrt(norm2(mixing))
         tangential = abs(np.einsum("ain,atn->itn", mixing * speeds, axes)).max(axis=0)
-        return speeds, np.hypot(np.sqrt(abs(1 - dot(axes, axes))), tangential)
+        return speeds, np.hypot(np.sqrt(abs(1 - norm2(axes))), tangential)
 
     def _as_curvature(self, second: Array) -> Array:
         """Return the greatest of some second derivatives, in units of length."""

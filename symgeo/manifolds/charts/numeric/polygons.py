@@ -17,11 +17,11 @@ from symgeo._solvers import Minima, Outcome, Round, multistart
 from symgeo.manifolds import indices
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
 from symgeo.manifolds.charts.numeric.chart_points import ChartPoints
-from symgeo.manifolds.charts.numeric.local_projection import descend
-from symgeo.manifolds.charts.numeric.patches import lengths
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.charts.numeric.records import joined, take
+from symgeo.manifolds.indices import combine, components, dot, lengths
 
 ROUNDS = (6, 6, 12, 24)
+"""The random polygons in each round of the search."""
 TURN = 0.5
 """The angle through which the surface may turn along one side."""
 MAX_WORK = 600_000
@@ -49,18 +49,15 @@ class Polygons(NamedTuple):
     room: Array
     owner: Array
 
-    def take(self, chosen: Array) -> Polygons:
-        return Polygons(*(part[..., chosen] for part in self))
-
     @property
-    def joined(self) -> Array:
+    def linked(self) -> Array:
         """Whether a side leads from each corner but the last to the next."""
         return self.owner[:-1] == self.owner[1:]
 
     @property
     def inner(self) -> Array:
         """Whether each corner lies between two sides."""
-        return np.append(False, self.joined) & np.append(self.joined, False)
+        return np.append(False, self.linked) & np.append(self.linked, False)
 
 
 class _Exhausted(Exception):
@@ -76,15 +73,12 @@ class PolygonSearch:
     def shortest(self, starts: Callable[[Round], list[Array]]) -> tuple[Array, Outcome]:
         """Return the velocity and the outcome. ``starts`` draws the corners of random polygons."""
 
-        def relax(turn: Round) -> Minima:
-            return self._minima(starts(turn))
-
         def separation(_: Array, a: Array, b: Array) -> Array:
             return np.linalg.norm(a - b, axis=1) / np.linalg.norm(a, axis=1)
 
         try:
             with np.errstate(all="ignore"):
-                best = multistart(relax, separation, ROUNDS)
+                best = multistart(lambda turn: self._minima(starts(turn)), separation, ROUNDS)
         except _Exhausted:
             return np.zeros(self.chart.entries), Outcome.UNKNOWN
         return best.points[0], Outcome(best.outcome[0])
@@ -95,21 +89,19 @@ class PolygonSearch:
         polygons = self._tightened(self._placed(np.hstack(starts), owner))
         (_, x, room, _), estimates = polygons, self._lengths(polygons, len(starts))
         free = [i for i in estimates.argsort() if estimates[i] <= SLACK * estimates.min()]
-        found = [
-            Minima.of(0, np.ones((1, len(x))), SLACK * estimates.min(keepdims=True), 0, False, 0)
-        ]
+        attained = SLACK * estimates.min(keepdims=True)
+        found = [Minima.of(0, np.ones((1, len(x))), attained, 0, False, 0)]
         while free and len(found) <= RIVALS:
             leader = polygons.owner == free[0]
             gaps = scipy.spatial.KDTree(x[:, leader].T).query(x.T)[0]
             strays = np.bincount(polygons.owner, gaps > 0.6 * room)
             votes, estimate = sum(not strays[i] for i in free), estimates[free[0]]
             free = [i for i in free if strays[i]]
-            velocity, error = self._exact(polygons._replace(owner=0 * polygons.owner).take(leader))
-            value = lengths(velocity[:, None]) if error < np.inf else estimate[None]
+            velocity, error = self._exact(take(polygons._replace(owner=0 * polygons.owner), leader))
             good = error < np.inf
-            found.append(
-                Minima.of(0, velocity[None], value, good * min(error, estimate), good, votes, 1e-9)
-            )
+            value, error = (lengths(velocity[:, None]), error) if good else (estimate[None], 0)
+            error = min(error, estimate)
+            found.append(Minima.of(0, velocity[None], value, error, good, votes, 1e-9))
         if free:  # These may be shorter than any that was made exact.
             found[0] = found[0]._replace(value=estimates[free[:1]] / SLACK)
         return found[0].joined(*found[1:])
@@ -125,10 +117,10 @@ class PolygonSearch:
             gain = (total - self._lengths(trial, count)) * np.isin(np.arange(count), owner)
             better = gain > 0
             moving = (abs(gain) > GAIN * share * total) & (share > 0.01)
-            polygons = _merged([polygons.take(~better[owner]), trial.take(better[trial.owner])])
+            polygons = _merged([take(polygons, ~better[owner]), take(trial, better[trial.owner])])
             total, share = total - gain * better, np.where(better, 2 * share, share / 4).clip(max=1)
-            done.append(polygons.take(~moving[polygons.owner]))
-            if not (polygons := polygons.take(moving[polygons.owner])).u.size:
+            done.append(take(polygons, ~moving[polygons.owner]))
+            if not (polygons := take(polygons, moving[polygons.owner])).u.size:
                 break
         return _merged([*done, polygons])
 
@@ -138,7 +130,7 @@ class PolygonSearch:
         sides = lengths(chords)
         # An arc that leaves its chord at the angle θ is longer by the factor 1 + sin²θ/6.
         sides = np.nan_to_num(sides * (7 - (lengths(frame.along(chords)) / sides) ** 2) / 6)
-        return np.bincount(polygons.owner, sides * np.append(polygons.joined, 0), count)
+        return np.bincount(polygons.owner, sides * np.append(polygons.linked, 0), count)
 
     def _placed(self, u: Array, owner: Array) -> Polygons:
         x = self.chart.embedding(u)[0]
@@ -190,10 +182,10 @@ class PolygonSearch:
             _, x, room, _ = polygons
             shortcut = lengths(x[:, 2:] - x[:, :-2]) < np.minimum(room[:-2], room[2:])
             spare = polygons.inner & np.pad(shortcut, 1) & (np.arange(len(room)) % 2 == parity)
-            polygons = polygons.take(~spare)
+            polygons = take(polygons, ~spare)
         while True:
             u, x, room, owner = polygons
-            sides = polygons.joined * lengths(np.diff(x))
+            sides = polygons.linked * lengths(np.diff(x))
             long = sides > np.minimum(room[:-1], room[1:])
             if longest is not None:
                 long &= (np.bincount(owner[1:], sides, len(longest)) < longest)[owner[1:]]
@@ -215,7 +207,7 @@ class PolygonSearch:
         u = np.where(over, chart.inside(a + move / 2), u)
         glued = self.sampled.crossings.closed.any()
         if (across := glued & (abs(move) > chart.width / 4).any(axis=0)).any():
-            u[:, across] = self._near(halfway[:, across])
+            u[:, across] = self.sampled.project_locally(halfway[:, across], 8, sharp=False).u
         return u
 
     def _toward(self, start: Array, move: Array, targets: Array) -> Array:
@@ -227,7 +219,7 @@ class PolygonSearch:
         guess = u = chart.inside(start + move)
         for _ in range(3):
             frame = ChartFrame(chart, u)
-            step = np.einsum("ain,an->in", frame.mixing, frame.along(targets - frame.x))
+            step = combine(frame.mixing, frame.along(targets - frame.x))
             trial = chart.inside(u + share * step)
             good = lengths(chart.embedding(trial)[0] - targets) < lengths(frame.x - targets)
             correction = chart.difference(guess, trial)
@@ -235,20 +227,17 @@ class PolygonSearch:
             u, share = np.where(good, trial, u), np.where(good, share, share / 3)
         return u
 
-    def _near(self, x: Array) -> Array:
-        return descend(self.chart, self.sampled.seeds(x), x, self.sampled.max_curvature, 8, False).u
-
     def _moved(self, polygons: Polygons, frame: ChartFrame, move: Array) -> Array:
         """Return the coordinates of the corners after a move, which is given along the axes."""
         chart, targets = self.chart, frame.x + frame.vector(move)
-        change = np.einsum("ain,an->in", frame.mixing, move)
+        change = combine(frame.mixing, move)
         u = polygons.u + change
-        astray = (~chart.periodic & ((u < chart.low) | (u > chart.high))).any(axis=0)
+        astray = chart.outside(u)
         u = np.where(polygons.inner, self._toward(polygons.u, change, targets), polygons.u)
         if chart.least_speed.any():  # Near a pole the coordinates do not follow the step.
             astray |= lengths(chart.embedding(u)[0] - targets) > lengths(move) / 2
         if (astray := astray & polygons.inner & self.sampled.crossings.closed.any()).any():
-            u[:, astray] = self._near(targets[:, astray])
+            u[:, astray] = self.sampled.project_locally(targets[:, astray], 8, sharp=False).u
         return u
 
 
@@ -262,7 +251,7 @@ def _pull(polygons: Polygons, frame: ChartFrame) -> Array:
 
     def products(a: Array, b: Array) -> Array:
         """The Hessian of each chord's length, between vectors at its ends."""
-        along_a, along_b = (np.einsum("atn,tn->an", z, heading) for z in (a, b))
+        along_a, along_b = (components(z, heading) for z in (a, b))
         plain = np.einsum("atn,btn->abn", a, b)
         return stiffness * (plain - (1 - STRETCH) * along_a[:, None] * along_b)
 
@@ -309,5 +298,5 @@ def _unit(vectors: Array) -> Array:
 
 
 def _merged(parts: list[Polygons]) -> Polygons:
-    whole = Polygons(*(np.concatenate(z, axis=-1) for z in zip(*parts, strict=True)))
-    return whole.take(whole.owner.argsort(kind="stable"))
+    whole = joined(parts)
+    return take(whole, whole.owner.argsort(kind="stable"))

@@ -12,9 +12,8 @@ import scipy
 from symgeo._core import Array
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
 from symgeo.manifolds.charts.numeric.chart_mesh import Mesh
-from symgeo.manifolds.charts.numeric.local_projection import descend
-from symgeo.manifolds.charts.numeric.patches import lengths
-from symgeo.manifolds.indices import dot
+from symgeo.manifolds.charts.numeric.local_projection import project_locally
+from symgeo.manifolds.indices import combine, components, lengths, norm2
 
 NEIGHBOURS = 8
 """The nearest centres, for each coordinate, with which a centre is paired."""
@@ -32,7 +31,7 @@ def reach(mesh: Mesh, curvature: float) -> float:
     least = 1 / curvature
     for _ in range(40 if p.size else 0):
         target = mesh.chart.embedding(q)[0]
-        frame = ChartFrame(mesh.chart, descend(mesh.chart, p, target, curvature, steps=3).u)
+        frame = ChartFrame(mesh.chart, project_locally(mesh.chart, p, target, curvature, steps=3).u)
         ratios = _ratio(frame.axes, target - frame.x, mesh.chart.size_at(target))
         narrow = ratios.argsort()[:NECKS]
         least, narrow = min(least, ratios.min()), narrow[ratios[narrow] < 0.99 / curvature]
@@ -43,9 +42,9 @@ def reach(mesh: Mesh, curvature: float) -> float:
 
 
 def _ratio(axes: Array, chord: Array, size: Array) -> Array:
-    normal = lengths(chord - np.einsum("atn,an->tn", axes, np.einsum("atn,tn->an", axes, chord)))
+    normal = lengths(chord - combine(axes, components(axes, chord)))
     seen = normal > NOISE * (size + lengths(chord))
-    return np.where(seen, dot(chord, chord) / (2 * np.where(seen, normal, 1)), np.inf)
+    return np.where(seen, norm2(chord) / (2 * np.where(seen, normal, 1)), np.inf)
 
 
 def _across_necks(mesh: Mesh, curvature: float) -> Array:
@@ -83,5 +82,5 @@ def _on_other_sheet(mesh: Mesh, p: Array, q: Array, chord: Array) -> Array:
     """
     chart, frames = mesh.chart, mesh.frames
     move = chart.difference(frames.u.take(p, axis=1), frames.u.take(q, axis=1))
-    expected = np.einsum("itn,in->tn", frames.partials.take(p, axis=2), move)
+    expected = combine(frames.partials.take(p, axis=2), move)
     return lengths(expected - chord) > lengths(chord)

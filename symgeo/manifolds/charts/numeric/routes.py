@@ -10,8 +10,8 @@ import scipy
 
 from symgeo._core import Array
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
-from symgeo.manifolds.charts.numeric.patches import lengths
 from symgeo.manifolds.charts.numeric.sampled_chart import SampledChart
+from symgeo.manifolds.indices import lengths
 
 DETOUR = 1.2
 """How much longer than the shortest a path through the grid may be, and still be tried."""
@@ -31,19 +31,15 @@ class Routes:
         for move in product(range(-2, 3), repeat=len(counts)):
             if move > (0,) * len(counts) and math.gcd(*move) == 1:
                 moved = cells + np.c_[list(move)]
-                kept = ((moved >= 0) & (moved <= top) | sampled.chart.periodic).all(axis=0)
+                kept = ((moved >= 0) & (moved <= top) | chart.periodic).all(axis=0)
                 ends = np.ravel_multi_index(tuple(moved[:, kept]), counts, mode="wrap")
                 pairs.append(np.stack([np.flatnonzero(kept), ends], axis=1))
-        rim = np.flatnonzero(
-            (((cells == 0) | (cells == top)) & ~sampled.chart.periodic).any(axis=0)
-        )
+        rim = np.flatnonzero((((cells == 0) | (cells == top)) & ~chart.periodic).any(axis=0))
         radius = min(self.spacing * 1.01, sampled.reach)
         pairs.append(rim[scipy.spatial.KDTree(x[rim]).query_pairs(radius, output_type="ndarray")])
-        a, b = np.unique(np.concatenate(pairs), axis=0).T
+        a, b = np.unique(np.concatenate(pairs), axis=0).T.astype(np.int32)
         weights = np.linalg.norm(x[a] - x[b], axis=1) + 1e-12 * self.spacing
-        self.graph = scipy.sparse.coo_array(
-            (weights, (a.astype(np.int32), b.astype(np.int32))), (len(x),) * 2
-        )
+        self.graph = scipy.sparse.coo_array((weights, (a, b)), (len(x),) * 2)
 
     def through_waypoints(self, ends: Array, count: int, rng: np.random.Generator) -> list[Array]:
         """Return the nodes of ``count`` paths between two rows, through nearly halfway ones."""
@@ -72,9 +68,5 @@ class Routes:
         marks = [np.append(0, lengths(np.diff(path.T)).cumsum()) for path in paths]
         sides = 2 ** math.ceil(math.log2(max(4, 2.5 * marks[0][-1] / self.sampled.reach)))
         even = np.linspace(0, 1, min(sides, 256) + 1)
-        return np.array(
-            [
-                np.stack([np.interp(even * mark[-1], mark, row) for row in path.T], axis=1)
-                for path, mark in zip(paths, marks, strict=True)
-            ]
-        )
+        pairs = zip(paths, marks, strict=True)
+        return np.array([[np.interp(even * s[-1], s, row) for row in x.T] for x, s in pairs]).mT

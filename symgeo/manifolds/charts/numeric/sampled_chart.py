@@ -10,18 +10,24 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from symgeo._core import EPSILON, Array
+from symgeo._core import EPSILON, Array, precision, to_float64
 from symgeo._solvers import Outcome
 from symgeo.errors import SymgeoError
 from symgeo.manifolds.charts.numeric.arc_length import Arcs
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame, Parametrisation
 from symgeo.manifolds.charts.numeric.chart_mesh import Clearance, Mesh, bend
 from symgeo.manifolds.charts.numeric.global_projection import nearest
-from symgeo.manifolds.charts.numeric.local_projection import ARRIVED, BLOCKED, Descent, descend
-from symgeo.manifolds.charts.numeric.patches import lengths
+from symgeo.manifolds.charts.numeric.local_projection import (
+    ARRIVED,
+    BLOCKED,
+    Projection,
+    project_locally,
+)
 from symgeo.manifolds.charts.numeric.reach import reach
+from symgeo.manifolds.charts.numeric.records import take
+from symgeo.manifolds.indices import lengths
 
-CLIMBERS = 512
+STARTS = 512
 """The centres from which the search for a maximum starts. A quarter of them survive each step."""
 FACE_POINTS = 96
 """The random points at which each face is crossed, and the most that narrow features on it add."""
@@ -65,7 +71,7 @@ class SampledChart:
         It varies little within a cell, so a pattern search from the best centres finds it.
         """
         chart, rng = self.chart, np.random.default_rng(0)
-        cells = self.mesh.cells.take(values.argsort()[::-1][:CLIMBERS])
+        cells = self.mesh.cells.take(values.argsort()[::-1][:STARTS])
         places, widths = cells.centre, cells.width
         # At a pole, rounding spoils the frames.
         margin = np.minimum(widths / 4, chart.width / 100) * (chart.least_speed.any() or 1e-3)
@@ -85,6 +91,13 @@ class SampledChart:
     def seeds(self, x: Array) -> Array:
         """Return the coordinates of the nearest samples."""
         return self.samples.u[:, self.tree.query(np.nan_to_num(x).T, eps=0.3)[1] % self.tree.n]
+
+    def project_locally(
+        self, x: Array, steps: int, start: Array | None = None, sharp: bool = True
+    ) -> Projection:
+        """Return locally nearest points, from coordinates or else from the nearest samples."""
+        start = precision.constant(self.seeds(to_float64(x)), x) if start is None else start
+        return project_locally(self.chart, start, x, self.max_curvature, steps, sharp)
 
     @cached_property
     def reach(self) -> float:
@@ -116,7 +129,7 @@ class SampledChart:
         for i, end in product(np.flatnonzero(~chart.periodic), (0, 1)):
             on_face = (cells.low, cells.high)[end][i] == (chart.low, chart.high)[end][i]
             fine = np.flatnonzero(on_face & np.delete(self.mesh.halved, i, axis=0).any(axis=0))
-            features = (cells.centre[:, rng.permutation(fine)[:count]] - chart.low) / chart.width
+            features = chart.fraction(cells.centre[:, rng.permutation(fine)[:count]])
             places = np.hstack([rng.uniform(0.02, 0.98, (chart.dim, count)), features])
             faces.append(np.vstack([places, np.full((len(places.T), 2), [i, end]).T]))
         table = np.hstack(faces)
@@ -136,11 +149,10 @@ class SampledChart:
         step = outwards * (length / np.linalg.norm(outwards, axis=0))
         targets = chart.embedding(u)[0] + step
         found, closed = self.search(targets, near=1e-2 * length)
-        landing = abs((found.u - chart.low) / chart.width - 0.5) > 0.48
+        landing = abs(chart.fraction(found.u) - 0.5) > 0.48
         if (closed & ~(landing & ~chart.periodic).any(axis=0)).any():
-            raise SymgeoError(
-                "the chart overlaps itself: a face of the box lies inside the manifold"
-            )
+            reason = "the chart overlaps itself: a face of the box lies inside the manifold"
+            raise SymgeoError(reason, argument="box")
         return Crossings(u, step, found.u, closed, axis, side)
 
     @cached_property
@@ -150,23 +162,22 @@ class SampledChart:
 
     def on_boundary(self, u: Array) -> Array:
         """Say which coordinates lie on a face past which the manifold nowhere goes on."""
-        crossings, place = self.crossings, (u - self.chart.low) / self.chart.width
-        faces = np.zeros((2, self.chart.dim, 1))
-        np.add.at(
-            faces[..., 0], (crossings.side, crossings.axis), np.where(crossings.closed, 1e3, -1)
-        )
-        return ((faces < 0) & np.stack([place < 1e-9, place > 1 - 1e-9])).any(axis=(0, 1))
+        crossings, place = self.crossings, self.chart.fraction(u)
+        faces = np.zeros((2, self.chart.dim, 1), dtype=bool)
+        faces[crossings.side, crossings.axis] = True
+        faces[crossings.side[crossings.closed], crossings.axis[crossings.closed]] = False
+        return np.asarray((faces & np.stack([place < 1e-9, place > 1 - 1e-9])).any(axis=(0, 1)))
 
-    def nearest(self, x: Array) -> tuple[Descent, Array]:
+    def nearest(self, x: Array) -> tuple[Projection, Array]:
         """Return the nearest points and their outcomes."""
         chart, usable = self.chart, abs(x).max(axis=0) < FARTHEST * self.chart.size
         x = np.where(usable, x, self.samples.x[:, :1])
-        found = descend(chart, self.seeds(x), x, self.max_curvature, steps=12)
+        found = self.project_locally(x, 12)
         radius = np.maximum(self.bounded * self.reach / 2, 64 * EPSILON * chart.size_at(x))
         certain = (found.status == ARRIVED) & (lengths(found.x - x) < radius)
         outcome = np.where(usable, Outcome.FOUND, Outcome.UNKNOWN)
         if not certain.all():
-            known = Descent(*(part[..., ~certain] for part in found))
+            known = take(found, ~certain)
             again, ends = nearest(self.mesh, x[:, ~certain], known, self.max_curvature)
             found.put(~certain, self._onto_faces(again))
             blocked = (again.status == BLOCKED) & (ends == Outcome.FOUND)
@@ -175,7 +186,7 @@ class SampledChart:
             outcome[~certain] = ends
         return found, outcome
 
-    def _onto_faces(self, found: Descent) -> Descent:
+    def _onto_faces(self, found: Projection) -> Projection:
         """Put blocked points right on their faces. With a root, one rounding unit is 1e-8 away."""
         chart, u = self.chart, found.u
         for face in (chart.low, chart.high):
@@ -184,17 +195,17 @@ class SampledChart:
         close = lengths(points - found.x) < 1e-4 * chart.extent
         return found._replace(x=np.where((found.status == BLOCKED) & close, points, found.x))
 
-    def search(self, x: Array, near: Array | float) -> tuple[Descent, Array]:
+    def search(self, x: Array, near: Array | float) -> tuple[Projection, Array]:
         """Return points within ``near`` of the columns, or else the nearest; and which are near."""
         count = min(8 * self.chart.dim, self.tree.n)
         starts = self.samples.u[:, self.tree.query(x.T, count)[1].ravel()]
         targets = x.repeat(count, axis=1)
-        ends = descend(self.chart, starts, targets, self.max_curvature, steps=12)
+        ends = self.project_locally(targets, 12, starts)
         gaps = np.nan_to_num(lengths(ends.x - targets), nan=np.inf)
         gaps += np.broadcast_to(near, x.shape[1]).repeat(count) * (ends.status != ARRIVED)
         best = gaps.reshape(-1, count).argmin(axis=1) + count * np.arange(x.shape[1])
-        found = Descent(*(part[..., best] for part in ends))
+        found = take(ends, best)
         if (far := gaps[best] >= near).any():
-            known = Descent(*(part[..., far] for part in found))
+            known = take(found, far)
             found.put(far, nearest(self.mesh, x[:, far], known, self.max_curvature)[0])
         return found, lengths(found.x - x) < near

@@ -23,6 +23,8 @@ from symgeo.formula import Enclosure, Interval, NormalisedBessel, to_digits
 from symgeo.manifolds.charts.box import Limits, cells_between, spread
 from symgeo.manifolds.charts.symbolic.stable_forms import without_removable
 
+SUBJECTS = {"embedding": "embedding", "g": "metric"}
+"""What messages call the argument that defines a chart."""
 MARGINS = 1e-9, 1e-3
 """A zero within the first part of the box's width from a face lies on that face. The second keeps
 a search away from the faces, where the zeros on them have used up the first search."""
@@ -74,7 +76,7 @@ _POSITIVE: dict[tuple[type, ...], Guards] = {
 """Functions, and what must be positive for them to be real and smooth."""
 
 
-def smooth_entries(entries: Sequence[sympy.Expr], limits: Limits, subject: str) -> list[sympy.Expr]:
+def smooth_entries(entries: Sequence[sympy.Expr], limits: Limits, name: str) -> list[sympy.Expr]:
     """Return a chart's entries, or raise if one has a pole, a jump, a kink or no real value.
 
     Exponents that Python has rounded, as in ``x**(2/3)``, are restored. An absolute value that has
@@ -82,9 +84,11 @@ def smooth_entries(entries: Sequence[sympy.Expr], limits: Limits, subject: str) 
     """
     given = sympy.Tuple(*entries).replace(_has_rounded_exponent, _with_simple_exponent)
     if given.has(sympy.Piecewise):
-        raise SymgeoError(f"the {subject} must be one smooth formula, not Piecewise")
+        reason = f"the {SUBJECTS[name]} must be one smooth formula, not Piecewise"
+        raise SymgeoError(reason, argument=name)
     if place := _singular_place(without_removable(given), limits):
-        raise SymgeoError(f"the {subject} is undefined or not smooth inside the box, at {place}")
+        reason = f"the {SUBJECTS[name]} is undefined or not smooth inside the box, at {place}"
+        raise SymgeoError(reason, argument=name)
 
     def unbarred(x: sympy.Expr) -> sympy.Expr:
         if not (own := _own_limits(x, limits)):

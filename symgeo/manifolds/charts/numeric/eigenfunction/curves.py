@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 from numpy.polynomial import legendre
 
-from symgeo._core import Array
+from symgeo._core import Array, read_progress
 from symgeo._solvers import gauss_legendre
 from symgeo.errors import NotConverged, Progress
 from symgeo.manifolds.charts.numeric.eigenfunction.operator import MAX_CELLS, Operator
@@ -91,26 +91,22 @@ def _check(operator: Operator, edges: Array, pair: Eigenpair) -> tuple[Array, fl
 
 def on_curve(operator: Operator, progress: Progress | None) -> tuple[Eigenpair, Array]:
     """Return the top eigenpair, and the edges of the cells to which its series belong."""
-    chart = operator.sampled.chart
-    edges = np.union1d(
-        operator.smooth_cells(FINEST).low, [chart.low / 2 + chart.high / 2, chart.high]
-    )
+    chart, progress = operator.sampled.chart, read_progress(progress)
+    middle = chart.low / 2 + chart.high / 2
+    edges = np.union1d(operator.smooth_cells(FINEST).low, [middle, chart.high])
     parents = np.full(len(edges) - 1, np.inf)
     for done in range(MAX_ROUNDS):
-        if progress:
-            progress(done, MAX_ROUNDS)
+        progress(done, MAX_ROUNDS)
         pair = _solve(operator, edges)
         widths, value = _check(operator, edges, pair)
         stalled = (widths < ROUNDED) & (4 * widths > parents)
         broken = (widths > BRACKET) & ~stalled & (np.diff(edges) > FINEST * chart.width[0])
         if not broken.any():
-            if progress:
-                progress(MAX_ROUNDS, MAX_ROUNDS)
+            progress(MAX_ROUNDS, MAX_ROUNDS)
             return Eigenpair(value, pair.error + 4 * abs(value - pair.value), pair.series), edges
         parents = np.where(broken, widths, parents).repeat(1 + broken)
         edges = np.union1d(edges, (edges[:-1] + edges[1:])[broken] / 2)
         if len(edges) > MAX_CELLS:
             break
-    raise NotConverged(
-        f"the least favourable prior is not resolved by {MAX_CELLS} cells", argument="M"
-    )
+    reason = f"the least favourable prior is not resolved by {MAX_CELLS} cells"
+    raise NotConverged(reason, argument="M")

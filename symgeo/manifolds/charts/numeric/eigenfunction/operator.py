@@ -51,7 +51,7 @@ class Operator:
         """
         # A curve also turns sharply where its speed comes near zero.
         M, chart = self.manifold, self.sampled.chart
-        entries = [*M.backend.real_coordinates, *([slowness(M)] if M.dim == 1 else [])]
+        entries = [*M.backend.real_coordinates, *([inverse_metric(M)] if M.dim == 1 else [])]
         enclosure = Enclosure(M.backend.symbols, entries)
 
         def decide(cells: Cells) -> Array:
@@ -64,15 +64,12 @@ class Operator:
 
         cells, undecided = refine(Cells.of(chart.low, chart.high), decide, 2 * MAX_CELLS)
         if undecided.size:
-            raise LimitExceeded(
-                f"the curvature of {M!r} has more detail than {MAX_CELLS} cells resolve",
-                argument="M",
-            )
+            reason = f"the curvature of {M!r} has more detail than {MAX_CELLS} cells resolve"
+            raise LimitExceeded(reason, argument="M")
         return cells
 
 
-def slowness(M: Submanifold) -> sympy.Expr:
-    """Return one over the squared speed of a curve."""
-    return 1 / sympy.Add(
-        *(derivative(x, M.backend.symbols[0]) ** 2 for x in M.backend.real_coordinates)
-    )
+def inverse_metric(M: Submanifold) -> sympy.Expr:
+    """Return the inverse of a curve's metric, which is one over its squared speed."""
+    (u,) = M.backend.symbols
+    return 1 / sympy.Add(*(derivative(x, u) ** 2 for x in M.backend.real_coordinates))

@@ -11,9 +11,9 @@ import numpy as np
 import sympy
 from numpy.polynomial import legendre
 
-from symgeo._core import Array
+from symgeo._core import Array, Numbers
 from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation
-from symgeo.manifolds.charts.numeric.eigenfunction.operator import slowness
+from symgeo.manifolds.charts.numeric.eigenfunction.operator import inverse_metric
 from symgeo.manifolds.charts.numeric.eigenfunction.surfaces import basis
 from symgeo.manifolds.interface import Submanifold
 
@@ -24,7 +24,7 @@ MAX_WAVES = 2048
 class Eigenfunction(ABC):
     """A function on a closed chart, known by the coefficients in ``series``."""
 
-    def __init__(self, M: Submanifold, series: Any) -> None:
+    def __init__(self, M: Submanifold, series: Numbers) -> None:
         self.manifold, self.series = M, np.array(series)
 
     @property
@@ -36,7 +36,7 @@ class Eigenfunction(ABC):
     @property
     def detail(self) -> list[sympy.Expr]:
         """Expressions that have, with the embedding, as much detail as the function."""
-        return [slowness(self.manifold)]
+        return [inverse_metric(self.manifold)]
 
     @property
     @abstractmethod
@@ -61,12 +61,10 @@ class ProductSeries(Eigenfunction):
     @cached_property
     def square(self) -> sympy.Expr:
         """The square, without its negligible terms."""
-        terms = []
+        box, terms = self.box, []
         for index in map(tuple, np.argwhere(abs(self.series) > 1e-11 * abs(self.series).max())):
             factors = []
-            for k, (u, lo, hi), periodic in zip(
-                index, self.box.limits, self.box.periodic, strict=True
-            ):
+            for k, (u, lo, hi), periodic in zip(index, box.limits, box.periodic, strict=True):
                 t, wave = (u - lo) / (hi - lo), sympy.sin if k % 2 else sympy.cos
                 if periodic:
                     factors.append(wave(2 * sympy.pi * ((k + 1) // 2) * t))
@@ -87,7 +85,7 @@ class ProductSeries(Eigenfunction):
 class PiecewiseSeries(Eigenfunction):
     """A function on a curve that has a Legendre series between each two edges."""
 
-    def __init__(self, M: Submanifold, edges: Any, series: Any) -> None:
+    def __init__(self, M: Submanifold, edges: Numbers, series: Numbers) -> None:
         super().__init__(M, series)
         self.edges = np.array(edges)
 

@@ -10,13 +10,12 @@ from __future__ import annotations
 import numpy as np
 import scipy
 
-from symgeo._core import Array, chunks
+from symgeo._core import Array, chunks, read_progress
 from symgeo._solvers import gauss_jacobi, trapezoid
 from symgeo.errors import LimitExceeded, NotConverged, Progress
 from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation
 from symgeo.manifolds.charts.numeric.eigenfunction.operator import DETAIL, Operator
 from symgeo.manifolds.charts.numeric.eigenfunction.pencil import Eigenpair, Pencil
-from symgeo.manifolds.charts.numeric.local_projection import descend
 
 MAX_TERMS = 2200
 MAX_NODES = 1_000_000
@@ -123,7 +122,7 @@ def _span(operator: Operator, terms: list[Array]) -> Array:
     chart, u = sampled.chart, sampled.crossings.u
     if not u.size:
         return scipy.sparse.eye_array(count, format="csr")
-    twin = descend(chart, sampled.crossings.beyond, chart.embedding(u)[0], sampled.max_curvature).u
+    twin = sampled.project_locally(chart.embedding(u)[0], 50, sampled.crossings.beyond).u
     here, there = (
         scipy.linalg.khatri_rao(*(basis(chart, i, terms[i], x[i])[0] for i in range(2)))
         for x in (u, twin)
@@ -185,13 +184,12 @@ def _extended(chart: Parametrisation, terms: list[Array], defects: Array) -> lis
 
 def on_surface(operator: Operator, progress: Progress | None) -> Eigenpair:
     """Return the top eigenpair, with a coefficient for each product of functions of `basis`."""
-    chart = operator.sampled.chart
+    chart, progress = operator.sampled.chart, read_progress(progress)
     narrowest = operator.smooth_cells(1 / MAX_ALONG).width.min(axis=1)
     counts = (DETAIL * chart.width[:, 0] / narrowest).astype(int) + 24
     terms = [np.arange(1 if periodic else 9) for periodic in chart.periodic[:, 0]]
     for done in range(MAX_ROUNDS):
-        if progress:
-            progress(done, MAX_ROUNDS)
+        progress(done, MAX_ROUNDS)
         counts = np.maximum(counts, [own[-1] * 3 // 2 + 12 for own in terms])
         grid, finer = _Grid(operator, counts), _Grid(operator, counts * 4 // 3 + 1)
         pair, quadrature, defects = _solve(operator, terms, grid, finer)
@@ -208,8 +206,7 @@ def on_surface(operator: Operator, progress: Progress | None) -> Eigenpair:
             "its fine grid allows",
             argument="M",
         )
-    if progress:
-        progress(MAX_ROUNDS, MAX_ROUNDS)
+    progress(MAX_ROUNDS, MAX_ROUNDS)
     series = np.zeros([own[-1] + 1 for own in solved])
     series[np.ix_(*solved)] = pair.series
     return pair._replace(series=series)

@@ -26,12 +26,12 @@ from .charts.box import read_limits as read_limits
 from .charts.box import spread as spread
 from .charts.embedded import Embedded as Embedded
 from .charts.metric import Metric as Metric
-from .charts.numeric.eigenfunction.curves import on_curve as on_curve
-from .charts.numeric.eigenfunction.operator import Operator as Operator
+from .charts.numeric.eigenfunction.curves import eigenpair_on_curve as eigenpair_on_curve
+from .charts.numeric.eigenfunction.operator import SchroedingerOperator as SchroedingerOperator
 from .charts.numeric.eigenfunction.representations import Eigenfunction as Eigenfunction
 from .charts.numeric.eigenfunction.representations import PiecewiseSeries as PiecewiseSeries
 from .charts.numeric.eigenfunction.representations import ProductSeries as ProductSeries
-from .charts.numeric.eigenfunction.surfaces import on_surface as on_surface
+from .charts.numeric.eigenfunction.surfaces import eigenpair_on_surface as eigenpair_on_surface
 from .charts.symbolic.tensors import Extrinsic as Extrinsic
 from .charts.symbolic.tensors import Intrinsic as Intrinsic
 from .charts.symbolic.tensors import as_sympy as as_sympy

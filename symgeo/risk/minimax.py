@@ -18,11 +18,11 @@ from symgeo.manifolds import (
     Eigenfunction,
     Landscape,
     NoClosedForm,
-    Operator,
     PiecewiseSeries,
     ProductSeries,
-    on_curve,
-    on_surface,
+    SchroedingerOperator,
+    eigenpair_on_curve,
+    eigenpair_on_surface,
 )
 from symgeo.manifolds.interface import Frame, Submanifold, as_embedded
 from symgeo.risk.bayes import bayes_risk
@@ -94,12 +94,12 @@ def minimax_risk(M: Submanifold, *, progress: Progress | None = None) -> Minimax
     if M.dim > 2:
         reason = f"minimax_risk takes a chart of 1 or 2 dimensions, not {M.dim}"
         raise LimitExceeded(reason, argument="M")
-    operator = Operator(M, flat_second_order)
+    operator = SchroedingerOperator(M, flat_second_order)
     if M.dim == 1:
-        pair, edges = on_curve(operator, progress)
+        pair, edges = eigenpair_on_curve(operator, progress)
         prior: Prior = PiecewisePrior(M, edges, pair.series)
     else:
-        pair = on_surface(operator, progress)
+        pair = eigenpair_on_surface(operator, progress)
         prior = SeriesPrior(M, pair.series)
     return MinimaxRisk(M, sympy.Float(pair.value, 12), prior, float(pair.error))
 
@@ -108,7 +108,7 @@ def _has_constant_potential(M: Submanifold) -> bool:
     """Say whether ‖B‖² − ⅔·scal is constant. Two values that differ spare the algebra."""
     if M.chart is None:
         return True
-    if not M.free_symbols and Operator(M, flat_second_order).plainly_varies():
+    if not M.free_symbols and SchroedingerOperator(M, flat_second_order).plainly_varies():
         return False
     tensors = M.chart.tensors
     return not tensors.field.to_sympy(flat_second_order(tensors)).has(*M.chart.symbols)

@@ -13,7 +13,7 @@ from numpy.polynomial import legendre
 from symgeo._core import Array, read_progress
 from symgeo._solvers import gauss_legendre
 from symgeo.errors import NotConverged, Progress
-from symgeo.manifolds.charts.numeric.eigenfunction.operator import MAX_CELLS, Operator
+from symgeo.manifolds.charts.numeric.eigenfunction.operator import MAX_CELLS, SchroedingerOperator
 from symgeo.manifolds.charts.numeric.eigenfunction.pencil import NEGLIGIBLE, Eigenpair, Pencil
 
 DEGREE = 16
@@ -38,7 +38,9 @@ def _shapes() -> Array:
     return shapes
 
 
-def _rule(operator: Operator, edges: Array, count: int) -> tuple[Array, Array, Array, Array, Array]:
+def _rule(
+    operator: SchroedingerOperator, edges: Array, count: int
+) -> tuple[Array, Array, Array, Array, Array]:
     """Return Gauss nodes x in (−1, 1) and, by cell, weights, V, ds/dx and (d²s/dx²)/(ds/dx)."""
     (nodes, weights), half = gauss_legendre(count), np.diff(edges)[:, None] / 2
     places = edges[:-1, None] + half * (nodes + 1)
@@ -58,7 +60,7 @@ def _span(cells: int) -> scipy.sparse.sparray:
     return scipy.sparse.hstack([value + rise, inner], format="csr")
 
 
-def _solve(operator: Operator, edges: Array) -> Eigenpair:
+def _solve(operator: SchroedingerOperator, edges: Array) -> Eigenpair:
     """Return Galerkin's eigenpair, with a Legendre series for each cell in a row."""
     nodes, weights, potential, speed, _ = _rule(operator, edges, NODES)
     shapes, cells = _shapes(), len(weights)
@@ -75,7 +77,7 @@ def _solve(operator: Operator, edges: Array) -> Eigenpair:
     return pair._replace(series=pair.series.reshape(cells, -1) @ shapes.T)
 
 
-def _check(operator: Operator, edges: Array, pair: Eigenpair) -> tuple[Array, float]:
+def _check(operator: SchroedingerOperator, edges: Array, pair: Eigenpair) -> tuple[Array, float]:
     """Return the relative width of Barta's bracket by cell, and Rayleigh's quotient, afresh."""
     nodes, weights, potential, speed, stretch = _rule(operator, edges, CHECKS)
     root, slope, bend = (
@@ -89,7 +91,9 @@ def _check(operator: Operator, edges: Array, pair: Eigenpair) -> tuple[Array, fl
     return widths, energy.sum() / (weights * root**2).sum()
 
 
-def on_curve(operator: Operator, progress: Progress | None) -> tuple[Eigenpair, Array]:
+def eigenpair_on_curve(
+    operator: SchroedingerOperator, progress: Progress | None
+) -> tuple[Eigenpair, Array]:
     """Return the top eigenpair, and the edges of the cells to which its series belong."""
     chart, progress = operator.sampled.chart, read_progress(progress)
     middle = chart.low / 2 + chart.high / 2

@@ -20,7 +20,7 @@ DETAIL = 16
 """The degree of a polynomial with as much detail as the embedding may have on one cell."""
 
 
-class Operator:
+class SchroedingerOperator:
     """4Δ + V on a closed chart. ``potential`` gives V from the geometry at a batch of points."""
 
     def __init__(self, M: Submanifold, potential: Callable[[ArrayGeometry], Array]) -> None:

@@ -14,7 +14,7 @@ from symgeo._core import Array, chunks, read_progress
 from symgeo._solvers import gauss_jacobi, trapezoid
 from symgeo.errors import LimitExceeded, NotConverged, Progress
 from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation
-from symgeo.manifolds.charts.numeric.eigenfunction.operator import DETAIL, Operator
+from symgeo.manifolds.charts.numeric.eigenfunction.operator import DETAIL, SchroedingerOperator
 from symgeo.manifolds.charts.numeric.eigenfunction.pencil import Eigenpair, Pencil
 
 MAX_TERMS = 2200
@@ -43,7 +43,7 @@ def basis(chart: Parametrisation, axis: int, terms: Array, u: Array) -> Array:
 class _Grid:
     """A product rule, with the operator's coefficients times the weights at its nodes."""
 
-    def __init__(self, operator: Operator, counts: Array) -> None:
+    def __init__(self, operator: SchroedingerOperator, counts: Array) -> None:
         if counts.prod() > MAX_NODES or counts.max() > MAX_ALONG:
             raise LimitExceeded(
                 f"the curvature of {operator.manifold!r} has more detail than a grid of "
@@ -116,7 +116,7 @@ def _products(a: Array, b: Array, factor: Array, c: Array, d: Array) -> Array:
     return sums.transpose((0, 2, 1, 3) if swapped else (2, 0, 3, 1)).reshape(len(a) * len(b), -1)
 
 
-def _span(operator: Operator, terms: list[Array]) -> Array:
+def _span(operator: SchroedingerOperator, terms: list[Array]) -> Array:
     """Return the combinations that agree on glued faces. At a pole, the energy sees to that."""
     sampled, count = operator.sampled, len(terms[0]) * len(terms[1])
     chart, u = sampled.chart, sampled.crossings.u
@@ -138,7 +138,7 @@ def _span(operator: Operator, terms: list[Array]) -> Array:
 
 
 def _solve(
-    operator: Operator, terms: list[Array], grid: _Grid, finer: _Grid
+    operator: SchroedingerOperator, terms: list[Array], grid: _Grid, finer: _Grid
 ) -> tuple[Eigenpair, float, Array]:
     """Return Galerkin's eigenpair, and the relative errors of the rule and of the missing terms."""
     pencil, shape = Pencil(*grid.matrices(terms), _span(operator, terms)), [*map(len, terms)]
@@ -182,7 +182,7 @@ def _extended(chart: Parametrisation, terms: list[Array], defects: Array) -> lis
     return terms
 
 
-def on_surface(operator: Operator, progress: Progress | None) -> Eigenpair:
+def eigenpair_on_surface(operator: SchroedingerOperator, progress: Progress | None) -> Eigenpair:
     """Return the top eigenpair, with a coefficient for each product of functions of `basis`."""
     chart, progress = operator.sampled.chart, read_progress(progress)
     narrowest = operator.smooth_cells(1 / MAX_ALONG).width.min(axis=1)

@@ -16,7 +16,7 @@ from symgeo.cli.families import FAMILIES, Request
 from symgeo.cli.output import print_json, print_line, print_table, table
 from symgeo.cli.terminal import Refuted, progress_bar
 from symgeo.errors import SymgeoError
-from symgeo.formula import Formula, display, parse_expression, runtime
+from symgeo.formula import Formula, display, parse_expression
 from symgeo.manifolds.interface import Submanifold
 from symgeo.risk import Verdict, best_known_risk, verdict_rows
 
@@ -159,6 +159,8 @@ def _print_text(manifold: Submanifold, formulas: Formulas) -> None:
 
 def _print_code(manifold: Submanifold, formulas: Formulas, form: str) -> None:
     """Print one source file, in which each import and each shared routine appears once."""
+    from symgeo.formula import runtime  # It loads the code printers, which text need not wait for.
+
     shared = [*map(runtime, ["wide.c", "refine.py.txt", "refine.jl", "series.jl"])]
     printed: set[str] = set()
     comment = _COMMENTS[form].format

@@ -59,8 +59,8 @@ class Compiled:
         entries, items), and so on. Where an entry has no real value it is NaN.
         """
         ctx = precision.context_of(values)
-        function, (entries, _, layout) = self._function(order, ctx), self._table(order)
-        table = np.empty((len(entries), values.shape[1]), dtype=values.dtype)
+        function, count, layout = self._function(order, ctx)
+        table = np.empty((count, values.shape[1]), dtype=values.dtype)
         if ctx is None:
             with np.errstate(all="ignore"):
                 for row, result in zip(table, function(*values), strict=False):
@@ -91,16 +91,20 @@ class Compiled:
             entries += rows
         return entries, groups, layout
 
-    def _compile(self, order: int, ctx: Context) -> Callable[..., Any]:
-        """Return the function of the distinct derivatives up to an order."""
-        entries = self._table(order)[0]
+    def _compile(self, order: int, ctx: Context) -> tuple[Callable[..., Any], int, list[Array]]:
+        """Return the function of the derivatives, its number of results, and where each belongs."""
+        entries, _, layout = self._table(order)
+        # An expression that occurs in several orders is computed once.
+        distinct: dict[sympy.Expr, int] = {}
+        rows = np.array([distinct.setdefault(x, len(distinct)) for x in entries], dtype=int)
         try:
-            return function_of(self.variables, entries, ctx, cse=len(entries) > 1)
+            function = function_of(self.variables, list(distinct), ctx, cse=len(entries) > 1)
         except (NotImplementedError, ValueError) as error:
             cause = str(error).splitlines()[0].rpartition(": ")[2]
             raise SymgeoError(
                 f"an expression or its derivative holds {cause}, which has no numerical value"
             ) from None
+        return function, len(distinct), [rows[places] for places in layout]
 
 
 def derivative(expr: sympy.Expr, variable: sympy.Symbol) -> sympy.Expr:

@@ -13,6 +13,7 @@ from symgeo.formula.balls.identities import is_zero
 from symgeo.formula.balls.refinement import holds, to_float
 
 TRIALS = 4
+"""The points at which expressions are compared: all positive, all negative, and two mixed."""
 CLOSE = 1e-14
 """Equal numbers have the same nearest float, or neighbouring ones."""
 

@@ -102,7 +102,7 @@ class _Batch:
         symbols = cache(lambda i: plan.conditions[i].relation.free_symbols)
         for index, i in _places(~(truth & sure)):
             condition = plan.conditions[i]
-            with self._blamed(index):
+            with self._at_index(index):
                 needed = None if condition.otherwise else symbols(i)
                 if not admits(i, self._item(index, needed)):
                     raise condition.refusal()
@@ -125,7 +125,7 @@ class _Batch:
             return to_digits(expr, values, dps + precision.GUARD_DIGITS)
 
         for index, i in _places(~good):
-            with self._blamed(index):
+            with self._at_index(index):
                 number = exactly(i, self._item(index))
                 if not (mpmath.isfinite if dps else cmath.isfinite)(number):
                     raise SymgeoError("the formula has no finite value here")
@@ -142,7 +142,7 @@ class _Batch:
         return tuple((x.symbol, x.exact(index)) for x in wanted)
 
     @contextmanager
-    def _blamed(self, index: int) -> Iterator[None]:
+    def _at_index(self, index: int) -> Iterator[None]:
         """Give an error the index of the item that it concerns."""
         try:
             yield

@@ -30,6 +30,8 @@ MAX_FACTORED = 200, 2_000
 """The highest degree and the most terms of a polynomial that is split into irreducible factors."""
 TERM_WORK = 10_000
 """Writing one term in SymPy takes as long as this many products of terms."""
+FACTOR_WORK = 100
+"""For each term, a factorisation is charged as this many products of terms."""
 
 _CIRCULAR, _HYPERBOLIC = (sympy.sin, sympy.cos), (sympy.sinh, sympy.cosh)
 _QUOTIENTS: dict[Any, tuple[tuple[Any, ...], tuple[int, ...]]] = {
@@ -180,6 +182,7 @@ class Functions(RationalFunctions):
         if len(family) == 1:
             return math.prod(part[0] for part in parts)
         sign = -1 if family is _CIRCULAR else 1
+        # The addition theorems, on pairs (sine, cosine).
         s, c = reduce(
             lambda a, b: [a[0] * b[1] + a[1] * b[0], a[1] * b[1] + a[0] * b[0] * sign], parts
         )
@@ -224,7 +227,7 @@ class Functions(RationalFunctions):
 
     def _cancelled(self, top: Polynomial, bottom: Polynomial) -> Factors:
         """Factor a ratio, and write (cos − 1)(cos + 1) and its like as one square."""
-        self.spend(100 * (len(top) + len(bottom)))
+        self.spend(FACTOR_WORK * (len(top) + len(bottom)))
         common = top.gcd(bottom)
         content, factors = super().factors(Ratio(self, top / common, bottom / common))
         powers = {str(base): power for base, power in factors}

@@ -20,6 +20,7 @@ from symgeo.formula.balls.numbers import (
 )
 
 MAX_HURWITZ = 10_000
+"""The most terms of ζ(s, a) that Arb is asked to sum one by one."""
 
 BallFunction = Callable[..., Ball]
 """A function of finite numbers. It returns NotImplemented for arguments that Arb does not take."""
@@ -159,6 +160,7 @@ def hyper(upper: list[Ball], lower: list[Ball], z: Ball) -> Ball:
         (p, q), (r,) = upper, lower
         whole = {"ab": p - q, "ac": p - r, "bc": q - r, "abc": p + q - r}
         return acb(z).hypgeom_2f1(*a, *b, **{k: is_integer(x) for k, x in whole.items()})
+    # Near the edge of its disc, the plain series that Arb would sum is too slow.
     converges = len(a) <= len(b) or (len(a) == len(b) + 1 and abs(acb(z)) < 0.9)
     return acb(z).hypgeom(a, b) if converges else NotImplemented
 

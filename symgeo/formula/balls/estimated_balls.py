@@ -21,6 +21,8 @@ MAX_ARGUMENT = 10**6
 """mpmath takes time in proportion to a function's arguments, or worse."""
 MAX_EXACT_ARGUMENT = 10**5
 """SymPy evaluates a function exactly at whole numbers, however long that takes."""
+BITS_PER_DIGIT = 3.4
+"""log₂10, rounded up."""
 SECONDS = 4
 """The processor time that SymPy gets for one value, such as that of an infinite sum."""
 
@@ -86,7 +88,10 @@ def of_function(call: sympy.Function, arguments: Sequence[Ball], digits: int) ->
     if any(abs(acb(x)) > limit for x in arguments):
         raise LimitExceeded(f"an argument of {call.func} is past the limit of {limit}")
     if function is None:
-        if any(type(x) is not fmpq and x.rel_accuracy_bits() < 3.4 * digits for x in arguments):
+        if any(
+            type(x) is not fmpq and x.rel_accuracy_bits() < BITS_PER_DIGIT * digits
+            for x in arguments
+        ):
             return UNKNOWN
         values = map(_to_sympy, arguments)
         exact = _from_sympy(call, lambda: call.func(*_replaced(call.args, lambda _: next(values))))

@@ -138,14 +138,14 @@ def is_zero(expr: sympy.Expr) -> bool:
         return False
     # SymPy's own numerical checks set mpmath's global precision.
     with PRECISION_LOCK, suppress(Overdue), deadline(PROOF_SECONDS):
-        expr = sympy.simplify(_tamed(expr, defaultdict(sympy.Dummy)))
+        expr = sympy.simplify(_masked(expr, defaultdict(sympy.Dummy)))
         roots = (x.exp.q for x in expr.atoms(sympy.Pow) if x.exp.is_Rational)
         algebraic = expr.is_number and expr.is_algebraic and math.prod(roots) <= MAX_DEGREE
         return expr == 0 or bool(algebraic and expr.equals(0))
     return False
 
 
-def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basic:
+def _masked(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basic:
     """Put unknowns for what ``simplify`` may blow up: long numbers, high powers and logarithms.
 
     It would turn n·log(x) into log(xⁿ), so a logarithm is first split into those of its factors.
@@ -155,17 +155,17 @@ def _tamed(expr: sympy.Basic, unknowns: dict[object, sympy.Dummy]) -> sympy.Basi
         return sympy.Add(*(times * unknowns[sympy.log, x] for x, times in factors.items()))
     if isinstance(expr, sympy.log):
         parts = sympy.expand_log(expr, deep=False)
-        return unknowns[expr] if parts == expr else _tamed(parts, unknowns)
+        return unknowns[expr] if parts == expr else _masked(parts, unknowns)
     if expr.is_Rational and _height(expr) > MAX_NUMBER:
         return sympy.sign(expr) * unknowns[abs(expr)]
     if expr.is_Pow and expr.base.is_Rational and expr.base > 0 and not expr.exp.is_Rational:
-        return _tamed(sympy.exp(expr.exp * sympy.log(expr.base), evaluate=False), unknowns)
+        return _masked(sympy.exp(expr.exp * sympy.log(expr.base), evaluate=False), unknowns)
     if expr.is_Pow and expr.base.args and _height(expr.exp) > MAX_POWER:
         return unknowns[expr]
     if expr.is_Add or expr.is_Mul or expr.is_Pow:
-        return expr.func(*(_tamed(x, unknowns) for x in expr.args))
+        return expr.func(*(_masked(x, unknowns) for x in expr.args))
     if type(expr) not in ball_functions.FUNCTIONS:
         return unknowns[expr] if expr.args else expr
     # A large multiple of an angle would be expanded.
-    arguments = zip(expr.args, (_tamed(x, unknowns) for x in expr.args), strict=True)
+    arguments = zip(expr.args, (_masked(x, unknowns) for x in expr.args), strict=True)
     return expr.func(*(new if _height(new) <= MAX_POWER else unknowns[x] for x, new in arguments))

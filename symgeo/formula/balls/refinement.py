@@ -18,22 +18,24 @@ from symgeo.formula.balls.identities import proved
 from symgeo.formula.balls.numbers import Ball, is_finite, to_binary
 
 GUARD_DIGITS = 10
+"""The digits added to the first try, which are enough unless something cancels."""
 MAX_EXTRA = 20_480
 """The most digits that cancellation may cost in an elementary formula."""
 MAX_EXTRA_SPECIAL = 2560
-"""The same with special functions, whose cost grows faster with the digits."""
+"""The most digits that it may cost with special functions, whose time grows faster with them."""
 MAX_EXTRA_ESTIMATED = 40
-"""The same with what Arb lacks."""
+"""The most digits that it may cost with what Arb lacks."""
 PROOF_EXTRA = 640
 """A ball that is loose with so many more digits most likely holds an exact zero, pole or jump."""
 FLOAT_DIGITS = 17
+"""The digits that determine a float64."""
 UNDERFLOW = arb((1, -1076))
 """Anything smaller rounds to the float zero."""
 
 Result = TypeVar("Result")
 
 
-def _settle(
+def _refine(
     expr: sympy.Basic,
     values: Values,
     digits: int,
@@ -83,20 +85,20 @@ def _parts(expr: sympy.Expr, values: Values, digits: int, floor: arb | None) -> 
         if not value.is_finite():
             return None
         # A part that is still lost beside the other one, with twice the digits, is taken for zero.
-        patient = extra < min(digits, _most_extra(evaluator), PROOF_EXTRA)
+        may_improve = extra < min(digits, _most_extra(evaluator), PROOF_EXTRA)
         parts = []
         for part in (value.real, value.imag):
             if part.rel_accuracy_bits() >= bits:
                 parts.append(part)
             elif (floor is not None and abs(part) < floor) or (
-                not patient and value.rel_accuracy_bits() >= bits and part.contains(0)
+                not may_improve and value.rel_accuracy_bits() >= bits and part.contains(0)
             ):
                 parts.append(arb(0))
             else:
                 return None
         return parts[:1] if parts[1].is_zero() else parts
 
-    return _settle(expr, values, digits, read)
+    return _refine(expr, values, digits, read)
 
 
 def to_digits(expr: sympy.Expr, values: Values, digits: int) -> mpmath.mpf | mpmath.mpc:
@@ -137,8 +139,8 @@ def to_vector(entries: Sequence[sympy.Expr], values: Values, digits: int) -> lis
         scale = max((x.abs_lower() for x in finite), default=arb(0))
         tight = all(x.rad() * 2**bits <= scale for x in finite)
         zeros = all(0 in x and x.rad() < UNDERFLOW for x in finite)
-        patient = extra < min(_most_extra(evaluator), PROOF_EXTRA)
-        if (patient and len(finite) < len(real)) or not (tight or (not patient and zeros)):
+        may_improve = extra < min(_most_extra(evaluator), PROOF_EXTRA)
+        if (may_improve and len(finite) < len(real)) or not (tight or (not may_improve and zeros)):
             return None
         return [
             mpmath.nan
@@ -147,13 +149,13 @@ def to_vector(entries: Sequence[sympy.Expr], values: Values, digits: int) -> lis
             for x in real
         ]
 
-    return _settle(sympy.Tuple(*entries), values, digits, read) or []
+    return _refine(sympy.Tuple(*entries), values, digits, read) or []
 
 
 def holds(condition: sympy.Basic, values: Values) -> bool:
     """Decide a condition at exact values. One that has no meaning there does not hold."""
     subject = difference(condition) if condition.is_Relational else condition
     try:
-        return bool(_settle(subject, values, FLOAT_DIGITS, lambda at, _: at.decide(condition)))
+        return bool(_refine(subject, values, FLOAT_DIGITS, lambda at, _: at.decide(condition)))
     except NotReal:
         return False

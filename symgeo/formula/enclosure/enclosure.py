@@ -240,6 +240,7 @@ def _partials(
 
 
 def _chain(outer: Interval, inner: Interval) -> Interval:
+    """Return one term of the chain rule."""
     if outer is ONE:
         return inner
     # An argument of no effect, such as a branch that is not taken, may even be undefined.

@@ -115,13 +115,15 @@ def _passes(x: Interval, place: float, period: float) -> Array:
     return np.floor((x.high - place) / period + slack) >= (x.low - place) / period - slack
 
 
-def _wave(function: Callable[[Array], Array], crest: float) -> Operation:
+def _sinusoid(function: Callable[[Array], Array], maximum: float) -> Operation:
+    """Enclose sin or cos, given the place of one maximum."""
+
     def operation(x: Interval) -> Interval:
         a, b = function(x.low), function(x.high)
         ends = Interval.rounded(np.minimum(a, b), np.maximum(a, b), ULPS)
         spread = x.low < x.high
-        low = np.where(spread & _passes(x, crest + np.pi, 2 * np.pi), -1, ends.low)
-        high = np.where(spread & _passes(x, crest, 2 * np.pi), 1, ends.high)
+        low = np.where(spread & _passes(x, maximum + np.pi, 2 * np.pi), -1, ends.low)
+        high = np.where(spread & _passes(x, maximum, 2 * np.pi), 1, ends.high)
         return Interval(np.maximum(low, -1), np.minimum(high, 1))
 
     return operation
@@ -180,8 +182,8 @@ OPERATIONS: dict[type, Operation] = {
     sympy.Pow: _power,
     sympy.exp: _exp,
     sympy.log: _log,
-    sympy.sin: _wave(np.sin, np.pi / 2),
-    sympy.cos: _wave(np.cos, 0),
+    sympy.sin: _sinusoid(np.sin, np.pi / 2),
+    sympy.cos: _sinusoid(np.cos, 0),
     sympy.tan: _tangent,
     sympy.asin: _monotone(np.arcsin),
     sympy.acos: _monotone(np.arccos, rising=False),

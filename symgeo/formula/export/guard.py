@@ -14,7 +14,7 @@ from symgeo.formula.export.lowering import Lowering
 LARGEST_SIZE = 10**12
 """Up to this size, a polynomial in whole numbers must be accurate in float64 to go unchecked."""
 LARGEST_SIZE_IN_SERIES = 10**7
-"""The same in a series of two terms. Past it, the second's rounding shows only if ε²·size > 1e5."""
+"""That size in a two-term series. Past it, the second's rounding shows only if ε²·size > 1e5."""
 BASE_BITS = 4096
 """The precision at which code gives up. It tells a zero from 1e-300 even under a fourth root."""
 NUDGE_BITS = 60

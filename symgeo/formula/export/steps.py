@@ -1,4 +1,8 @@
-"""A running error bound: code that computes a value together with a bound on its rounding."""
+"""A running error bound: code that computes a value together with a bound on its rounding.
+
+The code must run in any precision and in four languages, so it knows no function's derivative: it
+moves each argument by its error instead. `floats.arithmetic` bounds float64 alone, at less cost.
+"""
 
 from __future__ import annotations
 
@@ -183,4 +187,5 @@ class Steps:
 
 
 def _zero_if_noise(value: Node, error: Node) -> Node:
+    """Return a value, or zero where it is no larger than its error."""
     return call("where", call("le", abs(value), error), ZERO, value)

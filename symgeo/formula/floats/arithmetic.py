@@ -1,9 +1,9 @@
 """`RunningError`: writes straight-line code that carries a bound on the error beside each value.
 
 This is running error analysis (Higham 2002, §3.3). Errors are counted in rounding units u. The
-true value of a `Tracked` lies within u·(units·abs(value) + error) of the computed one. ``units`` is
-known as the code is written, so products, powers and sums of one sign cost nothing more to bound.
-An error that is NaN or infinite means that nothing is known.
+true value of a `Tracked` number lies within u·(units·abs(value) + error) of the computed one.
+``units`` is known as the code is written, so products, powers and sums of one sign cost nothing
+more to bound. An error that is NaN or infinite means that nothing is known.
 """
 
 from __future__ import annotations
@@ -108,9 +108,10 @@ class RunningError:
         lost = f"({size} < {self.tiny}) * ({UNDERFLOW_UNITS} * {self.tiny}) + 0 * {size}"
         return x._replace(error=self.total(x.error, lost))
 
-    def probed(self, x: Tracked) -> Tracked:
+    def range_checked(self, x: Tracked) -> Tracked:
         """Add what a library's function lost by overflow or underflow, which it may not signal."""
         if not self.careful:
+            # The first raises if the value is 0 or subnormal, and the second if it is infinite.
             self.emit(f"4 / {x.value}, 0 * {x.value}")
         return self.in_range(x)
 
@@ -177,18 +178,18 @@ class RunningError:
         units = 1 if root else LIBRARY_UNITS
         result = Tracked(self.emit(call), units, nonnegative=base.nonnegative or not whole)
         if known is not None and not base.error:
-            result, moved = result._replace(units=result.units + abs(known) * base.units), None
+            result, base_error = result._replace(units=result.units + abs(known) * base.units), None
         else:
-            moved = self.whole_error(base)
+            base_error = self.whole_error(base)
         # Both parts are errors of the logarithm of the result.
-        size, slip = self.size(base), self.whole_error(exponent)
+        size, exponent_error = self.size(base), self.whole_error(exponent)
         relative = self.total(
-            moved and f"{self.size(exponent)} * {self.within(moved, size)} / {size}",
-            slip and f"{slip} * abs(np.log({base.value}))",
+            base_error and f"{self.size(exponent)} * {self.within(base_error, size)} / {size}",
+            exponent_error and f"{exponent_error} * abs(np.log({base.value}))",
         )
         error = relative and self.emit(f"{self.within(relative, '1')} * {self.size(result)}")
         result = result._replace(error=error)
-        return self.in_range(result) if root else self.probed(result)
+        return self.in_range(result) if root else self.range_checked(result)
 
     def apply(self, function: type, x: Tracked, orders: Sequence[sympy.Expr] = ()) -> Tracked:
         """Return function(*orders, x), or `unknown` if it has no error model."""
@@ -209,7 +210,7 @@ class RunningError:
             error = error if model.slope == "1" else f"({filled(model.slope)}) * {error}"
         result = result._replace(error=self.total(error, model.absolute and filled(model.absolute)))
         if model.steep:
-            return self.probed(result)
+            return self.range_checked(result)
         return self.in_range(result) if model.units else result
 
     def angle(self, y: Tracked, x: Tracked) -> Tracked:

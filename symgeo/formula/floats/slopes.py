@@ -121,7 +121,10 @@ SCIPY: dict[type, ErrorModel] = {
         call="scipy.special.lambertw({x}, tol=1e-14).real",
     ),
 }
-"""Those of scipy's functions that keep their accuracy at every argument. They are float64 only."""
+"""Those of scipy's functions that keep their accuracy at every argument. They are float64 only.
+
+The allowances are empirical. ``derivations/library_errors.py`` checks them against ball arithmetic.
+"""
 
 COMPLEX: dict[type, ErrorModel] = {
     sympy.exp: ErrorModel("{v}", "1", steep=True),

@@ -68,14 +68,17 @@ def frozen(array: Array, rounded: bool = False) -> tuple[Any, ...]:
 
 def real_and_imaginary(entry: Any) -> tuple[sympy.Expr, ...]:
     """Return the two parts of an exact entry, in which every symbol stands for a real number."""
-    real = {x: sympy.Dummy(real=True) for x in sympy.S(entry).free_symbols if not x.is_real}
+    entry = sympy.S(entry)
+    real = {x: sympy.Dummy(real=True) for x in entry.free_symbols if not x.is_real}
     back = {dummy: symbol for symbol, dummy in real.items()}
-    parts = _with_atan2(sympy.S(entry).xreplace(real)).as_real_imag()
+    parts = _with_atan2(entry.xreplace(real)).as_real_imag()
     return tuple(_with_atan2(part).xreplace(back) for part in parts)
 
 
 def _with_atan2(expr: sympy.Expr) -> sympy.Expr:
     """Write each arg(z) in the parts of z, so that nothing complex is left inside it."""
+    if not expr.has(sympy.arg):
+        return expr
     return expr.replace(sympy.arg, lambda z: sympy.atan2(sympy.im(z), sympy.re(z)))
 
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from symgeo import SymgeoError
 from symgeo.cli import app, constant
-from symgeo.formula.export.writer import runtime
+from symgeo.formula import runtime
 from symgeo.plots import canvas
 from tests.sample_files import SAMPLES
 

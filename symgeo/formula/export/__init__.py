@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from importlib import import_module
+from functools import cache
+from importlib import import_module, resources
 
 from symgeo.errors import SymgeoError
 from symgeo.formula.program import Program
@@ -26,3 +27,9 @@ def write(program: Program, language: str) -> str:
     except NotImplementedError as error:
         reason = f"the formula uses {error}, which {language} lacks"
         raise SymgeoError(reason, argument="language") from None
+
+
+@cache
+def runtime(name: str) -> str:
+    """Return a piece of code that exported functions carry with them."""
+    return (resources.files(__package__) / "runtime" / name).read_text(encoding="utf-8")

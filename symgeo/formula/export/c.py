@@ -12,10 +12,10 @@ import sympy
 from sympy.printing.c import reserved_words
 
 from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula.export import c_steps
+from symgeo.formula.export import c_steps, runtime
 from symgeo.formula.export.guard import is_complex
 from symgeo.formula.export.printer import Printer
-from symgeo.formula.export.writer import Writer, bare, runtime
+from symgeo.formula.export.writer import Writer, bare
 from symgeo.formula.notation import C99
 from symgeo.formula.program import ArrayEntry, Program
 

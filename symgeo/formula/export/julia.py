@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 
+from symgeo.formula.export import runtime
 from symgeo.formula.export.printer import Printer
-from symgeo.formula.export.writer import Writer, bare, runtime
+from symgeo.formula.export.writer import Writer, bare
 from symgeo.formula.notation import JULIA
 from symgeo.formula.program import ArrayEntry, Program
 

@@ -8,8 +8,6 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
-from functools import cache
-from importlib import resources
 from typing import Any, ClassVar
 
 import sympy
@@ -247,12 +245,6 @@ class Writer(Walker):
     @abstractmethod
     def function(self, result: str) -> str:
         """Wrap the lines and the result in a definition."""
-
-
-@cache
-def runtime(name: str) -> str:
-    """Return a piece of code that exported functions carry with them."""
-    return (resources.files(__package__) / "runtime" / name).read_text(encoding="utf-8")
 
 
 def bare(code: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 import sympy
 
 from symgeo.formula.function_field import Functions, SplitAngles
-from symgeo.formula.rational import Polynomial
+from symgeo.formula.rational import FlintPolynomial
 
 WORK = 8e7
 """The products of terms allowed: a few seconds, and eight times what Kerr's metric needs."""
@@ -56,7 +56,7 @@ class CompactFunctions(Functions):
                 return angles
             angles |= {key: [(sympy.S.One, key[1])] for key in independent}
 
-    def written(self, factor: Polynomial) -> sympy.Expr:
+    def written(self, factor: FlintPolynomial) -> sympy.Expr:
         """Write a factor in powers of u − c for each centre c that makes it shorter."""
         atoms = list(self.atoms)
         for index, centre in self._centres:

@@ -15,8 +15,8 @@ from symgeo.errors import LimitExceeded
 from symgeo.formula.compiled import derivative
 from symgeo.formula.rational import (
     Factors,
+    FlintPolynomial,
     Number,
-    Polynomial,
     Ratio,
     RationalFunctions,
     indeterminates,
@@ -133,7 +133,7 @@ class Functions(RationalFunctions):
         if self._work < 0:
             raise TooLarge("the closed form is too large to derive")
 
-    def reduce(self, polynomial: Polynomial) -> Polynomial:
+    def reduce(self, polynomial: FlintPolynomial) -> FlintPolynomial:
         degree = int(polynomial.total_degree())
         if degree > MAX_DEGREE:
             raise TooLarge(f"the closed form is too large to derive: it has degree {degree}")
@@ -141,11 +141,11 @@ class Functions(RationalFunctions):
         self.spend(len(polynomial) * (degree**2 // 200))
         return super().reduce(polynomial)
 
-    def expanded(self, polynomial: Polynomial, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
+    def expanded(self, polynomial: FlintPolynomial, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
         self.spend(TERM_WORK * len(polynomial))
         return super().expanded(polynomial, atoms)
 
-    def _factor(self, polynomial: Polynomial) -> Factors:
+    def _factor(self, polynomial: FlintPolynomial) -> Factors:
         """Factor a polynomial. In a large one, where that has no time limit, find only powers."""
         if _is_small(polynomial):
             return polynomial.factor()
@@ -193,7 +193,7 @@ class Functions(RationalFunctions):
         if not isinstance(value, Ratio) or not value:
             return 0 * value
 
-        def slope(polynomial: Polynomial) -> Number:
+        def slope(polynomial: FlintPolynomial) -> Number:
             total = self.lift(0)
             for i, degree in enumerate(polynomial.degrees()):
                 if degree > 0 and (inner := self._slope(i, variable)):
@@ -225,7 +225,7 @@ class Functions(RationalFunctions):
                     best, (top, bottom) = trial, turned
         return best
 
-    def _cancelled(self, top: Polynomial, bottom: Polynomial) -> Factors:
+    def _cancelled(self, top: FlintPolynomial, bottom: FlintPolynomial) -> Factors:
         """Factor a ratio, and write (cos − 1)(cos + 1) and its like as one square."""
         self.spend(FACTOR_WORK * (len(top) + len(bottom)))
         common = top.gcd(bottom)
@@ -244,7 +244,7 @@ class Functions(RationalFunctions):
         return content, [(bases[key], power) for key, power in powers.items() if power]
 
 
-def _is_small(polynomial: Polynomial) -> bool:
+def _is_small(polynomial: FlintPolynomial) -> bool:
     return polynomial.total_degree() <= MAX_FACTORED[0] and len(polynomial) <= MAX_FACTORED[1]
 
 

@@ -13,8 +13,8 @@ import sympy
 
 Number = Any
 """An element of a `RationalFunctions` field: a FLINT rational or a `Ratio`."""
-Polynomial: TypeAlias = flint.fmpq_mpoly
-Factors: TypeAlias = tuple[flint.fmpq, list[tuple[Polynomial, int]]]
+FlintPolynomial: TypeAlias = flint.fmpq_mpoly
+Factors: TypeAlias = tuple[flint.fmpq, list[tuple[FlintPolynomial, int]]]
 """A number, and polynomials with their powers."""
 
 GCD_WORK = 30
@@ -49,7 +49,7 @@ class RationalFunctions:
         """Polynomials that vanish, each with the indeterminate whose power it removes."""
         self.roots = {i for i, _ in self.relations}
 
-    def reduce(self, polynomial: Polynomial) -> Polynomial:
+    def reduce(self, polynomial: FlintPolynomial) -> FlintPolynomial:
         """Return the remainder of a polynomial under the relations."""
         for _, relation in self.relations:
             polynomial = polynomial % relation
@@ -92,7 +92,7 @@ class RationalFunctions:
             self._converted[key] = _with_coefficient(self.to_sympy(content), sympy.Mul(*powers))
         return self._converted[key]
 
-    def written(self, factor: Polynomial) -> sympy.Expr:
+    def written(self, factor: FlintPolynomial) -> sympy.Expr:
         """Return a factor in the form in which results show it."""
         return self.expanded(factor)
 
@@ -101,10 +101,10 @@ class RationalFunctions:
         (a, above), (b, below) = self._factor(value.top), self._factor(value.bottom)
         return a / b, [*above, *((base, -power) for base, power in below)]
 
-    def _factor(self, polynomial: Polynomial) -> Factors:
+    def _factor(self, polynomial: FlintPolynomial) -> Factors:
         return polynomial.factor()
 
-    def expanded(self, polynomial: Polynomial, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
+    def expanded(self, polynomial: FlintPolynomial, atoms: Sequence[sympy.Expr] = ()) -> sympy.Expr:
         """Return a polynomial as a sum of its terms, in the field's indeterminates or in others."""
         return sympy.Add(
             *(
@@ -146,10 +146,12 @@ class Ratio:
 
     __slots__ = ("bottom", "field", "top")
 
-    def __init__(self, field: RationalFunctions, top: Polynomial, bottom: Polynomial) -> None:
+    def __init__(
+        self, field: RationalFunctions, top: FlintPolynomial, bottom: FlintPolynomial
+    ) -> None:
         self.field, self.top, self.bottom = field, top, bottom
 
-    def _reduced(self, top: Polynomial, bottom: Polynomial) -> Ratio:
+    def _reduced(self, top: FlintPolynomial, bottom: FlintPolynomial) -> Ratio:
         top = self.field.reduce(top)
         if not bottom.is_one():
             self.field.spend(GCD_WORK * (len(top) + len(bottom)))

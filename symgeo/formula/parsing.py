@@ -76,8 +76,8 @@ def _exact(value: object, name: str, binary: bool) -> sympy.Expr:
             raise LimitExceeded(f"{name} has an exponent past the limit of {MAX_EXPONENT}")
         result = (-1 if value < 0 else 1) * sympy.Integer(value.man) * sympy.S(2) ** value.exp
     elif isinstance(value, sympy.Expr) and not value.is_Matrix:
-        value = value.replace(_is_split_exponential, _joined_exponential)
-        result = value.xreplace({f: _rational(f, name, binary) for f in value.atoms(sympy.Float)})
+        expr = value.replace(_is_split_exponential, _joined_exponential)
+        result = expr.xreplace({f: _rational(f, name, binary) for f in expr.atoms(sympy.Float)})
     else:
         result = None
     if not isinstance(result, sympy.Expr):

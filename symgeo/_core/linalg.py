@@ -109,7 +109,7 @@ def signed_svd(x: Array) -> tuple[Array, Array, Array]:
     of u and v are equal, and may both be −1.
     """
     u, s, vh = svd(x)
-    if (mirrored := det(u @ vh) < 0).any():
+    if np.count_nonzero(mirrored := det(u @ vh) < 0):
         signs = np.where(mirrored, -1, 1)
         s[..., -1] *= signs
         u[..., -1] *= signs[..., None]

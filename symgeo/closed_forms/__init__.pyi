@@ -1,0 +1,9 @@
+from .exact import complex_bingham_constant as complex_bingham_constant
+from .exact import complex_bingham_moment as complex_bingham_moment
+from .exact import complex_bingham_moments as complex_bingham_moments
+from .exact import complex_watson_constant as complex_watson_constant
+from .exact import complex_watson_moment as complex_watson_moment
+from .expansions import bingham_expansion as bingham_expansion
+from .expansions import watson_expansion as watson_expansion
+from .saddlepoint import log_saddlepoint as log_saddlepoint
+from .saddlepoint import saddlepoint_correction as saddlepoint_correction

@@ -1,0 +1,9 @@
+from .bingham import Bingham as Bingham
+from .complex_normal import ComplexBingham as ComplexBingham
+from .complex_normal import ComplexNormal as ComplexNormal
+from .distribution import Distribution as Distribution
+from .fisher_bingham import FisherBingham as FisherBingham
+from .kent import Kent as Kent
+from .matrix_fisher import MatrixFisher as MatrixFisher
+from .watson import ComplexWatson as ComplexWatson
+from .watson import Watson as Watson

@@ -1,0 +1,9 @@
+from .bayes.bayes_regress import BayesFit as BayesFit
+from .bayes.bayes_regress import bayes_regress as bayes_regress
+from .directions import axis_angle as axis_angle
+from .directions import from_latlon as from_latlon
+from .directions import to_latlon as to_latlon
+from .families.map_family import MapFamily as MapFamily
+from .least_squares.fit import Fit as Fit
+from .least_squares.regress import regress as regress
+from .region import Region as Region

@@ -1,7 +1,7 @@
 """The Bingham and Watson constants at high concentration."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 import mpmath
 import numpy as np
@@ -45,6 +45,7 @@ def pages() -> Iterator[Page]:
         and Mardia (2016).""")
 
     page.section("Bingham")
+    field: Literal["real", "complex"]
     for values, field, remark in (
         ([-a, -b, 0], "real", "On the sphere in three dimensions:"),
         ([-a, 0, 0], "real", "Where the largest eigenvalue is tied, the series may end:"),

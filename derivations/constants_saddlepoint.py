@@ -1,7 +1,7 @@
 """The saddlepoint approximations of Kume and Wood (2005), and their measured error."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import sympy
@@ -43,7 +43,7 @@ def pages() -> Iterator[Page]:
         $c$, over concentrations from 0 to $10^8$. The Bingham rows cover bipolar, girdle and evenly
         spaced eigenvalues. The error does not vanish as the concentration or the dimension grows,
         since one eigenvalue can still stand alone.""")
-    cases: list[tuple[str, Any, Any, str]] = [
+    cases: list[tuple[str, Any, Any, Literal["real", "complex"]]] = [
         (f"{field} Bingham, p = {p}", spectra(p), None, field)
         for field, dims in (("real", (2, 3, 4, 10, 100)), ("complex", (2, 10)))
         for p in dims

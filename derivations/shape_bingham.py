@@ -105,7 +105,7 @@ def triangles(page: Page) -> None:
     page.math(
         rf"{latex(kappa / (pi * sympy.sinh(kappa)))}\,e^{{{latex(2 * slope * kappa)}\,l\cdot\nu}}"
     )
-    sample = [[[0, 0], [1, 0], [j / 7, 1 + j**2 / 20]] for j in range(7)]
+    sample = np.array([[[0, 0], [1, 0], [j / 7, 1 + j**2 / 20]] for j in range(7)])
     theirs = scipy.stats.vonmises_fisher.fit(2 * shapes.triangle_sphere(sample))[1]
     check(np.isclose(shapes.fit_bingham(sample).eigenvalues[0], -2 * theirs), "scipy's κ agrees")
     printed, flipped = (

@@ -10,7 +10,7 @@ from itertools import islice
 import joblib
 import numpy as np
 
-from symgeo._core import Array, Numbers, Seed, generator, precision, read_progress, stored_in
+from symgeo._core import Array, Numbers, Real, Seed, generator, precision, read_progress, stored_in
 from symgeo._solvers import Outcome
 from symgeo.errors import NotConverged, Progress, SymgeoError, require, whole_number
 from symgeo.manifolds import INTEGRATION_BUDGET, Map, uniform_points, weighted_means
@@ -49,9 +49,9 @@ class Simulation:
         The number of observations at each level, rounded up to whole pairs.
     """
 
-    eps: float | Array
-    value: float | Array
-    standard_error: float | Array
+    eps: Real
+    value: Real
+    standard_error: Real
     samples: int
 
 

@@ -43,9 +43,11 @@ def pages() -> Iterator[Page]:
         $c$, over concentrations from 0 to $10^8$. The Bingham rows cover bipolar, girdle and evenly
         spaced eigenvalues. The error does not vanish as the concentration or the dimension grows,
         since one eigenvalue can still stand alone.""")
+    sizes: dict[Literal["real", "complex"], tuple[int, ...]]
+    sizes = {"real": (2, 3, 4, 10, 100), "complex": (2, 10)}
     cases: list[tuple[str, Any, Any, Literal["real", "complex"]]] = [
         (f"{field} Bingham, p = {p}", spectra(p), None, field)
-        for field, dims in (("real", (2, 3, 4, 10, 100)), ("complex", (2, 10)))
+        for field, dims in sizes.items()
         for p in dims
     ]
     cases += [

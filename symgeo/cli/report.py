@@ -159,9 +159,10 @@ def _print_text(manifold: Submanifold, formulas: Formulas) -> None:
 
 def _print_code(manifold: Submanifold, formulas: Formulas, form: str) -> None:
     """Print one source file, in which each import and each shared routine appears once."""
-    from symgeo.formula import runtime  # It loads the code printers, which text need not wait for.
+    # This loads the code printers, for which text need not wait.
+    from symgeo.formula import runtime_source
 
-    shared = [*map(runtime, ["wide.c", "refine.py.txt", "refine.jl", "series.jl"])]
+    shared = [*map(runtime_source, ["wide.c", "refine.py.txt", "refine.jl", "series.jl"])]
     printed: set[str] = set()
     comment = _COMMENTS[form].format
     headers: set[str] = set()

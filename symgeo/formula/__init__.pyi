@@ -31,7 +31,7 @@ from .exact_arrays import unified_array as unified_array
 from .expansion import Expansion as Expansion
 from .expansion import eps as eps
 from .expansion import powers_of_eps as powers_of_eps
-from .export import runtime as runtime
+from .export import runtime_source as runtime_source
 from .formula import Formula as Formula
 from .function_field import Functions as Functions
 from .function_field import TooLarge as TooLarge

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from symgeo import SymgeoError
 from symgeo.cli import app, constant
-from symgeo.formula import runtime
+from symgeo.formula import runtime_source
 from symgeo.plots import canvas
 from tests.sample_files import SAMPLES
 
@@ -100,7 +100,7 @@ def test_labels_stay_text_in_pgf(tmp_path, monkeypatch):
 
 def test_shared_routines_are_printed_once():
     status, code = run("derive", "stiefel", "--format", "c")
-    assert (status, code.count(max(runtime("wide.c").splitlines(), key=len))) == (0, 1)
+    assert (status, code.count(max(runtime_source("wide.c").splitlines(), key=len))) == (0, 1)
 
 
 def test_any_failure_is_a_message_and_status_2(monkeypatch):

@@ -30,6 +30,6 @@ def write(program: Program, language: str) -> str:
 
 
 @cache
-def runtime(name: str) -> str:
+def runtime_source(name: str) -> str:
     """Return a piece of code that exported functions carry with them."""
     return (resources.files(__package__) / "runtime" / name).read_text(encoding="utf-8")

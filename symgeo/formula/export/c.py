@@ -12,7 +12,7 @@ import sympy
 from sympy.printing.c import reserved_words
 
 from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula.export import c_steps, runtime
+from symgeo.formula.export import c_steps, runtime_source
 from symgeo.formula.export.guard import is_complex
 from symgeo.formula.export.printer import Printer
 from symgeo.formula.export.writer import Writer, bare
@@ -212,7 +212,7 @@ class C(Writer):
         lines = [*self.lines, *(f"free({name});" for name in self.heap)]
         if result:
             lines.append(f"return {result};")
-        helpers = f"\n{runtime('wide.c')}" if self.guard.coefficients else ""
+        helpers = f"\n{runtime_source('wide.c')}" if self.guard.coefficients else ""
         complex_result = program.result is None and is_complex(program.expr)
         uses_complex = complex_result or not self.real or "complex" in "".join(parameters)
         headers = ["complex"] * uses_complex + ["math"] + ["stdlib"] * bool(self.heap or helpers)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from symgeo.formula.export import runtime
+from symgeo.formula.export import runtime_source
 from symgeo.formula.export.printer import Printer
 from symgeo.formula.export.writer import Writer, bare
 from symgeo.formula.notation import JULIA
@@ -45,7 +45,7 @@ class Julia(Writer):
 
     printer, real_only = Printer(JULIA), True
     reserved = frozenset([*_KEYWORDS.split(), *_NAMES.split()]) | _called(
-        *JULIA.values(), runtime("refine.jl"), runtime("series.jl")
+        *JULIA.values(), runtime_source("refine.jl"), runtime("series.jl")
     ) - {"f"}
 
     def __init__(self, program: Program) -> None:
@@ -114,8 +114,8 @@ class Julia(Writer):
         header = "using LinearAlgebra\n\n" if self.program.arrays else ""
         note = f"# {self.program.note}\n" if self.program.note else ""
         body = "".join(f"    {line}\n" for line in [*self.lines, f"return {result}"])
-        helpers = [runtime("refine.jl")] * bool(self.guard.coefficients)
-        helpers += [runtime("series.jl")] * ("_series(" in body)
+        helpers = [runtime_source("refine.jl")] * bool(self.guard.coefficients)
+        helpers += [runtime_source("series.jl")] * ("_series(" in body)
         helpers += [_FROM_LIBRARIES.format(f, *c) for f, c in _SPECIAL.items() if f"_{f}(" in body]
         header += "".join(f"{helper}\n" for helper in helpers)
         return f"{header}{note}function {self.name}({', '.join(self.parameters)})\n{body}end\n"

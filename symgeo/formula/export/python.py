@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import keyword
 
-from symgeo.formula.export import runtime
+from symgeo.formula.export import runtime_source
 from symgeo.formula.export.printer import Printer
 from symgeo.formula.export.writer import Writer, bare
 from symgeo.formula.notation import MPMATH, NUMPY
@@ -125,7 +125,7 @@ class Python(Writer):
             lines += ["", *_QUATERNIONS.splitlines(), ""]
         body = "".join(f"    {line}".rstrip() + "\n" for line in [*lines, *self.lines])
         body += f"    return {result}\n"
-        helpers = f"\n\n{runtime('refine.py.txt')}" if self.guard.coefficients else ""
+        helpers = f"\n\n{runtime_source('refine.py.txt')}" if self.guard.coefficients else ""
         modules = ["mpmath"] * bool(helpers) + ["numpy"] + ["scipy.special"] * ("scipy." in body)
         imports = "".join(f"import {module}\n" for module in modules)
         # numpy.where evaluates both branches, and one may have no value.

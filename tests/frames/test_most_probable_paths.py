@@ -168,3 +168,13 @@ def test_a_bump_beside_the_path_counts_in_the_error_of_the_small_time_formula():
     with np.errstate(all="ignore"):
         (paths,) = continuation._direct(solver, law.x[:, None], 0, 1e-6, np.inf)[0]
         assert small_time.expand(solver, paths)[1] > 0.03
+
+
+def test_a_chart_of_three_dimensions_gives_the_paths_of_its_orbit():
+    a, b, c = sympy.symbols("a b c")
+    ends = (-sympy.S.Half, sympy.S.Half)
+    cap = sg.Embedded([a, b, c, sympy.sqrt(1 - a**2 - b**2 - c**2)], dict.fromkeys((a, b, c), ends))
+    y, frame = cap.embedding(a=0.3, b=-0.2, c=0.1), np.eye(4, 3) * [0.3, 0.2, 0.1]
+    chart, orbit = (AnisotropicNormal(M, [0, 0, 0, 1], frame) for M in (cap, sg.Sphere(4)))
+    assert_allclose(chart.most_probable_path(y).energy, orbit.most_probable_path(y).energy, 1e-8)
+    assert_allclose(chart.density(y).log, orbit.density(y).log, atol=1e-5)

@@ -45,7 +45,7 @@ class Julia(Writer):
 
     printer, real_only = Printer(JULIA), True
     reserved = frozenset([*_KEYWORDS.split(), *_NAMES.split()]) | _called(
-        *JULIA.values(), runtime_source("refine.jl"), runtime("series.jl")
+        *JULIA.values(), runtime_source("refine.jl"), runtime_source("series.jl")
     ) - {"f"}
 
     def __init__(self, program: Program) -> None:

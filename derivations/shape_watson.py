@@ -73,8 +73,8 @@ def limit(page: Page) -> None:
     check(sympy.cancel(defect) == 0, "the squared tangent coordinate is 1 − cos²ρ")
     page.text(r"""The tangent coordinate $v = (I - \mu\mu^*)z$ has $v^*v = \sin^2\rho$, which is
         (10.13). So the density is proportional to $e^{-2\kappa v^*v}$, and the surface measure is
-        Lebesgue measure in $v$ times the uniform angle. So $v$ has exactly the
-        complex normal distribution with covariance $(I - \mu\mu^*)/(2\kappa)$, cut off at $|v| = 1$. For
+        Lebesgue measure in $v$ times the uniform angle. So $v$ has exactly the complex normal
+        distribution with covariance $(I - \mu\mu^*)/(2\kappa)$, cut off at $|v| = 1$. For
         $Q = 4\kappa\sin^2\rho$ the moment generating function tends to""")
     t = sympy.Symbol("t", negative=True)
     leading = closed_forms.watson_expansion(p, xi, order=0, field="complex").expr

@@ -1,16 +1,5 @@
 """The frame bundle: development, anisotropic normal distributions and diffusion PCA."""
 
-from symgeo.frames.anisotropic_normal import AnisotropicNormal
-from symgeo.frames.bundle import Development, FrameBundle
-from symgeo.frames.density.estimates import Density
-from symgeo.frames.paths.most_probable import MostProbablePath
-from symgeo.frames.pca import diffusion_pca
+import lazy_loader
 
-__all__ = [
-    "AnisotropicNormal",
-    "Density",
-    "Development",
-    "FrameBundle",
-    "MostProbablePath",
-    "diffusion_pca",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

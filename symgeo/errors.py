@@ -29,6 +29,14 @@ class SymgeoError(ValueError):
         The name of the argument at fault, where there is one.
     index : int or tuple of int, optional
         The first offending item of a batch.
+
+    Examples
+    --------
+    >>> try:
+    ...     sg.Sphere(2).log([1, 0], [[0, 1], [0, 2]])
+    ... except sg.SymgeoError as error:
+    ...     print(error.argument, error.index)
+    q 1
     """
 
     def __init__(
@@ -43,15 +51,33 @@ class SymgeoError(ValueError):
 
 
 class NotUnique(SymgeoError):
-    """Several answers are equally good, as for a logarithm at the cut locus."""
+    """Several answers are equally good, as for a logarithm at the cut locus.
+
+    Attributes
+    ----------
+    reason, argument, index
+        As for any `SymgeoError`.
+    """
 
 
 class NotConverged(SymgeoError):
-    """A search, an iteration or a quadrature could not settle the answer."""
+    """A search, an iteration or a quadrature could not settle the answer.
+
+    Attributes
+    ----------
+    reason, argument, index
+        As for any `SymgeoError`.
+    """
 
 
 class LimitExceeded(SymgeoError):
-    """The work or memory that the input asks for is past a stated limit."""
+    """The work or memory that the input asks for is past a stated limit.
+
+    Attributes
+    ----------
+    reason, argument, index
+        As for any `SymgeoError`.
+    """
 
 
 def require(

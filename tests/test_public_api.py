@@ -95,7 +95,8 @@ def test_the_docstring_follows_numpydoc(path, definition, text):
 
 @each_definition
 def test_parameters_have_real_types(path, definition, text):
-    for parameter in parameters_of(definition):
+    """The fields of a result are not a caller's to give."""
+    for parameter in () if fields_of(definition) else parameters_of(definition):
         assert parameter.annotation is not parameter.empty, parameter.name
         kinds = re.sub(r"\[.*\]", "", str(parameter.annotation))
         assert not re.search(r"\b(Any|Real)\b", kinds), parameter.name

@@ -12,9 +12,15 @@ from .linalg import reals as reals
 from .linalg import times as times
 from .masks import require_unmasked as require_unmasked
 from .naming import stored_in as stored_in
+from .options import Seed as Seed
+from .options import Size as Size
+from .options import generator as generator
 from .options import one_of as one_of
 from .options import read_level as read_level
 from .options import read_progress as read_progress
+from .options import read_weights as read_weights
+from .options import sampling as sampling
+from .options import shares as shares
 from .points import length as length
 from .precision import EPSILON as EPSILON
 from .precision import MAX_EXPONENT as MAX_EXPONENT
@@ -27,14 +33,11 @@ from .precision import fraction as fraction
 from .precision import ratio as ratio
 from .precision import sqrt as sqrt
 from .precision import to_float64 as to_float64
-from .random_draws import Seed as Seed
-from .random_draws import Size as Size
-from .random_draws import generator as generator
-from .random_draws import sampling as sampling
 from .sizes import MAX_ENTRIES as MAX_ENTRIES
 from .sizes import Shape as Shape
 from .sizes import broadcast_batches as broadcast_batches
 from .sizes import require_size as require_size
+from .space import ROTATION_FORMS as ROTATION_FORMS
 from .space import UNITS as UNITS
 from .space import Field as Field
 from .space import Space as Space
@@ -43,5 +46,3 @@ from .space import broadcast as broadcast
 from .time_limit import Overdue as Overdue
 from .time_limit import Stopwatch as Stopwatch
 from .time_limit import deadline as deadline
-from .weights import read_weights as read_weights
-from .weights import shares as shares

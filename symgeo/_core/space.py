@@ -186,3 +186,17 @@ def broadcast(*batches: tuple[Array, Shape]) -> tuple[list[Array], Shape]:
         for x, shape in batches
     ]
     return stretched, common
+
+
+def _rotation_forms() -> Array:
+    """Return the 16×9 matrix that takes qqᵀ to the rotation x ↦ q·x·q̄."""
+    eye, forms = np.eye(3, dtype=int), np.zeros((4, 4, 3, 3), dtype=int)
+    forms[0, 0] = eye
+    forms[0, 1:] = forms[1:, 0] = np.cross(eye, eye[:, None])
+    outer = np.einsum("ia,jb->ijab", eye, eye)
+    forms[1:, 1:] = outer + outer.mT - np.multiply.outer(eye, eye)
+    return forms.reshape(16, 9)
+
+
+ROTATION_FORMS = _rotation_forms()
+"""The entries of a rotation of ℝ³, as quadratic forms in its unit quaternion (1, i, j, k)."""

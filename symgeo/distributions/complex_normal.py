@@ -333,6 +333,12 @@ class ComplexNormal(Distribution):
     def _sandwich(self) -> Variances:
         return self._variances() | {"covariance": self._spread}
 
+    def _absorbed(self, count: float) -> Variances:
+        if not self._central or count < 2:
+            return super()._absorbed(count)
+        # About a known mean the covariance is a plain average, so Bessel's correction is exact.
+        return {name: x / (count - 1) for name, x in self._sandwich().items()}
+
     def _errors(self, variances: Variances) -> dict[str, Real]:
         errors, units = super()._errors(variances), _correlation(floats(self.covariance))[1]
         return {

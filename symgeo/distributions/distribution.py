@@ -353,9 +353,12 @@ class Distribution(ABC):
         """
         if self.sample_size is None or self._spread is None:
             return self.model_standard_errors
-        lost = ABSORBED / max(self.sample_size, self._count)
-        model, sandwich = self._variances(), self._sandwich()
-        return self._errors({name: sandwich[name] + lost * model[name] for name in model})
+        lost, sandwich = self._absorbed(max(self.sample_size, self._count)), self._sandwich()
+        return self._errors({name: sandwich[name] + lost[name] for name in lost})
+
+    def _absorbed(self, count: float) -> Variances:
+        """Return the variances that a fit to so many points takes out of its own scores."""
+        return {name: ABSORBED / count * x for name, x in self._variances().items()}
 
     @property
     def model_standard_errors(self) -> dict[str, Real] | None:

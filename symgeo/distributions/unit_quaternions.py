@@ -4,34 +4,21 @@ from __future__ import annotations
 
 import numpy as np
 
-from symgeo._core import Array, Shape, length, points, to_float64
+from symgeo._core import ROTATION_FORMS, Array, Shape, length, points, to_float64
 from symgeo.special.interface import rounding_unit
-
-
-def _quadratic_forms() -> Array:
-    """Return the 16×9 matrix that takes qqᵀ to the rotation x ↦ q·x·q̄."""
-    eye, forms = np.eye(3, dtype=int), np.zeros((4, 4, 3, 3), dtype=int)
-    forms[0, 0] = eye
-    forms[0, 1:] = forms[1:, 0] = np.cross(eye, eye[:, None])
-    outer = np.einsum("ia,jb->ijab", eye, eye)
-    forms[1:, 1:] = outer + outer.mT - np.multiply.outer(eye, eye)
-    return forms.reshape(16, 9)
-
-
-FORMS = _quadratic_forms()
 
 
 def rotations(q: Array) -> Array:
     """Return the rotations of unit quaternions (1, i, j, k), given as rows."""
     products = (q.T[:, None] * q.T).reshape(16, -1)
-    return (products.T @ FORMS.astype(q.dtype)).reshape(-1, 3, 3)
+    return (products.T @ ROTATION_FORMS.astype(q.dtype)).reshape(-1, 3, 3)
 
 
 def quaternions(r: Array, batch: Shape, name: str = "x") -> Array:
     """Return the quaternions of the nearest rotations, or raise if they are not near."""
     bounded = np.clip(r, -2, 2).reshape(-1, 9)
     # At a rotation this is 4qqᵀ, and nearby q is its top eigenvector.
-    outer = (bounded @ FORMS.T.astype(r.dtype)).reshape(-1, 4, 4) + np.eye(4, dtype=int)
+    outer = (bounded @ ROTATION_FORMS.T.astype(r.dtype)).reshape(-1, 4, 4) + np.eye(4, dtype=int)
     q = outer[np.arange(len(r)), to_float64(outer.diagonal(axis1=1, axis2=2)).argmax(axis=1)]
     q = q / length(q)[:, None]
     defect = to_float64(length(rotations(q).reshape(-1, 9) - bounded))

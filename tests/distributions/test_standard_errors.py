@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from symgeo import SymgeoError, distributions
 from symgeo.distributions import FisherBingham, Kent, Watson
+from symgeo.distributions.complex_normal import ComplexNormal
 from tests.distributions.test_fisher_bingham import unit
 from tests.distributions.test_fits import deviation
 
@@ -93,3 +94,13 @@ def test_masked_parameters_are_refused():
         distributions.Bingham(np.ma.masked_equal(np.diag([3, 2, 1]), 3))
     with pytest.raises(SymgeoError, match="masked"):
         Watson([1, 0, 0], 5).logpdf(np.ma.masked_equal(np.eye(3), 1))
+
+
+def test_a_central_normal_has_the_errors_of_an_average_far_from_its_model():
+    """The moduli hardly vary, as in landmark data, where the model expects them to vary widely."""
+    rng = np.random.default_rng(0)
+    samples = [1, 2j] + rng.normal(0, 0.02, (400, 30, 2, 2)) @ [1, 1j]
+    fits = [ComplexNormal.fit(x, central=True) for x in samples]
+    spread = np.std([fit.covariance for fit in fits], axis=0)
+    stated = np.mean([fit.standard_errors["covariance"] ** 2 for fit in fits], axis=0) ** 0.5
+    assert_allclose(stated, spread, rtol=0.1)

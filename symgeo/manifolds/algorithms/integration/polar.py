@@ -13,11 +13,14 @@ import numpy as np
 import scipy
 import sympy
 
-from symgeo._core import EPSILON, Array
+from symgeo._core import EPSILON, ROTATION_FORMS, Array
 from symgeo.manifolds.algorithms.integration.cubes import Cover, CubeAxis, Substitution
 from symgeo.manifolds.algorithms.integration.forms import NEGLIGIBLE, Form
 from symgeo.manifolds.interface import Submanifold
 from symgeo.manifolds.model import ArrayGeometry
+
+ROTATIONS = ROTATION_FORMS.T.reshape(9, 4, 4).astype(float)
+"""The nine entries of a rotation, as matrices on its unit quaternion u."""
 
 
 class UnitSphere(NamedTuple):
@@ -44,7 +47,7 @@ class UnitSphere(NamedTuple):
     def lifted(self, form: Form) -> Form:
         """Return a form of the point as one of u."""
         if self.rotations:
-            return Form(np.zeros(4), np.tensordot(form.linear, _rotation_forms(), 1))
+            return Form(np.zeros(4), np.tensordot(form.linear, ROTATIONS, 1))
         radius = self.manifold.backend.model().size
         return Form(form.linear * radius, form.times(radius**2).quadratic)
 
@@ -53,7 +56,7 @@ class UnitSphere(NamedTuple):
         model = self.manifold.backend.model()
         if not self.rotations:
             return model.at(model.space.from_reals(model.size * u))
-        return model.at(model.space.from_reals(np.einsum("eab,na,nb->ne", _rotation_forms(), u, u)))
+        return model.at(model.space.from_reals(np.einsum("eab,na,nb->ne", ROTATIONS, u, u)))
 
     def directions(self, forms: Iterable[Form]) -> Array:
         """Return orthonormal rows that span all on which the forms depend, first forms first."""
@@ -80,15 +83,6 @@ def eigenspaces(matrix: Array) -> tuple[Array, list[Array]]:
     values, vectors = np.linalg.eigh(matrix)
     cuts = np.flatnonzero(np.diff(values) > NEGLIGIBLE * abs(values).max()) + 1
     return np.array([x.mean() for x in np.split(values, cuts)]), np.split(vectors.T, cuts)
-
-
-def _rotation_forms() -> Array:
-    """Return the nine entries of (w² − v·v)·I + 2vvᵀ + 2w·(v ×) as matrices on u = (w, v)."""
-    unit, forms = np.eye(3), np.zeros((3, 3, 4, 4))
-    forms += np.multiply.outer(unit, np.diag([1, -1, -1, -1]))
-    forms[..., 1:, 1:] += 2 * np.einsum("ia,jb->ijab", unit, unit)
-    forms[..., 0, 1:] += 2 * np.cross(unit[None], unit[:, None])
-    return ((forms + forms.mT) / 2).reshape(9, 4, 4)
 
 
 class PolarCover(Cover):

@@ -17,7 +17,7 @@ from symgeo.errors import SymgeoError, brief
 
 PARTS = {
     "AngularGaussian": "symgeo.distributions.samplers",
-    "ArrayFormula": "symgeo.formula.arrays",
+    "ArrayFormula": "symgeo.formula.formula",
     "BundleArrayFormula": "symgeo.frames.bundle_formulas",
     "BundleFormula": "symgeo.frames.bundle_formulas",
     "Completion": "symgeo.distributions.samplers",

@@ -1,5 +1,4 @@
 from . import display as display
-from .arrays import ArrayFormula as ArrayFormula
 from .balls.ball_evaluator import BallEvaluator as BallEvaluator
 from .balls.ball_evaluator import Values as Values
 from .balls.numbers import from_mpmath as from_mpmath
@@ -8,7 +7,6 @@ from .balls.refinement import holds as holds
 from .balls.refinement import to_digits as to_digits
 from .balls.refinement import to_float as to_float
 from .checked import Checked as Checked
-from .compact import CompactFunctions as CompactFunctions
 from .compiled import Compiled as Compiled
 from .compiled import derivative as derivative
 from .compiled import function_of as function_of
@@ -32,7 +30,9 @@ from .expansion import Expansion as Expansion
 from .expansion import eps as eps
 from .expansion import powers_of_eps as powers_of_eps
 from .export import runtime_source as runtime_source
+from .formula import ArrayFormula as ArrayFormula
 from .formula import Formula as Formula
+from .function_field import CompactFunctions as CompactFunctions
 from .function_field import Functions as Functions
 from .function_field import TooLarge as TooLarge
 from .growth import numbers_in as numbers_in

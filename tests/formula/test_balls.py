@@ -12,7 +12,7 @@ from sympy import I, Rational, cos, exp, gamma, log, pi, sin, sqrt
 
 import symgeo as sg
 from symgeo.closed_forms import watson_expansion
-from symgeo.formula.arrays import ArrayFormula
+from symgeo.formula import ArrayFormula
 from symgeo.formula.balls import ball_functions
 from symgeo.formula.checked import Checked
 

@@ -12,7 +12,7 @@ from sympy import I, Rational, cos, cosh, exp, log, pi, sin, sqrt
 
 import symgeo as sg
 from symgeo.closed_forms import complex_watson_constant, complex_watson_moment
-from symgeo.formula.arrays import ArrayFormula
+from symgeo.formula import ArrayFormula
 from symgeo.formula.balls.refinement import to_digits
 from symgeo.formula.floats import slopes
 from symgeo.formula.floats.bounded import Bounded

@@ -9,8 +9,7 @@ from sympy import cos, exp, sin, sqrt
 
 import symgeo as sg
 from symgeo import closed_forms
-from symgeo.formula import display
-from symgeo.formula.arrays import ArrayFormula
+from symgeo.formula import ArrayFormula, display
 from symgeo.formula.latex.lines import SEPARATOR
 from tests.formula.exported import FAMILIES, formulas_of, numpy_function, program
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 import re
 import textwrap
+from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +14,11 @@ import sympy
 from sympy.printing.c import reserved_words
 
 from symgeo.errors import LimitExceeded, SymgeoError
-from symgeo.formula.export import c_steps, runtime_source
+from symgeo.formula.export import runtime_source
 from symgeo.formula.export.guard import is_complex
 from symgeo.formula.export.printer import Printer
+from symgeo.formula.export.steps import Steps
+from symgeo.formula.export.tree import Node, nearest_float
 from symgeo.formula.export.writer import Writer, bare
 from symgeo.formula.notation import C99
 from symgeo.formula.program import ArrayEntry, Program
@@ -22,6 +26,12 @@ from symgeo.formula.program import ArrayEntry, Program
 MAX_STACK_BYTES = 200_000
 """Matrices past this go on the heap, as a thread's stack may be small."""
 TABLE_WIDTH = 90
+WIDE_FUNCTIONS = frozenset(["Abs", "exp", "log", "sin", "cos", "atan", "gamma", "series"])
+"""The functions of runtime/wide.c, the arithmetic of any precision that exported code carries."""
+MAX_BITS = 20_000
+"""The precision that fits the limbs of runtime/wide.c."""
+MAX_HEXADECIMAL_DIGITS = 4095
+"""The longest string that C99 promises to accept."""
 
 _MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh erf erfc exp exp2
 exp10 expm1 fabs fdim floor fma fmax fmin fmod frexp gamma hypot ilogb j0 j1 jn ldexp lgamma llrint
@@ -67,15 +77,15 @@ class C(Writer):
         return f"x{name}" if _MACRO.match(name) else name
 
     def refine(self, names: list[str], arguments: list[str]) -> None:
-        bits = min(self.guard.bits, c_steps.MAX_BITS)
+        bits = min(self.guard.bits, MAX_BITS)
         if self.program.entire and bits < self.guard.bits:
             raise LimitExceeded(
                 f"the formula needs up to {self.guard.bits} bits near a tie, past the limit of "
                 f"{bits} for C"
             )
-        quick, slow = self.checked_steps(C99, c_steps.FUNCTIONS)
+        quick, slow = self.checked_steps(C99, WIDE_FUNCTIONS)
         values, steps, results = map(self.identifier, ("values", "steps", "results"))
-        given, table = self.identifier("arguments"), c_steps.StepTable(slow, arguments)
+        given, table = self.identifier("arguments"), _StepTable(slow, arguments)
         lines = [f"const double {name} = {self.printer(node)};" for name, node in quick.lines]
         lines.append(f"double {values}[] = {{{', '.join(map(self.printer, quick.results))}}};")
         if re.search(rf"\b{quick.unit.text}\b", "".join(lines)):
@@ -225,3 +235,72 @@ class C(Writer):
             + "".join(f"    {line}\n" for line in lines)
             + "}\n"
         )
+
+
+class _StepTable:
+    """The rows of a ``struct wide_step`` array, in which an operand is an earlier row's place."""
+
+    def __init__(self, steps: Steps, arguments: list[str]) -> None:
+        self.rows: dict[str, int] = {}
+        self._named = {x: self._row("argument", i) for i, x in enumerate(arguments)}
+        self._named[steps.unit.text] = self._row("unit")
+        for name, node in steps.lines:
+            self._named[name] = self._place(node)
+        self.results = list(map(self._place, steps.results))
+
+    def _row(self, op: str, *operands: int, number: str = "0", digits: str = "0") -> int:
+        places = ", ".join(map(str, operands)) or "0"
+        row = f"{{WIDE_{op.upper()}, {{{places}}}, {number}, {digits}}}"
+        return self.rows.setdefault(row, len(self.rows))
+
+    def _number(self, value: Fraction | int) -> int:
+        if (rounded := nearest_float(Fraction(value))) == value:
+            return self._row("number", number=repr(rounded))
+        if value.denominator > 1:
+            return self._row("divide", *map(self._number, value.as_integer_ratio()))
+        if value < 0:
+            return self._row("mul", self._number(-1), self._number(-value))
+        if len(digits := f"{int(value):x}") > MAX_HEXADECIMAL_DIGITS:
+            raise LimitExceeded(
+                f"the formula holds a number of {4 * len(digits)} bits, past the limit of "
+                f"{4 * MAX_HEXADECIMAL_DIGITS} for C"
+            )
+        return self._row("digits", digits=f'"{digits}"')
+
+    def _power(self, base: int, exponent: int) -> int:
+        if exponent < 0:
+            return self._row("divide", self._number(1), self._power(base, -exponent))
+        if exponent == 1:
+            return base
+        root = self._power(base, exponent // 2)
+        square = self._row("mul", root, root)
+        return self._row("mul", square, base) if exponent % 2 else square
+
+    def _place(self, node: Node) -> int:
+        args = list(map(self._place, node.args))
+        match node.op:
+            case "name":
+                return self._named[node.text]
+            case "number":
+                return self._number(node.value)
+            case "nan":
+                return self._row("number", number="NAN")
+            case "add" | "mul" | "and" | "or":
+                op = {"and": "mul", "or": "add"}.get(node.op, node.op)
+                return reduce(lambda a, b: self._row(op, a, b), args)
+            case "not" | "ne":
+                truth = self._row("eq", *args) if node.op == "ne" else args[0]
+                return self._row("eq", truth, self._number(0))
+            case "power":
+                return self._power(args[0], int(node.value))
+            case "sqrt":
+                return self._row("pow", args[0], self._number(Fraction(1, 2)))
+            case "Max" | "Min":
+                return self._row(
+                    "where", self._row("lt", *args), *args[:: -1 if node.op == "Max" else 1]
+                )
+            case "larger":
+                a, b = args
+                second = self._row("where", self._row("eq", a, a), a, b)
+                return self._row("where", self._row("lt", a, b), b, second)
+        return self._row(node.op, *args)

@@ -1,24 +1,25 @@
-"""The parts of a program that float64 alone may get wrong, set aside for checked evaluation."""
+"""The parts of a program that float64 alone may get wrong: coefficients, and spectral parts."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 from functools import cache, lru_cache
-from math import inf
+from itertools import combinations
+from math import inf, prod
 
 import sympy
 
 from symgeo.formula.exact_arrays import real_and_imaginary
 from symgeo.formula.export.lowering import Lowering
+from symgeo.formula.program import Program
 
-LARGEST_SIZE = 10**12
-"""Up to this size, a polynomial in whole numbers must be accurate in float64 to go unchecked."""
-LARGEST_SIZE_IN_SERIES = 10**7
-"""That size in a two-term series. Past it, the second's rounding shows only if ε²·size > 1e5."""
 BASE_BITS = 4096
 """The precision at which code gives up. It tells a zero from 1e-300 even under a fourth root."""
 NUDGE_BITS = 60
 """An entire function is evaluated 2**-NUDGE_BITS away from its arguments, to step off 0/0."""
+MAX_GROWTH = 20_000
+"""The factor by which Lagrange's polynomials may magnify rounding, for results within 1e-10."""
+TOO_CLOSE = "the values of X are too close, beside their size, for float64 to separate its parts"
 
 _COMPLEX_PARTS = sympy.re, sympy.im, sympy.arg, sympy.conjugate
 
@@ -110,3 +111,28 @@ def is_complex(expr: sympy.Basic) -> bool:
     """Say whether an expression holds a constant that is not real."""
     parts = expr.atoms(sympy.Pow, sympy.Function)
     return expr.has(sympy.I) or any(x.is_number and x.is_extended_real is False for x in parts)
+
+
+def too_close(program: Program) -> sympy.Basic:
+    """Return the condition on the program's symbols under which rounding grows too much.
+
+    The spectral parts of X come from Lagrange's polynomials. Each of their factors
+    (X − λⱼ)/(λᵢ − λⱼ) magnifies rounding by up to the spread of the values over their gap. For
+    singular values the factors are in X*X, whose values are the squares and zero. In the
+    curvature, terms cancel that are larger by one more such factor.
+    """
+    values = list(program.spectrum)
+    largest = sympy.Max(*map(abs, values))
+    distances = [abs(a - b) for a, b in combinations(values, 2)]
+    if program.space.conjugates:
+        spread = sympy.Max(*distances)
+        top = largest * spread ** (len(values) - 2)
+        gaps = [prod(abs(a - b) for b in values if b != a) for a in values]
+    else:
+        spread, top = largest, largest ** (2 * len(values) - 1)
+        gaps = [abs(a) * prod(abs(a**2 - b**2) for b in values if b != a) for a in values]
+        distances += map(abs, values)
+    bottom = sympy.Min(*gaps)
+    if program.planar or "W" in program.arrays:
+        top, bottom = top * spread, bottom * sympy.Min(*distances)
+    return top >= MAX_GROWTH * bottom

@@ -14,13 +14,17 @@ import sympy
 
 from symgeo.errors import SymgeoError
 from symgeo.formula.display import signed_sum
-from symgeo.formula.export import spectral_gaps
-from symgeo.formula.export.guard import LARGEST_SIZE, LARGEST_SIZE_IN_SERIES, NUDGE_BITS, Guard
+from symgeo.formula.export.guard import NUDGE_BITS, TOO_CLOSE, Guard, too_close
 from symgeo.formula.export.lowering import Lowering
 from symgeo.formula.export.printer import POWER, Printer
 from symgeo.formula.export.steps import Steps
 from symgeo.formula.export.tree import NAN
 from symgeo.formula.program import ArrayEntry, Program, Walker, sizes_from_shape
+
+LARGEST_SIZE = 10**12
+"""Up to this size, a polynomial in whole numbers must be accurate in float64 to go unchecked."""
+LARGEST_SIZE_IN_SERIES = 10**7
+"""That size in a two-term series. Past it, the second's rounding shows only if ε²·size > 1e5."""
 
 
 class Writer(Walker):
@@ -115,11 +119,10 @@ class Writer(Walker):
                 if entry.array == "X":
                     self.inputs[symbol] = self.values[symbol]
         if program.spectrum:
-            if (close := spectral_gaps.too_close(program)) is sympy.true:
-                reason = f"{spectral_gaps.REASON} in exported code; it can still be evaluated"
-                raise SymgeoError(reason)
+            if (close := too_close(program)) is sympy.true:
+                raise SymgeoError(f"{TOO_CLOSE} in exported code; it can still be evaluated")
             if close is not sympy.false:
-                self.refuse(self.printer(self.lower(close)), spectral_gaps.REASON)
+                self.refuse(self.printer(self.lower(close)), TOO_CLOSE)
 
     def _compute(self) -> str:
         program = self.program

@@ -27,11 +27,10 @@ class Condition(NamedTuple):
     otherwise: Callable[[Values], bool] | None = None
     """A slower test that may still admit values which fail the relation."""
 
-    def admits(self, values: Values) -> bool:
-        """Decide the condition at exact values."""
-        if holds(self.relation, values):
-            return True
-        return self.otherwise is not None and self.otherwise(values)
+    def require(self, values: Values) -> None:
+        """Raise unless the condition admits these exact values."""
+        if not (holds(self.relation, values) or (self.otherwise and self.otherwise(values))):
+            raise self.refusal()
 
     def refusal(self) -> SymgeoError:
         """Return the error for values that fail the condition."""
@@ -108,8 +107,7 @@ def may_have(symbol: sympy.Symbol, fact: str, truth: bool, values: Values) -> bo
 def require_admitted(values: Values, conditions: Iterable[Condition] = ()) -> None:
     """Raise unless exact numbers meet their symbols' assumptions, and the conditions on them."""
     for condition in applicable(values, conditions):
-        if not condition.admits(values):
-            raise condition.refusal()
+        condition.require(values)
 
 
 def applicable(symbols: Iterable[sympy.Symbol], conditions: Iterable[Condition]) -> list[Condition]:

@@ -181,14 +181,12 @@ class _Batch:
         if not plan.conditions or not self.count:
             return
         truth, sure = plan.checks(self.floats, self.count)
-        admits = cache(lambda i, item: plan.conditions[i].admits(dict(item)))
+        check = cache(lambda i, item: plan.conditions[i].require(dict(item)))
         symbols = cache(lambda i: plan.conditions[i].relation.free_symbols)
         for index, i in _places(~(truth & sure)):
-            condition = plan.conditions[i]
+            needed = None if plan.conditions[i].otherwise else symbols(i)
             with self._at_index(index):
-                needed = None if condition.otherwise else symbols(i)
-                if not admits(i, self._item(index, needed)):
-                    raise condition.refusal()
+                check(i, self._item(index, needed))
 
     def values(self, plan: _Plan, dps: int | None, rewrite: LimitForm | None) -> Array:
         """Return the entries, with shape (entries, items)."""

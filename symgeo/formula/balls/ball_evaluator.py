@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache, partial, reduce
 from typing import TypeAlias
@@ -35,14 +35,8 @@ Value: TypeAlias = sympy.Expr | int | float | complex | mpmath.mpf
 """An exact number. A float means its binary value."""
 Values: TypeAlias = Mapping[sympy.Symbol, Value]
 
-COMPARISONS: dict[str, Callable[..., bool]] = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+SIGNS = {"==": {0}, "!=": {-1, 1}, "<": {-1}, "<=": {-1, 0}, ">": {1}, ">=": {0, 1}}
+"""For each relation, the signs of its `difference` at which it holds."""
 
 
 class NotReal(SymgeoError):
@@ -106,9 +100,8 @@ class BallEvaluator:
             with suppress(integrals.Unbounded):
                 entries = [expr.function, *integrals.branch_arguments(expr.function, x)]
                 return integrals.integral(partial(self._with, entries, x), *map(self, ends))
-        return estimated_balls.of_expression(
-            expr, {s: self(s) for s in expr.free_symbols}, self.digits
-        )
+        values = {symbol: self(symbol) for symbol in expr.free_symbols}
+        return estimated_balls.of_expression(expr, values, self.digits)
 
     def _with(self, entries: list[sympy.Expr], symbol: sympy.Symbol, value: Ball) -> list[Ball]:
         """Return expressions in one more symbol."""
@@ -182,7 +175,7 @@ class BallEvaluator:
                 side = 1 if gap != 0 else None
             elif type(gap) is acb and gap.imag != 0:
                 raise NotReal(f"{condition} compares numbers that are not real here")
-            return None if side is None else COMPARISONS[condition.rel_op](side, 0)
+            return None if side is None else side in SIGNS[condition.rel_op]
         if isinstance(condition, sympy.And | sympy.Or):
             parts, decisive = [*map(self.decide, condition.args)], isinstance(condition, sympy.Or)
             return decisive if decisive in parts else None if None in parts else not decisive

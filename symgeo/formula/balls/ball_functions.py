@@ -9,15 +9,7 @@ import sympy
 from flint import acb, arb, fmpq
 
 from symgeo.errors import LimitExceeded
-from symgeo.formula.balls.numbers import (
-    ONE,
-    UNKNOWN,
-    ZERO,
-    Ball,
-    is_integer,
-    sign,
-    simplest,
-)
+from symgeo.formula.balls.numbers import ONE, UNKNOWN, ZERO, Ball, is_integer, sign, simplest
 
 MAX_HURWITZ = 10_000
 """The most terms of ζ(s, a) that Arb is asked to sum one by one."""
@@ -78,11 +70,6 @@ def _mod(x: Ball, y: Ball) -> Ball:
     if acb in (type(x), type(y)) or y == 0:
         return UNKNOWN
     return x - y * simplest(_floor(x / y))
-
-
-def _is_pole(x: Ball) -> bool:
-    """Say whether Γ has a pole here."""
-    return is_integer(x) and x <= 0
 
 
 def _rising(x: Ball, k: Ball) -> Ball:
@@ -151,8 +138,8 @@ def _beta(a: Ball, b: Ball | None = None) -> Ball:
 def hyper(upper: list[Ball], lower: list[Ball], z: Ball) -> Ball:
     """Return the generalised hypergeometric function."""
     a, b = [*map(acb, upper)], [*map(acb, lower)]
-    if any(map(_is_pole, lower)):
-        return NotImplemented  # The series may still end before it meets the pole.
+    if any(is_integer(x) and x <= 0 for x in lower):
+        return NotImplemented  # The series may still end before it meets this pole.
     if special := {(0, 1): acb.hypgeom_0f1, (1, 1): acb.hypgeom_1f1}.get((len(a), len(b))):
         return special(acb(z), *a, *b)
     if (len(a), len(b)) == (2, 1):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -27,12 +27,8 @@ SECONDS = 4
 """The processor time that SymPy gets for one value, such as that of an infinite sum."""
 
 _FAILURES = ArithmeticError, ValueError, mpmath.libmp.NoConvergence
-
-
-@cache
-def _context() -> mpmath.MPContext:
-    """Return a private context, which the lock on FLINT's precision also guards."""
-    return mpmath.MPContext()
+_PRIVATE = mpmath.MPContext()
+"""A context of our own, which the lock on FLINT's precision also guards."""
 
 
 def _from_sympy(subject: sympy.Basic, compute: Callable[[], sympy.Expr]) -> sympy.Expr:
@@ -69,7 +65,7 @@ def _in_mpmath(call: sympy.Function) -> Callable[..., Any] | None:
     unused = iter(symbols)
     try:
         general = call.func(*_replaced(call.args, lambda _: next(unused)))
-        return function_of(symbols, [general], _context())
+        return function_of(symbols, [general], _PRIVATE)
     except NotImplementedError:
         return None
 
@@ -96,19 +92,19 @@ def of_function(call: sympy.Function, arguments: Sequence[Ball], digits: int) ->
         values = map(_to_sympy, arguments)
         exact = _from_sympy(call, lambda: call.func(*_replaced(call.args, lambda _: next(values))))
         return of_expression(exact, {}, digits)
-    private, results = _context(), []
+    results = []
     # The second evaluation is at the edge of each ball, so it shows the effect of their radii.
     for bits, edge in ((ctx.prec, 0), (ctx.prec + CHECK_BITS, 1)):
-        private.prec = bits
+        _PRIVATE.prec = bits
         points = [
-            [private.make_mpf(to_binary(p.mid() + edge * p.rad(), bits)) for p in (x.real, x.imag)]
+            [_PRIVATE.make_mpf(to_binary(p.mid() + edge * p.rad(), bits)) for p in (x.real, x.imag)]
             for x in map(acb, arguments)
         ]
         try:
-            (value,) = function(*(private.mpc(a, b) if b else a for a, b in points))
+            (value,) = function(*(_PRIVATE.mpc(a, b) if b else a for a, b in points))
         except _FAILURES:
             return UNKNOWN
-        results.append(from_mpmath(private.convert(value)))
+        results.append(from_mpmath(_PRIVATE.convert(value)))
     first, second = results
     return _widened(first, 4 * abs(first - second) + abs(first) * arb(2) ** (4 - ctx.prec))
 

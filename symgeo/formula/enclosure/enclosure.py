@@ -134,17 +134,16 @@ class Enclosure:
         """
         size, count = low.shape
         value = np.empty((2, len(self.entries), count))
-        gradient = np.zeros((2, size, len(self.entries), count))
-        degree = np.zeros((size, len(self.entries), count))
+        gradient = np.empty((2, size, len(self.entries), count))
+        degree = np.empty((size, len(self.entries), count))
         for part in chunks(count, (1 + len(self._steps)) * (2 + 2 * size), HELD_ENTRIES):
             with np.errstate(all="ignore"):
                 states = self._propagate(Interval(low[:, part], high[:, part]))
             for i, state in enumerate(states):
                 value[0, i, part], value[1, i, part] = state.value.low, state.value.high
-                if state.varies:
-                    gradient[0, :, i, part] = state.gradient.low
-                    gradient[1, :, i, part] = state.gradient.high
-                    degree[:, i, part] = state.degree
+                gradient[0, :, i, part] = state.gradient.low
+                gradient[1, :, i, part] = state.gradient.high
+                degree[:, i, part] = state.degree
         return CellBounds(Interval(*value), Interval(*gradient), degree)
 
     def _propagate(self, cell: Interval) -> list[_State]:

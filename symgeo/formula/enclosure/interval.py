@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
 from typing import Any
@@ -54,12 +53,6 @@ class Interval:
         return cls(
             -_rounded_up(-low, units, may_underflow), _rounded_up(high, units, may_underflow)
         )
-
-    @classmethod
-    def stack(cls, parts: Sequence[Interval], axis: int = 0) -> Interval:
-        """Join intervals along a new axis, after broadcasting them together."""
-        ends = np.broadcast_arrays(*(x.low for x in parts), *(x.high for x in parts))
-        return cls(np.stack(ends[: len(parts)], axis), np.stack(ends[len(parts) :], axis))
 
     def __repr__(self) -> str:
         return f"Interval({self.low}, {self.high})"
@@ -168,9 +161,8 @@ class Interval:
         """Return 1/x. A zero at an end gives an infinite bound, and one inside gives NaN."""
         low = np.where(self.high == 0, -np.inf, 1 / self.high)
         high = np.where(self.low == 0, np.inf, 1 / self.low)
-        return Interval.rounded(low, high).replaced(
-            np.sign(self.low) + np.sign(self.high) == 0, np.nan
-        )
+        pole = np.sign(self.low) + np.sign(self.high) == 0
+        return Interval.rounded(low, high).replaced(pole, np.nan)
 
     def __truediv__(self, other: Operand) -> Interval:
         return self * _interval(other).reciprocal()

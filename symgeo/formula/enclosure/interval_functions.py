@@ -166,7 +166,6 @@ def _extreme(pick: Callable[[Array, Array], Array]) -> Operation:
 
 _exp = _monotone(np.exp, values=Interval(0, np.inf))
 _cosh = _monotone(np.cosh, values=Interval(1, np.inf))
-_sinh = _monotone(np.sinh)
 _log = _monotone(np.log)
 
 
@@ -189,7 +188,7 @@ OPERATIONS: dict[type, Operation] = {
     sympy.acos: _monotone(np.arccos, rising=False),
     sympy.atan: _monotone(np.arctan),
     sympy.atan2: _atan2,
-    sympy.sinh: _sinh,
+    sympy.sinh: _monotone(np.sinh),
     sympy.cosh: lambda x: _cosh(abs(x)),
     sympy.tanh: _monotone(np.tanh, values=Interval(-1, 1)),
     sympy.asinh: _monotone(np.arcsinh),

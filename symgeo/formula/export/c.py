@@ -59,6 +59,7 @@ class C(Writer):
     """The writer of C code. An array result goes to the last parameter, ``out``."""
 
     printer, real_only = Printer(C99), True
+    assignment = "const double {} = {};"
     reserved = frozenset([*reserved_words, *_OTHERS.split()]) | {
         name + suffix for name in _MATH.split() for suffix in ("", "f", "l")
     }
@@ -109,11 +110,6 @@ class C(Writer):
             count = math.prod(result.shape)
             self.lines.append(f"    for (int i = 0; i < {count}; i++) out[i] = NAN;")
         self.lines += ["    return;" if result else "    return NAN;", "}"]
-
-    def bind(self, wanted: str, code: str) -> str:
-        name = self.identifier(wanted)
-        self.lines.append(f"const double {name} = {code};")
-        return name
 
     def bind_matrix(self, wanted: str, matrix: _Matrix) -> _Matrix:
         return matrix
@@ -177,9 +173,8 @@ class C(Writer):
 
     def adjoint(self, matrix: _Matrix) -> _Matrix:
         element = matrix.at("j", "i")
-        return self._filled(
-            matrix.columns, matrix.rows, element if self.real else f"conj({element})"
-        )
+        conjugate = element if self.real else f"conj({element})"
+        return self._filled(matrix.columns, matrix.rows, conjugate)
 
     def product(self, left: _Matrix, right: _Matrix) -> _Matrix:
         if (left, right) in self.products:
@@ -296,9 +291,8 @@ class _StepTable:
             case "sqrt":
                 return self._row("pow", args[0], self._number(Fraction(1, 2)))
             case "Max" | "Min":
-                return self._row(
-                    "where", self._row("lt", *args), *args[:: -1 if node.op == "Max" else 1]
-                )
+                choices = args[::-1] if node.op == "Max" else args
+                return self._row("where", self._row("lt", *args), *choices)
             case "larger":
                 a, b = args
                 second = self._row("where", self._row("eq", a, a), a, b)

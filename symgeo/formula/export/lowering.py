@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from fractions import Fraction
 from functools import reduce
 from math import inf
 
@@ -26,6 +25,7 @@ _series = sympy.Function("series")
 """Σ a(a + s)⋯(a + (k − 1)s)·zᵏ/((b)ₖ·k!), of (a, s, b, z): ₁F₁ if s = 1, ₀F₁ if (a, s) = (1, 0)."""
 _HYPER = {(p, 1): sympy.Function(f"hyp{p}f1") for p in range(3)}
 _hyp0f1, _hyp1f1 = _HYPER[0, 1], _HYPER[1, 1]
+_OWN = {_series, *_HYPER.values()}
 _COMPLEX = "a complex value inside a function"
 _RELATIONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne"}
 
@@ -111,7 +111,7 @@ class Lowering:
         value = expr.evalf(20, maxn=10 * CONSTANT_DIGITS)
         if not value.is_Float or value._prec < 60 or abs(value._mpf_[2]) > MAX_EXPONENT:
             return None
-        node = number(_fraction(value))
+        node = number(sympy.Rational(value))
         return Node("number", value=node.value, given=node.bound._replace(units=1, whole=inf))
 
     def _lower(self, expr: sympy.Basic) -> Node:
@@ -120,7 +120,7 @@ class Lowering:
             whole = self.largest_size if expr.is_integer else inf
             return name(self.names[expr], StaticBound(0, low, high, 1, whole))
         if expr.is_Rational or expr.is_Float:
-            return number(_fraction(expr))
+            return number(sympy.Rational(expr))
         if expr.is_Atom:
             return self._atom(expr)
         if expr.is_Add:
@@ -162,7 +162,7 @@ class Lowering:
         if expr is sympy.E:
             return call("exp", number(1))
         if expr.is_NumberSymbol:
-            return number(_fraction(expr.evalf(CONSTANT_DIGITS)))
+            return number(sympy.Rational(expr.evalf(CONSTANT_DIGITS)))
         if expr in (S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity):
             return NAN
         raise NotImplementedError(_COMPLEX if expr is sympy.I else expr)
@@ -198,7 +198,7 @@ class Lowering:
             # Rounding could carry an argument across a jump, which a comparison makes visible.
             # A language without "round" evaluates doubtful parts exactly, and needs no such care.
             jumps = op in ("floor", "sign", "Mod") and "round" in self.known
-            if not jumps or all(arg.exact for arg in node.args):
+            if not jumps or all(arg.bound.units == 0 for arg in node.args):
                 return node
         if op == "floor":
             nearest = call("round", x := self(args[0]))
@@ -214,9 +214,6 @@ class Lowering:
         raise NotImplementedError(op)
 
 
-_OWN = {_series, *_HYPER.values()}
-
-
 def _is_definite(expr: sympy.Expr) -> bool:
     """Tell a quadratic that its definite part outweighs wherever whole numbers are not exact."""
     symbols = [*expr.free_symbols]
@@ -226,8 +223,3 @@ def _is_definite(expr: sympy.Expr) -> bool:
     curvatures = np.linalg.eigvalsh(np.array(sympy.hessian(expr, symbols), dtype=float))
     weight = sum(map(abs, expr.as_coefficients_dict().values()))
     return bool(weight < MAX_CONDITION * max(curvatures[0], -curvatures[-1]) and weight < 10**6)
-
-
-def _fraction(value: sympy.Number) -> Fraction:
-    exact = sympy.Rational(value)
-    return Fraction(exact.p, exact.q)

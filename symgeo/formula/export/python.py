@@ -20,14 +20,13 @@ def to_quaternion(z):
     return numpy.stack([a.real, a.imag, b.real, b.imag], axis=-1)
 """
 
-_NUMPY = Printer(NUMPY)
 _MPMATH = Printer(MPMATH | {"number": "mp.mpf({})", "long": "{:#x}"})
 
 
 class Python(Writer):
     """The writer of numpy code."""
 
-    printer = _NUMPY
+    printer = Printer(NUMPY)
     reserved = frozenset([*keyword.kwlist, "numpy", "scipy", "mpmath", "mp"]) | {
         *("to_complex", "to_quaternion", "in_float64", "in_more_digits", "ValueError", "TypeError"),
         *("ArithmeticError", "abs", "float", "complex", "max", "min", "len", "map", "tuple"),
@@ -57,8 +56,8 @@ class Python(Writer):
         self.lines += [
             "",
             f"def in_float64({parameters}):",
-            *(f"    {name} = {_NUMPY(node)}" for name, node in quick.lines),
-            f"    return [{', '.join(map(_NUMPY, quick.results))}]",
+            *(f"    {name} = {self.printer(node)}" for name, node in quick.lines),
+            f"    return [{', '.join(map(self.printer, quick.results))}]",
             "",
             f"def in_more_digits(mp, {parameters}):",
             *(f"    {name} = _or_nan(lambda: {_MPMATH(node)})" for name, node in slow.lines),

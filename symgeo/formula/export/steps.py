@@ -45,11 +45,8 @@ class Steps:
         self, trees: Iterable[Node], unit: str, taken: Container[str], float64: bool
     ) -> None:
         self.lines: list[tuple[str, Node]] = []
-        self.unit, self.taken, self.float64 = (
-            tree.name(unit, tree.StaticBound(low=0)),
-            taken,
-            float64,
-        )
+        self.unit = tree.name(unit, tree.StaticBound(low=0))
+        self.taken, self.float64 = taken, float64
         self._tracked = cache(self._track)
         self._numbers = count(1)
         self.results = [self._checked(*self._tracked(root)) for root in trees]
@@ -66,9 +63,8 @@ class Steps:
             return node
         text = next(f"{stem}{i}" for i in self._numbers if f"{stem}{i}" not in self.taken)
         self.lines.append((text, node))
-        return tree.name(
-            text, tree.StaticBound(low=0) if stem == "e" else tree.StaticBound(real=False)
-        )
+        bound = tree.StaticBound(low=0) if stem == "e" else tree.StaticBound(real=False)
+        return tree.name(text, bound)
 
     def _rounded(self, value: Node, units: float, inherited: Node = ZERO) -> ValueAndError:
         """Add an operation's own rounding and underflow to the error that it inherits."""
@@ -158,9 +154,8 @@ class Steps:
         """A negative base has real powers only at whole exponents, so only its size is moved."""
         (base, exponent), doubt = values, errors[1]
         whole = self._bind(call("round", exponent))
-        exponent = self._bind(
-            call("where", call("le", abs(exponent - whole), doubt), whole, exponent)
-        )
+        may_be_whole = call("le", abs(exponent - whole), doubt)
+        exponent = self._bind(call("where", may_be_whole, whole, exponent))
         value, size = (self._bind(call("pow", x, exponent)) for x in (base, abs(base)))
         moved = self._change("pow", size, [abs(base), exponent], [errors[0], number(2) * doubt])
         # The phase is π times the exponent.

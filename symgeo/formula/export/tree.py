@@ -90,11 +90,6 @@ class Node:
         return self.given or _bound(self, [arg.bound for arg in self.args])
 
     @property
-    def exact(self) -> bool:
-        """Whether the float64 value has no error."""
-        return self.bound.units == 0
-
-    @property
     def accurate(self) -> bool:
         """Whether nothing in the node can cancel, overflow or underflow."""
         return self.bound.units <= MAX_UNITS and self.bound.degree <= MAX_DEGREE
@@ -114,9 +109,9 @@ def number(value: float | Fraction) -> Node:
     return Node("number", value=Fraction(value)) if value else ZERO
 
 
-def name(text: str, given: StaticBound | None = None) -> Node:
+def name(text: str, given: StaticBound) -> Node:
     """Return a variable."""
-    return Node("name", text=text, given=given or StaticBound())
+    return Node("name", text=text, given=given)
 
 
 def call(op: str, *args: Node) -> Node:
@@ -164,9 +159,8 @@ def _bound(node: Node, args: list[StaticBound]) -> StaticBound:
         units = (size * args[0].units if args[0].units else 0) + FUNCTION_UNITS
         units += sum(LARGEST_EXPONENT * x.units for x in args[1:])
         low = 0 if (positive := args[0].low >= 0) else -math.inf
-        return StaticBound(
-            units, low, math.inf, size * args[0].degree or size, real=real and positive
-        )
+        degree = size * args[0].degree or size
+        return StaticBound(units, low, math.inf, degree, real=real and positive)
     if node.op not in _RANGES and node.op not in _PARTIAL:
         return _UNKNOWN
     real &= node.op in _RANGES or node.op == "gamma" or (node.op == "log" and args[0].low >= 0)
@@ -215,9 +209,8 @@ def _product(a: StaticBound, b: StaticBound) -> StaticBound:
 
 def _power(base: StaticBound, exponent: int) -> StaticBound:
     size = abs(exponent)
-    whole = (
-        base.whole**size if 0 < exponent <= MAX_DEGREE and base.whole < EXACT_BELOW else math.inf
-    )
+    stays_whole = 0 < exponent <= MAX_DEGREE and base.whole < EXACT_BELOW
+    whole = base.whole**size if stays_whole else math.inf
     units = 1 if whole < EXACT_BELOW else size * (base.units + 1)
     low, high = _POSITIVE if base.real and (base.low >= 0 or size % 2 == 0) else _ANY
     if exponent > 0 and base.low >= -1 and base.high <= 1:

@@ -35,6 +35,7 @@ class Writer(Walker):
 
     printer: ClassVar[Printer]
     reserved: ClassVar[frozenset[str]]
+    assignment: ClassVar[str] = "{} = {}"
     real_only: ClassVar[bool] = False
     """Whether the language's functions are used on real numbers only."""
 
@@ -190,7 +191,7 @@ class Writer(Walker):
     def bind(self, wanted: str, code: str) -> str:
         """Assign a scalar to a new variable, and return its name."""
         name = self.identifier(wanted)
-        self.lines.append(f"{name} = {code}")
+        self.lines.append(self.assignment.format(name, code))
         return name
 
     def bind_matrix(self, wanted: str, matrix: Any) -> Any:

@@ -124,14 +124,12 @@ class _Layout:
         atom = self._narrow_scripts(atom)
         if atom.head.startswith(r"\begin"):
             room = WIDEST_ATOM / atom.columns - 16
-            return replace(
-                atom, parts=[self._named(x) if width(x) > room else x for x in atom.parts]
-            )
+            cells = [self._named(x) if width(x) > room else x for x in atom.parts]
+            return replace(atom, parts=cells)
         for i, part in sorted(enumerate(atom.parts), key=lambda item: -width(item[1])):
             if atom.width > WIDEST_ATOM and atom.head != r"\text{":
-                atom = replace(
-                    atom, parts=[*atom.parts[:i], self._named(part), *atom.parts[i + 1 :]]
-                )
+                parts = [*atom.parts[:i], self._named(part), *atom.parts[i + 1 :]]
+                atom = replace(atom, parts=parts)
         return atom
 
     def _narrow_scripts(self, atom: Atom) -> Atom:

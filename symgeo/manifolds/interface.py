@@ -34,8 +34,7 @@ if TYPE_CHECKING:  # An orbit need not wait for the numerics of charts to load.
     from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, Intrinsic
     from symgeo.manifolds.orbits.angles import Turn
     from symgeo.manifolds.orbits.symbolic.blocks import BlockGeometry, Blocks
-    from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry
-    from symgeo.manifolds.orbits.symbolic.polynomial import PolynomialGeometry
+    from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry, PolynomialGeometry
 
 __all__ = [
     "ArrayGeometry",

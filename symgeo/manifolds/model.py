@@ -32,8 +32,8 @@ Kernel = Callable[..., tuple[Array, Array]]
 class ArrayGeometry(Geometry):
     """A `Geometry` at each point of a batch."""
 
-    space: Space
-    point: Array
+    def __init__(self, space: Space, point: Array) -> None:
+        self.space, self.point = space, point
 
     def inner(self, y: Array, z: Array) -> Array:
         return self.space.inner(y, z)

@@ -83,8 +83,15 @@ class Shooting(Geodesics):
         return halves, outcome
 
     def polygons(self, ends: Array, count: int, rng: np.random.Generator) -> Array:
-        """Return paths between two points, from which the search for the shortest starts."""
-        return shortest_paths.through_waypoints(self.model, ends, count, rng)
+        """Return paths between two points, from which the search for the shortest starts.
+
+        These have eight sides, and pass through random points.
+        """
+        model = self.model
+        waypoints = model.random(3 * count, rng)
+        waypoints = waypoints[model.component(waypoints) == model.component(ends[:1])][:count]
+        paths = np.stack(np.broadcast_arrays(ends[0], waypoints, ends[1]), axis=1)
+        return shortest_paths.subdivided(model, shortest_paths.subdivided(model, paths))
 
     def aim(self, starts: Array, targets: Array) -> Array:
         """Return the velocity of the circular arc that leaves tangentially towards a target."""

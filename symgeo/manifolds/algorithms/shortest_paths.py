@@ -100,14 +100,6 @@ def _distinct(model: Model, paths: Array) -> tuple[Array, Array]:
     return np.array(leaders), np.array(copies)
 
 
-def through_waypoints(model: Model, ends: Array, count: int, rng: np.random.Generator) -> Array:
-    """Return polygons of eight sides that join two points through random others."""
-    waypoints = model.random(3 * count, rng)
-    waypoints = waypoints[model.component(waypoints) == model.component(ends[:1])][:count]
-    paths = np.stack(np.broadcast_arrays(ends[0], waypoints, ends[1]), axis=1)
-    return _refined(model, _refined(model, paths))
-
-
 def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array, Array]:
     """Return the paths that are nearly the shortest, estimates of their lengths, and indices."""
     origins = np.arange(len(paths))
@@ -127,7 +119,7 @@ def _tight_paths(model: Model, paths: Array) -> tuple[Array, Array, Array]:
             chosen = resolved & (lengths < 1.03 * best) & ~(waiting & ~jumps).any()
             return paths[chosen], lengths[chosen], origins[chosen]
         kept = lengths < 1.1 * best
-        paths, origins = _refined(model, paths[kept]), origins[kept]
+        paths, origins = subdivided(model, paths[kept]), origins[kept]
 
 
 def pointwise(function: Callable[[Array, Array], Array], points: Array, others: Array) -> Array:
@@ -136,7 +128,7 @@ def pointwise(function: Callable[[Array, Array], Array], points: Array, others: 
     return function(points.reshape(flat), others.reshape(flat)).reshape(points.shape)
 
 
-def _refined(model: Model, paths: Array) -> Array:
+def subdivided(model: Model, paths: Array) -> Array:
     """Halve every side."""
     result = np.repeat(paths, 2, axis=1)[:, :-1]
     result[:, 1::2] = pointwise(model.toward, paths[:, :-1], (paths[:, :-1] + paths[:, 1:]) / 2)

@@ -5,15 +5,7 @@ from __future__ import annotations
 import numpy as np
 import sympy
 
-from symgeo._core import (
-    UNITS,
-    Array,
-    Context,
-    Field,
-    Space,
-    linalg,
-    stored_in,
-)
+from symgeo._core import UNITS, Array, Context, Field, Space, linalg, stored_in
 from symgeo.errors import SymgeoError, brief
 from symgeo.formula import Exacts, frozen, real_and_imaginary, unified_array
 from symgeo.manifolds.families.generic import require_skew
@@ -23,7 +15,7 @@ from symgeo.manifolds.orbits.base_points import numerical_point, packed
 from symgeo.manifolds.orbits.generated_action import GeneratedAction
 from symgeo.manifolds.orbits.group_action import ClassicalGroup
 from symgeo.manifolds.orbits.homogeneous import Homogeneous
-from symgeo.manifolds.orbits.numeric.generated_model import GeneratedModel, ReflectedModel
+from symgeo.manifolds.orbits.numeric.nearest_search import GeneratedModel, ReflectedModel
 from symgeo.manifolds.orbits.numeric.oriented import PfaffianModel
 from symgeo.manifolds.orbits.numeric.spectra import EigenModel, SingularModel, merged
 

@@ -8,17 +8,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symgeo._core import (
-    UNITS,
-    Array,
-    Context,
-    Field,
-    Space,
-    linalg,
-    one_of,
-    precision,
-    stored_in,
-)
+from symgeo._core import UNITS, Array, Context, Field, Space, linalg, one_of, precision, stored_in
 from symgeo.errors import SymgeoError, whole_number
 from symgeo.formula import Formula, Program
 from symgeo.manifolds.backend import Backend
@@ -99,9 +89,6 @@ class _Zero(TensorField):
 
 
 class _FlatGeometry(ArrayGeometry):
-    def __init__(self, space: Space, point: Array) -> None:
-        self.space, self.point = space, point
-
     def tangent(self, z: Array) -> Array:
         return z + 0 * self.point
 

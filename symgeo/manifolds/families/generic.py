@@ -10,7 +10,7 @@ from symgeo.formula import Exacts, at_random_values, exact_array, frozen, unifie
 from symgeo.manifolds.model import Model
 from symgeo.manifolds.orbits.generated_action import GeneratedAction
 from symgeo.manifolds.orbits.homogeneous import Homogeneous
-from symgeo.manifolds.orbits.numeric.generated_model import GeneratedModel
+from symgeo.manifolds.orbits.numeric.nearest_search import GeneratedModel
 
 
 @stored_in("symgeo")

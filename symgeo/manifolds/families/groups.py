@@ -5,12 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import ClassVar
 
-from symgeo._core import (
-    Array,
-    Field,
-    Space,
-    stored_in,
-)
+from symgeo._core import Array, Field, Space, stored_in
 from symgeo.formula import Exact
 from symgeo.manifolds.model import Model
 from symgeo.manifolds.orbits.homogeneous import Homogeneous

@@ -13,8 +13,7 @@ from symgeo.manifolds.orbits.angles import Turn, torus_or_euler_turns
 from symgeo.manifolds.orbits.base_points import unitary_algebra
 from symgeo.manifolds.orbits.group_action import ClassicalGroup, OrbitAction, orthogonalised
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction, with_brackets
-from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry
-from symgeo.manifolds.orbits.symbolic.polynomial import PolynomialGeometry
+from symgeo.manifolds.orbits.symbolic.components import ComponentGeometry, PolynomialGeometry
 
 _PURPOSE = "an orbit that is computed from its generators"
 MAX_ENTRIES, MAX_ROWS = 1024, 64

@@ -16,7 +16,7 @@ from symgeo.manifolds.orbits.base_points import unitary_algebra
 from symgeo.manifolds.orbits.group_action import ClassicalGroup, OrbitAction, orthogonalised
 from symgeo.manifolds.orbits.lie_algebra import LieAlgebraAction
 from symgeo.manifolds.orbits.symbolic.blocks import BlockGeometry, Blocks
-from symgeo.manifolds.orbits.symbolic.polynomial import PolynomialGeometry
+from symgeo.manifolds.orbits.symbolic.components import PolynomialGeometry
 
 MAX_DISTINCT_VALUES, MAX_CURVED_VALUES = 128, 40
 """The most distinct values in a base point for its dimension, and for its curvatures."""

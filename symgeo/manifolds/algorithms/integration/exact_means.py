@@ -187,7 +187,7 @@ class _Height:
         own = [(f, m) for f, m in below if f.has(u)]
         waves = sympy.Tuple(*used, *(f for f, _ in own)).atoms(sympy.sin, sympy.cos)
         angles = {wave.args[0] for wave in waves if wave.has(u)}
-        self.is_angle, self.height, self.width, self.span = bool(angles), u, None, hi - lo
+        self.is_angle, self.height, self.width = bool(angles), u, None
         self.signs = [1]
         if len(angles) > 1 or any(angle.diff(u).has(*coordinates) for angle in angles):
             raise NoClosedForm

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 import sympy
 
@@ -13,9 +11,7 @@ from symgeo.errors import NotConverged
 from symgeo.manifolds.algorithms.integration.forms import Form
 from symgeo.manifolds.algorithms.integration.sampling import uniform_points
 from symgeo.manifolds.interface import Submanifold
-
-Differentiable = Callable[[Array, int], list[Array]]
-"""Functions of a manifold's variables and their gradients, called as a `Compiled` is."""
+from symgeo.manifolds.model import Derivatives
 
 ROUNDS = (12, 12, 24, 48)
 MAX_STEPS = 200
@@ -50,7 +46,7 @@ def form_range(M: Submanifold, form: Form, search: bool) -> tuple[sympy.Expr, sy
     return sympy.Rational(low), sympy.Rational(high)
 
 
-def searched_range(M: Submanifold, function: Differentiable) -> Array:
+def searched_range(M: Submanifold, function: Derivatives) -> Array:
     """Return the least and greatest values that searches find, moved apart by their error."""
     low = least_value(M, function)
     high = -least_value(M, lambda values, order: [-x for x in function(values, order)])
@@ -58,7 +54,7 @@ def searched_range(M: Submanifold, function: Differentiable) -> Array:
 
 
 def least_value(
-    M: Submanifold, function: Differentiable, probes: Array | None = None, floor: float = -np.inf
+    M: Submanifold, function: Derivatives, probes: Array | None = None, floor: float = -np.inf
 ) -> float:
     """Return a function's least value by descents from random points and the lowest probes.
 

@@ -11,7 +11,7 @@ import sympy
 
 from symgeo._core import EPSILON, Array
 from symgeo._solvers import DROP, KEEP, Cells, refine
-from symgeo.formula import Compiled, Enclosure, Held
+from symgeo.formula import Enclosure, Held
 from symgeo.manifolds.algorithms.integration.cubes import Cube, Substitution
 from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.weight import ExponentialSum
@@ -77,11 +77,6 @@ class Expressions:
     def enclosure(self) -> Enclosure:
         """The enclosure of the entries."""
         return Enclosure(self.variables, self.entries)
-
-    @cached_property
-    def compiled(self) -> Compiled:
-        """The entries as a function of arrays."""
-        return Compiled(self.variables, self.entries)
 
 
 class Partition(NamedTuple):

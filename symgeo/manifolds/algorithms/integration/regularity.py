@@ -17,7 +17,7 @@ from symgeo._solvers import DROP, KEEP, Cells, refine
 from symgeo.errors import SymgeoError
 from symgeo.formula import Compiled
 from symgeo.manifolds.algorithms.integration.cubes import Cube
-from symgeo.manifolds.algorithms.integration.extremes import Differentiable, least_value
+from symgeo.manifolds.algorithms.integration.extremes import least_value
 from symgeo.manifolds.algorithms.integration.forms import total_degree
 from symgeo.manifolds.algorithms.integration.landscape import MAX_MESHED_AXES, Landscape
 from symgeo.manifolds.algorithms.integration.mesh import Expressions
@@ -26,6 +26,7 @@ from symgeo.manifolds.algorithms.integration.weight import ExponentialSum
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
 from symgeo.manifolds.charts.numeric.sampled_chart import SampledChart
 from symgeo.manifolds.interface import EmbeddedChart
+from symgeo.manifolds.model import Derivatives
 
 BEAM = 1024
 """When more cells than this are in doubt, only those that are most so are followed."""
@@ -160,7 +161,7 @@ def _break_at(box: Expressions, tiny: Cells, angular: bool) -> str | None:
     """Compare second differences about tiny cells on two scales. Say what is wrong, if anything."""
     if not tiny.size:
         return None
-    function = box.weight.log if box.weight else box.compiled
+    function = box.weight.log if box.weight else Compiled(box.variables, box.entries)
     dim, centre = len(box.variables), tiny.low + OFF_CENTRE * tiny.width
     moves = np.einsum("ia,s,k->iask", np.eye(dim), STEPS, [-1, 0, 1])[..., None]
     places = centre[:, None, None, None] + moves
@@ -212,7 +213,7 @@ def _breaks_at_seams(landscape: Landscape, embedded: EmbeddedChart) -> bool:
 
 
 def _miss_across_faces(
-    sampled: SampledChart, function: Differentiable, shares: Array, rate: float
+    sampled: SampledChart, function: Derivatives, shares: Array, rate: float
 ) -> float:
     """Return how far the slope across a face is from the slope just beyond it, at the worst place.
 

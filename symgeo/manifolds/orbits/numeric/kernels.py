@@ -155,12 +155,6 @@ def _product(a: Matrix, b: Matrix) -> Matrix:
     return [[dot(row, column) for row in zip(*a, strict=True)] for column in b]
 
 
-@by_entries
-def nearest_rotation(x: Matrix) -> tuple[Matrix, Array]:
-    """Return the nearest 3×3 rotation."""
-    return _foam(x)
-
-
 def _approach_root(total: Array, det: Array, minors: Array, count: int) -> Array:
     """Take Newton's steps, in place, on (t² − 1)²/4 − 2·det·t − minors. Return the last one."""
     constant, linear, offset = 4 * minors, 8 * det, 2 * det
@@ -210,3 +204,7 @@ def _foam(x: Matrix) -> tuple[Matrix, Array]:
         result.append([dot(row, weights) for row in zip(*x, cofactors[column], strict=True)])
     good = (volume > 0.025) & (abs(step) < 1e-8) & (square > 1e-100) & (square < 1e100)
     return [*result, cross(*result)], good
+
+
+nearest_rotation = by_entries(_foam)
+"""The kernel for the nearest 3×3 rotations."""

@@ -58,9 +58,6 @@ class PfaffianModel(SingularModel):
 class _SpecialGeometry(OrbitArrays):
     """The geometry of unitary matrices whose determinant cannot change."""
 
-    def __init__(self, model: SpecialModel, p: Array) -> None:
-        self.space, self.point = model.space, p
-
     def lift(self, z: Array) -> LieGenerator:
         turn = self.space.symmetrise(z) @ adjoint(self.point)
         turn = (turn - adjoint(turn)) / 2
@@ -88,7 +85,7 @@ class SpecialModel(SingularModel):
         return compose(u, precision.phase(-phases).repeat(repeats, axis=1), vh), unique
 
     def at(self, p: Array) -> _SpecialGeometry:  # type: ignore[override]
-        return _SpecialGeometry(self, p)
+        return _SpecialGeometry(self.space, p)
 
 
 def _phases(s: Array, total: Array) -> tuple[Array, Array]:

@@ -21,7 +21,6 @@ from .geometry.robust import size_and_shape_mean as size_and_shape_mean
 from .geometry.tangent import ShapePCA as ShapePCA
 from .geometry.tangent import shape_pca as shape_pca
 from .geometry.tangent import tangent_coordinates as tangent_coordinates
-from .inference.isotropy import watson_test as watson_test
 from .inference.mean_region import ConfidenceRegion as ConfidenceRegion
 from .inference.mean_region import confidence_region as confidence_region
 from .inference.two_sample import ShapeTest as ShapeTest
@@ -37,5 +36,6 @@ from .models.shape_fits import fit_bingham as fit_bingham
 from .models.shape_fits import fit_complex_gaussian as fit_complex_gaussian
 from .models.shape_fits import fit_fisher as fit_fisher
 from .models.shape_fits import fit_watson as fit_watson
+from .models.shape_fits import watson_test as watson_test
 from .models.shape_models import ShapeModel as ShapeModel
 from .models.size_and_shape import SizeAndShape as SizeAndShape

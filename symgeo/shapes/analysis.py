@@ -13,12 +13,11 @@ import numpy as np
 from symgeo._core import Array, Seed, generator, read_progress, stored_in
 from symgeo.errors import LimitExceeded, Progress, SymgeoError, within_memory
 from symgeo.shapes.geometry.configurations import centroid_size, icon, preshape
+from symgeo.shapes.geometry.mean import Sample
 from symgeo.shapes.geometry.mirrors import mirror_images
 from symgeo.shapes.geometry.preshapes import centred
 from symgeo.shapes.geometry.procrustes import angles, shape_distance
-from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.geometry.tangent import ShapePCA, principal_components
-from symgeo.shapes.inference.isotropy import compare_models
 from symgeo.shapes.inference.mean_region import ConfidenceRegion, sample_region
 from symgeo.shapes.inference.permutation import PERMUTATIONS, permutation_count
 from symgeo.shapes.inference.two_sample import (
@@ -28,7 +27,13 @@ from symgeo.shapes.inference.two_sample import (
     hotelling_test,
 )
 from symgeo.shapes.landmarks import Landmarks
-from symgeo.shapes.models.shape_fits import BinghamFit, WatsonFit, bingham_fit, watson_fit
+from symgeo.shapes.models.shape_fits import (
+    BinghamFit,
+    WatsonFit,
+    bingham_fit,
+    compare_models,
+    watson_fit,
+)
 from symgeo.tables.interface import quoted
 
 T = TypeVar("T")

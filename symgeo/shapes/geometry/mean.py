@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +23,7 @@ from symgeo._solvers import (
 from symgeo.errors import within_memory
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates
 from symgeo.shapes.geometry.preshapes import as_complex, as_real, centred, normalised
-from symgeo.shapes.geometry.procrustes import TIE, angles, turned, upright
+from symgeo.shapes.geometry.procrustes import TIE, aligned, angles, turned, upright
 
 ROUNDS = (6, 6, 16, 32, 64, 128)
 """The independent starts in each round of the search for a mean in space."""
@@ -80,6 +82,35 @@ def procrustes_mean(x: Coordinates, weights: Numbers | None = None) -> Array:
     if weights is not None:
         weights = read_weights(weights, "weights", batch=z.shape[:-2])
     return centred(unique_mean(weighted(z, weights), given.name, "x"))
+
+
+class Sample(Configurations):
+    """Configurations of shape (n, k, m), as pre-shapes ``z`` and centroid ``sizes``.
+
+    ``weights`` is None if none were given. Specimens of no weight are checked, and then left out.
+    The options are those of `Configurations`.
+    """
+
+    def __init__(
+        self, x: Coordinates, argument: str, weights: Numbers | None = None, **options: Any
+    ) -> None:
+        super().__init__(x, argument, axes="n", **options)
+        self.z, self.sizes = self.factors()
+        self.weights: Array | None = None
+        if weights is not None:
+            weights = read_weights(weights, "weights", batch=self.sizes.shape)
+            used = shares(weights) > 0
+            self.z, self.sizes, self.weights = self.z[used], self.sizes[used], weights[used]
+
+    @cached_property
+    def mean(self) -> Array:
+        """The pre-shape of the full Procrustes mean."""
+        return unique_mean(weighted(self.z, self.weights), self.name, self.argument)
+
+    @cached_property
+    def aligned(self) -> Array:
+        """The pre-shapes, rotated onto their mean."""
+        return aligned(self, self.z, self.mean)
 
 
 def weighted(z: Array, weights: Array | None) -> Array:

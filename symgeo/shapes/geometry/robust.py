@@ -22,10 +22,9 @@ from symgeo._solvers import (
 )
 from symgeo.errors import SymgeoError, brief
 from symgeo.shapes.geometry.configurations import Coordinates
-from symgeo.shapes.geometry.mean import MAX_STEPS, means, nudged, safe_radius, weighted
+from symgeo.shapes.geometry.mean import MAX_STEPS, Sample, means, nudged, safe_radius, weighted
 from symgeo.shapes.geometry.preshapes import centred
 from symgeo.shapes.geometry.procrustes import angles, turned, upright
-from symgeo.shapes.geometry.sample import Sample
 
 Penalty = Callable[[Any], Numbers]
 """A function of a distance. It is given an array of them if it takes one, and else floats."""

@@ -10,9 +10,9 @@ import numpy as np
 from symgeo._core import Array, Numbers, linalg, one_of, precision, stored_in
 from symgeo.errors import SymgeoError, whole_number, within_memory
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates, require_alike
+from symgeo.shapes.geometry.mean import Sample
 from symgeo.shapes.geometry.preshapes import centred, shape_dimension
 from symgeo.shapes.geometry.procrustes import TIE, aligned
-from symgeo.shapes.geometry.sample import Sample
 
 
 def tangents(fitted: Array, pole: Array) -> Array:

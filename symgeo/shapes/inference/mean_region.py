@@ -11,9 +11,9 @@ import scipy
 from symgeo._core import Array, linalg, read_level, stored_in
 from symgeo.errors import SymgeoError, within_memory
 from symgeo.shapes.geometry.configurations import Coordinates
+from symgeo.shapes.geometry.mean import Sample
 from symgeo.shapes.geometry.preshapes import centred, shape_dimension
 from symgeo.shapes.geometry.procrustes import TIE, shape_distance
-from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.geometry.tangent import principal, tangents
 
 _LARGE = 1e12

@@ -12,10 +12,9 @@ import scipy
 from symgeo._core import Array, Seed, chunks, generator, ratio, read_progress, stored_in
 from symgeo.errors import Progress, SymgeoError, whole_number, within_memory
 from symgeo.shapes.geometry.configurations import Coordinates, require_alike
-from symgeo.shapes.geometry.mean import means, safe_radius, unique_mean
+from symgeo.shapes.geometry.mean import Sample, means, safe_radius, unique_mean
 from symgeo.shapes.geometry.preshapes import shape_dimension
 from symgeo.shapes.geometry.procrustes import TIE, aligned, angles, turned
-from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.geometry.tangent import principal, tangents
 from symgeo.shapes.inference.mean_region import influences
 from symgeo.shapes.inference.permutation import BLOCK, PERMUTATIONS, Splits, permutation_count

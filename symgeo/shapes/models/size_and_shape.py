@@ -17,10 +17,10 @@ from symgeo._core import Array, Numbers, Real, Seed, Size, linalg, precision, sa
 from symgeo._solvers import gauss_legendre, newton_root
 from symgeo.errors import SymgeoError, brief, within_memory
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates
+from symgeo.shapes.geometry.mean import Sample
 from symgeo.shapes.geometry.preshapes import centred
 from symgeo.shapes.geometry.procrustes import TIE, sized_distances
 from symgeo.shapes.geometry.robust import PenalisedLoss, Penalty, penalised_mean, penalties
-from symgeo.shapes.geometry.sample import Sample
 from symgeo.shapes.inference.mean_region import ConfidenceRegion, sandwich_region
 from symgeo.shapes.models.shape_models import NO_DATA
 from symgeo.special.interface import log_area

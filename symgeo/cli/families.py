@@ -100,11 +100,6 @@ class Request:
             raise SymgeoError(f"there is no family {name!r}; {hint}")
         self.name, self.field = known[_key(name)], field
         self.family = FAMILIES[self.name]
-        self.manifold, self.symbols = self._build(words, multiplicities)
-
-    def _build(
-        self, words: list[str], multiplicities: str | None
-    ) -> tuple[Submanifold, dict[str, Any]]:
         names, constructor = self.family.parameters, getattr(sg, self.family.constructor)
         if names[-1] in _LISTS and len(words) > len(names):
             last = ",".join(word.strip(",") for word in words[len(names) - 1 :])
@@ -114,15 +109,15 @@ class Request:
         words = words + self.family.symbolic.split()[len(words) :]
         arguments = {name: _read(name, word) for name, word in zip(names, words, strict=False)}
         options: dict[str, Any] = {}
-        if self.field is not None:
-            options["field"] = self.field
+        if field is not None:
+            options["field"] = field
         if multiplicities is not None:
             options["multiplicities"] = _read("values", multiplicities)
         for option in options.keys() - inspect.signature(constructor).parameters.keys():
             if options.pop(option) != constructor(**arguments).backend.space.field:
                 raise SymgeoError(f"{self.name} has no choice of {option}")
-        scalars = {name: x for name, x in arguments.items() if isinstance(x, sympy.Expr)}
-        return constructor(**arguments, **options), scalars
+        self.manifold: Submanifold = constructor(**arguments, **options)
+        self.symbols = {name: x for name, x in arguments.items() if isinstance(x, sympy.Expr)}
 
     def concrete(self, command: str) -> Submanifold:
         """Return the manifold, or raise if it still has symbols."""
@@ -149,7 +144,7 @@ class Request:
                 continue
             if candidate.backend.space.dim <= most or not self.family.small:
                 return candidate
-        return self._build(self.family.small.split(), None)[0]
+        return Request(self.name, self.family.small.split(), self.field).manifold
 
 
 def _read(name: str, word: str) -> Any:

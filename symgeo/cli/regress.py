@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from symgeo.cli.output import AsJson, print_json
-from symgeo.cli.terminal import Encoding, protect_inputs
+from symgeo.cli.terminal import Encoding, Plot, protect_inputs
 
 Coordinates = Literal["vectors", "latlon", "lonlat"]
 Unit = Literal["degrees", "radians"]
@@ -35,9 +35,7 @@ def regress(
     unit: Annotated[Unit | None, typer.Option(help="Of latitudes and longitudes.")] = None,
     encoding: Encoding = None,
     as_json: AsJson = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
-    ] = None,
+    plot: Plot = None,
 ) -> None:
     """Fit the rotation that carries each first direction to its second, with a confidence region.
 

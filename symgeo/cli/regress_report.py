@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from symgeo._core import Array, precision, read_level
-from symgeo.cli import regress_values
 from symgeo.cli.output import listed, print_line
-from symgeo.cli.regress_columns import Columns
+from symgeo.cli.regress_columns import Columns, read
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import SO
 from symgeo.regression import Region, axis_angle, from_latlon, regress, to_latlon
@@ -30,8 +29,11 @@ class RotationReport:
         self, table: Table, columns: Columns, loss: LossName, level: float, unit: str | None
     ) -> None:
         self.table, self.columns, self.loss, self.level = table, columns, loss, read_level(level)
+        names = [name or f"column {j + 1}" for j, name in enumerate(table.names)]
+        self.origin, self.image = ([names[j] for j in c] for c in (columns.source, columns.target))
+        self.weight = None if columns.weights is None else names[columns.weights]
         self.on_globe = len(columns.source) == 2
-        rows, directions, weights = regress_values.read(table, columns, unit)
+        rows, directions, weights = read(table, columns, unit)
         self.left_out = np.delete(table.lines, rows).tolist()
         try:
             self.x, self.y = (from_latlon(*v.T) if self.on_globe else v for v in directions)
@@ -64,9 +66,6 @@ class RotationReport:
                 f"directions; {self.table.describe()}. Choose with --from and --to"
             )
 
-    def _names(self, columns: Iterable[int]) -> list[str]:
-        return [self.table.names[j] or f"column {j + 1}" for j in columns]
-
     def _direction(self, vector: Array) -> str:
         if not self.on_globe:
             return _row(vector)
@@ -77,9 +76,8 @@ class RotationReport:
 
     def print(self) -> None:
         """Print the report for a reader."""
-        source, target, weights, *_ = self.columns
-        origin, image = (", ".join(self._names(columns)) for columns in (source, target))
-        weighted = "" if weights is None else f", weighted by {self._names([weights])[0]}"
+        origin, image = ", ".join(self.origin), ", ".join(self.image)
+        weighted = "" if self.weight is None else f", weighted by {self.weight}"
         title = f"{self.table.source}: {len(self.x)} pairs, from ({origin}) to ({image})"
         print_line(title + weighted)
         if count := len(self.left_out):
@@ -106,14 +104,13 @@ class RotationReport:
     def record(self) -> dict[str, Any]:
         """Return the report for a program. Angles are in radians unless named otherwise."""
         fit, region, turns = self.fit, self.region, self.angle > _NO_TURN
-        source, target, weights, *_ = self.columns
         members = "level", "covariance", "radius", "semi_axes", "axes"
         return {
             "pairs": len(self.x),
             "lines_left_out_for_missing_values": self.left_out,
-            "from": self._names(source),
-            "to": self._names(target),
-            "weights": None if weights is None else self._names([weights])[0],
+            "from": self.origin,
+            "to": self.image,
+            "weights": self.weight,
             "loss": self.loss,
             "mean_loss": fit.loss,
             "matrix": fit.matrix,

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from symgeo.cli.output import AsJson
-from symgeo.cli.terminal import Encoding, progress_bar, protect_inputs
+from symgeo.cli.output import AsJson, print_json
+from symgeo.cli.terminal import Encoding, Plot, progress_bar, protect_inputs
 from symgeo.errors import SymgeoError
 
 
@@ -38,15 +38,13 @@ def shapes(
     ] = False,
     encoding: Encoding = None,
     as_json: AsJson = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
-    ] = None,
+    plot: Plot = None,
 ) -> None:
     """Analyse landmarks: the mean shape, its models, and tests between groups.
 
     For example: symgeo shapes wings.tps --groups wings.csv --by sex --plot wings.png
     """
-    from symgeo.cli import shapes_json, shapes_report
+    from symgeo.cli import shapes_report
     from symgeo.shapes import analyse, read_landmarks, simulated_sample
 
     protect_inputs(plot, file, groups)
@@ -71,7 +69,10 @@ def shapes(
         from symgeo.plots.interface import save
 
         save(plot_shapes(analysis), plot)
-    (shapes_json if as_json else shapes_report).show(analysis, simulated=file is None)
+    if as_json:
+        print_json(shapes_report.record(analysis, simulated=file is None))
+    else:
+        shapes_report.show(analysis, simulated=file is None)
 
 
 def _only_column(table: Path, columns: list[str]) -> str:

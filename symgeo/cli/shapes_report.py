@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 from rich.table import Table
 
 from symgeo._core import Array
 from symgeo.cli.output import figure, listed, print_line, print_table, table
-from symgeo.shapes import Analysis, Comparison, ShapeTest, Summary
+from symgeo.shapes import Analysis, Comparison, ShapeModel, ShapeTest, Summary
 
 _ROWS = 25
 """The most landmarks or groups in a table, so that it fits a screen."""
@@ -173,3 +175,60 @@ def _tests(analysis: Analysis) -> Iterator[Block]:
         yield f"The p-values are from {count} permutations, so none can be below {least}"
     elif tests:
         yield "The p-values are classical: Goodall's assumes isotropy, and Hotelling's normality"
+
+
+def record(analysis: Analysis, simulated: bool) -> dict[str, Any]:
+    """Return an analysis for ``--json``. A result that does not exist is None."""
+    data, pca, pooled = analysis.pooled.data, analysis.pca, _summary_record(analysis.pooled)
+    unavailable = pooled.pop("unavailable") | analysis.unavailable
+    return {
+        "source": data.source,
+        "simulated": simulated,
+        "landmarks": data.coordinates.shape[1],
+        "dimension": data.coordinates.shape[2],
+        "notes": data.notes,
+        "left_out_for_missing_landmarks": analysis.incomplete.ids,
+        "mirrored": analysis.mirrored,
+        **pooled,
+        "pca": {"explained": pca.explained, "deviations": pca.deviations, "modes": pca.modes[:3]},
+        "by": analysis.by,
+        "groups": {name: _summary_record(group) for name, group in analysis.groups.items()},
+        "ungrouped": analysis.ungrouped,
+        "anova": analysis.anova and asdict(analysis.anova),
+        "comparisons": list(map(_pair_record, analysis.comparisons)),
+        "unavailable": unavailable,
+    }
+
+
+def _picked(fit: ShapeModel | None, *names: str) -> dict[str, Any] | None:
+    """Return some results of a fit, and its log likelihood."""
+    return {name: getattr(fit, name) for name in (*names, "log_likelihood")} if fit else None
+
+
+def _summary_record(summary: Summary) -> dict[str, Any]:
+    return {
+        "specimens": len(summary.data),
+        "mean_shape": summary.mean,
+        "rms_distance": summary.rms_distance,
+        "confidence_radius": summary.region and summary.region.radius,
+        "mean_centroid_size": None if summary.sizes is None else summary.sizes.mean(),
+        "watson": _picked(summary.watson, "kappa", "standard_error", "approximate_kappa"),
+        "bingham": _picked(
+            summary.bingham, "eigenvalues", "standard_errors", "approximate_eigenvalues", "scatter"
+        ),
+        "model_check": summary.model_check and asdict(summary.model_check),
+        "unavailable": summary.unavailable,
+    }
+
+
+def _pair_record(pair: Comparison) -> dict[str, Any]:
+    tests = {
+        name: test and asdict(test) | {"adjusted_pvalue": pair.adjusted[name]}
+        for name, test in pair.tests.items()
+    }
+    return {
+        "groups": pair.groups,
+        "distance": pair.distance,
+        **tests,
+        "unavailable": pair.unavailable,
+    }

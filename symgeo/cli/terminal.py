@@ -20,6 +20,9 @@ Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="Such as cp1251, for text that is not UTF or Latin-1."),
 ]
+Plot = Annotated[
+    Path | None, typer.Option(metavar="OUT", help="Draw to this PNG, PDF or SVG file.")
+]
 
 
 class Refuted(Exception):

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import accumulate, chain, islice, pairwise
+from statistics import multimode
 from typing import NamedTuple
 
 from symgeo.errors import LimitExceeded, SymgeoError
@@ -126,9 +127,8 @@ def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
     if not sample:
         return None
     counts = [sum(map(is_number, cells)) for _, cells in sample]
-    width = _commonest(
-        len(cells) for (_, cells), n in zip(sample, counts, strict=True) if 2 * n >= max(counts)
-    )
+    widths = (len(row[1]) for row, n in zip(sample, counts, strict=True) if 2 * n >= max(counts))
+    width = max(multimode(widths))
     full = [row for row in sample if len(row[1]) == width]
     data = [row for row in full if 2 * sum(map(is_number, row[1])) > max(counts)] or full
     numeric = tuple(
@@ -157,11 +157,6 @@ def find_layout(body: Iterable[Row], delimiter: str) -> Layout | None:
     # With no header, a line above the data is a title only if it is mostly words.
     doubtful = (n for n, cells in above if 2 * sum(map(is_word, cells)) <= _filled(cells))
     return Layout(("",) * used, next(doubtful, data[0][0]), numeric)
-
-
-def _commonest(widths: Iterable[int]) -> int:
-    counts = Counter(widths)
-    return max(counts, key=lambda width: (counts[width], width))
 
 
 def _filled(cells: list[str]) -> int:
@@ -203,11 +198,6 @@ def _gives_units(cells: list[str], numeric: tuple[int, ...]) -> bool:
     return bool(entries) and all(map(_UNIT.fullmatch, judged))
 
 
-def _carried(last: str, cell: str) -> str:
-    """A merged cell is saved in its first column only."""
-    return cell or last
-
-
 def _header(
     above: list[Row], numeric: tuple[int, ...], width: int, used: int, delimiter: str
 ) -> Row | None:
@@ -237,6 +227,7 @@ def _header(
         later = [row for row in later if numeric and not _gives_units(row[1], numeric)]
         return (later or complete[:1])[-1]
     if len(wordy) > 1 and len(wordy[-2][1]) == len(wordy[-1][1]):
-        groups = accumulate(wordy[-2][1], _carried)
+        # A merged cell is saved in its first column only.
+        groups: Iterator[str] = accumulate(wordy[-2][1], lambda last, cell: cell or last)
         return wordy[-1][0], [f"{a} {b}".strip() for a, b in zip(groups, wordy[-1][1], strict=True)]
     return wordy[-1][:2] if wordy else None

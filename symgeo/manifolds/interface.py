@@ -29,7 +29,6 @@ from symgeo.manifolds.model import ArrayGeometry, Frame, Geodesics, Model
 
 if TYPE_CHECKING:  # An orbit need not wait for the numerics of charts to load.
     from symgeo.manifolds.charts.box import Limits
-    from symgeo.manifolds.charts.numeric.chart_points import ChartGeometry
     from symgeo.manifolds.charts.numeric.sampled_chart import SampledChart
     from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, Intrinsic
     from symgeo.manifolds.orbits.angles import Turn
@@ -220,9 +219,6 @@ class EmbeddedChart(Chart, Protocol):
     @property
     def sampled(self) -> SampledChart:
         """What a mesh of the box shows of the manifold's bends, seams and boundary."""
-
-    def geometry_at(self, u: Array) -> ChartGeometry:
-        """Return the geometry at columns of coordinates, in float64."""
 
 
 class Calculus(Protocol):

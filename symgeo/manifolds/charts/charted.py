@@ -8,9 +8,8 @@ import sympy
 
 from symgeo.errors import SymgeoError
 from symgeo.formula import Formula
-from symgeo.manifolds.charts.box_chart import BoxChart
-from symgeo.manifolds.charts.symbolic.chart_fields import ChartField
-from symgeo.manifolds.charts.symbolic.degeneracy import SUBJECTS, interior_zero
+from symgeo.manifolds.charts.symbolic.chart_fields import BoxChart, ChartField
+from symgeo.manifolds.charts.symbolic.degeneracy import require_regular
 from symgeo.manifolds.curvature_formulas import IntrinsicFormulas
 from symgeo.manifolds.real_coordinates import abridged
 from symgeo.manifolds.tensor_field import Signature
@@ -58,9 +57,4 @@ class Charted(IntrinsicFormulas):
         if repeated := {name for name in names if names.count(name) > 1}:
             reason = f"two different symbols are called {min(repeated)}: check their assumptions"
             raise SymgeoError(reason)
-        if (determinant := self._chart.determinant()) == 0:
-            reason = f"the {SUBJECTS[argument]} is degenerate: the metric is singular everywhere"
-            raise SymgeoError(reason, argument=argument)
-        if place := interior_zero(determinant, self._chart.limits):
-            reason = f"the {SUBJECTS[argument]} is degenerate inside the box, at {place}"
-            raise SymgeoError(reason, argument=argument)
+        require_regular(self._chart.determinant(), self._chart.limits, argument)

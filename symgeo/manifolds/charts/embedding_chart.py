@@ -16,11 +16,11 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import ArrayFormula, CompactFunctions, Compiled, Formula, TooLarge, derivative
 from symgeo.manifolds.backend import Backend, Sized
 from symgeo.manifolds.charts.box import Limits, linear_slopes
-from symgeo.manifolds.charts.box_chart import BoxChart
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame, Parametrisation
 from symgeo.manifolds.charts.numeric.chart_model import ChartModel
 from symgeo.manifolds.charts.numeric.chart_points import ChartGeometry
 from symgeo.manifolds.charts.numeric.sampled_chart import SampledChart
+from symgeo.manifolds.charts.symbolic.chart_fields import BoxChart
 from symgeo.manifolds.charts.symbolic.stable_forms import stable_entries
 from symgeo.manifolds.charts.symbolic.tensors import Extrinsic, as_sympy
 from symgeo.manifolds.tensor_field import Signature
@@ -71,11 +71,6 @@ class EmbeddingChart(BoxChart):
             raise SymgeoError(f"{self.manifold!r} needs a finite box to do this")
         embedding = Compiled(self.symbols, stable_entries(self.entries, self.limits))
         return SampledChart(Parametrisation(embedding, self.limits))
-
-    def geometry_at(self, u: Array) -> ChartGeometry:
-        """Return the geometry at columns of coordinates, in float64."""
-        model = cast(ChartModel, self.backend.model())
-        return ChartGeometry(model, ChartFrame(model.chart, u, order=2))
 
     def locate(self, p: Numbers, dps: int | None = None) -> Array:
         points, batch = self.backend.read_points(p, "p", dps)

@@ -12,8 +12,8 @@ from symgeo.errors import SymgeoError
 from symgeo.formula import CompactFunctions, Exacts, frozen
 from symgeo.manifolds import real_coordinates
 from symgeo.manifolds.charts.box import Box, Limits, read_limits
-from symgeo.manifolds.charts.box_chart import BoxChart
 from symgeo.manifolds.charts.charted import Charted
+from symgeo.manifolds.charts.symbolic.chart_fields import BoxChart
 from symgeo.manifolds.charts.symbolic.degeneracy import smooth_entries
 from symgeo.manifolds.charts.symbolic.tensors import Intrinsic, converted
 from symgeo.manifolds.interface import Chart

@@ -141,7 +141,7 @@ class ChartCover(Cover):
         low, high = self.chart.ranges(self.ctx)
         frame = ChartFrame(self.chart, low + (high - low) * t, order=2)
         volume = frame.volume / self.chart.speed.prod()
-        return ChartGeometry(self.model, frame), precision.log(volume)  # type: ignore[arg-type]
+        return ChartGeometry(self.model.space, frame), precision.log(volume)
 
     @cached_property
     def _tangents(self) -> Enclosure:

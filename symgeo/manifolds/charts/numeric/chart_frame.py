@@ -190,15 +190,12 @@ class ChartFrame:
 
     def __init__(self, chart: Parametrisation, u: Array, order: int = 1) -> None:
         self.chart, self.u = chart, u
+        self.variables = u
+        """The coordinates, under the name that every `Frame` has for them."""
         self._jets = chart.embedding(u, order)
         self.x, self.partials = self._jets[:2]
         self.axes, self.mixing, self.volume = gram_schmidt(self.partials)
         self._sharp: tuple[Array, Array, ChartFrame] | None = None
-
-    @property
-    def variables(self) -> Array:
-        """The coordinates u."""
-        return self.u
 
     def sharpen(self, leverage: Any = 1, axes_only: bool = False) -> ChartFrame:
         """Redo with more digits the items whose loss, times ``leverage``, is too great.

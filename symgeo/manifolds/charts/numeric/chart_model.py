@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -178,4 +178,4 @@ class ChartGeodesics(Shooting):
                 middles = list(a + move / 2 + turn.rng.normal(size=(turn.size, 2, 1)) * span / 4)
             return [np.hstack([a, chart.inside(corners), b]) for corners in middles]
 
-        return PolygonSearch(model, partial(collocation.join, model)).shortest(starts)
+        return PolygonSearch(model).shortest(starts)

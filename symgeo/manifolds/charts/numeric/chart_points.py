@@ -24,8 +24,8 @@ BLOCK = 8192
 class ChartGeometry(ArrayGeometry):
     """The geometry in a `ChartFrame`. Vectors may have further axes before that of the items."""
 
-    def __init__(self, model: ChartPoints, frame: ChartFrame) -> None:
-        self.space, self.frame, self.point = model.space, frame, model.batch(frame.x)
+    def __init__(self, space: Space, frame: ChartFrame) -> None:
+        self.space, self.frame, self.point = space, frame, space.from_reals(frame.x.T.copy())
 
     def _parts(self, z: Array) -> Array:
         flat = z.reshape(*z.shape[:-2], -1)
@@ -173,31 +173,28 @@ class ChartPoints(Model):
         x, found = self.columns(p), self._recent
         if found is None or not np.array_equal(found.x, x):
             found = self.locate(x)[0]
-        return ChartGeometry(self, ChartFrame(self.chart, found.u).sharpen())
+        return ChartGeometry(self.space, ChartFrame(self.chart, found.u).sharpen())
 
     def toward(self, p: Array, x: Array) -> Array:
         return self.batch(self.sampled.project_locally(self.columns(x), 5).x)
 
     @cached_property
-    def _mean_density(self) -> float:
-        shares = self.sampled.mesh.cells.width.prod(axis=0)
-        return float(np.average(self.sampled.samples.volume, weights=shares))
-
-    @cached_property
-    def _densest(self) -> float:
+    def _volumes(self) -> tuple[float, float]:
+        """The mean of the volume element over the box, and a bound on it."""
         sampled = self.sampled
+        mean = np.average(sampled.samples.volume, weights=sampled.mesh.cells.width.prod(axis=0))
         densest = 1.05 * sampled.greatest(lambda frame: frame.volume, sampled.samples.volume)
-        if not densest < 1e3 * self._mean_density:
+        if not densest < 1e3 * mean:
             raise SymgeoError("the volume element is unbounded or too uneven to draw points from")
-        return densest
+        return mean, densest
 
     def random(self, count: int, rng: np.random.Generator) -> Array:
         chart, kept, missing = self.chart, [self.base[:0]], count
-        rate = self._mean_density / self._densest
+        mean, densest = self._volumes
         while missing > 0:
-            tries = min(int(1.2 * missing / rate) + 16, BLOCK)
+            tries = min(int(1.2 * missing / (mean / densest)) + 16, BLOCK)
             frame = ChartFrame(chart, chart.low + chart.width * rng.random((chart.dim, tries)))
-            accepted = rng.random(tries) * self._densest < frame.volume
+            accepted = rng.random(tries) * densest < frame.volume
             kept.append(self.batch(frame.x[:, accepted][:, :missing]))
             missing -= len(kept[-1])
         return np.concatenate(kept)

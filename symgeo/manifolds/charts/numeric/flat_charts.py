@@ -35,8 +35,7 @@ def find_torus(model: ChartPoints) -> FlatTorus | None:
         places = chart.low + chart.width * rng.random((chart.dim, count))
         here = model.at(model.batch(chart.embedding(places)[0]))
         u, v = (here.tangent(model.space.noise(count, rng)) for _ in range(2))
-        uu, uv, vv = (here.second_fundamental_form(*pair) for pair in ((u, u), (u, v), (v, v)))
-        gauss, scale = here.inner(uu, vv) - here.inner(uv, uv), here.inner(u, u) * here.inner(v, v)
+        gauss, scale = here.sectional_numerator(u, v), here.norm2(u) * here.norm2(v)
         if not (abs(gauss) <= FLAT * model.max_curvature**2 * scale).all():
             return None
     torus = Developed(model)

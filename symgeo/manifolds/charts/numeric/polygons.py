@@ -17,6 +17,7 @@ from symgeo._solvers import Minima, Outcome, Round, multistart
 from symgeo.manifolds import indices
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
 from symgeo.manifolds.charts.numeric.chart_points import ChartPoints
+from symgeo.manifolds.charts.numeric.collocation import join
 from symgeo.manifolds.charts.numeric.records import joined, take
 from symgeo.manifolds.indices import combine, components, dot, lengths
 
@@ -36,9 +37,6 @@ RIVALS = 4
 """The most distinct polygons of a round that are made exact."""
 SLACK = 1.005
 """Chords underrate a length by less than this factor, once corrected for their curvature."""
-
-Sides = Callable[[Array, Array, Array], tuple[Array, Array, Array]]
-"""Takes points, their coordinates and ends. Gives first and last velocities, and which are good."""
 
 
 class Polygons(NamedTuple):
@@ -65,10 +63,10 @@ class _Exhausted(Exception):
 
 
 class PolygonSearch:
-    """The search for the shortest geodesic between two points. ``sides`` solves short ones."""
+    """The search for the shortest geodesic between two points."""
 
-    def __init__(self, model: ChartPoints, sides: Sides) -> None:
-        self.chart, self.sampled, self.sides, self.work = model.chart, model.sampled, sides, 0
+    def __init__(self, model: ChartPoints) -> None:
+        self.model, self.chart, self.sampled, self.work = model, model.chart, model.sampled, 0
 
     def shortest(self, starts: Callable[[Round], list[Array]]) -> tuple[Array, Outcome]:
         """Return the velocity and the outcome. ``starts`` draws the corners of random polygons."""
@@ -144,10 +142,9 @@ class PolygonSearch:
         previous = np.inf
         for _ in range(30):
             polygon = self._spaced(polygon, prune=False)
-            room = polygon.room
             frame = ChartFrame(self.chart, polygon.u, 2)
-            self._spend(6 * len(room))
-            first, last, good = self.sides(frame.x[:, :-1], polygon.u[:, :-1], frame.x[:, 1:])
+            self._spend(6 * len(polygon.room))
+            first, last, good = join(self.model, frame.x[:, :-1], frame.u[:, :-1], frame.x[:, 1:])
             step, stable = _straighten(frame, first, last)
             u = self._moved(polygon, frame, step)
             rounding = EPSILON * self.chart.size_at(frame.x).max()
@@ -161,7 +158,7 @@ class PolygonSearch:
                     break
                 total = lengths(first).sum()
                 velocity = first[:, 0] * total / np.linalg.norm(first[:, 0])
-                return velocity, 16 * (rounding + EPSILON * total) * len(room) ** 0.5
+                return velocity, 16 * (rounding + EPSILON * total) * len(polygon.room) ** 0.5
             polygon, previous = self._placed(u, polygon.owner), move
         return np.ones(self.chart.entries), np.inf
 

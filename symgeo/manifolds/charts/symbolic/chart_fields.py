@@ -1,20 +1,43 @@
-"""The Formulas of a manifold that is given in a chart."""
+"""The Formulas of a manifold that is given in a chart, and what they need from that chart."""
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from functools import cached_property
 from typing import Any, cast
 
 import numpy as np
 import sympy
 
+from symgeo._core import Array, Space
 from symgeo.errors import SymgeoError
 from symgeo.formula import ArrayEntry, ArrayFormula, Condition, Formula, Program, TooLarge, display
-from symgeo.manifolds.charts.box_chart import BoxChart
+from symgeo.manifolds.charts.box import Limits
 from symgeo.manifolds.charts.symbolic.tensors import as_sympy
 from symgeo.manifolds.indices import contracted
+from symgeo.manifolds.interface import Chart
 from symgeo.manifolds.real_coordinates import entry_symbols
-from symgeo.manifolds.tensor_field import TensorField, take_coordinates
+from symgeo.manifolds.tensor_field import Signature, TensorField, take_coordinates
+
+
+class BoxChart(Chart):
+    """Coordinates on a box. ``space`` holds the points and vectors that callers give."""
+
+    def __init__(self, limits: Limits, space: Space) -> None:
+        self.limits, self.space = limits, space
+        self.symbols = tuple(u for u, _, _ in limits)
+
+    @abstractmethod
+    def determinant(self) -> sympy.Expr:
+        """Return an expression, best factored, that vanishes where the metric is singular."""
+
+    @abstractmethod
+    def components(self, signature: Signature) -> Array:
+        """Return the components of a quantity, with the indices of its arguments first."""
+
+    @abstractmethod
+    def covectors(self) -> Array:
+        """Return the rows that take a caller's tangent vector to its components."""
 
 
 class ChartField(TensorField):
@@ -32,14 +55,11 @@ class ChartField(TensorField):
     def _components(self) -> Any:
         if self._planar:
             raise SymgeoError("sectional_curvature is no tensor; riemann has components")
-        tensors, invariant = self._chart.tensors, self._scalar and not self._vectors
+        tensors = self._chart.tensors
         with tensors.field.allowance():
-            value = (
-                getattr(tensors, self.name)()
-                if invariant
-                else self._chart.components(self._signature)
-            )
-            return as_sympy(tensors.field, value)
+            if self._scalar and not self._vectors:
+                return as_sympy(tensors.field, getattr(tensors, self.name)())
+            return as_sympy(tensors.field, self._chart.components(self._signature))
 
     @property
     def _chart(self) -> BoxChart:

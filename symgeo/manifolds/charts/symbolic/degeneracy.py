@@ -86,17 +86,18 @@ def smooth_entries(entries: Sequence[sympy.Expr], limits: Limits, name: str) -> 
     if given.has(sympy.Piecewise):
         reason = f"the {SUBJECTS[name]} must be one smooth formula, not Piecewise"
         raise SymgeoError(reason, argument=name)
-    if place := _singular_place(without_removable(given), limits):
-        reason = f"the {SUBJECTS[name]} is undefined or not smooth inside the box, at {place}"
-        raise SymgeoError(reason, argument=name)
+    calls = dict.fromkeys(sympy.postorder_traversal(without_removable(given)))
+    for guard, kind in dict.fromkeys(guard for call in calls for guard in _guards(call)):
+        if place := _search(guard, limits, kind):
+            reason = f"the {SUBJECTS[name]} is undefined or not smooth inside the box, at {place}"
+            raise SymgeoError(reason, argument=name)
 
     def unbarred(x: sympy.Expr) -> sympy.Expr:
         if not (own := _own_limits(x, limits)):
             return abs(x)
         middle = spread(own, np.full((len(own), 1), 0.5))[:, 0].tolist()
-        return (
-            x if to_digits(x, {u: z for (u, *_), z in zip(own, middle, strict=True)}, 3) > 0 else -x
-        )
+        place = {u: z for (u, *_), z in zip(own, middle, strict=True)}
+        return x if to_digits(x, place, 3) > 0 else -x
 
     return list(given.replace(sympy.Abs, unbarred))
 
@@ -110,21 +111,15 @@ def _with_simple_exponent(power: sympy.Pow) -> sympy.Expr:
     return power.base**fraction if abs(fraction / power.exp - 1) < 4 * EPSILON else power
 
 
-def _singular_place(entries: Sequence[sympy.Expr], limits: Limits) -> str | None:
-    calls = (call for entry in entries for call in sympy.postorder_traversal(entry))
-    guards = (guard for call in dict.fromkeys(calls) for guard in _guards(call))
-    for guard, kind in dict.fromkeys(guards):
-        if place := _search(guard, limits, kind):
-            return place
-    return None
-
-
-def interior_zero(expr: sympy.Expr, limits: Limits) -> str | None:
-    """Name a place inside the box where an expression that is smooth there vanishes."""
-    for base, power in (factor.as_base_exp() for factor in sympy.Mul.make_args(expr)):
+def require_regular(determinant: sympy.Expr, limits: Limits, name: str) -> None:
+    """Raise if the determinant of a smooth metric vanishes anywhere inside the box."""
+    if determinant == 0:
+        reason = f"the {SUBJECTS[name]} is degenerate: the metric is singular everywhere"
+        raise SymgeoError(reason, argument=name)
+    for base, power in (factor.as_base_exp() for factor in sympy.Mul.make_args(determinant)):
         if not power.is_negative and (place := _search(base, limits, _Zero)):
-            return place
-    return None
+            reason = f"the {SUBJECTS[name]} is degenerate inside the box, at {place}"
+            raise SymgeoError(reason, argument=name)
 
 
 def _guards(call: sympy.Expr) -> Iterator[tuple[sympy.Expr, type[_Zero]]]:

@@ -23,10 +23,7 @@ def stable_entries(entries: Sequence[sympy.Expr], limits: Limits) -> list[sympy.
     """Return the entries in the form in which they are evaluated. The box must be finite."""
     variables = [u for u, _, _ in limits]
     low, high = np.array([[[float(end)] for end in ends] for _, *ends in limits]).swapaxes(0, 1)
-    centre = {
-        u: sympy.Rational(f"{x:.15g}")
-        for u, x in zip(variables, (low + high)[:, 0] / 2, strict=True)
-    }
+    centre = {u: sympy.Rational(f"{float(lo + hi) / 2:.15g}") for u, lo, hi in limits}
 
     def recentred(polynomial: sympy.Expr) -> sympy.Expr:
         given = sympy.Poly(polynomial, *variables)

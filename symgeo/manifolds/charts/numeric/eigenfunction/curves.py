@@ -10,7 +10,7 @@ import numpy as np
 import scipy
 from numpy.polynomial import legendre
 
-from symgeo._core import Array, read_progress
+from symgeo._core import Array
 from symgeo._solvers import gauss_legendre
 from symgeo.errors import NotConverged, Progress
 from symgeo.manifolds.charts.numeric.eigenfunction.operator import MAX_CELLS, SchroedingerOperator
@@ -92,10 +92,10 @@ def _check(operator: SchroedingerOperator, edges: Array, pair: Eigenpair) -> tup
 
 
 def eigenpair_on_curve(
-    operator: SchroedingerOperator, progress: Progress | None
+    operator: SchroedingerOperator, progress: Progress
 ) -> tuple[Eigenpair, Array]:
     """Return the top eigenpair, and the edges of the cells to which its series belong."""
-    chart, progress = operator.sampled.chart, read_progress(progress)
+    chart = operator.sampled.chart
     middle = chart.low / 2 + chart.high / 2
     edges = np.union1d(operator.smooth_cells(FINEST).low, [middle, chart.high])
     parents = np.full(len(edges) - 1, np.inf)

@@ -12,6 +12,7 @@ from symgeo._solvers import KEEP, Cells, refine
 from symgeo.errors import LimitExceeded, SymgeoError
 from symgeo.formula import Enclosure, derivative
 from symgeo.manifolds.charts.numeric.chart_frame import ChartFrame
+from symgeo.manifolds.charts.numeric.chart_points import ChartGeometry
 from symgeo.manifolds.interface import Submanifold
 from symgeo.manifolds.model import ArrayGeometry
 
@@ -25,12 +26,11 @@ class SchroedingerOperator:
 
     def __init__(self, M: Submanifold, potential: Callable[[ArrayGeometry], Array]) -> None:
         assert M.chart is not None
-        self.manifold, self.chart, self.sampled = M, M.chart, M.chart.sampled
-        self._potential = potential
+        self.manifold, self.sampled, self._potential = M, M.chart.sampled, potential
 
     def potential_at(self, u: Array) -> tuple[Array, ChartFrame]:
         """Return V at columns of coordinates, and the frames there."""
-        geometry = self.chart.geometry_at(u)
+        geometry = ChartGeometry(self.manifold.backend.space, ChartFrame(self.sampled.chart, u, 2))
         if not np.isfinite(potential := self._potential(geometry)).all():
             reason = f"the curvature of {self.manifold!r} is not finite everywhere"
             raise SymgeoError(reason, argument="M")

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 import scipy
 
-from symgeo._core import Array, chunks, read_progress
+from symgeo._core import Array, chunks
 from symgeo._solvers import gauss_jacobi, trapezoid
 from symgeo.errors import LimitExceeded, NotConverged, Progress
 from symgeo.manifolds.charts.numeric.chart_frame import Parametrisation
@@ -182,9 +182,9 @@ def _extended(chart: Parametrisation, terms: list[Array], defects: Array) -> lis
     return terms
 
 
-def eigenpair_on_surface(operator: SchroedingerOperator, progress: Progress | None) -> Eigenpair:
+def eigenpair_on_surface(operator: SchroedingerOperator, progress: Progress) -> Eigenpair:
     """Return the top eigenpair, with a coefficient for each product of functions of `basis`."""
-    chart, progress = operator.sampled.chart, read_progress(progress)
+    chart = operator.sampled.chart
     narrowest = operator.smooth_cells(1 / MAX_ALONG).width.min(axis=1)
     counts = (DETAIL * chart.width[:, 0] / narrowest).astype(int) + 24
     terms = [np.arange(1 if periodic else 9) for periodic in chart.periodic[:, 0]]

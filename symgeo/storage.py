@@ -26,7 +26,7 @@ PARTS = {
     "MeanSubject": "symgeo.risk.unevaluated",
     "MixedUnits": "symgeo.shapes.landmarks",
     "NormalPosterior": "symgeo.regression.bayes.posterior",
-    "PairFormula": "symgeo.regression.families.pair_formulas",
+    "PairFormula": "symgeo.regression.families.map_family",
     "Pairs": "symgeo.regression.pairs",
     "Paths": "symgeo.frames.paths.extremals",
     "PiecewisePrior": "symgeo.risk.minimax",

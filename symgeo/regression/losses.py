@@ -184,12 +184,8 @@ class Angles(Geodesic):
         value, nu, hessian = self.pairs.total(sums, rows, items=items, width=points[0].size)
         ambient_gradient = -2 * nu.reshape(points.shape)
         gradient = linalg.dot(basis, ambient_gradient[:, None])
-        return Jet(
-            value,
-            gradient,
-            hessian + self.family.curvature_term(points, basis, ambient_gradient),
-            ambient_gradient,
-        )
+        hessian += self.family.curvature_term(points, basis, ambient_gradient)
+        return Jet(value, gradient, hessian, ambient_gradient)
 
 
 @dataclass(frozen=True)

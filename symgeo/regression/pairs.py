@@ -95,8 +95,9 @@ class Pairs:
             return list(results[0])
         return [np.concatenate(column) for column in zip(*results, strict=True)]
 
+    @cached_property
     def moments(self) -> list[Array]:
-        """Return ν = Σw·yxᵀ, Σw|x|² and Σw|y|², which may have overflowed."""
+        """The sums ν = Σw·yxᵀ, Σw|x|² and Σw|y|², which may have overflowed."""
 
         def sums(block: Pairs) -> list[Array]:
             x, y = (block.x, block.y) if self.weights is None else block.rooted()
@@ -105,6 +106,12 @@ class Pairs:
         with np.errstate(all="ignore"):
             found = self.total(sums, width=6)
             return [value / self.count for value in found] if self.weights is None else found
+
+    def require_finite(self, batch: Shape) -> None:
+        """Raise for NaN or infinity, which the sums of squares show at no cost."""
+        for name, vectors, sums in zip("xy", (self.x, self.y), self.moments[1:], strict=True):
+            if not np.isfinite(sums).all():
+                require_finite(vectors, name, (*batch, self.count))
 
     def rooted(self) -> tuple[Array, Array]:
         """Return x and y times the roots of the weights."""

@@ -34,7 +34,6 @@ from symgeo.regression.estimate import Estimate
 from symgeo.regression.families.family import Family, LossName
 from symgeo.regression.families.map_family import MapFamily
 from symgeo.regression.families.matrices import Matrices
-from symgeo.regression.least_squares import closed_form
 from symgeo.regression.least_squares.regress import family_of, is_geodesic, pair_function
 from symgeo.regression.least_squares.solve import solve
 from symgeo.regression.pairs import Pairs, read_pairs, read_shares
@@ -252,7 +251,7 @@ def bayes_regress(
     family, geodesic = family_of(over), is_geodesic(loss)
     pairs, totals, batch = _read(x, y, concentration, weights, family)
     pairs = family.admit(pairs, batch, geodesic=False)
-    moments = closed_form.checked_moments(pairs, batch)
+    pairs.require_finite(batch)
     pairs, function = _likelihood(likelihood, family, pairs, batch)
     samples = whole_number(samples, "samples", MAX_SAMPLES, MIN_SAMPLES)
     rng, report = generator(rng), read_progress(progress)
@@ -261,7 +260,7 @@ def bayes_regress(
     exponents = None
     if family.over == SO(3) and not function and (prior is None or isinstance(prior, MatrixFisher)):
         known = 0 if prior is None else prior.F.astype(float)
-        exponents = known + totals[:, None, None] * pairs.moments()[0]
+        exponents = known + totals[:, None, None] * pairs.moments[0]
         reason = "concentration times the data overflows float64"
         require((abs(exponents) < 1e300).all(axis=(1, 2)), batch, reason, argument="concentration")
         # By its symmetries, the mode is the best estimate under any loss that grows with the angle.
@@ -272,7 +271,7 @@ def bayes_regress(
     if type(family) is Matrices and not function and prior is None and chosen == "chordal":
         reason = "concentration must not be zero, as the prior is improper"
         require(totals > 0, batch, reason, argument="concentration")
-        points = solve(family, pairs, moments, chosen).checked(batch).points
+        points = solve(family, pairs, chosen).checked(batch).points
         with np.errstate(all="ignore"):
             covariances = np.linalg.inv(family.gram(pairs, points)) / totals[:, None, None]
         kept: list[Posterior] = [*map(NormalPosterior, points, covariances)]

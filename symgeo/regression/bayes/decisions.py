@@ -96,7 +96,7 @@ def from_means(family: Family, means: Array, design: Nodes | None) -> Solution:
         theta = Pairs(x, x[..., :0], design.weights[None]).condensed().x[0]
         theta = theta / (abs(theta).max() or 1)
     pairs = Pairs(np.broadcast_to(theta, (len(means), *theta.shape)), theta @ means.mT)
-    return solve(family, pairs, pairs.moments(), "chordal")
+    return solve(family, pairs, "chordal")
 
 
 class MapLoss(Rowwise):

@@ -72,7 +72,6 @@ class _Descents:
 
     def apart(self, first: Array, second: Array) -> Array:
         """Return the separations of some maps from one other."""
-        first, second = np.broadcast_arrays(first, second)
         return self.risk.family.separation(first, second, self.risk.units[0])
 
     def _contends(self, point: Array) -> bool:

@@ -50,12 +50,12 @@ class PairLikelihood:
     def slope(self) -> Array | None:
         """The matrix F for which it is a multiple of exp⟨F, γ⟩, if there is one."""
         linear = isinstance(self.family, Orbits) and self.family.rigid and not self.function
-        return self.total * self.pairs.moments()[0][0] if linear else None
+        return self.total * self.pairs.moments[0][0] if linear else None
 
     @cached_property
     def fit(self) -> Solution:
         """The map of least squares."""
-        return solve(self.family, self.pairs, self.pairs.moments(), "chordal")
+        return solve(self.family, self.pairs, "chordal")
 
     @property
     def _ranges(self) -> tuple[Array, Array]:

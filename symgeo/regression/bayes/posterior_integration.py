@@ -101,7 +101,7 @@ class PosteriorIntegration:
 
     @property
     def _moderate(self) -> bool:
-        return self.likelihood.total * self.likelihood.pairs.moments()[2][0] <= MAX_CONCENTRATION
+        return self.likelihood.total * self.likelihood.pairs.moments[2][0] <= MAX_CONCENTRATION
 
     def _about_mode(self, term: PriorTerm) -> TermIntegral | None:
         """Use the rules of the matrix Fisher density that the likelihood and the slope make."""
@@ -137,7 +137,7 @@ class PosteriorIntegration:
         if term.ridge is not None:
             yield EulerAngles.along_ridge(term.ridge, self.rng.uniform(0, 2 * np.pi))
             return
-        slope = self.likelihood.total * self.likelihood.pairs.moments()[0][0]
+        slope = self.likelihood.total * self.likelihood.pairs.moments[0][0]
         twist = self.rng.uniform(0, 2 * np.pi) if term.peaks or family.dim == 1 else 0
         yield EulerAngles.along_ridge(slope if term.slope is None else slope + term.slope, twist)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -61,15 +61,26 @@ class PriorTerms:
             if not self._expression.enclosable:
                 parts = (self.searched(t) if t.expr is not None else [t] for t in self.terms)
                 self.terms = [part for own in parts for part in own]
+        elif hasattr(prior, "logpdf"):
+            self.terms = self._of_function(prior.logpdf, logarithmic=True)
+        elif callable(prior):
+            self.terms = self._of_function(prior, logarithmic=False)
         else:
-            self.terms = self._of_function(*_function(family, prior))
+            forms = "a Prior, a distribution with logpdf or a density"
+            raise SymgeoError(f"prior must be {forms}, not {brief(prior)}", argument="prior")
 
-    def _of_function(self, function: Rowwise, logarithm: LogDensity) -> list[PriorTerm]:
+    def _of_function(self, given: Callable[[Array], Numbers], logarithmic: bool) -> list[PriorTerm]:
         """Search a function. If it hides a peak, search more densely, and at last raise.
 
         Far from a narrow peak its exponential underflows, which tells that there is one to find.
         """
         family, probes = self.family, self.draw(16, np.random.default_rng(0))[0]
+        function = Rowwise(given, "prior", family.write_rows)
+
+        def logarithm(points: Array) -> Array:
+            values = function(rows_of(points))
+            return values if logarithmic else np.log(values)
+
         term = PriorTerm(partial(_checked, family, logarithm))
         terms = self.searched(term)
         if terms[0].peaks or not function.underflows(rows_of(probes)):
@@ -125,21 +136,6 @@ def _checked(family: Family, density: LogDensity, points: Array) -> Array:
             )
         logs[bad] = beside.reshape(-1, 8).max(axis=1)
     return logs
-
-
-def _function(family: Family, prior: Any) -> tuple[Rowwise, LogDensity]:
-    if not (logarithmic := hasattr(prior, "logpdf")) and not callable(prior):
-        raise SymgeoError(
-            f"prior must be a Prior, a distribution with logpdf or a density, not {brief(prior)}",
-            argument="prior",
-        )
-    function = Rowwise(prior.logpdf if logarithmic else prior, "prior", family.write_rows)
-
-    def logarithm(points: Array) -> Array:
-        values = function(rows_of(points))
-        return values if logarithmic else np.log(values)
-
-    return function, logarithm
 
 
 def _expression(family: Family, prior: Prior, draw: Draw) -> SymbolicPrior:

@@ -128,7 +128,7 @@ class Family(ABC):
     def units(self, pairs: Pairs, points: Array) -> Array:
         """Return a long step in each coordinate: one that moves the images by the size of y."""
         speeds = np.diagonal(self.gram(pairs, points), axis1=1, axis2=2)
-        units = np.sqrt(pairs.moments()[2])[:, None] / np.sqrt(speeds)
+        units = np.sqrt(pairs.moments[2])[:, None] / np.sqrt(speeds)
         return np.where(np.isfinite(units) & (units > 0), units, 1)
 
     @property

@@ -175,11 +175,9 @@ class Orbits(Matrices):
         return vectors.reshape(len(points), self.dim, *points.shape[1:])
 
     def curvature_term(self, points: Array, basis: Array, ambient_gradient: Array) -> Array:
-        here, ambient_gradient = (
-            self.model.at(self.packed(points)),
-            self.space.symmetrise(self.packed(ambient_gradient)),
-        )
-        normal = ambient_gradient - here.tangent(ambient_gradient)
+        here = self.model.at(self.packed(points))
+        gradient = self.space.symmetrise(self.packed(ambient_gradient))
+        normal = gradient - here.tangent(gradient)
         shaped = [here.shape_operator(normal, self.packed(e)) for e in basis.swapaxes(0, 1)]
         return flat(self._stacked(shaped)) @ flat(basis).mT
 

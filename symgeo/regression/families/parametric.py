@@ -34,12 +34,8 @@ class Declaration(Protocol):
     source: Submanifold
     target: Submanifold
     parameters: tuple[sympy.Symbol, ...]
-    responses: tuple[sympy.Symbol, ...]
     _limits: Limits
     _image: list[sympy.Expr]
-
-    @property
-    def _family(self) -> Parametric: ...
 
 
 class Parametric(Family):

@@ -1,13 +1,17 @@
-"""Least squares among matrices: the closed forms of Corollary 3.4 of Butler and Levit."""
+"""The fits among matrices that need no search.
+
+Least squares has the closed forms of Corollary 3.4 of Butler and Levit. Geodesic regression among
+the isometries of a plane is a mean of angles, and exact.
+"""
 
 from __future__ import annotations
 
 import numpy as np
 
-from symgeo._core import Array, Shape, linalg
-from symgeo._solvers import Outcome
+from symgeo._core import Array, linalg
+from symgeo._solvers import Best, Outcome, circle_means, least
 from symgeo.regression.families.matrices import Matrices, Orbits
-from symgeo.regression.pairs import Pairs, require_finite
+from symgeo.regression.pairs import Pairs
 
 PERTURBATION = 1e-14
 """A change of ν, relative to its bound, that rounding could have made."""
@@ -17,21 +21,12 @@ WELL_POSED = 0.01
 """A relative singular value above this costs a shortcut at most two digits."""
 
 
-def checked_moments(pairs: Pairs, batch: Shape) -> list[Array]:
-    """Return `Pairs.moments`, whose sums of squares show at no cost whether the data are finite."""
-    moments = pairs.moments()
-    for name, vectors, squares in zip("xy", (pairs.x, pairs.y), moments[1:], strict=True):
-        if not np.isfinite(squares).all():
-            require_finite(vectors, name, (*batch, pairs.count))
-    return moments
-
-
-def correlation(pairs: Pairs, moments: list[Array]) -> Array:
+def correlation(pairs: Pairs) -> Array:
     """Return ν = Σw·yxᵀ divided by Cauchy and Schwarz's bound on it, for data of any size."""
-    nu, xx, yy = moments
+    nu, xx, yy = pairs.moments
     sizes = np.concatenate([xx, yy])
     if not 1 / MODERATE < sizes.min() <= sizes.max() < MODERATE:
-        nu, xx, yy = Pairs(*map(linalg.rescaled, pairs.rooted())).moments()
+        nu, xx, yy = Pairs(*map(linalg.rescaled, pairs.rooted())).moments
     return nu / np.sqrt(xx * yy + 1e-300)[:, None, None]
 
 
@@ -74,13 +69,13 @@ def balanced(pairs: Pairs) -> Pairs:
     return Pairs(few.x / scale, few.y / scale, few.weights)
 
 
-def ordinary(family: Matrices, pairs: Pairs, nu: Array) -> tuple[Array, Array]:
+def ordinary(family: Matrices, pairs: Pairs) -> tuple[Array, Array]:
     """Return the least-squares solutions among all matrices, and their outcomes.
 
     The normal equations ν = γτ square the condition number, so they serve only if it is small.
     """
     if family.space.field == "real":
-        tau = Pairs(pairs.x, pairs.x, pairs.weights).moments()[0]
+        nu, tau = pairs.moments[0], Pairs(pairs.x, pairs.x, pairs.weights).moments[0]
         scales = np.sqrt(np.diagonal(tau, axis1=1, axis2=2))[:, None]
         sizes = np.append(scales, abs(nu).max(axis=(1, 2)))
         if 1e-100 < sizes.min() <= sizes.max() < 1e100:
@@ -101,3 +96,23 @@ def _by_factors(family: Matrices, pairs: Pairs) -> tuple[Array, Array]:
         inverse = np.divide(1, s, out=0 * s, where=unique[:, None])
         points = linalg.compose(few.y.mT @ u, inverse, vh) / scales
     return points, np.where(unique, Outcome.FOUND, Outcome.TIED)
+
+
+def _planar_maps(family: Orbits, turns: Array, sign: int) -> Array:
+    """Return the maps that take the angle a to 2π·turns + sign·a."""
+    cos, sin = np.cos(2 * np.pi * turns), np.sin(2 * np.pi * turns)
+    return (family.radius or 1) * np.array([[cos, sin], [-sign * sin, sign * cos]]).T
+
+
+def planar_minimum(family: Orbits, pairs: Pairs) -> Best:
+    """Return the maps between circles of least geodesic loss, with every map that ties."""
+    x, y = (v[..., 0] + 1j * v[..., 1] for v in (pairs.x, pairs.y))
+    found = []
+    for sign, ratios in (1, y * x.conj()), (-1, y * x):
+        # The family holds all the maps of this sign or none, and then none is near.
+        trial = _planar_maps(family, np.zeros(1), sign) + 1e-3 * family.size * family.probe
+        if linalg.norm(family.nearest(trial)[0] - trial)[0] < family.size / 2:
+            ends = circle_means(np.angle(ratios) / (2 * np.pi), pairs.w).lowest
+            found.append(ends._replace(points=_planar_maps(family, ends.points, sign)))
+    every = found[0].joined(*found[1:])
+    return least(every, lambda _, a, b: linalg.norm(a - b) / family.size, len(pairs))

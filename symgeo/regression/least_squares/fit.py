@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from symgeo._core import Array, Real, Shape, ratio, read_level, stored_in
+from symgeo._core import Array, Real, Shape, linalg, ratio, read_level, stored_in
 from symgeo.errors import SymgeoError, require
 from symgeo.regression.estimate import Estimate
 from symgeo.regression.families.family import Family, PairLoss
 from symgeo.regression.least_squares import corners
-from symgeo.regression.least_squares.sandwich import hotelling, sandwich
 from symgeo.regression.least_squares.solve import objective_of
-from symgeo.regression.losses import Differenced, Jet, Objective
-from symgeo.regression.pairs import SMALL, Pairs, squares, write_vectors
+from symgeo.regression.losses import Differenced, Jet, Objective, in_units
+from symgeo.regression.pairs import SMALL, Pairs, flat, squares, write_vectors
 from symgeo.regression.region import Region, unbatched
 
 
@@ -69,12 +69,11 @@ class Fit(Estimate):
         batch: Shape,
         loss: PairLoss,
         pairs: Pairs,
-        moments: list[Array],
     ) -> None:
         super().__init__(family, points, batch)
         self.certified, self._loss = unbatched(certified, batch), loss
         # Copying large data would cost more than the fit, so their moments are watched instead.
-        self._kept, self._moments = (pairs.copy(), []) if pairs.small else (pairs, moments)
+        self._kept, self._moments = (pairs.copy(), []) if pairs.small else (pairs, pairs.moments)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_kept": self._pairs, "_moments": []}
@@ -82,9 +81,10 @@ class Fit(Estimate):
     @property
     def _pairs(self) -> Pairs:
         """The data, unless the caller has written to them since the fit."""
+        fresh = replace(self._kept)  # The same arrays, whose moments are summed anew.
         if self._moments and not all(
             np.array_equal(now, then, equal_nan=True)
-            for now, then in zip(self._kept.moments(), self._moments, strict=True)
+            for now, then in zip(fresh.moments, self._moments, strict=True)
         ):
             raise SymgeoError(
                 f"x or y has changed since the fit, which copies at most {SMALL} entries; "
@@ -164,8 +164,49 @@ class Fit(Estimate):
     @cached_property
     @np.errstate(all="ignore")
     def _sandwich(self) -> tuple[Array, Array]:
+        """The covariance H⁻¹(Σw²ggᵀ/(1 − h))H⁻¹, and its degrees of freedom as a Wishart matrix.
+
+        The leverage h makes up for what the fit takes from each residual. It is tr P²/tr P, where P
+        is the pair's block of the hat matrix; in ordinary least squares this is the estimator HC2.
+
+        The degrees of freedom approximate a match of variances, as in Satterthwaite's rule. They
+        are d(d + 1)/Σ((tr P)² + tr P²)/√(1 − h) in dimension d.
+        """
+        objective, points = self._objective, self._points
         hessian = self.hessian.reshape(self._jet.hessian.shape)
-        return sandwich(self._objective, self._points, hessian, self._batch)
+        family, pairs, units = objective.family, objective.pairs, objective.units
+        values, axes = np.linalg.eigh(in_units(family.gram(pairs, points), units))
+        whitening = (axes * units[..., None]).mT / np.sqrt(values)[..., None]
+        inverse = np.linalg.inv(in_units(hessian, units))
+
+        def sums(block: Pairs, points: Array, basis: Array, *own: Array) -> list[Array]:
+            units, whitening, inverse = own
+            velocities = family.velocities(points, basis, block.x)
+            white = (whitening @ flat(velocities)).reshape(velocities.shape).transpose(0, 2, 3, 1)
+            white = np.ascontiguousarray(white)
+            hat = linalg.times(block.w, white @ linalg.adjoint(white))
+            first, second = np.einsum("nkii->nk", hat), linalg.dot(hat, hat)
+            exact = np.zeros(first.shape)
+            exact[first > 0.999] = np.linalg.eigvalsh(hat[first > 0.999])[:, -1] > 1 - 1e-10
+            inflation = 1 / np.sqrt(1 - second / (first + 1e-300))
+            scores = objective.scores(block, points, basis, units) * units[..., None]
+            shifts = inverse @ (scores * (block.w * inflation)[:, None])
+            return [shifts @ shifts.mT, np.vecdot(first**2 + second, inflation), exact.sum(axis=1)]
+
+        own = points, family.basis(points), units, whitening, inverse
+        spread, variance, exact = pairs.total(sums, *own, width=family.width)
+        require(
+            exact == 0,
+            self._batch,
+            "x has too few pairs for a covariance: some part of the map rests on one pair alone, "
+            "so no residual shows its error",
+            argument="x",
+        )
+        covariance = in_units(spread, units)
+        lost = (covariance.diagonal(0, 1, 2) < 1e-307) & (spread.diagonal(0, 1, 2) > 1e-30)
+        message = "the covariance underflows float64; rescale x and y"
+        require(~lost.any(axis=1), self._batch, message)
+        return covariance, family.dim * (family.dim + 1) / variance
 
     @property
     def covariance(self) -> Array:
@@ -206,10 +247,13 @@ class Fit(Estimate):
         >>> fit.region(0.9).contains([[[2]], [[3]]])
         array([ True, False])
         """
+        from scipy.special import fdtri
+
         level, dim, (covariance, freedom) = read_level(level), self._family.dim, self._sandwich
         enough = (np.count_nonzero(self._kept.w, axis=1) > dim) & (freedom > dim - 0.5)
         message = f"x has too few pairs, or too few with weight, for a region in {dim} dimensions"
         require(enough, self._batch, message, argument="x")
         covariance = self.covariance.reshape(covariance.shape)
-        radius = hotelling(level, dim, freedom)
+        # Hotelling's T² is a multiple of an F variable.
+        radius = np.sqrt(dim * freedom / (freedom - dim + 1) * fdtri(dim, freedom - dim + 1, level))
         return Region(self._family, self._points, covariance, radius, level, self._batch)

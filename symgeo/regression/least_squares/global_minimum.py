@@ -82,8 +82,7 @@ class _Problems:
         rest, kept = ends.points[ends.problem == problem], list[Array]()
         while len(rest) and len(kept) <= RIVALS:
             kept.append(rest[0])
-            first = np.broadcast_to(rest[0], rest.shape)
-            rest = rest[self.separation(np.full(len(rest), problem), first, rest) > BASIN]
+            rest = rest[self.family.separation(rest[:1], rest, self.units[problem]) > BASIN]
         return np.array(kept)
 
     def outranks(self, problem: int, best: Array, other: Array) -> bool:

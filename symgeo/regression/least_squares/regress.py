@@ -101,16 +101,16 @@ def regress(
         point = closed_form.lone_rotation(pairs, family.proper)
         if point is not None:
             progress(1, 1)
-            return Fit(family, point, np.array([True]), batch, "chordal", pairs, [])
+            return Fit(family, point, np.array([True]), batch, "chordal", pairs)
     pairs = family.admit(pairs, batch, geodesic)
-    moments = closed_form.checked_moments(pairs, batch)
+    pairs.require_finite(batch)
     kind: PairLoss = family.geodesic_loss() if geodesic else "chordal"
     if callable(loss) and len(pairs):
         kind = pair_function(family, loss, "loss", pairs)
     starts = None if start is None else _starts(family, start, batch)
-    solution = solve(family, pairs, moments, kind, starts, progress).checked(batch)
+    solution = solve(family, pairs, kind, starts, progress).checked(batch)
     progress(len(pairs), len(pairs))
-    return Fit(family, solution.points, solution.certified, batch, kind, pairs, moments)
+    return Fit(family, solution.points, solution.certified, batch, kind, pairs)
 
 
 def family_of(over: object) -> Family:

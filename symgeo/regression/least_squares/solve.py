@@ -13,7 +13,6 @@ from symgeo.regression.families.family import Family, PairLoss
 from symgeo.regression.families.matrices import Matrices, Orbits
 from symgeo.regression.least_squares import closed_form
 from symgeo.regression.least_squares.global_minimum import least_minimum
-from symgeo.regression.least_squares.planar import is_planar, planar_minimum
 from symgeo.regression.least_squares.proofs import proved
 from symgeo.regression.losses import Angles, Chordal, Differenced, Geodesic, Objective, in_units
 from symgeo.regression.pairs import Pairs
@@ -68,29 +67,29 @@ def fastest(objective: Objective) -> Objective:
 def solve(
     family: Family,
     pairs: Pairs,
-    moments: list[Array],
     loss: PairLoss,
     start: Array | None = None,
     progress: Progress | None = None,
 ) -> Solution:
-    """Minimise the mean loss of each problem. The pairs come with their `Pairs.moments`."""
+    """Minimise the mean loss of each problem."""
     count = len(pairs)
     if not count:
         return Solution(family.centres(0), np.full(0, Outcome.FOUND), np.full(0, True))
-    if isinstance(family, Orbits) and loss == "geodesic" and is_planar(family):
-        best = planar_minimum(family, pairs)
+    planar = family.source.entries == family.target.entries == 2
+    if isinstance(family, Orbits) and loss == "geodesic" and planar:
+        best = closed_form.planar_minimum(family, pairs)
         if start is not None:
             best = _nearest(family, best, start, family.units(pairs, start))
         return Solution(best.points, best.outcome, np.ones(count, dtype=bool))
     if isinstance(family, Orbits):
-        nu = closed_form.correlation(pairs, moments)
+        nu = closed_form.correlation(pairs)
         points, outcome, ill_conditioned = closed_form.projection(family, nu)
         if loss == "chordal" and family.rigid:
             solution = Solution(points, outcome, outcome == Outcome.FOUND)
             return _polished(family, pairs, loss, solution, ill_conditioned)
         pairs = closed_form.balanced(pairs) if loss == "chordal" else pairs
     elif isinstance(family, Matrices):
-        points, outcome = closed_form.ordinary(family, pairs, moments[0])
+        points, outcome = closed_form.ordinary(family, pairs)
         require(np.isfinite(points).all(axis=(1, 2)), (), "the map from x to y overflows float64")
         if loss == "chordal" or Outcome.TIED in outcome:
             return Solution(points, outcome, outcome == Outcome.FOUND)

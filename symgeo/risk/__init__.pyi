@@ -1,8 +1,8 @@
 from .asymptotics import verify_expansion as verify_expansion
+from .bayes import Estimator as Estimator
+from .bayes import bayes_estimator as bayes_estimator
 from .bayes import bayes_risk as bayes_risk
 from .bayes import best_known_risk as best_known_risk
-from .estimator import Estimator as Estimator
-from .estimator import bayes_estimator as bayes_estimator
 from .minimax import MinimaxRisk as MinimaxRisk
 from .minimax import minimax_risk as minimax_risk
 from .priors import LinearPrior as LinearPrior

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import reduce
 from typing import NamedTuple
 
 import sympy
@@ -106,7 +105,7 @@ class Claim:
 def spacing(terms: Iterable[Monomial]) -> sympy.Rational:
     """Return the largest step, of the form 1/n, between rational powers that meets them all."""
     first, *others = (term.power for term in terms)
-    return sympy.Rational(1, reduce(math.lcm, ((power - first).q for power in others), 1))
+    return sympy.Rational(1, math.lcm(*((power - first).q for power in others)))
 
 
 def ball(value: Real, digits: int) -> acb:

@@ -24,12 +24,8 @@ def templates() -> list[Submanifold]:
     """Return the orbits whose coefficient is stored. Each argument is a symbol of its own."""
     n, k, m, a, b, c = _SYMBOLS
     flags = [Isospectral([a, b, c], [n, k, m], field) for field in UNITS]
-    return [
-        QuaternionicStructures(n),
-        SingularValueOrbit(n, k, [a, b]),
-        TakagiOrbit([a, b]),
-        *flags,
-    ]
+    with_two_values = [SingularValueOrbit(n, k, [a, b]), TakagiOrbit([a, b])]
+    return [QuaternionicStructures(n), *with_two_values, *flags]
 
 
 def sixth_order(M: Submanifold) -> sympy.Expr | None:

@@ -136,9 +136,6 @@ class Interval:
     def __sub__(self, other: Operand) -> Interval:
         return self + -_interval(other)
 
-    def __rsub__(self, other: Operand) -> Interval:
-        return -self + other
-
     def __mul__(self, other: Operand) -> Interval:
         other = _interval(other)
         pairs = [(a, b) for a in _ends(self) for b in _ends(other)]
@@ -163,12 +160,6 @@ class Interval:
         high = np.where(self.low == 0, np.inf, 1 / self.low)
         pole = np.sign(self.low) + np.sign(self.high) == 0
         return Interval.rounded(low, high).replaced(pole, np.nan)
-
-    def __truediv__(self, other: Operand) -> Interval:
-        return self * _interval(other).reciprocal()
-
-    def __rtruediv__(self, other: Operand) -> Interval:
-        return self.reciprocal() * other
 
     def __pow__(self, exponent: float) -> Interval:
         """Raise to an exact power. Unless that is whole, a negative base gives NaN."""

@@ -8,13 +8,15 @@ html_theme = "furo"
 html_show_copyright = False
 exclude_patterns = ["_build"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.mathjax", "sphinx.ext.napoleon"]
-napoleon_use_ivar = True
+# In these forms, the words in an array's shape do not become links.
+napoleon_use_param = napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 myst_enable_extensions = ["dollarmath"]
 myst_heading_anchors = 3
 default_role = "literal"
 autodoc_default_options = {
     "members": True,
-    "inherited-members": "Manifold,Formula,Distribution,ValueError,tuple,object",
+    "inherited-members": "Manifold,Formula,Distribution,Expr,ValueError,tuple,object",
 }
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"

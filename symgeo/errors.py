@@ -47,7 +47,10 @@ class SymgeoError(ValueError):
         index: int | tuple[int, ...] | None = None,
     ) -> None:
         super().__init__(reason if index is None else f"{reason} (at index {index})")
-        self.reason, self.argument, self.index = reason, argument, index
+        # A reader may be given a part, such as "frame[..., 0]", or a phrase, such as "a parameter".
+        name = (argument or "").partition("[")[0]
+        self.reason, self.index = reason, index
+        self.argument = name if name and " " not in name else None
 
 
 class NotUnique(SymgeoError):

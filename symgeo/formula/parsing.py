@@ -47,7 +47,7 @@ def exact(value: object, name: str, binary: bool = False, *, argument: str = "")
     """Return a finite number or expression with no floats left in it.
 
     A float means the decimal that it prints as or, if ``binary``, its exact binary value. If
-    ``name`` is a phrase, such as "each eigenvalue", ``argument`` says which argument is at fault.
+    ``name`` is a phrase, such as "an entry of point", ``argument`` says which argument is at fault.
     """
     try:
         return _exact(value, name, binary)

@@ -16,7 +16,7 @@ def numbers(result):
     return np.ravel(result)
 
 
-def run(name, position=0, change=lambda x: x):
+def run(name, position=0, change=lambda x: x, named=False):
     """Call with one argument changed. Return the finite result, or None if it was refused."""
     arguments = list(CALLS[name].arguments)
     arguments[position] = change(arguments[position].copy())
@@ -26,7 +26,9 @@ def run(name, position=0, change=lambda x: x):
     arguments = [x.item() if isinstance(x, np.ndarray) and not x.ndim else x for x in arguments]
     try:
         result = numbers(CALLS[name].function(*arguments))
-    except SymgeoError:
+    except SymgeoError as error:
+        assert error.argument is None or error.argument.isidentifier()
+        assert error.argument or not named
         return None
     assert np.isfinite(result).all()
     return result
@@ -50,7 +52,7 @@ def test_other_containers_and_types_give_the_same_result(name):
             assert_allclose(whole, as_floats, atol=1e-12 * abs(as_floats).max(initial=0))
 
 
-def test_numbers_that_are_not_finite_are_refused(name):
+def test_numbers_that_are_not_finite_are_refused_by_name(name):
     rng = np.random.default_rng(0)
 
     def spoil(x, value):
@@ -59,7 +61,7 @@ def test_numbers_that_are_not_finite_are_refused(name):
 
     for i in positions(name):
         for value in (np.nan, np.inf, -np.inf):
-            assert run(name, i, lambda x, value=value: spoil(x, value)) is None
+            assert run(name, i, lambda x, value=value: spoil(x, value), named=True) is None
 
 
 def test_other_shapes_and_kinds_are_handled_or_refused(name):

@@ -26,7 +26,7 @@ S, E = sg.Sphere(3), np.eye(3)
         (lambda: sg.Sphere(3, 1e200), "outside the limits"),
         (lambda: sg.Stiefel(3, 2, field="octonion"), "field must be one of"),
         (lambda: sg.LagrangianGrassmannian(2, field="real"), "field must be one of"),
-        (lambda: sg.ScaledStiefel(3, [1, 0]), "scale must be positive"),
+        (lambda: sg.ScaledStiefel(3, [1, 0]), "scales must be positive"),
         (lambda: sg.ScaledStiefel(3, [[1, 2], [2, 1]]), "positive definite"),
         (lambda: sg.ScaledStiefel(3, [[2, 1], [0, 2]]), "symmetric"),
         (lambda: sg.Isospectral([]), "at least one"),

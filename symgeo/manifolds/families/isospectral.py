@@ -53,11 +53,11 @@ class Isospectral(_Hermitian):
     def __init__(
         self, eigenvalues: Exacts, multiplicities: Exacts | None = None, field: Field = "real"
     ) -> None:
-        values = [self._real(x, "each eigenvalue") for x in read_list(eigenvalues, "eigenvalues")]
+        values = [self._real(x, "eigenvalues") for x in read_list(eigenvalues, "eigenvalues")]
         values, counts = self._distinct(values, "eigenvalues"), [1] * len(values)
         if multiplicities is not None:
             given = read_list(multiplicities, "multiplicities")
-            counts = [self._size(count, "each multiplicity") for count in given]
+            counts = [self._size(count, "multiplicities") for count in given]
         if len(counts) != len(values):
             reason = f"there are {len(values)} eigenvalues but {len(counts)} multiplicities"
             raise SymgeoError(reason, argument="multiplicities")

@@ -20,9 +20,7 @@ class _Singular(Homogeneous):
     _model = SingularModel
 
     def _values(self, values: Exacts) -> list[sympy.Expr]:
-        checked = [
-            self._real(value, "each singular value") for value in read_list(values, "values")
-        ]
+        checked = [self._real(value, "values") for value in read_list(values, "values")]
         for value in checked:
             if value.free_symbols:
                 self._positive(value, f"the singular value {value}")

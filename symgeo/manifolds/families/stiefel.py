@@ -88,7 +88,7 @@ class ScaledStiefel(Homogeneous):
         n, k = self._sizes(n, len(tau))
         self._record(n, frozen(tau))
         if tau.ndim == 1:
-            values = [self._positive(value, "each scale") for value in tau]
+            values = [self._positive(value, "scales") for value in tau]
             self._tau = np.diag(values)
             self._declare(Space(n, k), values, [1] * k)
             return

@@ -12,7 +12,7 @@ from tests.manifolds.charts import chart
 from tests.manifolds.reference import ROWS
 
 PATIENCE = 20
-CHARTS = "from tests.charts import *"
+CHARTS = "from tests.manifolds.charts import *"
 METRIC = "J = Matrix(list(x)).jacobian(list(box)); g = sympy.simplify(J.T * J)\n"
 PEERS = {
     "einsteinpy": (

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from symgeo._core import Array, Numbers, linalg, precision, shares, stored_in
+from symgeo._core import Array, Numbers, linalg, precision, stored_in
 from symgeo.distributions import ComplexBingham, ComplexNormal, ComplexWatson
 from symgeo.errors import SymgeoError, within_memory
 from symgeo.shapes.geometry.configurations import Configurations, Coordinates
@@ -195,14 +195,7 @@ class GaussianFit(ShapeFit):
         An entry is a mean of products, so this is their standard deviation over √n. That is also
         the jackknife's estimate.
         """
-        y, n = self._sample, self.distribution.sample_size
-        if y is None or n is None:
-            return self._standard_errors("covariance")
-        w = shares(np.ones(len(y)) if self._weights is None else self._weights)
-        squares, scatter = abs(y) ** 2, (y.T * w) @ y.conj()
-        variances = abs((squares.T * w) @ squares - abs(scatter) ** 2) / (1 - 1 / max(n, len(y)))
-        unit = abs(self.covariance).max() / abs(scatter).max()  # The sample is kept rescaled.
-        return unit * np.sqrt(variances / n)
+        return (self.distribution.standard_errors or {})["covariance"]
 
     @property
     def _pole(self) -> Array:

@@ -38,11 +38,12 @@ def peak(function):
 def cold(statement, setup="", patience=600):
     """Return the CPU time of a statement in a new process, after the imports and the setup."""
     script = (
-        "import time, sympy, symgeo as sg\n"
+        "import gc, time, sympy, symgeo as sg\n"
         "[getattr(sg, name) for name in sg.__all__]\n"
         "n, k, m = sympy.symbols('n k m', positive=True, integer=True)\n"
         "a, b, c = sympy.symbols('a b c', positive=True)\n"
         f"{setup}\nimport signal; signal.setitimer(signal.ITIMER_PROF, {patience})\n"
+        "gc.collect()\n"  # Or a collection that the imports have earned may fall in the timing.
         f"start = time.process_time()\n{statement}\nprint(time.process_time() - start)"
     )
     return float(subprocess.check_output([sys.executable, "-c", script]))

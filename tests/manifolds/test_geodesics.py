@@ -230,3 +230,13 @@ def test_an_error_has_its_kind_and_names_its_argument(call, kind, argument):
     with pytest.raises(sg.SymgeoError) as caught:
         call()
     assert (type(caught.value), caught.value.argument) == (kind, argument)
+
+
+def test_a_large_batch_in_both_components_of_o3_agrees_with_single_calls():
+    M = sg.O(3)
+    p, q = M.random_point((2, 300), rng=0)
+    together = M.dist(p, q)
+    assert 100 < np.isinf(together).sum() < 200
+    assert_allclose(together, [M.dist(*pair) for pair in zip(p, q, strict=True)], rtol=1e-12)
+    joined = np.isfinite(together)
+    assert_allclose(M.exp(p[joined], M.log(p[joined], q[joined])), q[joined], atol=1e-12)

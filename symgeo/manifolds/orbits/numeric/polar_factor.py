@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
 from symgeo._core import Array, Space, adjoint, linalg, precision, ratio, times
+from symgeo._solvers import Outcome
 from symgeo.manifolds.algorithms.shooting import Shooting
 from symgeo.manifolds.model import MODERATE, Geodesics, Shortest
 from symgeo.manifolds.orbits.numeric import kernels, rodrigues
@@ -91,6 +93,8 @@ class StiefelModel(OrbitModel):
 
     def _family_geodesics(self) -> Geodesics:
         rows, columns = self.space.sizes
+        if self.plain == ((3, 3), float) and self.unitary_scale == 1:
+            return _RodriguesGeodesics(self, 1, False)
         if rows < 3 * columns or self.space.field == "quaternion":
             return super()._family_geodesics()
         space = Space(2 * columns, columns, self.space.field)
@@ -167,19 +171,25 @@ class RotationModel(StiefelModel):
     def component(self, p: Array) -> Array:
         return np.ones(len(p), dtype=bool)
 
-    def _family_geodesics(self) -> Geodesics:
-        return _RodriguesGeodesics(self, 1, False) if self.kernels else super()._family_geodesics()
-
 
 class _RodriguesGeodesics(UnitaryGeodesics):
-    """The geodesics of SO(3), with a fast kernel for large batches."""
+    """The geodesics of O(3) and SO(3), with a fast kernel for large batches of rotations."""
 
     def connect(self, p: Array, q: Array) -> Shortest:
-        if not kernels.worthwhile(p):
-            return super().connect(p, q)
-        with np.errstate(all="ignore"):
-            velocity, unique = rodrigues.rotation_log(p, q)
-        length = linalg.norm(velocity)
-        if len(hard := np.flatnonzero(~unique)):
-            velocity[hard], length[hard], unique[hard] = super().connect(p[hard], q[hard])
-        return Shortest(velocity, length, unique)
+        return _by_kernel(super().connect, p, q)
+
+    def shortest(self, p: Array, q: Array) -> Shortest:
+        # The kernel takes only rotations, so their components need no test.
+        return _by_kernel(super().shortest, p, q)
+
+
+def _by_kernel(general: Callable[[Array, Array], Shortest], p: Array, q: Array) -> Shortest:
+    """Join 3×3 matrices by Rodrigues's formula, and leave what it declines to ``general``."""
+    if not kernels.worthwhile(p):
+        return general(p, q)
+    with np.errstate(all="ignore"):
+        velocity, easy = rodrigues.rotation_log(p, q)
+    length, outcome = linalg.norm(velocity), np.full(len(p), Outcome.FOUND)
+    if len(hard := np.flatnonzero(~easy)):
+        velocity[hard], length[hard], outcome[hard] = general(p[hard], q[hard])
+    return Shortest(velocity, length, outcome)

@@ -19,7 +19,7 @@ Progress = Callable[[int, int], None]
 
 
 class SymgeoError(ValueError):
-    """The input is bad, or the answer is not unique or cannot be vouched for.
+    """The input is bad, or the answer is not unique or cannot be established.
 
     Parameters
     ----------

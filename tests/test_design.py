@@ -174,6 +174,11 @@ def test_no_two_modules_share_a_name():
     assert [stem for stem, count in stems.items() if count > 1] == []
 
 
+def test_no_two_classes_share_a_name():
+    names = Counter(node.name for package in DEPTH for node, _ in nodes_in(package, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1 and name[0] != "_"] == []
+
+
 def test_the_tests_mirror_the_package():
     folders = {path.parent.name for path in Path(__file__).parent.glob("*/test_*.py")}
     packages = {path.parent.name.lstrip("_") for path in ROOT.glob("*/__init__.py")}

@@ -7,13 +7,13 @@ import typer
 
 from symgeo import __version__
 from symgeo.cli import constant, orbits, regress, shapes
-from symgeo.cli.terminal import Command, Program, progress_bar
+from symgeo.cli.terminal import Command, CommandGroup, progress_bar
 from symgeo.errors import SymgeoError
 
 __all__ = ["app", "progress_bar"]
 
 app = typer.Typer(
-    cls=Program, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+    cls=CommandGroup, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 
 # Unknown options pass as arguments, so that negative numbers work as typed.

@@ -41,7 +41,7 @@ class Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-class Program(TyperGroup):
+class CommandGroup(TyperGroup):
     """The commands together. Whatever fails ends in a message and status 2."""
 
     def main(self, *args: Any, **options: Any) -> Any:

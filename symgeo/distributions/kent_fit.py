@@ -7,7 +7,7 @@ import numpy as np
 from symgeo._core import EPSILON, Array, length, linalg, precision, to_float64
 from symgeo._solvers import Minima, Outcome, Round, multistart, require_found
 from symgeo.distributions import likelihood
-from symgeo.distributions.kent_profile import NARROWEST, Jets, Profiles, Sample, profiles, rounding
+from symgeo.distributions.kent_profile import NARROWEST, Jets, Moments, Profiles, profiles, rounding
 from symgeo.errors import LimitExceeded, NotConverged, SymgeoError
 from symgeo.special.interface import fisher_bingham_jets, quick_fisher_bingham_jets, rounding_unit
 
@@ -36,8 +36,8 @@ def estimate(points: Array, w: Array) -> tuple[Array, Array, Array]:
     if variances[1] < NARROWEST:
         reason = f"x is so concentrated that κ may be past {1 / NARROWEST:g}, the limit"
         raise LimitExceeded(reason, argument="x")
-    sample = Sample(mean, (axes * precision.sqrt(variances)).T)
-    best = _best_pole(Sample(*map(to_float64, sample)), to_float64(axes[:, 0]))
+    sample = Moments(mean, (axes * precision.sqrt(variances)).T)
+    best = _best_pole(Moments(*map(to_float64, sample)), to_float64(axes[:, 0]))
     pole, near = (precision.constant(x, mean) for x in (best.axes[..., 0], best.free))
     best, converged = _ascend(sample, pole, fisher_bingham_jets, near)
     if not converged[0]:
@@ -46,7 +46,7 @@ def estimate(points: Array, w: Array) -> tuple[Array, Array, Array]:
     return values[0], best.axes[0], linear[0]
 
 
-def _best_pole(sample: Sample, normal: Array) -> Profiles:
+def _best_pole(sample: Moments, normal: Array) -> Profiles:
     """Ascend from many poles, with quick constants, and return the best as a batch of one.
 
     The first round adds the mean direction, the axes of the scatter, and the ``normal`` to the
@@ -87,7 +87,7 @@ def _separation(a: Profiles, b: Profiles) -> float:
 
 
 def _ascend(
-    sample: Sample, poles: Array, jets: Jets, near: Array | None = None, rival: float = -np.inf
+    sample: Moments, poles: Array, jets: Jets, near: Array | None = None, rival: float = -np.inf
 ) -> tuple[Profiles, Array]:
     """Follow Newton's steps, each made to lead uphill. Return the ends, and which are critical.
 

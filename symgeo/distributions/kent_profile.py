@@ -34,7 +34,7 @@ def rounding(free: Array) -> Array:
     return 100 * EPSILON * (10 + to_float64(abs(free).max(axis=-1)))
 
 
-class Sample(NamedTuple):
+class Moments(NamedTuple):
     """The sufficient statistics."""
 
     mean: Array
@@ -63,7 +63,7 @@ class Profiles(NamedTuple):
         return np.split(self.free @ directions(self.axes.shape[-1]).T, 2, axis=-1)
 
 
-def profiles(sample: Sample, poles: Array, jets: Jets, near: Array | None = None) -> Profiles:
+def profiles(sample: Moments, poles: Array, jets: Jets, near: Array | None = None) -> Profiles:
     """Fit all but the poles. A row of ``near`` that is not 0 is known to be close to its answer."""
     axes, p = _frames(sample, poles), poles.shape[1]
     mean, root = sample.mean @ axes, sample.root @ axes
@@ -94,7 +94,7 @@ def profiles(sample: Sample, poles: Array, jets: Jets, near: Array | None = None
     return Profiles(axes, free, value, gradient, curvature)
 
 
-def _frames(sample: Sample, poles: Array) -> Array:
+def _frames(sample: Moments, poles: Array) -> Array:
     """Return axes that start with ±pole, on the mean's side, and diagonalise the scatter."""
     poles = poles * (np.where(poles @ sample.mean < 0, -1, 1) / length(poles))[:, None]
     # A Householder reflection gives a basis across each pole.

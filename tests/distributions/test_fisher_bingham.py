@@ -108,7 +108,7 @@ def test_kent_from_axes_is_the_textbook_density():
 def test_no_pole_of_a_fine_grid_beats_kent_s_fit(seed):
     rng = np.random.default_rng(seed)
     x = unit(rng.normal(size=(3, 3)).repeat([9, 5, 2], axis=0) + rng.normal(0, 0.1, (16, 3)))
-    sample = kent_profile.Sample(x.mean(axis=0), (x - x.mean(axis=0)) / 4)
+    sample = kent_profile.Moments(x.mean(axis=0), (x - x.mean(axis=0)) / 4)
     grid = kent_profile.profiles(sample, lebedev_rule(47)[0].T, quick_fisher_bingham_jets)
     fitted = Kent.fit(x)
     assert 0 <= fitted.logpdf(x).mean() - grid.value.max() < 0.05

@@ -16,7 +16,7 @@ from symgeo._core import Array, Numbers, Rowwise
 from symgeo._solvers import Outcome, gauss_legendre
 from symgeo.errors import SymgeoError
 from symgeo.manifolds import SO
-from symgeo.regression.bayes.least_risk import Risk, least_risk, undetermined
+from symgeo.regression.bayes.least_risk import PosteriorRisk, least_risk, undetermined
 from symgeo.regression.bayes.posterior import DiscretePosterior, Nodes
 from symgeo.regression.families.family import Family
 from symgeo.regression.families.matrices import Matrices, Orbits
@@ -173,7 +173,7 @@ def is_slow(loss: Loss) -> bool:
 
 def _risk(
     posterior: DiscretePosterior, loss: Loss, design: Nodes | None, rng: np.random.Generator
-) -> Risk:
+) -> PosteriorRisk:
     """Write the posterior risk as a mean loss over pairs."""
     family, centre = posterior.family, posterior.centre[None]
     rules = [posterior.nodes, *posterior.others]
@@ -184,10 +184,10 @@ def _risk(
         else:  # A long step is ten standard deviations.
             ways = family.coordinates(centre, posterior.nodes.points)
             units = 10 * np.sqrt(posterior.nodes.weights @ ways**2)[None]
-        return Risk(_BetweenMaps(family, whole, units, loss), others, posterior)
+        return PosteriorRisk(_BetweenMaps(family, whole, units, loss), others, posterior)
     if loss == "geodesic" and not design and family.over == SO(3):
         whole, *others = map(_listed, rules)
-        return Risk(_MeanSquaredAngle(family, whole, np.ones((1, 3))), others, posterior)
+        return PosteriorRisk(_MeanSquaredAngle(family, whole, np.ones((1, 3))), others, posterior)
     if loss == "geodesic" and not design and family.over == SO(2):
         design = Nodes(np.eye(2)[:1], np.ones(1))  # All design points turn alike.
     if design and len(design.points) * len(posterior.nodes.points) <= MAX_PAIRS:
@@ -199,7 +199,7 @@ def _risk(
         others = [_paired(family, n, theta, 1) for n, theta in zip(rules, drawn, strict=True)]
         whole, posterior = _joined(others, shares), replace(posterior, shares=shares)
     kind = family.geodesic_loss() if loss == "geodesic" else loss
-    return Risk(fastest(objective_of(family, whole, kind, centre)), others, posterior)
+    return PosteriorRisk(fastest(objective_of(family, whole, kind, centre)), others, posterior)
 
 
 def decide(

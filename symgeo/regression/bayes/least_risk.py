@@ -25,7 +25,7 @@ PROBES, NEARBY = 4, 0.1
 ONE = np.zeros(1, dtype=int)
 
 
-class Risk(NamedTuple):
+class PosteriorRisk(NamedTuple):
     """A posterior risk as a mean loss over pairs, with the pairs of the posterior's other rules."""
 
     objective: Objective
@@ -36,7 +36,7 @@ class Risk(NamedTuple):
 class _Descents:
     """Descents of a risk. They begin on a sample of its pairs, and new ends go on with all."""
 
-    def __init__(self, risk: Risk, sample: int, rng: np.random.Generator) -> None:
+    def __init__(self, risk: PosteriorRisk, sample: int, rng: np.random.Generator) -> None:
         self.risk, self.posterior = risk.objective, risk.posterior
         self.checks = [replace(self.risk, pairs=pairs) for pairs in risk.checks]
         self.thinned = replace(self.risk, pairs=self.risk.pairs.thinned(sample, rng))
@@ -99,7 +99,7 @@ class _Descents:
 
 
 @np.errstate(all="ignore")
-def least_risk(risk: Risk, sample: int, rng: np.random.Generator) -> tuple[Array, float]:
+def least_risk(risk: PosteriorRisk, sample: int, rng: np.random.Generator) -> tuple[Array, float]:
     """Return the least minimum of a risk and its error, unless another ties with it.
 
     Descents begin on ``sample`` pairs.

@@ -93,7 +93,7 @@ class StiefelModel(OrbitModel):
 
     def _family_geodesics(self) -> Geodesics:
         rows, columns = self.space.sizes
-        if self.plain == ((3, 3), float) and self.unitary_scale == 1:
+        if self.plain == ((3, 3), np.dtype(float)) and self.unitary_scale == 1:
             return _RodriguesGeodesics(self, 1, False)
         if rows < 3 * columns or self.space.field == "quaternion":
             return super()._family_geodesics()

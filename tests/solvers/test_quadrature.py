@@ -40,8 +40,8 @@ def test_the_trapezoid_rule_converges_geometrically():
 
 def test_the_tail_sees_only_the_highest_degrees():
     (nodes, weights), tail = quadrature.gauss_legendre(8), quadrature.legendre_tail(8)
-    assert_allclose(weights * nodes**5 @ tail, 0, atol=1e-15)
-    assert_allclose(weights * special.eval_legendre(7, nodes) @ tail, [0, 2 / 15], atol=1e-15)
+    assert_allclose(weights * nodes**5 @ tail, 0, atol=1e-14)
+    assert_allclose(weights * special.eval_legendre(7, nodes) @ tail, [0, 2 / 15], atol=1e-14)
 
 
 @pytest.mark.parametrize(

@@ -68,3 +68,5 @@ from .orbits.symbolic.blocks import Blocks as Blocks
 from .orbits.symbolic.components import ComponentGeometry as ComponentGeometry
 from .orbits.symbolic.matrix_formulas import is_short as is_short
 from .orbits.symbolic.words import Words as Words
+from .trials import admissible_values as admissible_values
+from .trials import require_any as require_any

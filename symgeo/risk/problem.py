@@ -10,8 +10,16 @@ import sympy
 
 from symgeo._core import Array, Real, linalg, precision, stored_in
 from symgeo.errors import SymgeoError, brief, require_numbers
-from symgeo.formula import Declared, trial_values
-from symgeo.manifolds import Jets, Landscape, Map, indices, require_smooth
+from symgeo.formula import Declared
+from symgeo.manifolds import (
+    Jets,
+    Landscape,
+    Map,
+    admissible_values,
+    indices,
+    require_any,
+    require_smooth,
+)
 from symgeo.manifolds.interface import Frame, GroupAction, Submanifold, as_embedded
 from symgeo.risk.priors import LinearPrior, Prior
 
@@ -87,22 +95,14 @@ class Problem(Declared):
         self, name: str, density: sympy.Expr | None, image: tuple[sympy.Expr, ...]
     ) -> None:
         """Raise if a density or an image has a break at each of some values of the symbols."""
-        refusals = []
-        for values in trial_values(self.free_symbols):
-            try:
-                M = self.source.xreplace(values)
-                M.backend.model()
-            except SymgeoError:
-                continue
+
+        def landscape(values: dict[sympy.Symbol, sympy.Expr]) -> Landscape:
             weight = None if density is None else density.xreplace(values)
-            landscape = Landscape.of(M, weight, tuple(x.xreplace(values) for x in image))
-            try:
-                require_smooth(landscape, name)
-                return
-            except SymgeoError as error:
-                refusals.append(error)
-        if refusals:
-            raise refusals[0]
+            entries = tuple(x.xreplace(values) for x in image)
+            return Landscape.of(self.source.xreplace(values), weight, entries)
+
+        trials = admissible_values(self.free_symbols, self.source)
+        require_any(map(landscape, trials), lambda found: require_smooth(found, name))
 
     @property
     def _image(self) -> tuple[sympy.Expr, ...]:

@@ -9,12 +9,13 @@ import sympy
 
 from symgeo._core import Array, Numbers, precision, stored_in
 from symgeo.errors import SymgeoError, brief, require, require_numbers, within_memory
-from symgeo.formula import Condition, Declared, Exacts, Formula, exact_array, frozen, trial_values
+from symgeo.formula import Condition, Declared, Exacts, Formula, exact_array, frozen
 from symgeo.manifolds import real_coordinates
 from symgeo.manifolds.interface import Submanifold, as_embedded
 from symgeo.manifolds.maps.map_backend import MapBackend
 from symgeo.manifolds.maps.map_fields import ChartMapField, OrbitMapField
 from symgeo.manifolds.tensor_field import Signature
+from symgeo.manifolds.trials import admissible_values, require_any
 
 
 @stored_in("symgeo")
@@ -68,26 +69,9 @@ class Map(Declared):
         """The image of ``source.variables``."""
         self._record(source, target, frozen(np.atleast_1d(given)))
         if self.free_symbols:
-            self._check_at_trial_values()
+            require_any(admissible_values(self.free_symbols, source, target), self.xreplace)
         else:
             self.backend.check_landing()
-
-    def _check_at_trial_values(self) -> None:
-        """Raise if the map is refused at all the trial values at which its manifolds exist."""
-        refusals = []
-        for values in trial_values(self.free_symbols):
-            try:
-                self.source.xreplace(values).backend.model()
-                self.target.xreplace(values).backend.model()
-            except SymgeoError:
-                continue
-            try:
-                self.xreplace(values)
-                return
-            except SymgeoError as error:
-                refusals.append(error)
-        if refusals:
-            raise refusals[0]
 
     @property
     def _bound(self) -> set[sympy.Symbol]:
